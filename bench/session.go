@@ -1,0 +1,102 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// session is what a topic works with.
+type session struct {
+	gpudeb string // the binary, which scripts know as $GPUDEB
+	dir    string // the topic's own directory, kept between runs
+	heavy  bool
+}
+
+// job is one command to time.
+type job struct {
+	dir     string        // where it runs; default: the topic's directory
+	prepare string        // a bash script run, untimed, before each run
+	command []string      // run without a shell; see script
+	env     []string      // added to the environment
+	runs    int           // default 3
+	exit    int           // the status that it must end with
+	limit   time.Duration // stop a slow peer after this long; its time is then a lower bound
+}
+
+// timing is the median wall time of a job's runs, and their peak memory.
+type timing struct {
+	wall    time.Duration
+	memory  int64
+	stopped bool
+}
+
+// script is the command that runs a bash script.
+func script(text string) []string { return []string{"bash", "-euo", "pipefail", "-c", text} }
+
+// shell runs a bash script in dir, untimed.
+func (s *session) shell(dir, text string) { s.runOnce(job{dir: dir, command: script(text)}) }
+
+func (s *session) time(j job) timing {
+	var runs []timing
+	var peak int64
+	for range cmp.Or(j.runs, 3) {
+		if j.prepare != "" {
+			s.runOnce(job{dir: j.dir, env: j.env, command: script(j.prepare)})
+		}
+		run := s.runOnce(j)
+		runs, peak = append(runs, run), max(peak, run.memory)
+	}
+	slices.SortFunc(runs, func(a, b timing) int { return cmp.Compare(a.wall, b.wall) })
+	median := runs[len(runs)/2]
+	median.memory = peak
+	return median
+}
+
+func (s *session) runOnce(j job) timing {
+	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(j.limit, 24*time.Hour))
+	defer cancel()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, j.command[0], j.command[1:]...)
+	cmd.Dir, cmd.Stderr = cmp.Or(j.dir, s.dir), &stderr
+	cmd.Env = slices.Concat(os.Environ(), []string{"GPUDEB=" + s.gpudeb}, j.env)
+	if j.limit > 0 {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	}
+	began := time.Now()
+	err := cmd.Run()
+	wall, stopped := time.Since(began), ctx.Err() != nil
+	if !stopped && cmd.ProcessState.ExitCode() != j.exit {
+		check(fmt.Errorf("%q in %s: want exit status %d, got %w\n%s", j.command, cmd.Dir, j.exit, err, &stderr))
+	}
+	return timing{wall: wall, memory: cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10, stopped: stopped}
+}
+
+// compare prints a row of the table.
+func (s *session) compare(name string, ours timing, peer string, theirs timing) {
+	bound := ""
+	if theirs.stopped {
+		bound = "over "
+	}
+	fmt.Printf("| %s | %s | %d MB | %s | %s%s | %s%.1f× |\n",
+		name, seconds(ours.wall), ours.memory/1e6, peer, bound, seconds(theirs.wall), bound, float64(theirs.wall)/float64(ours.wall))
+}
+
+// report prints a row for a job that has no peer.
+func (s *session) report(name string, ours timing) {
+	fmt.Printf("| %s | %s | %d MB | | | |\n", name, seconds(ours.wall), ours.memory/1e6)
+}
+
+func seconds(d time.Duration) string {
+	if d < time.Second {
+		return fmt.Sprintf("%.1f ms", float64(d)/float64(time.Millisecond))
+	}
+	return fmt.Sprintf("%.2f s", d.Seconds())
+}

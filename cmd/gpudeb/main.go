@@ -1,0 +1,50 @@
+// Command gpudeb keeps a Debian packaging's patches in order, and builds it for every suite and GPU flavour.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/urfave/cli/v2"
+)
+
+// The exit statuses outside quilt's commands.
+const (
+	exitVerdict     = 1
+	exitFailure     = 2
+	exitInterrupted = 130
+)
+
+// errVerdict ends a command with exit status 1 after it has printed its verdict itself.
+var errVerdict = cli.Exit("", exitVerdict)
+
+func main() {
+	app := newApp()
+	args := append([]string{app.Name}, flagsFirst(app.Commands, os.Args[1:])...)
+	os.Exit(exitStatus(app.Run(args)))
+}
+
+// exitStatus prints err, if it has anything to say, and returns the status that it stands for.
+func exitStatus(err error) int {
+	if err == nil {
+		return 0
+	}
+	if errors.Is(err, context.Canceled) {
+		fmt.Fprintln(os.Stderr, "gpudeb: interrupted")
+		return exitInterrupted
+	}
+	if message := err.Error(); message != "" {
+		fmt.Fprintln(os.Stderr, "gpudeb:", message)
+	}
+	// A failed child process also has an ExitCode method, but its status is not ours.
+	if exit, ok := err.(cli.ExitCoder); ok && err.Error() == "" { //nolint:errorlint // a wrapped status is a child's
+		return exit.ExitCode()
+	}
+	if finding.From(err) != nil {
+		return exitVerdict
+	}
+	return exitFailure
+}

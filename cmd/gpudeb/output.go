@@ -1,0 +1,57 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"text/tabwriter"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/urfave/cli/v2"
+)
+
+func jsonFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "json", Usage: "print the result as JSON", DisableDefaultText: true}
+}
+
+// show prints value as JSON under --json, and otherwise lets text print the same value.
+func show(c *cli.Context, value any, text func(w io.Writer)) error {
+	if !c.Bool("json") {
+		text(c.App.Writer)
+		return nil
+	}
+	encoder := json.NewEncoder(c.App.Writer)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// showFindings prints a command's result that is only findings, and returns errVerdict if any is an error.
+func showFindings(c *cli.Context, findings finding.List) error {
+	err := show(c, map[string]finding.List{"findings": findings}, func(w io.Writer) { printFindings(w, findings) })
+	if err == nil && findings.HasErrors() {
+		return errVerdict
+	}
+	return err
+}
+
+func printFindings(w io.Writer, findings finding.List) {
+	for _, f := range findings {
+		fmt.Fprintln(w, f.Labelled())
+	}
+}
+
+// printTable aligns the tab-separated columns that rows writes.
+func printTable(w io.Writer, rows func(w io.Writer)) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	rows(table)
+	_ = table.Flush()
+}
+
+// cacheDir is $XDG_CACHE_HOME/gpudeb.
+func cacheDir() (string, error) {
+	dir, err := os.UserCacheDir()
+	return filepath.Join(dir, "gpudeb"), err
+}

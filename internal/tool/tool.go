@@ -1,0 +1,68 @@
+// Package tool runs the external programs that gpudeb relies on.
+package tool
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Tool is an external program and the Debian package that ships it.
+type Tool struct {
+	Name    string
+	Package string
+}
+
+// Check returns an error that names the package to install if the program is missing.
+func (t Tool) Check() error {
+	if _, err := exec.LookPath(t.Name); err != nil {
+		return fmt.Errorf("%s is not installed\n  to install it: apt install %s", t.Name, t.Package)
+	}
+	return nil
+}
+
+// Command prepares the program to run in the C locale, so that its output can be read.
+// When ctx ends it gets SIGTERM and some time to clean up. If it is missing, starting it gives Check's error.
+func (t Tool) Command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, t.Name, args...)
+	if errors.Is(cmd.Err, exec.ErrNotFound) {
+		cmd.Err = t.Check()
+	}
+	cmd.Env = append(os.Environ(), "LC_ALL=C.UTF-8", "LANGUAGE=")
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 30 * time.Second
+	return cmd
+}
+
+// Failure is a program that ran and did not succeed.
+type Failure struct {
+	Program string
+	Stderr  string
+	Exit    *exec.ExitError
+}
+
+func (f *Failure) Error() string {
+	const shown = 12
+	lines := strings.Split(strings.TrimSpace(f.Stderr), "\n")
+	lines = lines[max(0, len(lines)-shown):]
+	return strings.TrimSpace(fmt.Sprintf("%s failed (%v)\n  %s", f.Program, f.Exit, strings.Join(lines, "\n  ")))
+}
+
+func (f *Failure) Unwrap() error { return f.Exit }
+
+// Output runs cmd and returns its standard output. If the program fails, the error is a *Failure.
+func Output(cmd *exec.Cmd) ([]byte, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return out, &Failure{Program: cmd.Args[0], Stderr: stderr.String(), Exit: exit}
+	}
+	return out, err
+}
