@@ -1,0 +1,169 @@
+package dep3
+
+import (
+	"slices"
+	"strings"
+)
+
+const byteOrderMark = "\xef\xbb\xbf"
+
+// line is one line of a header, without its ending and any comment mark.
+type line struct {
+	text   string
+	number int
+	span
+}
+
+func (l line) blank() bool     { return strings.TrimSpace(l.text) == "" }
+func (l line) continues() bool { return !l.blank() && (l.text[0] == ' ' || l.text[0] == '\t') }
+
+func parse(text string) *Header {
+	h := &Header{text: text}
+	lines := h.splitLines()
+	end := slices.IndexFunc(lines, func(l line) bool { return strings.TrimRight(l.text, " \t") == "---" })
+	if end < 0 {
+		h.readSection(lines, false)
+		return h
+	}
+	h.metadata.end = lines[end].start
+	h.readSection(lines[:end], false)
+	h.readSection(lines[end+1:], true)
+	return h
+}
+
+// splitLines returns the lines between any shebang or mbox separator and the first diff.
+func (h *Header) splitLines() []line {
+	var lines []line
+	at := len(h.text) - len(strings.TrimPrefix(h.text, byteOrderMark))
+	h.metadata.start = at
+	for number := 1; at < len(h.text) && !startsDiff(h.text[at:]); number++ {
+		text, _, _ := strings.Cut(h.text[at:], "\n")
+		l := line{strings.TrimSuffix(text, "\r"), number, span{at, min(at+len(text)+1, len(h.text))}}
+		at = l.end
+		if len(lines) == 0 && (l.blank() || strings.HasPrefix(text, "#!") || isMboxSeparator(l.text)) {
+			h.metadata.start = at
+			h.commented = h.commented || strings.HasPrefix(text, "#!")
+			continue
+		}
+		if len(lines) == 0 && strings.HasPrefix(text, "#") {
+			h.commented = true
+		}
+		if h.commented {
+			l.text = uncomment(l.text)
+		}
+		lines = append(lines, l)
+	}
+	h.metadata.end = at
+	return lines
+}
+
+func isMboxSeparator(text string) bool {
+	words := strings.Fields(text)
+	return len(words) >= 3 && words[0] == "From" && strings.Count(text, ":") >= 2
+}
+
+func startsDiff(text string) bool {
+	first, rest, _ := strings.Cut(text, "\n")
+	second, rest, _ := strings.Cut(rest, "\n")
+	switch {
+	case strings.HasPrefix(first, "diff --git "), strings.HasPrefix(first, "@DPATCH@"):
+		return true
+	case strings.HasPrefix(first, "Index: "), strings.HasPrefix(first, "diff -"):
+		return strings.HasPrefix(second, "====") || strings.HasPrefix(second, "--- ") || strings.HasPrefix(second, "*** ")
+	case strings.HasPrefix(first, "--- "):
+		return strings.HasPrefix(second, "+++ ") && strings.HasPrefix(rest, "@@ ")
+	}
+	return strings.HasPrefix(first, "*** ") && strings.HasPrefix(second, "--- ") && strings.HasPrefix(rest, "****")
+}
+
+// uncomment strips "# ", and the "## DP: " of dpatch and of Debian's toolchain packages.
+func uncomment(text string) string {
+	bare, commented := strings.CutPrefix(text, "#")
+	if !commented {
+		return text
+	}
+	bare = strings.TrimPrefix(strings.TrimLeft(bare, "#"), " ")
+	if described, ok := strings.CutPrefix(bare, "DP:"); ok {
+		return strings.TrimPrefix(described, " ")
+	}
+	return bare
+}
+
+// readSection sorts lines into fields and prose. A run of field-like lines counts as fields only if one of them has
+// a known name, so that prose which starts with "Note:" stays prose.
+func (h *Header) readSection(lines []line, misplaced bool) {
+	for at := 0; at < len(lines); {
+		fields, length := readRun(lines[at:])
+		opensParagraph := at == 0 || lines[at-1].blank()
+		if !slices.ContainsFunc(fields, func(f Field) bool { return Known(f.Name) && (opensParagraph || f.Name[0] < 'a') }) {
+			fields, length = nil, max(length, 1)
+			for _, l := range lines[at : at+length] {
+				if !misplaced {
+					h.prose = append(h.prose, l.text)
+				}
+			}
+		}
+		block := 0
+		if len(h.fields) > 0 {
+			block = h.fields[len(h.fields)-1].block + 1
+		}
+		for _, f := range fields {
+			f.Misplaced, f.block = misplaced, block
+			h.fields = append(h.fields, f)
+		}
+		at += length
+	}
+}
+
+// readRun reads the fields that lines starts with, and says how many lines they take.
+func readRun(lines []line) (fields []Field, length int) {
+	for length < len(lines) {
+		first := lines[length]
+		name, value, found := strings.Cut(first.text, ":")
+		if !found || !validName(name) || strings.HasPrefix(value, "//") {
+			break
+		}
+		values := []string{strings.TrimSpace(value)}
+		for length++; length < len(lines) && lines[length].continues(); length++ {
+			values = append(values, strings.TrimRight(lines[length].text[1:], " \t"))
+		}
+		f := Field{Name: name, Value: unfold(name, values), Line: first.number, span: span{first.start, lines[length-1].end}}
+		f.Placeholder = isPlaceholder(f)
+		fields = append(fields, f)
+	}
+	return fields, length
+}
+
+func validName(name string) bool {
+	const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	return name != "" && strings.Contains(letters, name[:1]) && strings.Trim(name, letters+"0123456789-_") == ""
+}
+
+func unfold(name string, lines []string) string {
+	if !strings.EqualFold(name, Description) {
+		for i := range lines {
+			lines[i] = strings.TrimSpace(lines[i])
+		}
+		return decodeWords(strings.TrimSpace(strings.Join(lines, " ")))
+	}
+	for i := 1; i < len(lines); i++ {
+		if lines[i] == "." {
+			lines[i] = ""
+		}
+	}
+	return strings.Trim(strings.Join(lines, "\n"), "\n")
+}
+
+// isPlaceholder recognises the "<what goes here>" of dpkg-source's and quilt's templates.
+func isPlaceholder(f Field) bool {
+	first, _, _ := strings.Cut(f.Value, "\n")
+	before, after, _ := strings.Cut(first, "<")
+	inside, rest, closed := strings.Cut(after, ">")
+	switch {
+	case !closed || !Known(f.Name) || f.Is(OnlyFor) || strings.Contains(inside, "@") || strings.Contains(inside, "://"):
+		return false
+	case f.Is(Description), f.Is(Author), f.Is(ReviewedBy):
+		return before == "" && rest == "" && strings.Contains(inside, " ")
+	}
+	return before == "" || strings.HasSuffix(before, "/")
+}
