@@ -1,0 +1,116 @@
+package deb822
+
+import (
+	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
+)
+
+// MaxSize is the largest file that Parse reads.
+const MaxSize = 16 << 20
+
+const (
+	space           = " \t\r\n"
+	signedOpening   = "-----BEGIN PGP SIGNED MESSAGE-----"
+	signatureMarker = "\n-----BEGIN PGP SIGNATURE-----"
+)
+
+// Parse reads the file called name. An OpenPGP signature around it is skipped, not verified.
+// The error is a finding that names the line.
+func Parse(name string, data []byte) (*File, error) {
+	if err := plaintext.Check(name, data, MaxSize); err != nil {
+		return nil, err
+	}
+	text := string(data)
+	start, end := payload(text)
+	p := parser{file: &File{Name: name, head: text[:start]}, text: text, done: start, newline: plaintext.Newline(text)}
+	number := strings.Count(p.file.head, "\n")
+	for line := range strings.Lines(text[start:end]) {
+		number++
+		if problem := p.line(line, start, number); problem != nil {
+			return nil, problem.At(name, number)
+		}
+		start += len(line)
+	}
+	p.file.tail = text[p.done:]
+	return p.file, nil
+}
+
+// payload returns the bounds of the paragraphs within text.
+func payload(text string) (start, end int) {
+	if strings.HasPrefix(text, plaintext.BOM) {
+		start = len(plaintext.BOM)
+	}
+	signature := strings.Index(text, signatureMarker)
+	if signature < 0 || !strings.HasPrefix(text[start:], signedOpening) {
+		return start, len(text)
+	}
+	for line := range strings.Lines(text[start : signature+1]) {
+		start += len(line)
+		if isBlank(line) {
+			break
+		}
+	}
+	return start, signature + 1
+}
+
+type parser struct {
+	file       *File
+	text       string
+	newline    string
+	done       int            // the end of the last field so far; comments and blank lines after it have no owner yet
+	open       *Paragraph     // nil between paragraphs
+	seen       map[string]int // the line of each field in the open paragraph
+	valueStart int
+}
+
+// line takes in the line that begins at offset.
+func (p *parser) line(line string, offset, number int) *finding.Finding {
+	switch {
+	case isBlank(line):
+		p.open = nil
+		return nil
+	case isComment(line):
+		return nil
+	case !isContinuation(line):
+		if problem := p.beginField(line, offset, number); problem != nil {
+			return problem
+		}
+	case p.open == nil:
+		return new(finding.Errorf("deb822-syntax", "an indented line continues a field, but no field is open here").
+			Remedyf("remove the indent, or the blank line above"))
+	}
+	p.done = offset + len(line)
+	p.open.Fields[len(p.open.Fields)-1].raw = p.text[p.valueStart:p.done]
+	return nil
+}
+
+func (p *parser) beginField(line string, offset, number int) *finding.Finding {
+	name, _, found := strings.Cut(line, ":")
+	p.valueStart = offset + len(name) + 1
+	name = strings.TrimRight(name, " \t")
+	if !found || name == "" || name[0] == '-' || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return new(finding.Errorf("deb822-syntax", "expected \"Field: value\", found %.60q", strings.TrimRight(line, space)).
+			Remedyf("indent a line that continues a field, and begin a comment with #"))
+	}
+	field := &Field{Name: name, Line: number, above: p.text[p.done:offset], colon: p.text[offset+len(name) : p.valueStart]}
+	if p.open == nil {
+		p.open, p.seen = &Paragraph{above: field.above, newline: p.newline}, map[string]int{}
+		p.file.Paragraphs, field.above = append(p.file.Paragraphs, p.open), ""
+	}
+	if first, twice := p.seen[strings.ToLower(name)]; twice {
+		return new(finding.Errorf("deb822-syntax", "%s is given twice in one stanza, first on line %d", name, first).
+			Remedyf("merge the two, or put a blank line between the stanzas"))
+	}
+	p.seen[strings.ToLower(name)] = number
+	p.open.Fields = append(p.open.Fields, field)
+	return nil
+}
+
+func isBlank(line string) bool   { return strings.Trim(line, space) == "" }
+func isComment(line string) bool { return strings.HasPrefix(line, "#") }
+
+func isContinuation(line string) bool {
+	return strings.HasPrefix(line, " ") || strings.HasPrefix(line, "\t")
+}
