@@ -1,0 +1,129 @@
+package gpu
+
+// This file is the table of facts. Each row names its evidence:
+//
+//	nvcc     seen in that release's own nvcc (its --help, crt/host_config.h, or a compilation)
+//	Debian   README.Debian and the changelog of Debian's nvidia-cuda-toolkit 12.4.1-2
+//	Spack    build_systems/cuda.py and packages/cudnn/package.py of spack-packages
+//	libs     seen in Debian's rocm-device-libs for HIP 5.2.3, 5.7.1 and 6.4.3
+//	LLVM     the processor tables of LLVM's "User Guide for AMDGPU Backend"
+//
+// Drivers are those that NVIDIA's CUDA 13.2 release notes pair with each first general release on x86-64.
+// cuDNN majors come from NVIDIA's cuDNN support matrices and Spack. The oldest compilers come from Debian and Spack.
+
+// CUDAFacts is what one CUDA release needs.
+type CUDAFacts struct {
+	Release       Release
+	GCC, Clang    Span   // the host compilers that nvcc accepts
+	Driver        string // the Linux driver that came with it
+	CuDNN         Span   // the cuDNN majors built for it
+	DefaultTarget string // what nvcc compiles for when it is given no target
+	Evidence      string
+}
+
+// Span is a range of major versions, ends included.
+type Span struct{ Oldest, Newest int }
+
+// Has reports whether major is in the span.
+func (s Span) Has(major int) bool { return s.Oldest <= major && major <= s.Newest }
+
+var cudaReleases = []CUDAFacts{
+	{Release{8, 0}, Span{5, 5}, Span{3, 3}, "367.48", Span{5, 7}, "sm_20", "Debian"},
+	{Release{9, 0}, Span{5, 6}, Span{3, 3}, "384.81", Span{7, 7}, "sm_30", "Debian, Spack"},
+	{Release{9, 1}, Span{5, 6}, Span{3, 4}, "390.46", Span{7, 7}, "sm_30", "Debian, Spack"},
+	{Release{9, 2}, Span{5, 7}, Span{3, 5}, "396.26", Span{7, 7}, "sm_30", "Debian, Spack"},
+	{Release{10, 0}, Span{5, 7}, Span{3, 6}, "410.48", Span{7, 7}, "sm_30", "Debian, Spack"},
+	{Release{10, 1}, Span{5, 8}, Span{3, 8}, "418.39", Span{7, 8}, "sm_30", "Debian"},
+	{Release{10, 2}, Span{5, 8}, Span{3, 8}, "440.33", Span{7, 8}, "sm_30", "Debian, Spack"},
+	{Release{11, 0}, Span{5, 9}, Span{6, 9}, "450.51.05", Span{8, 8}, "sm_52", "Debian, Spack"},
+	{Release{11, 1}, Span{5, 10}, Span{6, 10}, "455.23", Span{8, 8}, "sm_52", "Debian"},
+	{Release{11, 2}, Span{5, 10}, Span{6, 11}, "460.27.03", Span{8, 8}, "sm_52", "Debian"},
+	{Release{11, 3}, Span{5, 10}, Span{6, 11}, "465.19.01", Span{8, 8}, "sm_52", "Debian"},
+	// 11.4.1 and 11.5 let gcc 11 in, but fail on the standard headers of 11.2 and later (Debian bug 1006962).
+	{Release{11, 4}, Span{6, 10}, Span{6, 11}, "470.42.01", Span{8, 8}, "sm_52", "Debian"},
+	{Release{11, 5}, Span{6, 10}, Span{6, 12}, "495.29.05", Span{8, 8}, "sm_52", "Debian, Spack"},
+	{Release{11, 6}, Span{6, 11}, Span{6, 12}, "510.39.01", Span{8, 8}, "sm_52", "Debian"},
+	{Release{11, 7}, Span{6, 11}, Span{6, 13}, "515.43.04", Span{8, 8}, "sm_52", "Debian, Spack"},
+	{Release{11, 8}, Span{6, 11}, Span{6, 14}, "520.61.05", Span{8, 9}, "sm_52", "Debian, Spack"},
+	{Release{12, 0}, Span{6, 12}, Span{6, 14}, "525.60.13", Span{8, 9}, "sm_52", "nvcc"},
+	{Release{12, 1}, Span{6, 12}, Span{6, 15}, "530.30.02", Span{8, 9}, "sm_52", "nvcc"},
+	{Release{12, 2}, Span{6, 12}, Span{7, 15}, "535.54.03", Span{8, 9}, "sm_52", "nvcc"},
+	{Release{12, 3}, Span{6, 12}, Span{7, 16}, "545.23.06", Span{8, 9}, "sm_52", "Debian, Spack"},
+	{Release{12, 4}, Span{6, 13}, Span{7, 17}, "550.54.14", Span{8, 9}, "sm_52", "nvcc"},
+	{Release{12, 5}, Span{6, 13}, Span{7, 17}, "555.42.02", Span{8, 9}, "sm_52", "Debian, Spack"},
+	{Release{12, 6}, Span{6, 13}, Span{7, 18}, "560.28.03", Span{8, 9}, "sm_52", "nvcc"},
+	{Release{12, 8}, Span{6, 14}, Span{7, 19}, "570.26", Span{8, 9}, "sm_52", "nvcc"},
+	{Release{12, 9}, Span{6, 14}, Span{7, 19}, "575.51.03", Span{8, 9}, "sm_52", "nvcc"},
+	{Release{13, 0}, Span{6, 15}, Span{7, 20}, "580.65.06", Span{9, 9}, "sm_75", "nvcc"},
+	{Release{13, 1}, Span{6, 15}, Span{7, 21}, "590.44.01", Span{9, 9}, "sm_75", "nvcc"},
+	{Release{13, 2}, Span{6, 15}, Span{7, 21}, "595.45.04", Span{9, 9}, "sm_75", "nvcc"},
+}
+
+var rocmReleases = []Release{
+	{5, 0}, {5, 1}, {5, 2}, {5, 3}, {5, 4}, {5, 5}, {5, 6}, {5, 7}, {6, 0}, {6, 1}, {6, 2}, {6, 3}, {6, 4}, {7, 0},
+}
+
+// openCLReleases are the values of CL_TARGET_OPENCL_VERSION in Khronos's CL/cl_version.h.
+var openCLReleases = []Release{{1, 0}, {1, 1}, {1, 2}, {2, 0}, {2, 1}, {2, 2}, {3, 0}}
+
+// The releases at which a toolkit changed its ways.
+var (
+	singleLibdeviceSince = Release{9, 0} // before it, one libdevice.compute_NN.10.bc per generation
+	vendorMacrosSince    = Release{4, 1} // __HIP_PLATFORM_AMD__ and _NVIDIA__ joined _HCC__ and _NVCC__, which went in 6.0
+)
+
+// targetRow is some targets that came and went together.
+type targetRow struct {
+	names       string
+	absent      Release // the newest release known to lack them, where the releases between it and first are unchecked
+	first, last Release // a zero last means that the newest known release has them
+	evidence    string
+}
+
+var cudaTargets = []targetRow{
+	{names: "sm_20 sm_21", first: Release{8, 0}, last: Release{8, 0}, evidence: "Spack"},
+	{names: "sm_30 sm_32", first: Release{8, 0}, last: Release{10, 2}, evidence: "Spack"},
+	{names: "sm_35 sm_37", first: Release{8, 0}, last: Release{11, 8}, evidence: "nvcc"},
+	{names: "sm_50 sm_52 sm_53 sm_60 sm_61 sm_62", first: Release{8, 0}, last: Release{12, 9}, evidence: "Spack, nvcc"},
+	{names: "sm_70 sm_72", first: Release{9, 0}, last: Release{12, 9}, evidence: "Spack, nvcc"},
+	{names: "sm_75", first: Release{10, 0}, evidence: "Spack"},
+	{names: "sm_80", first: Release{11, 0}, evidence: "Spack"},
+	{names: "sm_86", first: Release{11, 1}, evidence: "Spack"},
+	{names: "sm_87", first: Release{11, 4}, evidence: "Spack"},
+	{names: "sm_88", first: Release{13, 0}, evidence: "nvcc"},
+	{names: "sm_89 sm_90", first: Release{11, 8}, evidence: "Spack, nvcc"},
+	{names: "sm_90a", first: Release{12, 0}, evidence: "nvcc"},
+	{names: "sm_100 sm_100a sm_120 sm_120a", first: Release{12, 8}, evidence: "nvcc"},
+	{names: "sm_101 sm_101a", first: Release{12, 8}, last: Release{12, 9}, evidence: "nvcc"},
+	{names: "sm_101f", first: Release{12, 9}, last: Release{12, 9}, evidence: "nvcc"},
+	{names: "sm_100f sm_103 sm_103a sm_103f sm_120f sm_121 sm_121a sm_121f", first: Release{12, 9}, evidence: "nvcc"},
+	{names: "sm_110 sm_110a sm_110f", first: Release{13, 0}, evidence: "nvcc"},
+}
+
+var rocmTargets = []targetRow{
+	{names: "gfx600 gfx601 gfx602 gfx700 gfx701 gfx702 gfx703 gfx704 gfx705 gfx801 gfx802 gfx803 gfx805 gfx810 " +
+		"gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90a gfx90c gfx1010 gfx1011 gfx1012 gfx1013 " +
+		"gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035", first: Release{5, 0}, evidence: "libs, LLVM"},
+	{names: "gfx1036", absent: Release{4, 5}, first: Release{5, 2}, evidence: "libs"},
+	{names: "gfx940", absent: Release{4, 5}, first: Release{5, 2}, last: Release{6, 4}, evidence: "libs, LLVM"},
+	{names: "gfx941", absent: Release{5, 2}, first: Release{5, 7}, last: Release{6, 4}, evidence: "libs, LLVM"},
+	{names: "gfx942 gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151", absent: Release{5, 2}, first: Release{5, 7}, evidence: "libs"},
+	{names: "gfx950 gfx1152 gfx1153 gfx1200 gfx1201 gfx9-generic gfx9-4-generic gfx10-1-generic gfx10-3-generic " +
+		"gfx11-generic gfx12-generic", absent: Release{5, 7}, first: Release{6, 4}, evidence: "libs"},
+}
+
+// rocmMajorTargets is what all-major means for ROCm: the widest list of Debian's pkg-rocm-tools 0.9.8.
+const rocmMajorTargets = "gfx803 gfx900 gfx906 gfx908 gfx90a gfx942 gfx1010 gfx1030 gfx1100 gfx1101 gfx1102 gfx1151 gfx1200 gfx1201"
+
+// genericTargets gives the GPUs that run each of AMD's generic targets (LLVM).
+var genericTargets = []struct{ name, gpus string }{
+	{"gfx9-generic", "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"},
+	{"gfx9-4-generic", "gfx940 gfx941 gfx942 gfx950"},
+	{"gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"},
+	{"gfx10-3-generic", "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"},
+	{"gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"},
+	{"gfx12-generic", "gfx1200 gfx1201"},
+}
+
+// tegraChips share machine code with no other GPU (CUDA C++ Programming Guide, "Binary Compatibility").
+var tegraChips = []int{32, 53, 62, 72, 87, 101, 110}

@@ -1,0 +1,188 @@
+package gpu
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/suggest"
+)
+
+// AllMajor stands for a target for each generation of GPU that a release supports.
+const AllMajor = "all-major"
+
+// target is a parsed name such as sm_90a, gfx90a:xnack- or gfx10-3-generic.
+type target struct {
+	toolkit Toolkit // CUDA or HIP; empty if the name is not a target's
+	chip    string  // the name without AMD's features
+	number  int     // 90 for sm_90a; 0x90a for gfx90a
+	suffix  string  // "a" for one GPU only, "f" for one family
+}
+
+func parseTarget(name string) target {
+	if rest, ok := strings.CutPrefix(name, "sm_"); ok {
+		number, suffix := leadingNumber(rest)
+		if number >= 10 && rest[0] != '0' && (suffix == "" || suffix == "a" || suffix == "f") {
+			return target{CUDA, name, number, suffix}
+		}
+	}
+	chip, features, hasFeatures := strings.Cut(name, ":")
+	rest, ok := strings.CutPrefix(chip, "gfx")
+	if !ok || (hasFeatures && !validFeatures(features)) {
+		return target{}
+	}
+	if family, generic := strings.CutSuffix(rest, "-generic"); generic {
+		major, minor, _ := strings.Cut(family, "-")
+		rest = major + cmp.Or(minor, "0") + "0"
+	}
+	number, err := strconv.ParseUint(rest, 16, 16)
+	if err != nil || len(rest) < 3 || rest != strings.ToLower(rest) {
+		return target{}
+	}
+	return target{toolkit: HIP, chip: chip, number: int(number)}
+}
+
+func validFeatures(features string) bool {
+	for feature := range strings.SplitSeq(features, ":") {
+		if !slices.Contains([]string{"xnack+", "xnack-", "sramecc+", "sramecc-"}, feature) {
+			return false
+		}
+	}
+	return true
+}
+
+// ToolkitOf returns CUDA for a name like sm_90, HIP for one like gfx90a, and "" for any other.
+func ToolkitOf(name string) Toolkit { return parseTarget(name).toolkit }
+
+// SortTargets returns the names without repeats: NVIDIA's before AMD's, each from old to new.
+func SortTargets(names []string) []string {
+	sorted := append([]string{}, names...)
+	slices.SortFunc(sorted, func(a, b string) int {
+		x, y := parseTarget(a), parseTarget(b)
+		return cmp.Or(cmp.Compare(x.toolkit, y.toolkit), cmp.Compare(x.number, y.number), cmp.Compare(a, b))
+	})
+	return slices.Compact(sorted)
+}
+
+func targetRows(toolkit Toolkit) []targetRow {
+	switch toolkit {
+	case CUDA:
+		return cudaTargets
+	case HIP:
+		return rocmTargets
+	}
+	return nil
+}
+
+func (row targetRow) in(release Release) bool {
+	return !release.Before(row.first) && (row.last.IsZero() || !row.last.Before(release))
+}
+
+func rowOf(t target) (targetRow, bool) {
+	for _, row := range targetRows(t.toolkit) {
+		if slices.Contains(strings.Fields(row.names), t.chip) {
+			return row, true
+		}
+	}
+	return targetRow{}, false
+}
+
+// Targets lists what a release of CUDA or HIP compiles for. The zero Release gives the targets of all releases,
+// and an unknown one gives none.
+func Targets(toolkit Toolkit, release Release) []string {
+	var names []string
+	for _, row := range targetRows(toolkit) {
+		if release.IsZero() || (Known(toolkit, release) && row.in(release)) {
+			names = append(names, strings.Fields(row.names)...)
+		}
+	}
+	return SortTargets(names)
+}
+
+// majorTargets expands all-major. For CUDA it is nvcc's own meaning: each sm_X0, and the oldest target.
+func majorTargets(toolkit Toolkit, release Release) []string {
+	var major []string
+	for i, name := range Targets(toolkit, release) {
+		if toolkit == HIP && slices.Contains(strings.Fields(rocmMajorTargets), name) ||
+			toolkit == CUDA && (i == 0 || strings.HasSuffix(name, "0")) {
+			major = append(major, name)
+		}
+	}
+	return major
+}
+
+// CheckTargetName refuses a word that cannot be a target in any release, and suggests the nearest that can.
+// A well-formed name passes even if it is newer than the table of facts.
+func CheckTargetName(name string) finding.List {
+	if name == AllMajor || ToolkitOf(name) != "" {
+		return nil
+	}
+	return finding.List{finding.Errorf("unknown-target", "%q is not a GPU target", name).Remedyf("%s", targetHint(name))}
+}
+
+func targetHint(name string) string {
+	valid := slices.Concat(Targets(CUDA, Release{}), Targets(HIP, Release{}), []string{AllMajor})
+	nearest := "sm_" + strings.ReplaceAll(strings.TrimPrefix(name, "compute_"), ".", "")
+	if !slices.Contains(valid, nearest) {
+		nearest = suggest.Nearest(name, valid)
+	}
+	if nearest == "" {
+		return "write names such as sm_80 or gfx90a, or all-major"
+	}
+	return "did you mean " + nearest + "?"
+}
+
+// ResolveTargets expands all-major, sorts the names, and checks each against a release of CUDA or HIP.
+// For HIP on NVIDIA, pass CUDA and its release.
+func ResolveTargets(toolkit Toolkit, release Release, names []string) ([]string, finding.List) {
+	if len(names) > 0 && targetRows(toolkit) == nil {
+		return []string{}, finding.List{finding.Errorf("targets-without-compiler", "targets need a compiler for GPU code").
+			Remedyf("add cuda, hip or hip-nvidia to Toolkit, or remove Targets")}
+	}
+	var resolved []string
+	var findings finding.List
+	for _, name := range names {
+		switch {
+		case name != AllMajor:
+			resolved = append(resolved, name)
+			findings = append(findings, CheckTarget(toolkit, release, name)...)
+		case Known(toolkit, release):
+			resolved = append(resolved, majorTargets(toolkit, release)...)
+		default:
+			findings = append(findings, finding.Errorf("unknown-toolkit-release",
+				"this gpudeb does not know what all-major means for %s %s", toolkit.Title(), release).Remedyf("list the targets by name"))
+		}
+	}
+	return SortTargets(resolved), findings
+}
+
+// CheckTarget refuses a target that a release of CUDA or HIP cannot compile for, and names the releases that can.
+func CheckTarget(toolkit Toolkit, release Release, name string) finding.List {
+	t := parseTarget(name)
+	row, listed := rowOf(t)
+	title := toolkit.Title()
+	var problem finding.Finding
+	switch {
+	case t.toolkit == "":
+		return CheckTargetName(name)
+	case t.toolkit != toolkit:
+		problem = finding.Errorf("target-of-other-toolkit", "%s is a target of %s, not of %s", name, t.toolkit.Title(), title).
+			Remedyf("give it a variant of its own, with Toolkit: %s", t.toolkit)
+	case !Known(toolkit, release) || (listed && row.in(release)):
+		return nil
+	case !listed:
+		problem = finding.Errorf("unknown-target", "%s %s has no target %s, nor has any release known to this gpudeb", title, release, name).
+			Remedyf("%s", targetHint(name))
+	case row.first.Before(release):
+		problem = finding.Errorf("target-dropped", "%s %s no longer compiles for %s: the last release that does is %s", title, release, name, row.last).
+			Remedyf("remove %s, or build with %s %s or earlier", name, title, row.last)
+	case !row.absent.IsZero() && row.absent.Before(release):
+		problem = finding.Warnf("target-unconfirmed", "%s %s may not compile for %s: %s lacks it and %s has it", title, release, name, row.absent, row.first)
+	default:
+		problem = finding.Errorf("target-too-new", "%s %s cannot compile for %s: the first release that can is %s", title, release, name, row.first).
+			Remedyf("remove %s, or build with %s %s or later", name, title, row.first)
+	}
+	return finding.List{problem}
+}
