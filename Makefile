@@ -1,0 +1,49 @@
+# make            build bin/gpudeb
+# make example    build the example's CPU and CUDA packages, installing what is missing
+# make test       run the tests, installing what they need
+# make lint       run golangci-lint and go vet
+# make bench      time gpudeb beside its peers; BENCH='-heavy build' chooses topics and adds the long runs
+
+export CGO_ENABLED = 0
+
+RUN_PACKAGES = apt debian-archive-keyring distro-info-data dpkg-dev mmdebstrap uidmap xz-utils
+TEST_PACKAGES = $(RUN_PACKAGES) apt-utils build-essential debhelper diffstat fakeroot git gnupg patch pristine-tar quilt zstd
+BENCH_PACKAGES = $(TEST_PACKAGES) dose-builddebcheck git-buildpackage lintian sbuild
+
+EXAMPLE_ORIG = examples/saxpy_1.0.orig.tar.gz
+EXAMPLE_CELLS = --variant base --variant cuda
+
+bin/gpudeb:
+	go build -trimpath -o $@ ./cmd/gpudeb
+
+# The example's upstream release is its tree without the packaging.
+$(EXAMPLE_ORIG): $(wildcard examples/saxpy/[!d]* examples/saxpy/src/*)
+	@if [ -s examples/saxpy/.pc/applied-patches ]; then echo "pop the example's patches first: cd examples/saxpy && gpudeb pop -a" >&2; exit 1; fi
+	tar -C examples --exclude=saxpy/debian --exclude=saxpy/.pc --sort=name --mtime=2027-01-02Z \
+		--owner=0 --group=0 --numeric-owner --mode=u+w,go=rX -czf $@ saxpy
+
+example: bin/gpudeb $(EXAMPLE_ORIG)
+	@echo "The first run downloads about 2 GB (a base system and the CUDA toolkit) and takes about 8 GB of disk."
+	scripts/install-packages $(RUN_PACKAGES)
+	bin/gpudeb plan examples/saxpy $(EXAMPLE_CELLS)
+	bin/gpudeb build examples/saxpy $(EXAMPLE_CELLS)
+
+test:
+	scripts/install-packages $(TEST_PACKAGES)
+	go test ./...
+
+# These compare gpudeb with its peers on packages that they fetch from the Debian archive.
+test-archive:
+	scripts/install-packages $(BENCH_PACKAGES)
+	go test -tags archive -timeout 2h ./...
+
+lint:
+	go vet -tags archive ./...
+	scripts/golangci-lint run --build-tags archive
+
+bench: bin/gpudeb $(EXAMPLE_ORIG)
+	scripts/install-packages $(BENCH_PACKAGES)
+	go run ./bench $(BENCH)
+
+.PHONY: bin/gpudeb example test test-archive lint bench
+.DELETE_ON_ERROR:
