@@ -1,0 +1,160 @@
+package patches
+
+import "bytes"
+
+// contextSeparator opens each hunk of a context diff. GNU diff writes more stars, and GNU patch asks for these.
+const contextSeparator = "********"
+
+// markedLine is a line of one side of a context hunk.
+type markedLine struct {
+	mark byte // ' ', '-', '+' or '!'
+	text []byte
+}
+
+// contextSide is one half of a context hunk. Its lines are left out when it has only context.
+type contextSide struct {
+	first, last int32 // last is -1 if the range is one number
+	lines       []markedLine
+}
+
+func (p *parser) atContextHunk() bool {
+	if !p.startsWith(contextSeparator) {
+		return false
+	}
+	rest, ok := cutPrefix(p.data[p.at+len(p.peek()):], "*** ")
+	_, _, isNumber := readNumber(rest)
+	return ok && isNumber
+}
+
+// readContext reads one hunk of a context diff and converts it to unified form.
+func (p *parser) readContext() (Hunk, error) {
+	line := p.peek()
+	h := Hunk{Line: p.line}
+	h.Section = string(bytes.TrimPrefix(bytes.TrimLeft(trimEOL(line), "*"), []byte{' '}))
+	p.skip(line)
+	before, err := p.readContextSide("*** ", '-', true)
+	if err != nil {
+		return h, err
+	}
+	needed := before.lines == nil || before.has('!')
+	after, err := p.readContextSide("--- ", '+', needed || p.newSideAdds())
+	if err != nil {
+		return h, err
+	}
+	if before.lines == nil {
+		before.lines = after.context()
+	} else if after.lines == nil {
+		after.lines = before.context()
+	}
+	h.OrigStartLine, h.OrigLines = before.first, int32(len(before.lines))
+	h.NewStartLine, h.NewLines = after.first, int32(len(after.lines))
+	if !before.countsAgree() || !after.countsAgree() || !h.interleave(before.lines, after.lines) {
+		return h, p.errorf(h.Line, "malformed-patch", "the two halves of this context hunk do not agree with each other or with their ranges").
+			Remedyf("get an undamaged copy of the patch")
+	}
+	return h, nil
+}
+
+// newSideAdds looks past the range line at the cursor for an added line, to tell an omitted new
+// side from prose that follows the hunk.
+func (p *parser) newSideAdds() bool {
+	for line := range bytes.Lines(p.data[p.at+len(p.peek()):]) {
+		if l, ok := readMarkedLine(line, '+'); !ok || l.mark != ' ' {
+			return ok
+		}
+	}
+	return false
+}
+
+func (p *parser) readContextSide(opening string, change byte, mayHaveLines bool) (side contextSide, err error) {
+	line := p.peek()
+	rest, ok := cutPrefix(line, opening)
+	if ok {
+		side.first, side.last, _, ok = readPair(rest, -1)
+	}
+	if !ok {
+		return side, p.malformed(line, "a range of the form %s1,3 was expected", opening)
+	}
+	p.skip(line)
+	want := max(1, int(side.last-side.first+1))
+	for mayHaveLines && len(side.lines) < want {
+		line = p.peek()
+		l, ok := readMarkedLine(line, change)
+		if !ok {
+			break
+		}
+		if p.skip(line); p.startsWith(`\`) {
+			p.skip(p.peek())
+			l.text = l.text[:len(l.text)-1]
+		}
+		side.lines = append(side.lines, l)
+	}
+	return side, nil
+}
+
+// readMarkedLine reads a mark, a space or tab, and the text. An empty line may have lost either.
+func readMarkedLine(line []byte, change byte) (markedLine, bool) {
+	if len(line) == 0 {
+		return markedLine{}, false
+	}
+	if unterminated(line) {
+		line = append(line[:len(line):len(line)], '\n')
+	}
+	if lostItsSpace(line[0]) {
+		return markedLine{' ', line}, true
+	}
+	mark, text := line[0], line[1:]
+	if len(trimEOL(text)) > 0 {
+		if text[0] != ' ' && text[0] != '\t' {
+			return markedLine{}, false
+		}
+		text = text[1:]
+	}
+	return markedLine{mark, text}, mark == ' ' || mark == '!' || mark == change
+}
+
+func (s contextSide) has(mark byte) bool {
+	for _, l := range s.lines {
+		if l.mark == mark {
+			return true
+		}
+	}
+	return false
+}
+
+func (s contextSide) context() (lines []markedLine) {
+	for _, l := range s.lines {
+		if l.mark == ' ' {
+			lines = append(lines, l)
+		}
+	}
+	return lines
+}
+
+func (s contextSide) countsAgree() bool {
+	if s.last < 0 {
+		return len(s.lines) <= 1
+	}
+	return len(s.lines) == int(s.last-s.first+1)
+}
+
+// interleave writes the body from both halves. It fails if their context differs or nothing changes.
+func (h *Hunk) interleave(before, after []markedLine) bool {
+	changes := false
+	for len(before)+len(after) > 0 {
+		switch {
+		case len(before) > 0 && before[0].mark != ' ':
+			h.add('-', before[0].text)
+			before, changes = before[1:], true
+		case len(after) > 0 && after[0].mark != ' ':
+			h.add('+', after[0].text)
+			after, changes = after[1:], true
+		case len(before) > 0 && len(after) > 0:
+			h.add(' ', before[0].text)
+			before, after = before[1:], after[1:]
+		default:
+			return false
+		}
+	}
+	return changes
+}

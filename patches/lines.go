@@ -1,0 +1,87 @@
+package patches
+
+import "bytes"
+
+var newline = []byte{'\n'}
+
+// SplitLines cuts data after each newline. The last line lacks one if data does.
+func SplitLines(data []byte) [][]byte {
+	lines := make([][]byte, 0, countLines(data))
+	for len(data) > 0 {
+		line := firstLine(data)
+		lines, data = append(lines, line), data[len(line):]
+	}
+	return lines
+}
+
+// IsBinary reports whether GNU diff would take data for a binary file: it has a NUL near its start.
+func IsBinary(data []byte) bool {
+	return bytes.IndexByte(data[:min(len(data), 4096)], 0) >= 0
+}
+
+func firstLine(data []byte) []byte {
+	if i := bytes.IndexByte(data, '\n'); i >= 0 {
+		return data[:i+1]
+	}
+	return data
+}
+
+func countLines(data []byte) int {
+	n := bytes.Count(data, newline)
+	if unterminated(data) {
+		n++
+	}
+	return n
+}
+
+func unterminated(data []byte) bool { return len(data) > 0 && data[len(data)-1] != '\n' }
+
+func hasPrefix(line []byte, prefix string) bool {
+	return len(line) >= len(prefix) && string(line[:len(prefix)]) == prefix
+}
+
+func cutPrefix(line []byte, prefix string) ([]byte, bool) {
+	if !hasPrefix(line, prefix) {
+		return line, false
+	}
+	return line[len(prefix):], true
+}
+
+func trimEOL(line []byte) []byte { return bytes.TrimRight(line, "\r\n") }
+
+func endsInCRLF(line []byte) bool { return bytes.HasSuffix(line, []byte("\r\n")) }
+
+// appendText adds whole lines to out, first ending a line that lacks its newline.
+func appendText(out []byte, texts ...[]byte) []byte {
+	for _, text := range texts {
+		if len(text) > 0 && unterminated(out) {
+			out = append(out, '\n')
+		}
+		out = append(out, text...)
+	}
+	return out
+}
+
+// indexedText gives a file's lines by number, from 0, without a slice for each.
+type indexedText struct {
+	data   []byte
+	starts []int // of each line, then len(data)
+}
+
+// index makes t describe data, reusing its memory.
+func (t *indexedText) index(data []byte) {
+	t.data, t.starts = data, t.starts[:0]
+	for at := 0; at < len(data); at += len(firstLine(data[at:])) {
+		t.starts = append(t.starts, at)
+	}
+	t.starts = append(t.starts, len(data))
+}
+
+func (t *indexedText) count() int { return len(t.starts) - 1 }
+
+func (t *indexedText) line(i int) []byte { return t.data[t.starts[i]:t.starts[i+1]] }
+
+// span returns the lines from first up to end, as far as they exist.
+func (t *indexedText) span(first, end int) []byte {
+	return t.data[t.starts[min(first, t.count())]:t.starts[min(end, t.count())]]
+}

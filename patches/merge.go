@@ -1,0 +1,170 @@
+package patches
+
+import (
+	"bytes"
+	"slices"
+	"unicode"
+)
+
+// MergeOptions shape a three-way merge.
+type MergeOptions struct {
+	Ours, Base, Theirs string // labels after the conflict markers
+	Diff3              bool   // a conflict shows the base's lines too
+	// Adjacent merges changes to neighbouring lines, which git leaves in conflict. Changes to the
+	// same lines, and two insertions at one point, still conflict.
+	Adjacent bool
+}
+
+// Merge3 applies to ours the changes that lead from base to theirs, as git merge-file does.
+// It returns the result, with markers around each conflict, and the number of conflicts.
+func Merge3(base, ours, theirs []byte, o MergeOptions) (merged []byte, conflicts int) {
+	switch {
+	case bytes.Equal(base, ours):
+		return theirs, 0
+	case bytes.Equal(base, theirs) || bytes.Equal(ours, theirs):
+		return ours, 0
+	}
+	m := merger{o, SplitLines(base), SplitLines(ours), SplitLines(theirs)}
+	regions := mergeRegions(Edits(m.base, m.ours), Edits(m.base, m.theirs), m.ours, m.theirs, o.Adjacent)
+	if !o.Diff3 {
+		regions = m.joinConflicts(m.splitConflicts(regions))
+	}
+	merged = make([]byte, 0, len(ours)+max(0, len(theirs)-len(base)))
+	copied := 0
+	for _, r := range regions {
+		if r.kind != theirsChanged && r.kind != conflict {
+			continue
+		}
+		merged, copied = appendText(merged, m.ours[copied:r.ours.first]...), r.ours.end
+		if r.kind == conflict {
+			merged, conflicts = m.appendConflict(merged, r), conflicts+1
+		} else {
+			merged = appendText(merged, r.theirs.of(m.theirs)...)
+		}
+	}
+	return appendText(merged, m.ours[copied:]...), conflicts
+}
+
+type merger struct {
+	MergeOptions
+	base, ours, theirs [][]byte
+}
+
+type lineRange struct{ first, end int }
+
+func (r lineRange) of(lines [][]byte) [][]byte { return lines[r.first:r.end] }
+
+type regionKind int
+
+const (
+	oursChanged regionKind = 1 << iota
+	theirsChanged
+	bothAgree
+	conflict = oursChanged | theirsChanged
+)
+
+// region is a run of the base that either side changed, with what each side has there.
+type region struct {
+	kind               regionKind
+	base, ours, theirs lineRange
+}
+
+// mergeRegions groups the edits of both sides that overlap or, unless adjacent is set, touch.
+func mergeRegions(ourEdits, theirEdits []Edit, ours, theirs [][]byte, adjacent bool) (regions []region) {
+	pending := [2][]Edit{ourEdits, theirEdits}
+	var shift [2]int // from a line of the base to the same line on each side
+	// next is the side whose edit comes first; at one line, an insertion precedes a replacement.
+	next := func() int {
+		a, b := pending[0], pending[1]
+		if len(b) == 0 || len(a) > 0 && (a[0].Old < b[0].Old || a[0].Old == b[0].Old && a[0].OldEnd <= b[0].OldEnd) {
+			return 0
+		}
+		return 1
+	}
+	for len(pending[0])+len(pending[1]) > 0 {
+		start := pending[next()][0].Old
+		r := region{base: lineRange{start, start}}
+		r.ours.first, r.theirs.first = start+shift[0], start+shift[1]
+		for side := next(); len(pending[side]) > 0; side = next() {
+			e := pending[side][0]
+			samePoint := e.OldEnd == r.base.first
+			if r.kind != 0 && (e.Old > r.base.end || adjacent && e.Old == r.base.end && !samePoint) {
+				break
+			}
+			r.kind |= oursChanged << side
+			r.base.end = max(r.base.end, e.OldEnd)
+			shift[side], pending[side] = e.NewEnd-e.OldEnd, pending[side][1:]
+		}
+		r.ours.end, r.theirs.end = r.base.end+shift[0], r.base.end+shift[1]
+		if r.kind == conflict && slices.EqualFunc(r.ours.of(ours), r.theirs.of(theirs), bytes.Equal) {
+			r.kind = bothAgree
+		}
+		regions = append(regions, r)
+	}
+	return regions
+}
+
+// splitConflicts narrows each conflict to the lines in which the two sides differ.
+func (m *merger) splitConflicts(regions []region) (split []region) {
+	for _, r := range regions {
+		if r.kind != conflict {
+			split = append(split, r)
+			continue
+		}
+		for _, e := range Edits(r.ours.of(m.ours), r.theirs.of(m.theirs)) {
+			split = append(split, region{
+				kind:   conflict,
+				ours:   lineRange{r.ours.first + e.Old, r.ours.first + e.OldEnd},
+				theirs: lineRange{r.theirs.first + e.New, r.theirs.first + e.NewEnd},
+			})
+		}
+	}
+	return split
+}
+
+// joinConflicts makes one of two conflicts that only a few lines, or only punctuation, keep apart.
+func (m *merger) joinConflicts(regions []region) (joined []region) {
+	const few = 3
+	hasWord := func(line []byte) bool {
+		return bytes.ContainsFunc(line, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
+	}
+	for _, r := range regions {
+		if n := len(joined); n > 0 && r.kind == conflict && joined[n-1].kind == conflict {
+			last := &joined[n-1]
+			if gap := m.ours[last.ours.end:r.ours.first]; len(gap) <= few || !slices.ContainsFunc(gap, hasWord) {
+				last.ours.end, last.theirs.end = r.ours.end, r.theirs.end
+				continue
+			}
+		}
+		joined = append(joined, r)
+	}
+	return joined
+}
+
+// trimmed returns a conflict without the lines that both sides have at its start and end.
+func (m *merger) trimmed(r region) region {
+	head, tail := commonEnds(r.ours.of(m.ours), r.theirs.of(m.theirs))
+	r.ours = lineRange{r.ours.first + head, r.ours.end - tail}
+	r.theirs = lineRange{r.theirs.first + head, r.theirs.end - tail}
+	return r
+}
+
+func (m *merger) appendConflict(out []byte, r region) []byte {
+	ending := "\n"
+	if len(m.ours) > 0 && endsInCRLF(m.ours[0]) {
+		ending = "\r\n"
+	}
+	section := func(marker, label string, lines [][]byte) {
+		if label != "" {
+			marker += " " + label
+		}
+		out = appendText(appendText(out, []byte(marker+ending)), lines...)
+	}
+	section("<<<<<<<", m.Ours, r.ours.of(m.ours))
+	if m.Diff3 {
+		section("|||||||", m.Base, r.base.of(m.base))
+	}
+	section("=======", "", r.theirs.of(m.theirs))
+	section(">>>>>>>", m.Theirs, nil)
+	return out
+}

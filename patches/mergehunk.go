@@ -1,0 +1,53 @@
+package patches
+
+// mergeNote is one part of a merged hunk, in the words of GNU patch.
+type mergeNote struct {
+	what string
+	span Span // in the patched file
+}
+
+// mergeHunk merges the current hunk, one of count, into the text that is most like its old side.
+// A hunk that fits several places with fuzz, or whose lines occur nowhere, is one conflict at its own line.
+func (a *applier) mergeHunk(s *splicer, h *HunkResult, count int) {
+	base, theirs := a.hunk.old, a.hunk.new
+	span := a.closest(min(s.copied, a.text.count()), s, count)
+	first := span.Line - 1
+	var regions []region
+	ours := SplitLines(a.text.span(max(first, 0), max(first, 0)+span.Count))
+	if span.Count == 0 || a.fitsSeveralPlaces(s) {
+		first, ours = max(s.copied, min(a.hunk.oldAt+s.offset, a.text.count())), nil
+		regions = []region{{kind: conflict, base: lineRange{0, len(base)}, theirs: lineRange{0, len(theirs)}}}
+	} else {
+		regions = mergeRegions(Edits(base, ours), a.hunk.edits, ours, theirs, false)
+		s.offset = first - a.hunk.oldAt
+	}
+	h.Status = Merged
+	m := merger{base: base, ours: ours, theirs: theirs, MergeOptions: MergeOptions{Diff3: a.Merge == MergeDiff3}}
+	for _, r := range regions {
+		what, lines := "merged", r.theirs.of(theirs)
+		switch r.kind {
+		case oursChanged:
+			continue
+		case bothAgree:
+			what = "already applied"
+		case conflict:
+			if !m.Diff3 {
+				r = m.trimmed(r)
+			}
+			what, lines, h.Status = "NOT MERGED", SplitLines(m.appendConflict(nil, r)), Conflicted
+		}
+		h.merges = append(h.merges, mergeNote{what, Span{first + r.ours.first + s.growth + 1, len(lines)}})
+		s.replace(first+r.ours.first, first+r.ours.end, lines)
+	}
+}
+
+// fitsSeveralPlaces reports whether the least fuzz that places the current hunk leaves a choice.
+func (a *applier) fitsSeveralPlaces(s *splicer) bool {
+	leading, trailing := a.hunk.context()
+	for fuzz := 1; fuzz < max(leading, trailing); fuzz++ {
+		if places := a.find(pattern{a.hunk.old, a.hunk.oldAt, leading, trailing}, s, fuzz, 2); len(places) > 0 {
+			return len(places) > 1
+		}
+	}
+	return false
+}
