@@ -1,0 +1,159 @@
+package stage
+
+import (
+	"io/fs"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+type undoRecord struct {
+	node *node
+	was  *entry
+}
+
+func (t *Tree) set(n *node, e *entry) {
+	t.undo = append(t.undo, undoRecord{n, n.now})
+	n.now = e
+	for ; n != nil && !n.dirty; n = n.parent {
+		n.dirty = true
+	}
+}
+
+// Atomically runs change, and takes back what it did to the overlay if it fails.
+func (t *Tree) Atomically(change func() error) error {
+	mark := len(t.undo)
+	err := change()
+	if err != nil {
+		for _, record := range slices.Backward(t.undo[mark:]) {
+			record.node.now = record.was
+		}
+		t.undo = t.undo[:mark]
+	}
+	return err
+}
+
+// place puts e at n, and makes the directories above it.
+func (t *Tree) place(n *node, e *entry) error {
+	if n.now.isDir() {
+		if e.isDir() {
+			return nil
+		}
+		return &fs.PathError{Op: "write", Path: n.name, Err: unix.EISDIR}
+	}
+	if e.isDir() && n.now != nil {
+		return &fs.PathError{Op: "make directory", Path: n.name, Err: unix.ENOTDIR}
+	}
+	if n.parent != nil && !n.parent.now.isDir() {
+		if err := t.place(n.parent, &entry{File: File{Mode: fs.ModeDir}}); err != nil {
+			return err
+		}
+	}
+	t.set(n, e)
+	return nil
+}
+
+// Write puts a file, link or directory at name, in place of any file or link there.
+func (t *Tree) Write(name string, file File) error {
+	n, err := t.resolve(name, file.Mode.IsDir())
+	if err != nil {
+		return err
+	}
+	file.Size = int64(len(file.Data))
+	t.held.Add(file.Size)
+	e := &entry{File: file}
+	if n.disk != nil {
+		e.status = n.disk.status // for its owner
+	}
+	return t.place(n, e)
+}
+
+// Save writes a file that a person keeps, as an editor would: through a link, with its old permissions, and synced.
+func (t *Tree) Save(name string, data []byte) error {
+	n, err := t.resolve(name, true)
+	if err != nil {
+		return err
+	}
+	file := File{Data: data, Sync: true}
+	if n.now != nil {
+		file.Mode = n.now.Mode.Perm()
+	}
+	return t.Write(n.name, file)
+}
+
+// Move renames a file, link or directory. What is on the disk keeps its inode, and is not read.
+func (t *Tree) Move(from, to string) error {
+	source, err := t.resolve(from, false)
+	if err != nil {
+		return err
+	}
+	if source.now == nil {
+		return &fs.PathError{Op: "move", Path: from, Err: fs.ErrNotExist}
+	}
+	moved := map[string]*entry{}
+	err = t.walk(source, func(n *node) error {
+		if moved[n.path[len(source.path):]] = n.now; n.now.isDir() {
+			moved[n.path[len(source.path):]] = &entry{File: File{Mode: fs.ModeDir}}
+		}
+		t.set(n, nil)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for below, e := range moved {
+		target, err := t.resolve(to+below, false)
+		if err != nil {
+			return err
+		}
+		if err := t.place(target, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Touch gives a file the time of the commit, unless it has other hard links, whose time that would change too.
+func (t *Tree) Touch(name string) error {
+	n, err := t.resolve(name, false)
+	if err == nil && n.now != nil && n.now.Mode.IsRegular() && n.now.origin != nil {
+		n.now.touch = n.now.status.links == 1
+	}
+	return err
+}
+
+// Remove deletes name, with everything below it. Nothing need be there.
+func (t *Tree) Remove(name string) error {
+	n, err := t.resolve(name, false)
+	if err != nil {
+		return err
+	}
+	if n == t.root {
+		return &fs.PathError{Op: "remove", Path: name, Err: fs.ErrInvalid}
+	}
+	return t.walk(n, func(n *node) error {
+		t.set(n, nil)
+		return nil
+	})
+}
+
+// Prune removes dir if it is empty, and then its parents likewise, up to the root.
+func (t *Tree) Prune(dir string) error {
+	n, err := t.resolve(dir, false)
+	for ; err == nil && n.parent != nil && n.now.isDir() && t.isEmpty(n); n = n.parent {
+		t.set(n, nil)
+	}
+	return err
+}
+
+func (t *Tree) isEmpty(dir *node) bool {
+	if t.list(dir) != nil {
+		return false
+	}
+	for _, n := range dir.children {
+		if n.look() != nil || n.now != nil {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,142 @@
+package stage
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/gpudeb/gpudeb/internal/parallel"
+	"golang.org/x/sys/unix"
+)
+
+// syncers is how many files are synced at once. The file system serves them with one write of its own journal.
+const syncers = 32
+
+var errChanged = errors.New("changed by another program meanwhile; run the command again")
+
+// Commit writes the pending changes, all or none, and then forgets what it has read.
+//
+//  1. Build the new files and directories in the work directory. Nearly all that needs space happens here.
+//  2. Write the journal, a list of the renames to come, under the name "out".
+//  3. Rename what goes away or moves into the work directory.
+//  4. Rename the journal to "in", and rename what is new or has moved into the tree.
+//  5. Remove the journal, which makes the change final, and then the work directory.
+//
+// Until step 5 nothing is destroyed, so a failure, or the next Open after a kill, can reverse the renames.
+func (t *Tree) Commit() error {
+	if t.options.ReadOnly {
+		return errors.New("the tree was opened read-only")
+	}
+	defer t.Discard()
+	p := t.plan()
+	if len(p.changed) == 0 {
+		return nil
+	}
+	if err := t.do(func() error { return os.Mkdir(t.work(""), 0o777) }); err != nil {
+		return err
+	}
+	if err := p.run(); err != nil {
+		if undoError := t.undoCommit(); undoError != nil {
+			return fmt.Errorf("%w\n  the next command will undo what was done (%w)", err, undoError)
+		}
+		return err
+	}
+	// The change is final. What cannot be cleared away now is left to the next Open.
+	_ = parallel.Each(p.trash, func(slot string) error { return t.do(func() error { return removeAll(t.work(slot)) }) })
+	_ = t.do(func() error { return removeAll(t.work("")) })
+	return nil
+}
+
+func (p *plan) run() error {
+	t := p.tree
+	// The kernel's clock for files lags time.Now, and make must not see sources from the future.
+	work, err := os.Stat(t.work(""))
+	if err != nil {
+		return err
+	}
+	p.now = work.ModTime()
+	for _, step := range []func() error{
+		func() error { return parallel.Each(p.builds, p.buildAll) },
+		func() error { return parallel.EachOn(syncers, p.synced, p.build) },
+		func() error { return parallel.Each(p.changed, checkUnchanged) },
+		func() error { return t.writeJournal(&p.journal, p.now) },
+		func() error { return p.each(p.journal.OutFiles, p.moveOut) },
+		func() error { return p.each(p.journal.OutDirs, p.moveOut) },
+		func() error { return parallel.Each(p.touched, p.touch) },
+		func() error { return t.renameJournal(phaseOut, phaseIn) },
+		func() error { return p.each(p.journal.In, p.moveIn) },
+		func() error { return t.do(func() error { return os.Remove(t.work(phaseIn)) }) },
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// do makes one change to the disk.
+func (t *Tree) do(change func() error) error {
+	if t.options.Fault != nil {
+		if err := t.options.Fault(); err != nil {
+			return err
+		}
+	}
+	return change()
+}
+
+func (p *plan) buildAll(builds []build) error {
+	for _, b := range builds {
+		if err := p.build(b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *plan) build(b build) error {
+	return writeError(b.node.name, p.tree.do(func() error { return create(p.tree.work(b.slot), b.node.now, p.now) }))
+}
+
+// checkUnchanged guards against programs that do not take the lock, such as editors.
+func checkUnchanged(n *node) error {
+	st, err := lstat(n.path)
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return writeError(n.name, err)
+	case (err == nil) != (n.disk != nil), err == nil && st != n.disk.status:
+		return writeError(n.name, errChanged)
+	}
+	return nil
+}
+
+// each does renames in turn: the kernel allows only one at a time between directories.
+func (p *plan) each(moves []move, do func(move) error) error {
+	for _, m := range moves {
+		if err := p.tree.do(func() error { return do(m) }); err != nil {
+			return writeError(m.Name, err)
+		}
+	}
+	return nil
+}
+
+func (p *plan) moveOut(m move) error {
+	if m.link && unix.Linkat(unix.AT_FDCWD, m.path, unix.AT_FDCWD, p.tree.work(m.Slot), 0) == nil {
+		return nil
+	}
+	return rename(m.path, p.tree.work(m.Slot))
+}
+
+func (p *plan) moveIn(m move) error { return rename(p.tree.work(m.Slot), m.path) }
+
+func (p *plan) touch(slot string) error {
+	_ = setTime(p.tree.work(slot), p.now) // only its owner may, and the contents are right without it
+	return nil
+}
+
+func writeError(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: "write", Path: name, Err: err}
+}

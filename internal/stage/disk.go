@@ -1,0 +1,225 @@
+package stage
+
+// This file makes the system calls directly: os.File's bookkeeping would double their number.
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// MaxFileSize is the size of the largest file that a Tree reads. Larger ones can be moved and removed.
+const MaxFileSize = 256 << 20
+
+// ErrTooLarge is the cause of the error for a file over MaxFileSize.
+var ErrTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxFileSize>>20)
+
+var errSpecial = errors.New("not a regular file")
+
+// status is what lstat tells.
+type status struct {
+	mode        fs.FileMode
+	size, nanos int64
+	links       uint64
+	owner       owner
+}
+
+type owner struct {
+	known       bool
+	user, group int
+}
+
+func (s status) modTime() time.Time { return time.Unix(0, s.nanos) }
+
+// retry repeats a system call that a signal interrupted, as happens on network file systems.
+func retry(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
+
+func lstat(path string) (status, error) {
+	var st unix.Stat_t
+	if err := retry(func() error { return unix.Lstat(path, &st) }); errors.Is(err, unix.ENOTDIR) {
+		return status{}, fs.ErrNotExist
+	} else if err != nil {
+		return status{}, err
+	}
+	mode := fs.FileMode(st.Mode).Perm()
+	switch st.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
+	case unix.S_IFDIR:
+		mode |= fs.ModeDir
+	case unix.S_IFLNK:
+		mode |= fs.ModeSymlink
+	default:
+		mode |= fs.ModeIrregular
+	}
+	links := uint64(st.Nlink) //nolint:unconvert // it is narrower on some architectures
+	return status{mode, st.Size, st.Mtim.Nano(), links, owner{true, int(st.Uid), int(st.Gid)}}, nil
+}
+
+func exists(path string) bool {
+	_, err := lstat(path)
+	return err == nil
+}
+
+func open(path string, flags int, perm uint32) (fd int, err error) {
+	err = retry(func() error {
+		fd, err = unix.Open(path, flags|unix.O_CLOEXEC, perm)
+		return err
+	})
+	return fd, err
+}
+
+func readContents(path string, st status) ([]byte, error) {
+	switch {
+	case st.mode&fs.ModeSymlink != 0:
+		target, err := os.Readlink(path)
+		return []byte(target), err
+	case !st.mode.IsRegular():
+		return nil, errSpecial
+	case st.size > MaxFileSize:
+		return nil, ErrTooLarge
+	case st.size == 0:
+		return []byte{}, nil // GNU patch once made its empty backups unreadable
+	}
+	fd, err := open(path, unix.O_RDONLY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd) //nolint:errcheck // only read
+	data := make([]byte, st.size)
+	return data, transfer(unix.Read, fd, data)
+}
+
+// transfer reads or writes all of data.
+func transfer(call func(int, []byte) (int, error), fd int, data []byte) error {
+	for len(data) > 0 {
+		switch n, err := call(fd, data); {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return err
+		case n == 0:
+			return errChanged
+		default:
+			data = data[n:]
+		}
+	}
+	return nil
+}
+
+func readNames(path string) ([]string, error) {
+	fd, err := open(path, unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd) //nolint:errcheck // only read
+	var names []string
+	var buffer [4096]byte
+	for {
+		n, err := unix.ReadDirent(fd, buffer[:])
+		if errors.Is(err, unix.EINTR) {
+			continue
+		} else if n <= 0 {
+			return names, err
+		}
+		_, _, names = unix.ParseDirent(buffer[:n], -1, names)
+	}
+}
+
+// create makes e at path, where nothing is.
+func create(path string, e *entry, now time.Time) error {
+	switch {
+	case e.isDir():
+		return retry(func() error { return unix.Mkdir(path, 0o777) })
+	case e.isLink():
+		return retry(func() error { return unix.Symlink(string(e.Data), path) })
+	}
+	fd, err := open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	if !e.ModTime.IsZero() {
+		now = e.ModTime
+	}
+	err = fill(fd, e)
+	if err == nil {
+		err = setTime(path, now)
+	}
+	if err == nil && e.Sync {
+		err = retry(func() error { return unix.Fsync(fd) })
+	}
+	return errors.Join(err, unix.Close(fd))
+}
+
+func fill(fd int, e *entry) error {
+	if o := e.status.owner; o.known && (o.user != os.Geteuid() || o.group != os.Getegid()) {
+		if unix.Fchown(fd, o.user, o.group) != nil { // only root may give a file away
+			_ = unix.Fchown(fd, -1, o.group)
+		}
+	}
+	if e.Mode != 0 {
+		_ = unix.Fchmod(fd, uint32(e.Mode.Perm())) // some file systems have no permissions
+	}
+	return transfer(unix.Write, fd, e.Data)
+}
+
+func setTime(path string, when time.Time) error {
+	stamp := unix.NsecToTimespec(when.UnixNano())
+	return unix.UtimesNanoAt(unix.AT_FDCWD, path, []unix.Timespec{stamp, stamp}, unix.AT_SYMLINK_NOFOLLOW)
+}
+
+// rename also works between file systems, and for the directories that overlayfs will not rename.
+// The copy appears at once and whole, and only then is the source removed.
+func rename(from, to string) error {
+	err := retry(func() error { return unix.Rename(from, to) })
+	if !errors.Is(err, unix.EXDEV) {
+		return err
+	}
+	draft := filepath.Join(filepath.Dir(to), WorkDir+"~")
+	if err := removeAll(draft); err != nil {
+		return err
+	}
+	if err := copyAll(from, draft); err != nil {
+		return errors.Join(err, removeAll(draft))
+	}
+	if err := unix.Rename(draft, to); err != nil {
+		return errors.Join(err, removeAll(draft))
+	}
+	return removeAll(from)
+}
+
+func copyAll(from, to string) error {
+	return filepath.WalkDir(from, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		st, err := lstat(path)
+		if err != nil {
+			return err
+		}
+		e := &entry{File: File{Mode: st.mode, Sync: true}, status: st}
+		if !e.isDir() {
+			if e.Data, err = readContents(path, st); err != nil {
+				return err
+			}
+		}
+		return create(to+path[len(from):], e, st.modTime())
+	})
+}
+
+// removeAll is os.RemoveAll, which is slow for a directory that is empty or small.
+func removeAll(path string) error {
+	if unix.Unlink(path) == nil || unix.Rmdir(path) == nil {
+		return nil
+	}
+	return os.RemoveAll(path)
+}

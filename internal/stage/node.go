@@ -1,0 +1,228 @@
+package stage
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrOutside is the cause of the error for a name that leads outside the tree.
+var ErrOutside = errors.New("leads outside the tree")
+
+const maxLinks = 40 // as Linux
+
+// node is one name in the tree, with no symbolic link above it. It is looked at when first needed.
+type node struct {
+	parent   *node
+	name     string // from the root
+	path     string // for system calls
+	children map[string]*node
+	dirty    bool // it or something below it was changed
+
+	looked    sync.Once
+	lookError error
+	disk, now *entry // nil where there is nothing
+
+	listed    sync.Once
+	listError error
+}
+
+// entry is a file, link or directory. Moving it takes it to another node.
+type entry struct {
+	File
+	origin *node // where it is on the disk; nil if it is new
+	status status
+	touch  bool
+
+	read      sync.Once
+	readError error
+}
+
+func (e *entry) isDir() bool  { return e != nil && e.Mode.IsDir() }
+func (e *entry) isLink() bool { return e != nil && e.Mode&fs.ModeSymlink != 0 }
+
+// look fills in what the disk has at n. Its parent has been looked at.
+func (n *node) look() error {
+	n.looked.Do(func() {
+		if n.parent != nil && !n.parent.disk.isDir() {
+			return
+		}
+		path := n.path
+		if n.name == "" {
+			path += "/." // the root may be named through a link
+		}
+		st, err := lstat(path)
+		if err == nil {
+			n.disk = &entry{File: File{Mode: st.mode, ModTime: st.modTime(), Size: st.size}, origin: n, status: st}
+			n.now = n.disk
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			n.lookError = &fs.PathError{Op: "stat", Path: n.name, Err: err}
+		}
+	})
+	return n.lookError
+}
+
+func (t *Tree) child(parent *node, base string) *node {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n := parent.children[base]
+	if n == nil {
+		n = &node{parent: parent, path: parent.path + "/" + base}
+		if n.name = n.path[len(n.path)-len(base):]; parent.name != "" {
+			n.name = parent.name + "/" + base
+		}
+		if parent.children == nil {
+			parent.children = map[string]*node{}
+		}
+		parent.children[base] = n
+	}
+	return n
+}
+
+// resolve finds a name's node through the overlay's links. It follows a link at the end only if asked to.
+func (t *Tree) resolve(name string, follow bool) (*node, error) {
+	n, rest := t.root, name
+	for _, mount := range t.mounts {
+		if below, ok := strings.CutPrefix(name, mount.name); ok && (below == "" || below[0] == '/') {
+			n, rest = mount, strings.TrimLeft(below, "/")
+		}
+	}
+	fail := func(cause error) (*node, error) { return nil, &fs.PathError{Op: "find", Path: name, Err: cause} }
+	if strings.HasPrefix(rest, "/") {
+		return fail(ErrOutside)
+	}
+	if err := n.look(); err != nil {
+		return nil, err
+	}
+	for links := 0; rest != ""; {
+		var base string
+		switch base, rest, _ = strings.Cut(rest, "/"); {
+		case base == "" || base == ".":
+			continue
+		case base == ".." && n.parent == nil, base == WorkDir && n == t.root:
+			return fail(ErrOutside)
+		case base == "..":
+			n = n.parent
+			continue
+		}
+		n = t.child(n, base)
+		if err := n.look(); err != nil {
+			return nil, err
+		}
+		if !n.now.isLink() || rest == "" && !follow {
+			continue
+		}
+		if links++; links > maxLinks {
+			return fail(unix.ELOOP)
+		}
+		from, target, err := t.linkTarget(n)
+		if err != nil {
+			return fail(err)
+		}
+		n, rest = from, strings.TrimSuffix(target+"/"+rest, "/")
+	}
+	return n, nil
+}
+
+// linkTarget returns a link's target as a name relative to a node.
+func (t *Tree) linkTarget(link *node) (*node, string, error) {
+	if err := t.load(link.now); err != nil {
+		return nil, "", err
+	}
+	target := string(link.now.Data)
+	if !filepath.IsAbs(target) {
+		return link.parent, target, nil
+	}
+	root, err := filepath.Abs(t.dir)
+	if err != nil {
+		return nil, "", err
+	}
+	physical, _ := filepath.EvalSymlinks(root)
+	for _, prefix := range []string{root, physical} {
+		if below, ok := strings.CutPrefix(target+"/", prefix+"/"); ok && prefix != "" {
+			return t.root, below, nil
+		}
+	}
+	return nil, "", ErrOutside
+}
+
+// load reads an entry's contents from the disk, once.
+func (t *Tree) load(e *entry) error {
+	if e.origin == nil || e.isDir() {
+		return nil
+	}
+	e.read.Do(func() {
+		if e.Data, e.readError = readContents(e.origin.path, e.status); e.readError != nil {
+			e.readError = &fs.PathError{Op: "read", Path: e.origin.name, Err: e.readError}
+		}
+		t.held.Add(int64(len(e.Data)))
+	})
+	return e.readError
+}
+
+// list makes a node for each name that a directory has on the disk, once.
+func (t *Tree) list(dir *node) error {
+	dir.listed.Do(func() {
+		if !dir.disk.isDir() {
+			return
+		}
+		names, err := readNames(dir.path)
+		if err != nil {
+			dir.listError = &fs.PathError{Op: "list", Path: dir.name, Err: err}
+		}
+		for _, base := range names {
+			t.child(dir, base)
+		}
+	})
+	return dir.listError
+}
+
+// contents returns what a directory holds now, sorted by name.
+func (t *Tree) contents(dir *node) ([]*node, error) {
+	if err := t.list(dir); err != nil {
+		return nil, err
+	}
+	children := t.known(dir)
+	for _, n := range children {
+		if err := n.look(); err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(children, func(n *node) bool { return n.now == nil }), nil
+}
+
+// known returns the nodes below dir that have been asked for, sorted by name.
+func (t *Tree) known(dir *node) []*node {
+	t.mu.Lock()
+	children := make([]*node, 0, len(dir.children))
+	for _, n := range dir.children {
+		children = append(children, n)
+	}
+	t.mu.Unlock()
+	slices.SortFunc(children, func(a, b *node) int { return strings.Compare(a.name, b.name) })
+	return children
+}
+
+// walk calls visit for everything at and below n, a directory after its contents.
+func (t *Tree) walk(n *node, visit func(*node) error) error {
+	if n.now == nil {
+		return nil
+	}
+	if n.now.isDir() {
+		children, err := t.contents(n)
+		if err != nil {
+			return err
+		}
+		for _, child := range children {
+			if err := t.walk(child, visit); err != nil {
+				return err
+			}
+		}
+	}
+	return visit(n)
+}

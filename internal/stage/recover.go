@@ -1,0 +1,195 @@
+package stage
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// recover undoes a killed commit.
+func (t *Tree) recover() error {
+	defer t.Discard()
+	if st, err := lstat(filepath.Clean(t.work(""))); err == nil && !st.mode.IsDir() {
+		return errors.New(WorkDir + " is not a directory")
+	}
+	u := &undoer{tree: t, careful: true}
+	found, err := u.run()
+	if found {
+		t.recovery = &Recovery{Rescued: u.rescued}
+	}
+	return err
+}
+
+// undoCommit undoes a commit of this process that failed.
+func (t *Tree) undoCommit() error {
+	_, err := (&undoer{tree: t}).run()
+	return err
+}
+
+// undoer reverses a journal's renames. It may itself be killed at any point and run again.
+// A journal can come with a tree from elsewhere, so its names are confined like any others.
+type undoer struct {
+	tree    *Tree
+	careful bool   // time has passed, in which the user may have edited the tree
+	rescued string // the directory of the files that were kept
+}
+
+func (u *undoer) run() (found bool, err error) {
+	t := u.tree
+	for _, phase := range []string{phaseIn, phaseOut} {
+		st, err := lstat(t.work(phase))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return found, err
+		}
+		found = true
+		if err := u.undoPhase(phase, st); errors.Is(err, errDamaged) {
+			// Only a power cut does this. The work directory may hold originals, so all of it is kept.
+			return found, u.rescue(filepath.Clean(t.work("")), "unsorted")
+		} else if err != nil {
+			return found, err
+		}
+	}
+	return found, t.do(func() error { return removeAll(t.work("")) })
+}
+
+func (u *undoer) undoPhase(phase string, st status) error {
+	t := u.tree
+	data, err := readContents(t.work(phase), st)
+	if err != nil {
+		return err
+	}
+	j, err := parseJournal(data)
+	if err != nil {
+		return err
+	}
+	if phase == phaseIn {
+		if err := u.each(j.In, undoIn); err != nil {
+			return err
+		}
+		return t.renameJournal(phaseIn, phaseOut)
+	}
+	if err := u.each(slices.Concat(j.OutDirs, j.OutFiles), u.undoOut); err != nil {
+		return err
+	}
+	if u.careful {
+		err := u.each(j.In, func(m move, slot string) error { return u.rescueEdits(m.Name, slot, st.modTime()) })
+		if err != nil {
+			return err
+		}
+	}
+	return t.do(func() error { return os.Remove(t.work(phaseOut)) })
+}
+
+// each finds both ends of every move on the disk as it is at that moment.
+func (u *undoer) each(moves []move, undo func(m move, slot string) error) error {
+	work := &Tree{dir: filepath.Clean(u.tree.work(""))}
+	for _, m := range moves {
+		slot, err := work.locate(m.Slot)
+		if err != nil {
+			return err
+		}
+		if m.path, err = u.tree.locate(m.Name); err != nil {
+			return err
+		}
+		if err := u.tree.do(func() error { return undo(m, slot) }); err != nil {
+			return writeError(m.Name, err)
+		}
+	}
+	return nil
+}
+
+func (t *Tree) locate(name string) (string, error) {
+	t.Discard()
+	n, err := t.resolve(name, false)
+	if err != nil {
+		return "", err
+	}
+	return n.path, nil
+}
+
+func undoIn(m move, slot string) error {
+	if exists(slot) || !exists(m.path) {
+		return nil
+	}
+	return rename(m.path, slot)
+}
+
+func (u *undoer) undoOut(m move, slot string) error {
+	kept, err := os.Lstat(slot)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if present, err := os.Lstat(m.path); err == nil {
+		if os.SameFile(kept, present) {
+			return os.Remove(slot)
+		}
+		if err := u.rescue(m.path, m.Name); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(m.path), 0o777); err != nil {
+		return err
+	}
+	return rename(slot, m.path)
+}
+
+// rescueEdits keeps the files at or below slot that were changed after the commit had put them in the tree.
+func (u *undoer) rescueEdits(name, slot string, committed time.Time) error {
+	if !exists(slot) {
+		return nil
+	}
+	return filepath.WalkDir(slot, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || !d.Type().IsRegular() {
+			return err
+		}
+		info, err := d.Info()
+		if err != nil || info.ModTime().Equal(committed) {
+			return err
+		}
+		if original, err := os.Lstat(filepath.Join(u.tree.dir, name+path[len(slot):])); err == nil &&
+			original.ModTime().Equal(info.ModTime()) && original.Size() == info.Size() {
+			return nil // a copy that kept its original's time
+		}
+		return u.rescue(path, name+path[len(slot):])
+	})
+}
+
+func (u *undoer) rescue(path, name string) error {
+	if u.rescued == "" {
+		u.tree.Discard()
+		var err error
+		if u.rescued, err = u.tree.NewRescueDir(); err != nil {
+			return err
+		}
+	}
+	target, err := u.tree.locate(u.rescued + filepath.Clean("/"+name))
+	if err != nil {
+		return err
+	}
+	for exists(target) {
+		target += "~"
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+		return err
+	}
+	return rename(path, target)
+}
+
+// NewRescueDir returns an unused name below Options.RescueDir, for files that would otherwise be lost.
+func (t *Tree) NewRescueDir() (string, error) {
+	for number := 1; ; number++ {
+		name := cmp.Or(t.options.RescueDir, ".gpudeb-rescued") + "/" + strconv.Itoa(number)
+		if file, err := t.Stat(name); file == nil {
+			return name, err
+		}
+	}
+}

@@ -1,0 +1,147 @@
+package stage
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/gpudeb/gpudeb/internal/treetest"
+)
+
+// fault fails one step as a full disk does, or that step and all later ones as a kill does.
+type fault struct {
+	at     int64
+	kill   bool
+	passed atomic.Int64
+}
+
+func (f *fault) step() error {
+	if n := f.passed.Add(1); n == f.at || f.kill && n > f.at {
+		return syscall.ENOSPC
+	}
+	return nil
+}
+
+func (f *fault) struck() bool { return f.passed.Load() >= f.at }
+
+// commitWith returns the tree's directory after a commit that met f, and whether it claimed success.
+func commitWith(t *testing.T, f *fault, extraFiles int) (string, bool) {
+	t.Helper()
+	dir := treetest.New(t, before)
+	tree := openTree(t, dir, Options{Fault: f.step})
+	defer tree.Close()
+	changeEverything(t, tree)
+	for i := range extraFiles {
+		must(t, tree.Write(fmt.Sprint("extra", i), text("")))
+	}
+	return dir, tree.Commit() == nil
+}
+
+func TestACommitIsAllOrNothingAtEveryStep(t *testing.T) {
+	for _, extraFiles := range []int{0, fewChanges} {
+		done := maps.Clone(after)
+		for i := range extraFiles {
+			done[fmt.Sprint("extra", i)] = ""
+		}
+		for _, kill := range []bool{false, true} {
+			for at := int64(1); !t.Failed(); at++ {
+				f := &fault{at: at, kill: kill}
+				dir, committed := commitWith(t, f, extraFiles)
+				if !f.struck() {
+					break
+				}
+				if series, _ := os.ReadFile(dir + "/series"); len(series) == 0 {
+					t.Errorf("step %d left a synced file missing", at)
+				}
+				if !kill && !committed {
+					treetest.Equal(t, treetest.Read(t, dir), before)
+				}
+				openTree(t, dir, Options{ReadOnly: true}).Close()
+				treetest.Equal(t, treetest.Read(t, dir), map[bool]treetest.Files{true: done, false: before}[committed])
+			}
+		}
+	}
+}
+
+// killedLate returns a tree whose commit was killed with every rename done.
+func killedLate(t *testing.T) string {
+	t.Helper()
+	counter := &fault{at: 1 << 30}
+	commitWith(t, counter, 0)
+	for at := counter.passed.Load(); ; at-- {
+		if dir, committed := commitWith(t, &fault{at: at, kill: true}, 0); !committed {
+			return dir
+		}
+	}
+}
+
+func TestRecoveryCanBeKilledToo(t *testing.T) {
+	dir := killedLate(t)
+	for at := int64(1); ; at++ {
+		if tree, err := Open(t.Context(), dir, Options{Fault: (&fault{at: at, kill: true}).step}); err == nil {
+			tree.Close()
+			break
+		}
+	}
+	treetest.Equal(t, treetest.Read(t, dir), before)
+}
+
+func TestRecoveryKeepsEditsMadeSinceTheKill(t *testing.T) {
+	dir := killedLate(t)
+	treetest.Write(t, dir, treetest.Files{"edited": "typed later", "renamed/notes": "new", "moved": "made again"})
+	later := treetest.Files{"edited": "typed later", "renamed/notes": "new", "moved": "made again"}
+	for name := range later {
+		info, _ := os.Stat(dir + "/" + name)
+		must(t, os.Chtimes(dir+"/"+name, info.ModTime(), info.ModTime().Add(1e9)))
+	}
+	recovery := openTree(t, dir, Options{RescueDir: "saved"}).Recovered()
+	if recovery == nil || recovery.Rescued != "saved/1" {
+		t.Fatalf("Recovered = %+v", recovery)
+	}
+	treetest.Equal(t, treetest.Read(t, dir, "saved"), before)
+	treetest.Equal(t, treetest.Read(t, dir+"/saved/1"), later)
+}
+
+func TestAStoredJournalOfVersion1IsUndone(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("testdata/killed-v1")))
+	openTree(t, dir, Options{RescueDir: "saved"})
+	treetest.Equal(t, treetest.Read(t, dir, "saved"), treetest.Files{"a file": "original\n"})
+}
+
+func TestAJournalLostToAPowerCutCostsNoFile(t *testing.T) {
+	dir := treetest.New(t, treetest.Files{WorkDir + "/in": "", WorkDir + "/1": "original"})
+	openTree(t, dir, Options{RescueDir: "saved"})
+	treetest.Equal(t, treetest.Read(t, dir), treetest.Files{"saved/1/unsorted/in": "", "saved/1/unsorted/1": "original"})
+}
+
+func TestAForeignJournalCannotReachOutside(t *testing.T) {
+	for _, lines := range []string{`file "1" "../secret"`, `file "2" "up"` + "\n" + `file "1" "up/secret"`, `file "2/secret" "stolen"`} {
+		outer := treetest.New(t, treetest.Files{
+			"secret": "s", "tree/" + WorkDir + "/1": "planted", "tree/" + WorkDir + "/out": "gpudeb journal 1\n" + lines + "\nend\n",
+		})
+		treetest.Write(t, outer, treetest.Files{"tree/" + WorkDir + "/2": treetest.Link + outer})
+		if _, err := Open(t.Context(), outer+"/tree", Options{}); err == nil || !strings.Contains(err.Error(), "outside") {
+			t.Errorf("%s: got %v", lines, err)
+		}
+		treetest.Equal(t, treetest.Read(t, outer, "tree"), treetest.Files{"secret": "s"})
+	}
+}
+
+func FuzzJournal(f *testing.F) {
+	f.Add([]byte("gpudeb journal 1\nfile \"1/a\" \"caf\\xe9\\n\"\ndir \"2\" \"d\"\nnew \"1\" \"n\"\nend\n"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		j, err := parseJournal(data)
+		if err != nil {
+			return
+		}
+		if again, err := parseJournal(j.bytes()); err != nil || !reflect.DeepEqual(again, j) {
+			t.Errorf("%+v came back as %+v, %v", j, again, err)
+		}
+	})
+}

@@ -1,0 +1,150 @@
+// Package stage is the one way in which gpudeb changes a user's tree.
+//
+// A Tree is an overlay in memory on a locked directory. Changes are made to the overlay, where later
+// reads see them, and Commit writes them all or none. No name leads outside the directory, whether by
+// ".." or by a symbolic link. Files are replaced and never written into, so hard-linked copies are safe.
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// WorkDir is the directory, at the root, that exists while a commit runs or after one was killed.
+const WorkDir = ".gpudeb-stage"
+
+// Options configures Open. The zero value opens a confined tree for writing.
+type Options struct {
+	// ReadOnly shares the lock with other readers. The overlay can still be changed, but not committed.
+	ReadOnly bool
+	// Outside lists names that the user chose and that may lead outside the root. Each is then a root of its own.
+	Outside []string
+	// RescueDir is where undoing a killed commit keeps what it finds in its way. The default is ".gpudeb-rescued".
+	RescueDir string
+	// Fault, for tests, is called before each change to the disk, and makes that change fail with its error.
+	Fault func() error
+}
+
+// Tree is a directory with pending changes. Reads may run concurrently with each other, but not with changes.
+type Tree struct {
+	dir     string
+	options Options
+	lock    int
+
+	mu     sync.Mutex // guards each node's children
+	root   *node
+	mounts []*node
+	undo   []undoRecord
+	held   atomic.Int64
+
+	recovery *Recovery
+}
+
+// Recovery tells that Open undid a commit that had been killed.
+type Recovery struct {
+	// Rescued is the directory that keeps the files changed since then, or "" if there were none.
+	Rescued string
+}
+
+// Open locks dir, waiting for any other user of it, and undoes a commit that was killed.
+func Open(ctx context.Context, dir string, options Options) (*Tree, error) {
+	lock, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
+	}
+	t := &Tree{dir: dir, options: options, lock: lock}
+	if err := t.lockAndRecover(ctx); err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *Tree) lockAndRecover(ctx context.Context) error {
+	kind := unix.LOCK_EX
+	if t.options.ReadOnly {
+		kind = unix.LOCK_SH
+	}
+	if err := t.waitForLock(ctx, kind); err != nil {
+		return err
+	}
+	t.Discard()
+	if !exists(t.work("")) {
+		return nil
+	}
+	if err := t.waitForLock(ctx, unix.LOCK_EX); err != nil {
+		return err
+	}
+	if err := t.recover(); err != nil {
+		return fmt.Errorf("cannot undo an interrupted command: %w\n  its files are in %s", err, t.work(""))
+	}
+	return t.waitForLock(ctx, kind)
+}
+
+// waitForLock locks the directory itself, so that no lock file is left behind and a killed process holds nothing.
+func (t *Tree) waitForLock(ctx context.Context, kind int) error {
+	for {
+		err := unix.Flock(t.lock, kind|unix.LOCK_NB)
+		if !errors.Is(err, unix.EWOULDBLOCK) {
+			return os.NewSyscallError("flock", err)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(2 * time.Millisecond):
+		}
+	}
+}
+
+// Close releases the lock. Changes that were not committed are dropped.
+func (t *Tree) Close() {
+	if t.lock >= 0 {
+		_ = unix.Close(t.lock)
+		t.lock = -1
+	}
+}
+
+// Dir is the directory as Open got it.
+func (t *Tree) Dir() string { return t.dir }
+
+// Recovered is nil unless Open found a killed commit.
+func (t *Tree) Recovered() *Recovery { return t.recovery }
+
+// Held is the number of bytes of file contents in memory. A long job can commit when it grows large.
+func (t *Tree) Held() int64 { return t.held.Load() }
+
+// Discard drops the pending changes and everything that was read.
+func (t *Tree) Discard() {
+	t.root, t.mounts, t.undo = &node{path: t.dir}, nil, nil
+	t.held.Store(0)
+	for _, name := range t.options.Outside {
+		if path, outside := t.leadsOutside(name); outside {
+			t.mounts = append(t.mounts, &node{name: filepath.Clean(name), path: path})
+		}
+	}
+}
+
+// leadsOutside returns where name is on the disk, and whether it cannot be reached within the root.
+func (t *Tree) leadsOutside(name string) (string, bool) {
+	if _, err := t.resolve(name, true); !errors.Is(err, ErrOutside) {
+		return "", false
+	}
+	if !filepath.IsAbs(name) {
+		name = t.dir + "/" + name
+	}
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		return target, true
+	}
+	return name, true
+}
+
+func (t *Tree) work(name string) string { return t.dir + "/" + WorkDir + "/" + name }

@@ -1,0 +1,191 @@
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/gpudeb/gpudeb/internal/treetest"
+)
+
+var must = treetest.Must
+
+func openTree(t *testing.T, dir string, options Options) *Tree {
+	t.Helper()
+	tree, err := Open(t.Context(), dir, options)
+	must(t, err)
+	t.Cleanup(tree.Close)
+	return tree
+}
+
+func text(s string) File { return File{Data: []byte(s)} }
+
+var before = treetest.Files{
+	"kept": "kept", "edited": "old", "moved": "moving", "series": "a", "link": treetest.Link + "series",
+	"gone/deep/x": "x", "gone/survivor": "s", "becomes-dir": "file", "becomes-file/y": "y", "dir/a": "a", "dir/sub/b": "b",
+}
+
+var after = treetest.Files{
+	"kept": "kept", "edited": "new", "backup/of/edited": "old", "elsewhere": "moving", "series": "a b", "link": treetest.Link + "series",
+	"survivor": "s", "becomes-dir/z": treetest.Executable + "z", "becomes-file": "file", "renamed/a": "a", "renamed/sub/b": "b",
+	"new-link": treetest.Link + "kept",
+}
+
+// changeEverything makes one change of each kind, which turns before into after.
+func changeEverything(t *testing.T, tree *Tree) {
+	t.Helper()
+	must(t, errors.Join(
+		tree.Move("edited", "backup/of/edited"), tree.Write("edited", text("new")),
+		tree.Move("moved", "elsewhere"), tree.Touch("elsewhere"),
+		tree.Save("link", []byte("a b")),
+		tree.Move("gone/survivor", "survivor"), tree.Remove("gone"),
+		tree.Remove("becomes-dir"), tree.Write("becomes-dir/z", File{Data: []byte("z"), Mode: 0o755}),
+		tree.Remove("becomes-file/y"), tree.Prune("becomes-file"), tree.Write("becomes-file", text("file")),
+		tree.Move("dir", "renamed"),
+		tree.Write("new-link", File{Data: []byte("kept"), Mode: fs.ModeSymlink}),
+	))
+}
+
+func TestChangesShowInTheOverlayAndReachTheDiskOnCommit(t *testing.T) {
+	dir := treetest.New(t, before)
+	tree := openTree(t, dir, Options{})
+	changeEverything(t, tree)
+	names, err := tree.List("renamed")
+	if err != nil || !slices.Equal(names, []string{"a", "sub/b"}) {
+		t.Errorf("List = %q, %v", names, err)
+	}
+	if file, err := tree.Read("backup/of/edited"); err != nil || string(file.Data) != "old" {
+		t.Errorf("Read = %v, %v", file, err)
+	}
+	treetest.Equal(t, treetest.Read(t, dir), before)
+	must(t, tree.Commit())
+	treetest.Equal(t, treetest.Read(t, dir), after)
+}
+
+func TestAtomicallyTakesBackAFailedChange(t *testing.T) {
+	dir := treetest.New(t, before)
+	tree := openTree(t, dir, Options{})
+	err := tree.Atomically(func() error {
+		changeEverything(t, tree)
+		return tree.Write("kept/below-a-file", text(""))
+	})
+	if err == nil {
+		t.Fatal("wrote below a file")
+	}
+	must(t, tree.Commit())
+	treetest.Equal(t, treetest.Read(t, dir), before)
+}
+
+func TestNoNameLeadsOutside(t *testing.T) {
+	outer := treetest.New(t, treetest.Files{"secret": "s", "tree/up": treetest.Link + "..", "tree/d/f": "f", "tree/in": treetest.Link + "d/../d"})
+	dir := filepath.Join(outer, "tree")
+	treetest.Write(t, dir, treetest.Files{"absolute": treetest.Link + outer, "home": treetest.Link + dir + "/d", "loop": treetest.Link + "loop"})
+	tree := openTree(t, dir, Options{})
+	must(t, tree.Write("planted", File{Data: []byte(".."), Mode: fs.ModeSymlink}))
+	for _, name := range []string{"../secret", "d/../../secret", outer + "/secret", "up/secret", "absolute/secret", "planted/secret", WorkDir + "/in"} {
+		_, readError := tree.Read(name)
+		for _, err := range []error{readError, tree.Write(name, text("x")), tree.Remove(name), tree.Move("d/f", name)} {
+			if !errors.Is(err, ErrOutside) {
+				t.Errorf("%s: got %v", name, err)
+			}
+		}
+		tree.Discard()
+		must(t, tree.Write("planted", File{Data: []byte(".."), Mode: fs.ModeSymlink}))
+	}
+	for _, name := range []string{"in/f", "home/f"} {
+		if got, err := tree.Follow(name); got != "d/f" {
+			t.Errorf("Follow(%s) = %q, %v", name, got, err)
+		}
+	}
+	if _, err := tree.Read("loop/x"); err == nil {
+		t.Error("followed a loop")
+	}
+}
+
+func TestAChosenOutsideNameIsARootOfItsOwn(t *testing.T) {
+	outer := treetest.New(t, treetest.Files{"secret": "s", "shared/series": "a", "tree/patches": treetest.Link + "../shared"})
+	tree := openTree(t, outer+"/tree", Options{Outside: []string{"patches", "../fresh"}})
+	if err := tree.Save("patches/../secret", nil); !errors.Is(err, ErrOutside) {
+		t.Errorf("got %v", err)
+	}
+	must(t, errors.Join(tree.Save("patches/series", []byte("b")), tree.Save("../fresh/p", []byte("p")), tree.Commit()))
+	treetest.Equal(t, treetest.Read(t, outer, "tree"), treetest.Files{"secret": "s", "shared/series": "b", "fresh/p": "p"})
+}
+
+func TestMovingBetweenFileSystems(t *testing.T) {
+	other, err := os.MkdirTemp("/dev/shm", "stage")
+	if err != nil {
+		t.Skipf("SKIPPED: no second file system: %v", err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(other) })
+	treetest.Write(t, other, treetest.Files{"old/x": "x"})
+	dir := treetest.New(t, treetest.Files{"f": "f", "pc": treetest.Link + other})
+	tree := openTree(t, dir, Options{Outside: []string{"pc"}})
+	must(t, errors.Join(tree.Move("f", "pc/new/f"), tree.Move("pc/old/x", "x"), tree.Remove("pc/old"), tree.Commit()))
+	treetest.Equal(t, treetest.Read(t, other), treetest.Files{"new/f": "f"})
+	treetest.Equal(t, treetest.Read(t, dir, "pc"), treetest.Files{"x": "x"})
+}
+
+func TestAHardLinkedTwinIsLeftAlone(t *testing.T) {
+	dir, twin := treetest.New(t, treetest.Files{"series": "a", "backup": "b"}), t.TempDir()
+	old := time.Unix(1e9, 0)
+	must(t, errors.Join(os.Link(dir+"/series", twin+"/series"), os.Link(dir+"/backup", twin+"/backup"), os.Chtimes(dir+"/backup", old, old)))
+	tree := openTree(t, dir, Options{})
+	must(t, errors.Join(tree.Save("series", []byte("b")), tree.Move("backup", "f"), tree.Touch("f"), tree.Commit()))
+	treetest.Equal(t, treetest.Read(t, twin), treetest.Files{"series": "a", "backup": "b"})
+	if info, _ := os.Stat(twin + "/backup"); !info.ModTime().Equal(old) {
+		t.Errorf("the twin's time became %v", info.ModTime())
+	}
+}
+
+func TestAnEditBetweenReadAndCommitStopsTheCommit(t *testing.T) {
+	dir := treetest.New(t, treetest.Files{"f": "old"})
+	tree := openTree(t, dir, Options{})
+	must(t, tree.Write("f", text("ours")))
+	treetest.Write(t, dir, treetest.Files{"f": "the editor's"})
+	if err := tree.Commit(); !errors.Is(err, errChanged) {
+		t.Errorf("got %v", err)
+	}
+	treetest.Equal(t, treetest.Read(t, dir), treetest.Files{"f": "the editor's"})
+}
+
+func TestAWriterExcludesOthersAndReadersDoNot(t *testing.T) {
+	dir := t.TempDir()
+	reader := openTree(t, dir, Options{ReadOnly: true})
+	openTree(t, dir, Options{ReadOnly: true}).Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	if _, err := Open(ctx, dir, Options{}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+	reader.Close()
+	openTree(t, dir, Options{})
+}
+
+func TestAHugeFileIsRefusedUnread(t *testing.T) {
+	dir := treetest.New(t, treetest.Files{"huge": ""})
+	must(t, os.Truncate(dir+"/huge", MaxFileSize+1))
+	if _, err := openTree(t, dir, Options{}).Read("huge"); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func Example() {
+	dir, _ := os.MkdirTemp("", "example")
+	defer os.RemoveAll(dir)
+	tree, _ := Open(context.Background(), dir, Options{})
+	defer tree.Close()
+
+	_ = tree.Save("debian/patches/series", []byte("fix.patch\n"))
+	fmt.Println(tree.Save("../outside", nil))
+	fmt.Println(tree.Commit())
+	// Output:
+	// find ../outside: leads outside the tree
+	// <nil>
+}
