@@ -28,6 +28,9 @@ type Options struct {
 	IgnoreSpace    bool // -l: any run of blanks matches any other
 	UnifiedRejects bool // reject a context diff's hunks in unified form
 	Merge          MergeStyle
+	// Guess places every hunk where GNU patch would, even if it fits elsewhere too or is already
+	// there. It is for reproducing what GNU patch has done.
+	Guess bool
 }
 
 // Apply works out what p does to t, which it only reads. Hunks that fail are in the Result. The error
@@ -40,7 +43,7 @@ func Apply(p *Patch, t Tree, o Options) (*Result, error) {
 	if err := checkApplicable(p); err != nil {
 		return nil, err
 	}
-	a := applier{Options: o, patch: p, allPresent: o.Fuzz > 0}
+	a := applier{Options: o, patch: p, allPresent: o.Fuzz > 0 && !o.Guess}
 	r, err := a.run(t)
 	if err == nil && a.allPresent && a.hunks > 0 && r.OK() {
 		a = applier{Options: o, patch: p, refuseAll: true}

@@ -99,6 +99,12 @@ func (a *applier) closest(first int, s *splicer, count int) Span {
 	for after < len(want)-1 && lineKey(want[len(want)-1-after]) != lineKey(a.text.line(end-1)) {
 		after++
 	}
+	// A change at the very start or end of the file is affected by any line that has been put beyond it.
+	if leading, trailing := a.hunk.context(); leading == 0 && trailing > 0 {
+		before = max(before, 1)
+	} else if trailing == 0 && leading > 0 {
+		after = max(after, 1)
+	}
 	start, end = max(first, start-before), min(a.text.count(), end+after)
 	return Span{start + 1, end - start}
 }

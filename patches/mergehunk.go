@@ -14,7 +14,7 @@ func (a *applier) mergeHunk(s *splicer, h *HunkResult, count int) {
 	first := span.Line - 1
 	var regions []region
 	ours := SplitLines(a.text.span(max(first, 0), max(first, 0)+span.Count))
-	if span.Count == 0 || a.fitsSeveralPlaces(s) {
+	if span.Count == 0 || !a.Guess && a.fitsSeveralPlaces(s) {
 		first, ours = max(s.copied, min(a.hunk.oldAt+s.offset, a.text.count())), nil
 		regions = []region{{kind: conflict, base: lineRange{0, len(base)}, theirs: lineRange{0, len(theirs)}}}
 	} else {

@@ -36,7 +36,7 @@ func (a *applier) place(s *splicer, h *HunkResult, fileInTheWay bool) int {
 		if len(places) == 0 {
 			continue
 		}
-		if fuzz > 0 && a.refuseGuess(s, h, places, fuzz) {
+		if fuzz > 0 && !a.Guess && a.refuseGuess(s, h, places, fuzz) {
 			break
 		}
 		at := places[0]

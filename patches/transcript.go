@@ -141,7 +141,7 @@ func (t *transcript) hunk(n int, h HunkResult) {
 	case Merged, Conflicted:
 		t.merges(n, h.merges)
 	case Applied:
-		if h.Fuzz == 0 && h.Offset == 0 {
+		if h.Fuzz == 0 && h.Offset == 0 || t.options.Merge != NoMerge {
 			return
 		}
 		t.chat("Hunk #%d succeeded at %d", n, h.Line)
