@@ -154,3 +154,13 @@ func HIPPlatform(toolkit Toolkit, hip Release) (platform, macro string) {
 	}
 	return "", ""
 }
+
+// CUDAOfPTX returns the one CUDA release whose nvcc writes a version of PTX, or the zero Release.
+func CUDAOfPTX(version Release) Release {
+	for _, row := range ptxVersions {
+		if row.ptx == version {
+			return row.cuda
+		}
+	}
+	return Release{}
+}

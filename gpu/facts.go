@@ -127,3 +127,15 @@ var genericTargets = []struct{ name, gpus string }{
 
 // tegraChips share machine code with no other GPU (CUDA C++ Programming Guide, "Binary Compatibility").
 var tegraChips = []int{32, 53, 62, 72, 87, 101, 110}
+
+// ptxVersions gives the CUDA release that writes each version of PTX ("Release Notes" in NVIDIA's PTX ISA manual).
+// Versions that two releases share, such as 8.5, are left out.
+var ptxVersions = []struct{ ptx, cuda Release }{
+	{Release{5, 0}, Release{8, 0}}, {Release{6, 0}, Release{9, 0}}, {Release{6, 1}, Release{9, 1}}, {Release{6, 2}, Release{9, 2}},
+	{Release{6, 3}, Release{10, 0}}, {Release{6, 4}, Release{10, 1}}, {Release{6, 5}, Release{10, 2}},
+	{Release{7, 0}, Release{11, 0}}, {Release{7, 1}, Release{11, 1}}, {Release{7, 2}, Release{11, 2}}, {Release{7, 3}, Release{11, 3}},
+	{Release{7, 4}, Release{11, 4}}, {Release{7, 5}, Release{11, 5}}, {Release{7, 6}, Release{11, 6}}, {Release{7, 7}, Release{11, 7}},
+	{Release{7, 8}, Release{11, 8}}, {Release{8, 0}, Release{12, 0}}, {Release{8, 1}, Release{12, 1}}, {Release{8, 2}, Release{12, 2}},
+	{Release{8, 3}, Release{12, 3}}, {Release{8, 4}, Release{12, 4}}, {Release{8, 7}, Release{12, 8}}, {Release{8, 8}, Release{12, 9}},
+	{Release{9, 0}, Release{13, 0}}, {Release{9, 1}, Release{13, 1}}, {Release{9, 2}, Release{13, 2}},
+}

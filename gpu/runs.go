@@ -23,11 +23,17 @@ func (f Fit) String() string { return [...]string{"no", "ptx", "native"}[f] }
 // MarshalText writes "no", "ptx" or "native".
 func (f Fit) MarshalText() ([]byte, error) { return []byte(f.String()), nil }
 
+// UnmarshalText reads what MarshalText writes.
+func (f *Fit) UnmarshalText(text []byte) error {
+	for *f = Native; *f > NoFit && f.String() != string(text); {
+		*f--
+	}
+	return nil
+}
+
 // GPUs lists the known GPUs of CUDA or HIP by their targets' names, from old to new.
 func GPUs(toolkit Toolkit) []string {
-	return slices.DeleteFunc(Targets(toolkit, Release{}), func(name string) bool {
-		return parseTarget(name).suffix != "" || strings.HasSuffix(name, "-generic")
-	})
+	return slices.DeleteFunc(Targets(toolkit, Release{}), func(name string) bool { return Chip(name) != name })
 }
 
 // Runs says how a GPU, such as sm_90 or gfx90a, runs a kernel that comes as machine code and as PTX for the given targets.
@@ -83,4 +89,14 @@ func featuresAgree(a, b string) bool {
 		}
 	}
 	return true
+}
+
+// Chip names the GPU that a target is made for: sm_90 for sm_90a, gfx90a for gfx90a:xnack-.
+// A generic target has none.
+func Chip(name string) string {
+	t := parseTarget(name)
+	if strings.HasSuffix(t.chip, "-generic") {
+		return ""
+	}
+	return strings.TrimSuffix(t.chip, t.suffix)
 }

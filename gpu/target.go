@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -185,4 +186,16 @@ func CheckTarget(toolkit Toolkit, release Release, name string) finding.List {
 			Remedyf("remove %s, or build with %s %s or later", name, title, row.first)
 	}
 	return finding.List{problem}
+}
+
+// ParseGPU reads the name of a GPU: sm_90, its compute capability 9.0, or gfx90a with or without features.
+func ParseGPU(word string) (string, error) {
+	name := strings.ToLower(word)
+	if major, minor, dotted := strings.Cut(name, "."); dotted && len(minor) == 1 {
+		name = "sm_" + major + minor
+	}
+	if Chip(name) == "" {
+		return "", fmt.Errorf("%q is not a GPU; write a name such as sm_90 or gfx90a", word)
+	}
+	return name, nil
 }

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/gpu/devicecode"
+	"github.com/urfave/cli/v2"
+)
+
+func init() { addCommand(inspectCommand) }
+
+func inspectCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "inspect",
+		Category:  groupGPU,
+		Usage:     "show the device code in packages and binaries, and which GPUs run it",
+		ArgsUsage: "FILE...",
+		Description: `Reads .debs, programs, shared and static libraries, loose .ptx, .cubin, .fatbin
+and .hsaco files, and directories of these. No toolkit or GPU is needed.
+
+With --gpu, the exit status says whether everything runs on that GPU.
+With --since, it says whether every GPU that ran the older build still runs.
+
+Example:
+   gpudeb inspect --gpu sm_90 libgloo-cuda-0_*.deb`,
+		Flags: []cli.Flag{
+			&cli.StringSliceFlag{Name: "gpu", Usage: "fail unless the code runs on `GPU`, such as sm_90 or gfx90a"},
+			&cli.StringSliceFlag{Name: "since", Usage: "fail if a GPU was lost since the build in `OLD`, a file or a directory", TakesFile: true},
+			jsonFlag(),
+		},
+		Action: runInspect,
+	}
+}
+
+// inspected is a report, and how each GPU that was asked about runs all of it.
+type inspected struct {
+	devicecode.Report
+	GPUs map[string]gpu.Fit `json:"gpus"`
+}
+
+func runInspect(c *cli.Context) error {
+	if !c.Args().Present() {
+		return usageErrorf(c, "name a package or a binary to inspect")
+	}
+	var gpus []string
+	for _, word := range c.StringSlice("gpu") {
+		name, err := gpu.ParseGPU(word)
+		if err != nil {
+			return usageErrorf(c, "--gpu: %v", err)
+		}
+		gpus = append(gpus, name)
+	}
+	report, err := inspectSince(c)
+	if err != nil {
+		return err
+	}
+	result := inspected{report, map[string]gpu.Fit{}}
+	for _, name := range gpus {
+		result.GPUs[name], result.Findings = report.Fit(name), append(result.Findings, report.Check(name)...)
+	}
+	if err = show(c, result, func(w io.Writer) { printInspected(w, result, gpus) }); err == nil && result.Findings.HasErrors() {
+		return errVerdict
+	}
+	return err
+}
+
+func inspectSince(c *cli.Context) (devicecode.Report, error) {
+	var d display
+	defer d.close()
+	sink := d.sink("inspect")
+	old, err := devicecode.Inspect(c.Context, sink, c.StringSlice("since")...)
+	if err != nil {
+		return old, err
+	}
+	report, err := devicecode.Inspect(c.Context, sink, c.Args().Slice()...)
+	report.Findings = append(append(old.Findings, report.Findings...), devicecode.Lost(old, report)...)
+	return report, err
+}
+
+func printInspected(w io.Writer, result inspected, gpus []string) {
+	for _, file := range result.Files {
+		printDeviceCode(w, file)
+	}
+	if len(result.Files) == 0 && len(result.Findings) == 0 {
+		fmt.Fprintln(w, "no device code")
+	}
+	printFindings(w, result.Findings)
+	for _, name := range gpus {
+		fmt.Fprintf(w, "%s: %s\n", name, [...]string{"does not run", "runs through PTX", "runs natively"}[result.GPUs[name]])
+	}
+}
+
+func printDeviceCode(w io.Writer, file devicecode.File) {
+	if len(file.Runs) == 0 {
+		fmt.Fprintf(w, "%s: no device code\n", file.Name())
+		return
+	}
+	byFit := map[gpu.Fit][]string{}
+	for _, name := range file.GPUs() {
+		byFit[file.Runs[name]] = append(byFit[file.Runs[name]], name)
+	}
+	fmt.Fprintln(w, file.Name())
+	row := func(label string, words ...string) {
+		if text := strings.Join(words, " "); text != "" {
+			fmt.Fprintf(w, "  %-18s%s\n", label, text)
+		}
+	}
+	row("machine code", file.Code...)
+	row("PTX", file.PTX...)
+	row("built with", file.BuiltWith)
+	row("runs natively", byFit[gpu.Native]...)
+	row("runs through PTX", byFit[gpu.ThroughPTX]...)
+	row("does not run", byFit[gpu.NoFit]...)
+}

@@ -1,0 +1,112 @@
+// Package devicecode finds the GPU code in Debian packages, programs and libraries, with no toolkit installed.
+//
+// It reads CUDA fat binaries, HIP offload bundles (each compressed or not), and loose PTX, cubin and hsaco files.
+// Each input is read once, from front to back, in bounded memory.
+package devicecode
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
+
+// Report is what some packages and files hold.
+type Report struct {
+	Files    []File       `json:"files"` // those with device code, and those that were named directly
+	Objects  []Object     `json:"-"`     // the dynamically linked programs and libraries
+	Findings finding.List `json:"findings"`
+}
+
+// File is the device code in one file.
+type File struct {
+	Package   string   `json:"package"`    // the .deb that holds it, if any
+	Path      string   `json:"path"`       // in a package, where it is installed
+	Code      []string `json:"code"`       // the targets that it has machine code for, such as sm_70 or gfx90a:xnack-
+	PTX       []string `json:"ptx"`        // the targets that it has portable code for
+	Loose     bool     `json:"loose"`      // it holds only device code, which a program chooses and loads
+	BuiltWith string   `json:"built_with"` // the toolkit that made its first code, such as "cuda 12.4", where that is recorded
+	// Runs says how each known GPU of the file's vendor runs it.
+	Runs map[string]gpu.Fit `json:"runs"`
+
+	modules []module
+	named   bool // by the user, rather than found in a package or a directory
+}
+
+// Object is how an ELF file is linked.
+type Object struct {
+	Package string
+	Path    string
+	Soname  string
+	Needed  []string
+}
+
+// module is the targets of one fat binary or bundle, usually one source file's kernels. A GPU needs one of them to fit.
+type module struct {
+	code, ptx []string
+	// hollow marks a module without kernels, such as the one that nvcc adds for its default target when it links.
+	hollow bool
+}
+
+// Name is the file's path, after its package's if it is in one.
+func (f File) Name() string {
+	if f.Package == "" {
+		return f.Path
+	}
+	return f.Package + ":" + f.Path
+}
+
+// Toolkits lists whose code the file holds: gpu.CUDA, gpu.HIP, both or neither.
+func (f File) Toolkits() []gpu.Toolkit {
+	var toolkits []gpu.Toolkit
+	for _, target := range slices.Concat(f.Code, f.PTX) {
+		toolkit := gpu.HIP
+		if strings.HasPrefix(target, "sm_") {
+			toolkit = gpu.CUDA
+		}
+		if !slices.Contains(toolkits, toolkit) {
+			toolkits = append(toolkits, toolkit)
+		}
+	}
+	return toolkits
+}
+
+// Fit says how a GPU runs the file's kernels. partly is true if some of its modules have nothing for that GPU:
+// either the program picks among them, as cuBLAS does, or it fails when it reaches one.
+func (f File) Fit(name string) (fit gpu.Fit, partly bool) {
+	modules := slices.DeleteFunc(slices.Clone(f.modules), func(m module) bool { return m.hollow })
+	if len(modules) == 0 {
+		return gpu.Runs(name, f.Code, f.PTX), false
+	}
+	for _, m := range modules {
+		own := gpu.Runs(name, m.code, m.ptx)
+		fit, partly = max(fit, own), partly || own == gpu.NoFit
+	}
+	return fit, partly && fit != gpu.NoFit
+}
+
+// GPUs lists the known GPUs of the file's vendor, and any others that it has machine code for.
+func (f File) GPUs() []string {
+	var names []string
+	for _, toolkit := range f.Toolkits() {
+		names = append(names, gpu.GPUs(toolkit)...)
+	}
+	for _, target := range f.Code {
+		if chip := gpu.Chip(target); chip != "" {
+			names = append(names, chip)
+		}
+	}
+	return gpu.SortTargets(names)
+}
+
+// summarise fills in what follows from the modules.
+func (f *File) summarise() {
+	for _, m := range f.modules {
+		f.Code, f.PTX = append(f.Code, m.code...), append(f.PTX, m.ptx...)
+	}
+	f.Code, f.PTX, f.Runs = gpu.SortTargets(f.Code), gpu.SortTargets(f.PTX), map[string]gpu.Fit{}
+	for _, name := range f.GPUs() {
+		f.Runs[name], _ = f.Fit(name)
+	}
+}

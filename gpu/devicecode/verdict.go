@@ -1,0 +1,157 @@
+package devicecode
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
+
+// unit is what must run as a whole: a program or a library, or the loose files in one directory of a package,
+// among which their program chooses.
+type unit struct {
+	name  string
+	key   string // stays the same when versions change
+	files []File
+}
+
+// units returns the units that hold code of a toolkit.
+func (r Report) units(toolkit gpu.Toolkit) []unit {
+	var units []unit
+	index := map[string]int{}
+	for _, file := range r.Files {
+		if !slices.Contains(file.Toolkits(), toolkit) {
+			continue
+		}
+		place := file
+		if file.Loose && !file.named {
+			place.Path = path.Dir(file.Path)
+		}
+		at, known := index[place.Name()]
+		if !known {
+			at, index[place.Name()] = len(units), len(units)
+			units = append(units, unit{name: file.Name(), key: withoutVersions(path.Base(place.Path))})
+		} else {
+			units[at].name = place.Name()
+		}
+		units[at].files = append(units[at].files, file)
+	}
+	return units
+}
+
+func withoutVersions(name string) string {
+	return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return unicode.IsDigit(r) || r == '.' }), "")
+}
+
+func (u unit) fit(name string) (best gpu.Fit, partly bool) {
+	for _, file := range u.files {
+		if fit, some := file.Fit(name); fit > best {
+			best, partly = fit, some
+		}
+	}
+	return best, partly
+}
+
+func (u unit) holds() string {
+	var code, ptx []string
+	for _, file := range u.files {
+		code, ptx = append(code, file.Code...), append(ptx, file.PTX...)
+	}
+	return "machine code for " + cmp.Or(strings.Join(gpu.SortTargets(code), " "), "nothing") +
+		" and PTX for " + cmp.Or(strings.Join(gpu.SortTargets(ptx), " "), "nothing")
+}
+
+// Check says what stops a GPU, such as sm_90 or gfx90a, from running everything of its vendor in the report.
+// Having nothing of that vendor is an error too.
+func (r Report) Check(name string) finding.List {
+	toolkit := gpu.ToolkitOf(name)
+	units := r.units(toolkit)
+	if len(units) == 0 {
+		return finding.List{finding.Errorf("no-code-for-gpu", "there is no %s device code, so nothing runs on %s", toolkit.Title(), name)}
+	}
+	var findings finding.List
+	for _, u := range units {
+		switch fit, partly := u.fit(name); {
+		case fit == gpu.NoFit:
+			findings = append(findings, finding.Errorf("no-code-for-gpu", "does not run on %s: it has %s", name, u.holds()).
+				At(u.name, 0).Remedyf("add %s to Targets in debian/variants, and build again", name))
+		case partly:
+			findings = append(findings, finding.Warnf("partial-code-for-gpu",
+				"some of its kernels have no code for %s, and fail there unless the program avoids them", name).At(u.name, 0))
+		}
+	}
+	return findings
+}
+
+// Fit is the worst way in which a GPU runs any of its vendor's code in the report.
+func (r Report) Fit(name string) gpu.Fit { return worstFit(r.units(gpu.ToolkitOf(name)), name) }
+
+func worstFit(units []unit, name string) gpu.Fit {
+	if len(units) == 0 {
+		return gpu.NoFit
+	}
+	worst := gpu.Native
+	for _, u := range units {
+		fit, _ := u.fit(name)
+		worst = min(worst, fit)
+	}
+	return worst
+}
+
+// Lost compares two builds. A GPU that no longer runs something is an error, and one that now needs PTX a warning.
+// Files are paired by name, versions aside. One that is gone is compared with the new files that have no partner,
+// or failing those with the whole new build.
+func Lost(before, after Report) finding.List {
+	var findings finding.List
+	for _, toolkit := range []gpu.Toolkit{gpu.CUDA, gpu.HIP} {
+		old, current := before.units(toolkit), after.units(toolkit)
+		for _, u := range old {
+			findings = append(findings, u.lostIn(u.successors(old, current))...)
+		}
+	}
+	return findings
+}
+
+func (u unit) successors(old, current []unit) []unit {
+	for _, unrelated := range []func(unit) bool{
+		func(c unit) bool { return c.key != u.key || path.Base(c.name) != path.Base(u.name) },
+		func(c unit) bool { return c.key != u.key },
+		func(c unit) bool { return slices.ContainsFunc(old, func(o unit) bool { return o.key == c.key }) },
+	} {
+		if related := slices.DeleteFunc(slices.Clone(current), unrelated); len(related) > 0 {
+			return related
+		}
+	}
+	return current
+}
+
+func (u unit) lostIn(successors []unit) finding.List {
+	var gpus, lost, slower []string
+	for _, file := range u.files {
+		gpus = append(gpus, file.GPUs()...)
+	}
+	for _, name := range gpu.SortTargets(gpus) {
+		was, _ := u.fit(name)
+		if now := worstFit(successors, name); now < was && now == gpu.NoFit {
+			lost = append(lost, name)
+		} else if now < was {
+			slower = append(slower, name)
+		}
+	}
+	place := u.name
+	if len(successors) == 1 {
+		place = successors[0].name
+	}
+	var findings finding.List
+	if len(lost) > 0 {
+		findings = append(findings, finding.Errorf("gpus-lost", "no longer runs on %s", strings.Join(lost, " ")).At(place, 0))
+	}
+	if len(slower) > 0 {
+		findings = append(findings, finding.Warnf("gpus-left-to-ptx", "now runs only through PTX on %s", strings.Join(slower, " ")).At(place, 0))
+	}
+	return findings
+}
