@@ -100,7 +100,7 @@ func (a *applier) run(t Tree) (*Result, error) {
 		}
 		r.Files[i] = FileResult{File: f, Hunks: make([]HunkResult, len(f.Hunks))}
 		if a.Reverse {
-			f = f.reversed()
+			f = f.Reversed()
 		}
 		if err := a.applyFile(f, &r.Files[i]); err != nil {
 			return nil, err

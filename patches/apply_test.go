@@ -109,20 +109,6 @@ func TestMergeStyles(t *testing.T) {
 	}
 }
 
-func TestAdjacentChangesMergeOnRequest(t *testing.T) {
-	for _, c := range []struct{ ours, theirs, want string }{
-		{"A b c", "a B c", "A B c"},
-		{"a B c", "a new b c", "a new B c"},
-		{"a b new c", "a B c", "a B new c"},
-		{"a 1 b c", "a 2 b c", "a <<<<<<< 1 ======= 2 >>>>>>> b c"},
-		{"a 1 c", "a 2 c", "a <<<<<<< 1 ======= 2 >>>>>>> c"},
-	} {
-		if got, _ := Merge3([]byte(words("a b c")), []byte(words(c.ours)), []byte(words(c.theirs)), MergeOptions{Adjacent: true}); string(got) != words(c.want) {
-			t.Errorf("%s and %s gave %q", c.ours, c.theirs, got)
-		}
-	}
-}
-
 func TestLargeUnlikeFilesStillGetARightDiff(t *testing.T) {
 	g := newGenerator(0)
 	g.words = 500

@@ -54,7 +54,7 @@ func FuzzDiffAndMerge(f *testing.F) {
 				t.Errorf("%q gives %q: %v", text, r.Changes[0].New.Data, r.Findings())
 			}
 		}
-		merged, conflicts := Merge3(before, after, third, MergeOptions{Adjacent: flags&8 != 0})
+		merged, conflicts := Merge3(before, after, third, MergeOptions{Diff3: flags&8 != 0})
 		if conflicts > 0 && !bytes.Contains(merged, []byte("<<<<<<<")) {
 			t.Errorf("%d conflicts without a marker in %q", conflicts, merged)
 		}

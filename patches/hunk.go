@@ -98,6 +98,14 @@ func readNumber(text []byte) (n int32, rest []byte, ok bool) {
 	return int32(value), text[i:], i > 0
 }
 
+// Sides returns the lines that hunk i of f expects and those that it leaves, as [Apply] sees them with
+// these options, and the line at which it expects them.
+func (f *File) Sides(i int, o Options) (before, after [][]byte, line int) {
+	var s sides
+	s.load(&f.Hunks[i], o.Reverse, f.CRLF && !o.Binary)
+	return s.old, s.new, s.oldAt + 1
+}
+
 // sides is a hunk taken apart for applying or printing. Line numbers count from 0.
 type sides struct {
 	old, new     [][]byte

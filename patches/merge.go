@@ -10,9 +10,6 @@ import (
 type MergeOptions struct {
 	Ours, Base, Theirs string // labels after the conflict markers
 	Diff3              bool   // a conflict shows the base's lines too
-	// Adjacent merges changes to neighbouring lines, which git leaves in conflict. Changes to the
-	// same lines, and two insertions at one point, still conflict.
-	Adjacent bool
 }
 
 // Merge3 applies to ours the changes that lead from base to theirs, as git merge-file does.
@@ -25,7 +22,7 @@ func Merge3(base, ours, theirs []byte, o MergeOptions) (merged []byte, conflicts
 		return ours, 0
 	}
 	m := merger{o, SplitLines(base), SplitLines(ours), SplitLines(theirs)}
-	regions := mergeRegions(Edits(m.base, m.ours), Edits(m.base, m.theirs), m.ours, m.theirs, o.Adjacent)
+	regions := mergeRegions(Edits(m.base, m.ours), Edits(m.base, m.theirs), m.ours, m.theirs)
 	if !o.Diff3 {
 		regions = m.joinConflicts(m.splitConflicts(regions))
 	}
@@ -69,14 +66,14 @@ type region struct {
 	base, ours, theirs lineRange
 }
 
-// mergeRegions groups the edits of both sides that overlap or, unless adjacent is set, touch.
-func mergeRegions(ourEdits, theirEdits []Edit, ours, theirs [][]byte, adjacent bool) (regions []region) {
+// mergeRegions groups the edits of both sides that overlap or touch.
+func mergeRegions(ourEdits, theirEdits []Edit, ours, theirs [][]byte) (regions []region) {
 	pending := [2][]Edit{ourEdits, theirEdits}
 	var shift [2]int // from a line of the base to the same line on each side
-	// next is the side whose edit comes first; at one line, an insertion precedes a replacement.
+	// next is the side whose edit comes first.
 	next := func() int {
 		a, b := pending[0], pending[1]
-		if len(b) == 0 || len(a) > 0 && (a[0].Old < b[0].Old || a[0].Old == b[0].Old && a[0].OldEnd <= b[0].OldEnd) {
+		if len(b) == 0 || len(a) > 0 && a[0].Old <= b[0].Old {
 			return 0
 		}
 		return 1
@@ -87,8 +84,7 @@ func mergeRegions(ourEdits, theirEdits []Edit, ours, theirs [][]byte, adjacent b
 		r.ours.first, r.theirs.first = start+shift[0], start+shift[1]
 		for side := next(); len(pending[side]) > 0; side = next() {
 			e := pending[side][0]
-			samePoint := e.OldEnd == r.base.first
-			if r.kind != 0 && (e.Old > r.base.end || adjacent && e.Old == r.base.end && !samePoint) {
+			if e.Old > r.base.end {
 				break
 			}
 			r.kind |= oursChanged << side

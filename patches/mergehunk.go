@@ -18,7 +18,7 @@ func (a *applier) mergeHunk(s *splicer, h *HunkResult, count int) {
 		first, ours = max(s.copied, min(a.hunk.oldAt+s.offset, a.text.count())), nil
 		regions = []region{{kind: conflict, base: lineRange{0, len(base)}, theirs: lineRange{0, len(theirs)}}}
 	} else {
-		regions = mergeRegions(Edits(base, ours), a.hunk.edits, ours, theirs, false)
+		regions = mergeRegions(Edits(base, ours), a.hunk.edits, ours, theirs)
 		s.offset = first - a.hunk.oldAt
 	}
 	h.Status = Merged

@@ -94,8 +94,8 @@ func (f *File) candidates(strip int) []string {
 	return nil
 }
 
-// reversed returns the diff's facts with the two sides swapped. Its Hunks are still as written.
-func (f *File) reversed() *File {
+// Reversed returns the diff's facts with the two sides swapped. Its Hunks are still as written.
+func (f *File) Reversed() *File {
 	r := *f
 	r.OldName, r.NewName = f.NewName, f.OldName
 	r.OldMode, r.NewMode = f.NewMode, f.OldMode

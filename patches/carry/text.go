@@ -1,0 +1,136 @@
+package carry
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+// text is a file in lines. Lines are compared by their keys, which lack the white space at both ends.
+type text struct {
+	data        []byte
+	lines, keys [][]byte
+	index       map[string][]int // built when first needed
+}
+
+func newText(data []byte) *text {
+	lines := patches.SplitLines(data)
+	return &text{data: data, lines: lines, keys: keysOf(lines)}
+}
+
+func keysOf(lines [][]byte) [][]byte {
+	keys := make([][]byte, len(lines))
+	for i, line := range lines {
+		keys[i] = bytes.TrimSpace(line)
+	}
+	return keys
+}
+
+// where returns the lines that have this key.
+func (t *text) where(key []byte) []int {
+	if t.index == nil {
+		t.index = make(map[string][]int, len(t.keys))
+		numbers := make([]int, len(t.keys))
+		for i, key := range t.keys {
+			if earlier, seen := t.index[string(key)]; seen {
+				t.index[string(key)] = append(earlier, i)
+			} else {
+				numbers[i] = i
+				t.index[string(key)] = numbers[i : i+1 : i+1]
+			}
+		}
+	}
+	return t.index[string(key)]
+}
+
+func (t *text) has(key []byte) bool { return len(t.where(key)) > 0 }
+
+func (t *text) matches(keys [][]byte, at int) bool {
+	return at >= 0 && at+len(keys) <= len(t.keys) && sameLines(t.keys[at:at+len(keys)], keys)
+}
+
+// find returns each place where all of keys stand in a row.
+func (t *text) find(keys [][]byte) (places []int) {
+	if len(keys) == 0 {
+		return nil
+	}
+	rarest := 0
+	for i, key := range keys {
+		if len(t.where(key)) < len(t.where(keys[rarest])) {
+			rarest = i
+		}
+	}
+	for _, line := range t.where(keys[rarest]) {
+		if t.matches(keys, line-rarest) {
+			places = append(places, line-rarest)
+		}
+	}
+	return places
+}
+
+// around returns the keys from first up to end, with a margin of lines on each side where there are any.
+func (t *text) around(first, end, margin int) [][]byte {
+	return t.keys[max(0, first-margin):min(len(t.keys), end+margin)]
+}
+
+func sameLines(a, b [][]byte) bool { return slices.EqualFunc(a, b, bytes.Equal) }
+
+// align returns, for each line of from, the line of to that it has become, or -1.
+func align(from, to *text) []int {
+	lines := make([]int, 0, len(from.keys))
+	shift := 0
+	for _, e := range append(patches.Edits(from.keys, to.keys), patches.Edit{Old: len(from.keys)}) {
+		for len(lines) < e.Old {
+			lines = append(lines, len(lines)+shift)
+		}
+		for len(lines) < e.OldEnd {
+			lines = append(lines, -1)
+		}
+		shift = e.NewEnd - e.OldEnd
+	}
+	return lines
+}
+
+func isWordByte(c byte) bool {
+	return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_' || c >= 0x80
+}
+
+// hasWord tells a line that says something from one that is blank or only punctuation.
+func hasWord(line []byte) bool { return slices.ContainsFunc(line, isWordByte) }
+
+// tokens yields the words and punctuation marks of data.
+func tokens(data []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for start := 0; start < len(data); {
+			end := start + 1
+			if isWordByte(data[start]) {
+				for end < len(data) && isWordByte(data[end]) {
+					end++
+				}
+			}
+			if data[start] > ' ' && !yield(data[start:end]) {
+				return
+			}
+			start = end
+		}
+	}
+}
+
+// similar reports whether b looks like an edited a: they share at least half of their words' letters.
+func similar(a, b []byte) bool {
+	unmatched, shared, total := map[string]int{}, 0, 0
+	for token := range tokens(a) {
+		unmatched[string(token)]++
+		total += len(token)
+	}
+	for token := range tokens(b) {
+		total += len(token)
+		if unmatched[string(token)] > 0 {
+			unmatched[string(token)]--
+			shared += 2 * len(token)
+		}
+	}
+	return hasWord(a) && 2*shared >= total
+}
