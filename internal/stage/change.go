@@ -146,6 +146,12 @@ func (t *Tree) Prune(dir string) error {
 	return err
 }
 
+// IsEmptyDir reports whether name is a directory with nothing in it.
+func (t *Tree) IsEmptyDir(name string) bool {
+	n, err := t.resolve(name, false)
+	return err == nil && n.now.isDir() && t.isEmpty(n)
+}
+
 func (t *Tree) isEmpty(dir *node) bool {
 	if t.list(dir) != nil {
 		return false

@@ -1,0 +1,241 @@
+package quilt
+
+import (
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+// timestampFile is among each patch's backups. quilt skips its checks on files older than it. We never trust it.
+const timestampFile = ".timestamp"
+
+// marks holds what quilt's format cannot say about a patch's backups. There an empty backup means "no file".
+// It is stored beside the backups, since dpkg-source would restore anything among them, and only when needed.
+type marks struct {
+	Version int `json:"version"`
+	// Empty lists the files that were there but empty, and with a final slash such directories.
+	Empty [][]byte `json:"empty,omitempty"`
+	// Timestamp says that timestampFile is the backup of a file of that name.
+	Timestamp bool `json:"timestamp,omitempty"`
+}
+
+const marksVersion = 1
+
+func (m marks) wasEmpty(name string) bool {
+	return slices.ContainsFunc(m.Empty, func(empty []byte) bool { return string(empty) == name })
+}
+
+func (s *Stack) marks(patch string) (marks, error) {
+	m := marks{Version: marksVersion}
+	file, err := s.tree.Read(s.pc(patch + marksSuffix))
+	if file == nil || len(file.Data) == 0 {
+		return m, err
+	}
+	if err := json.Unmarshal(file.Data, &m); err != nil || m.Version != marksVersion {
+		return m, finding.Errorf("pc-version", "this file is damaged, or from a newer gpudeb").At(s.pc(patch+marksSuffix), 0).
+			Remedyf("remove it; pop will then delete the files that were empty before the patch")
+	}
+	return m, nil
+}
+
+func (s *Stack) editMarks(patch string, edit func(*marks)) error {
+	m, err := s.marks(patch)
+	if err != nil {
+		return err
+	}
+	if edit(&m); len(m.Empty) == 0 && !m.Timestamp {
+		return s.tree.Remove(s.pc(patch + marksSuffix))
+	}
+	data, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return s.tree.Write(s.pc(patch+marksSuffix), stage.File{Data: append(data, '\n')})
+}
+
+func (s *Stack) backupOf(patch, file string) string { return s.pc(patch + "/" + file) }
+
+// Tracks reports whether an applied patch has a backup of the file.
+func (s *Stack) Tracks(patch, file string) bool {
+	backup, _ := s.tree.Stat(s.backupOf(patch, file))
+	if backup == nil || backup.Mode.IsDir() {
+		return false
+	}
+	if file == timestampFile && backup.Size == 0 {
+		m, _ := s.marks(patch)
+		return m.Timestamp
+	}
+	return true
+}
+
+// backups lists the files that an applied patch tracks, sorted.
+func (s *Stack) backups(patch string) ([]string, error) {
+	files, err := s.tree.List(s.pc(patch))
+	return slices.DeleteFunc(files, func(file string) bool { return file == timestampFile && !s.Tracks(patch, file) }), inputError(err)
+}
+
+// Files lists a patch's files, sorted: those that it tracks if it is applied, and else those that it names.
+func (s *Stack) Files(patch string) ([]string, error) {
+	if s.IsApplied(patch) {
+		return s.backups(patch)
+	}
+	p, err := s.Patch(patch)
+	if p == nil {
+		return nil, err
+	}
+	return slices.Compact(slices.Sorted(slices.Values(namedFiles(p, s.series.Entry(patch).Strip)))), nil
+}
+
+// namedFiles lists the files that a patch names, in its order and possibly twice.
+func namedFiles(p *patches.Patch, strip int) []string {
+	var files []string
+	for _, f := range p.Files {
+		if from, _ := f.Names(strip); f.Rename && from != "" {
+			files = append(files, path.Clean(from))
+		}
+		if target := f.Target(strip); target != "" {
+			files = append(files, path.Clean(target))
+		}
+	}
+	return files
+}
+
+// original returns a tracked file as it was before the patch, or nil if it did not exist.
+func (s *Stack) original(patch, file string) (*stage.File, error) {
+	backup, err := s.tree.Read(s.backupOf(patch, file))
+	if backup == nil || backup.Size > 0 {
+		return backup, inputError(err)
+	}
+	if m, err := s.marks(patch); !m.wasEmpty(file) {
+		return nil, err
+	}
+	return backup, nil
+}
+
+// firstToTrack returns the first of the given applied patches that tracks file, or "".
+func (s *Stack) firstToTrack(among []string, file string) string {
+	for _, patch := range among {
+		if s.Tracks(patch, file) {
+			return patch
+		}
+	}
+	return ""
+}
+
+// fileAt returns a file as it is with only the first n patches applied.
+func (s *Stack) fileAt(n int, file string) (*stage.File, error) {
+	if patch := s.firstToTrack(s.applied[n:], file); patch != "" {
+		return s.original(patch, file)
+	}
+	found, err := s.tree.Read(file)
+	return found, inputError(err)
+}
+
+// At is the tree as it is with only the first n of the applied patches.
+func (s *Stack) At(n int) patches.Tree {
+	return patches.TreeFunc(func(file string) (*patches.Blob, error) {
+		found, err := s.fileAt(n, file)
+		return blob(found), err
+	})
+}
+
+// Before returns a file as it was before an applied patch, or nil if it did not exist.
+func (s *Stack) Before(patch, file string) (*patches.Blob, error) { return s.beside(patch, 0, file) }
+
+// After returns a file as an applied patch leaves it, with the edits that are not yet refreshed.
+func (s *Stack) After(patch, file string) (*patches.Blob, error) { return s.beside(patch, 1, file) }
+
+func (s *Stack) beside(patch string, offset int, file string) (*patches.Blob, error) {
+	i, err := s.position(patch)
+	if err != nil {
+		return nil, err
+	}
+	return s.At(i + offset).Read(file)
+}
+
+// backUp moves a file, or the fact that there is none, into a patch's backups.
+func (s *Stack) backUp(patch, file string) error {
+	current, err := s.tree.Stat(file)
+	if err != nil {
+		return inputError(err)
+	}
+	if current == nil {
+		if dir := s.emptyDirAbove(file); dir != "" {
+			if err := s.editMarks(patch, func(m *marks) { m.Empty = append(m.Empty, []byte(dir+"/")) }); err != nil {
+				return err
+			}
+		}
+		return s.recordBackup(patch, file, nil)
+	}
+	if err := s.tree.Move(file, s.backupOf(patch, file)); err != nil {
+		return err
+	}
+	return s.markBackup(patch, file, current.Size == 0)
+}
+
+// recordBackup writes a backup with the given contents, and leaves the file alone.
+func (s *Stack) recordBackup(patch, file string, contents *patches.Blob) error {
+	var backup stage.File
+	if contents != nil {
+		backup = stage.File{Data: contents.Data, Mode: contents.Mode}
+	}
+	if err := s.tree.Write(s.backupOf(patch, file), backup); err != nil {
+		return err
+	}
+	return s.markBackup(patch, file, contents != nil && len(contents.Data) == 0)
+}
+
+func (s *Stack) markBackup(patch, file string, empty bool) error {
+	if !empty && file != timestampFile {
+		return nil
+	}
+	return s.editMarks(patch, func(m *marks) {
+		m.Timestamp = m.Timestamp || file == timestampFile
+		if empty {
+			m.Empty = append(m.Empty, []byte(file))
+		}
+	})
+}
+
+// emptyDirAbove returns the nearest existing directory above file, if it is empty.
+func (s *Stack) emptyDirAbove(file string) string {
+	dir := path.Dir(file)
+	for dir != "." && !s.exists(dir) {
+		dir = path.Dir(dir)
+	}
+	if dir == "." || !s.tree.IsEmptyDir(dir) {
+		return ""
+	}
+	return dir
+}
+
+// restore moves a backup into the tree. It reports whether the file had existed.
+func (s *Stack) restore(patch, file string, m marks) (existed bool, err error) {
+	backup, err := s.tree.Stat(s.backupOf(patch, file))
+	if err != nil {
+		return false, err
+	}
+	if backup.Size > 0 || m.wasEmpty(file) {
+		if err := s.tree.Move(s.backupOf(patch, file), file); err != nil {
+			return false, inputError(err)
+		}
+		return true, s.tree.Touch(file)
+	}
+	if err := s.tree.Remove(s.backupOf(patch, file)); err != nil {
+		return false, err
+	}
+	if err := s.deleteFile(file); err != nil {
+		return false, err
+	}
+	for _, empty := range m.Empty {
+		if dir := string(empty); strings.HasSuffix(dir, "/") && strings.HasPrefix(file, dir) {
+			return false, s.makeDir(dir)
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,169 @@
+package quilt
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+// Scope chooses what to compare. At most one of From, Pending and Snapshot may be set.
+type Scope struct {
+	// Patch is the applied patch after which the new side is taken. By default the old side is just before it.
+	Patch string
+	// From takes the old side before this earlier patch.
+	From string
+	// Pending takes as the old side what the patch's file records.
+	Pending bool
+	// Snapshot takes the snapshot as the old side.
+	Snapshot bool
+	// Only limits the files, if it is not nil.
+	Only []string
+}
+
+// Comparison is the two sides of a Scope.
+type Comparison struct {
+	// Changes has the files in the order that the patches have them, and then the rest sorted. Some may be unchanged.
+	Changes []patches.Change
+	// Shadowed says that later patches track some of the files.
+	Shadowed bool
+
+	patch *patches.Patch
+	strip int
+	times map[string][2]time.Time
+}
+
+// Compare reads both sides of each file in scope.
+func (s *Stack) Compare(scope Scope) (*Comparison, error) {
+	last, err := s.position(scope.Patch)
+	if err != nil {
+		return nil, err
+	}
+	among, oldSide, err := s.oldSide(scope, last)
+	if err != nil {
+		return nil, err
+	}
+	files, err := s.orderedFiles(among)
+	if err != nil {
+		return nil, err
+	}
+	c := &Comparison{strip: s.series.Entry(scope.Patch).Strip, times: map[string][2]time.Time{}}
+	if len(among) == 1 && !scope.Pending {
+		c.patch, _ = s.Patch(scope.Patch)
+	}
+	for _, file := range files {
+		if scope.Only != nil && !slices.Contains(scope.Only, file) {
+			continue
+		}
+		before, err := oldSide(file)
+		if err != nil {
+			return nil, diffFailed(file, err)
+		}
+		after, err := s.fileAt(last+1, file)
+		if err != nil {
+			return nil, diffFailed(file, err)
+		}
+		if after != nil && after.Mode.IsDir() {
+			after = nil
+		}
+		c.Shadowed = c.Shadowed || s.firstToTrack(s.applied[last+1:], file) != ""
+		c.Changes = append(c.Changes, patches.Change{Name: file, Old: blob(before), New: blob(after)})
+		c.times[file] = [2]time.Time{modTime(before), modTime(after)}
+	}
+	return c, nil
+}
+
+// oldSide returns the patches whose files are compared, and where the old side of each is found.
+func (s *Stack) oldSide(scope Scope, last int) ([]string, func(file string) (*stage.File, error), error) {
+	switch {
+	case scope.Snapshot:
+		if !s.exists(s.pc(snapshotDir)) {
+			return nil, nil, finding.Errorf("no-snapshot", "No snapshot to diff against")
+		}
+		among := append([]string{snapshotDir}, s.applied[:last+1]...)
+		return among, func(file string) (*stage.File, error) { return s.original(s.firstToTrack(among, file), file) }, nil
+	case scope.Pending:
+		recorded, err := s.recorded(last)
+		return s.applied[last : last+1], func(file string) (*stage.File, error) {
+			contents, err := recorded.Read(file)
+			if contents == nil {
+				return nil, err
+			}
+			return &stage.File{Data: contents.Data, Mode: contents.Mode}, err
+		}, err
+	}
+	first := last
+	if scope.From != "" {
+		var err error
+		if first, err = s.position(scope.From); err != nil {
+			return nil, nil, err
+		}
+	}
+	if first > last {
+		return nil, nil, finding.Errorf("not-applied", "Patch %s not applied before patch %s", s.Label(scope.From), s.Label(scope.Patch))
+	}
+	return s.applied[first : last+1], func(file string) (*stage.File, error) { return s.fileAt(first, file) }, nil
+}
+
+// orderedFiles lists each patch's tracked files once: those in its file in that order, and then the others.
+func (s *Stack) orderedFiles(among []string) ([]string, error) {
+	var ordered []string
+	seen := map[string]bool{}
+	for _, patch := range among {
+		tracked, err := s.backups(patch)
+		if err != nil {
+			return nil, err
+		}
+		var named []string
+		if p, _ := s.Patch(patch); p != nil {
+			named = namedFiles(p, s.series.Entry(patch).Strip)
+		}
+		for _, file := range append(named, tracked...) {
+			if _, found := slices.BinarySearch(tracked, file); found && !seen[file] {
+				ordered, seen[file] = append(ordered, file), true
+			}
+		}
+	}
+	return ordered, nil
+}
+
+func modTime(file *stage.File) time.Time {
+	if file == nil {
+		return time.Time{}
+	}
+	return file.ModTime
+}
+
+// diffFailed is quilt's message, after that of GNU diff.
+func diffFailed(file string, cause error) error {
+	const message = "Diff failed on file '%s', aborting"
+	switch {
+	case cause == nil:
+		return finding.Errorf("binary-file", message, file).
+			Remedyf("a patch cannot hold a binary file: ship it under debian/, and list it in debian/source/include-binaries")
+	case errors.Is(cause, fs.ErrPermission):
+		return finding.Errorf("diff-failed", "diff: %s: Permission denied\n"+message, file, file)
+	}
+	return finding.Errorf("diff-failed", "%v\n"+message, cause, file)
+}
+
+// Reversed swaps the two sides.
+func (c *Comparison) Reversed() *Comparison {
+	reversed := &Comparison{Shadowed: c.Shadowed, times: map[string][2]time.Time{}}
+	for _, change := range c.Changes {
+		reversed.Changes = append(reversed.Changes, patches.Change{Name: change.Name, Old: change.New, New: change.Old})
+		reversed.times[change.Name] = [2]time.Time{c.times[change.Name][1], c.times[change.Name][0]}
+	}
+	return reversed
+}
+
+// Diff prints the changes alone, without a header. With an error, it has the text up to the fault.
+func (c *Comparison) Diff(format Format) (*Rendered, error) {
+	r := newRenderer(c.patch, c.strip, format)
+	r.times, r.prose = c.times, nil
+	return r.render(c.Changes)
+}

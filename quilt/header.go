@@ -1,0 +1,90 @@
+package quilt
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+// Header returns the text before a patch's first diff.
+func (s *Stack) Header(name string) ([]byte, error) {
+	p, err := s.Patch(name)
+	if p == nil {
+		return nil, err
+	}
+	return p.Header, nil
+}
+
+// SetHeader replaces a patch's header, and leaves its diffs as they are.
+func (s *Stack) SetHeader(name string, header []byte) error {
+	p, err := s.Patch(name)
+	if p == nil {
+		return err
+	}
+	return s.WritePatch(name, withHeader(p, header))
+}
+
+func withHeader(p *patches.Patch, header []byte) []byte {
+	changed := *p
+	changed.Header = []byte(plaintext.Terminated(string(header), "\n"))
+	return changed.Bytes()
+}
+
+var diffstatPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)(?:^#? .* \| +(?:\d|Bin|binary).*\n)*^#? +\d+ files? changed(?:, .*)?\r?\n`)
+})
+
+// StripDiffstat returns a header without its table of changed files.
+func StripDiffstat(header []byte) []byte { return diffstatPattern().ReplaceAll(header, nil) }
+
+// withDiffstat puts a table of changed files in place of the header's own, or after the header.
+func withDiffstat(header, table []byte) []byte {
+	at := diffstatPattern().FindIndex(header)
+	if at == nil {
+		return slices.Concat([]byte(plaintext.Terminated(string(header), "\n")), []byte("---\n"), table, []byte("\n"))
+	}
+	var prefix, marked []byte
+	if header[at[0]] == '#' {
+		prefix = []byte("#")
+	}
+	for line := range bytes.Lines(table) {
+		marked = append(append(marked, prefix...), line...)
+	}
+	return slices.Concat(header[:at[0]], marked, header[at[1]:])
+}
+
+// KeepHeader says which header a patch has after a new version replaces it.
+type KeepHeader string
+
+// The values are those of quilt import -d.
+const (
+	KeepOnly KeepHeader = ""  // whichever there is; two different ones are an error
+	KeepOld  KeepHeader = "o" // the old version's
+	KeepNew  KeepHeader = "n" // the new version's
+	KeepAll  KeepHeader = "a" // the old, a line of dashes, and the new
+)
+
+// ReplacePatch gives an unapplied patch a new version.
+func (s *Stack) ReplacePatch(name string, text []byte, keep KeepHeader) error {
+	oldHeader, err := s.Header(name)
+	if err != nil {
+		return err
+	}
+	p, _ := patches.Parse(name, text) // one that does not parse is kept whole, and push explains it
+	oldText, newText := StripDiffstat(oldHeader), StripDiffstat(p.Header)
+	switch {
+	case keep == KeepOld, keep == KeepOnly && len(newText) == 0:
+		text = withHeader(p, oldHeader)
+	case keep == KeepAll:
+		text = withHeader(p, slices.Concat(oldText, []byte("---\n"), p.Header))
+	case keep == KeepOnly && len(oldText) > 0 && !bytes.Equal(oldText, newText):
+		return finding.Errorf("headers-differ", "Patch headers differ:\n%sPlease use -d {o|a|n} to specify which patch header(s) to keep.",
+			patches.Diff(oldText, newText, patches.DiffOptions{Context: 3}))
+	}
+	return s.WritePatch(name, text)
+}

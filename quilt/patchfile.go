@@ -1,0 +1,172 @@
+package quilt
+
+import (
+	"bytes"
+	"io"
+	"io/fs"
+	"path"
+
+	"github.com/gpudeb/gpudeb/internal/decompress"
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/internal/tool"
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+// PatchFile is where a patch is kept, from the root.
+func (s *Stack) PatchFile(name string) string { return s.options.Patches + "/" + name }
+
+// storedPatch returns a patch's file as it is on the disk, or nil if there is none.
+func (s *Stack) storedPatch(name string) (*stage.File, error) {
+	if err := s.checkEntry(name); err != nil {
+		return nil, err
+	}
+	file, err := s.tree.ReadThrough(s.PatchFile(name))
+	if file != nil && file.Mode.IsDir() {
+		return nil, finding.Errorf("patch-is-directory", "%s is a directory, not a patch", s.PatchFile(name))
+	}
+	return file, inputError(err)
+}
+
+// HasPatch reports whether the patch has a file. One that was never refreshed has none.
+func (s *Stack) HasPatch(name string) bool {
+	file, err := s.storedPatch(name)
+	return file != nil || err != nil
+}
+
+// ReadPatch returns a patch's text, decompressed. It is nil for a patch that has no file.
+func (s *Stack) ReadPatch(name string) ([]byte, error) {
+	file, err := s.storedPatch(name)
+	if file == nil || err != nil {
+		return nil, err
+	}
+	return s.Decompress(s.PatchFile(name), file.Data)
+}
+
+// parsedPatch remembers the parsing of one version of a file.
+type parsedPatch struct {
+	stored []byte
+	patch  *patches.Patch
+	err    error
+}
+
+// Patch is ReadPatch, parsed. A patch without a file is empty. The result is shared, so copy it to change it.
+// It is nil only if the file cannot be read; see [patches.Parse].
+func (s *Stack) Patch(name string) (*patches.Patch, error) {
+	file, err := s.storedPatch(name)
+	if err != nil {
+		return nil, err
+	}
+	if file == nil || len(file.Data) == 0 {
+		return &patches.Patch{Name: s.PatchFile(name)}, nil
+	}
+	if cached, ok := s.parsed.Load(name); ok {
+		if known := cached.(*parsedPatch); bytes.Equal(known.stored, file.Data) {
+			return known.patch, known.err
+		}
+	}
+	text, err := s.Decompress(s.PatchFile(name), file.Data)
+	if err != nil {
+		return nil, err
+	}
+	parsed := &parsedPatch{stored: file.Data}
+	parsed.patch, parsed.err = patches.Parse(s.PatchFile(name), text)
+	s.parsed.Store(name, parsed)
+	return parsed.patch, parsed.err
+}
+
+// WritePatch replaces a patch's text, compressed as its name says.
+// As in quilt, it writes through a symbolic link, but replaces a link to a read-only file.
+func (s *Stack) WritePatch(name string, text []byte) error {
+	data, err := s.compress(name, text)
+	if err != nil {
+		return err
+	}
+	old, err := s.storedPatch(name)
+	if err != nil {
+		return err
+	}
+	s.expected.Delete(name)
+	if link, _ := s.tree.Stat(s.PatchFile(name)); old != nil && old.Mode&0o200 == 0 && link.Mode&fs.ModeSymlink != 0 {
+		return s.tree.Write(s.PatchFile(name), stage.File{Data: data, Sync: true})
+	}
+	return s.tree.Save(s.PatchFile(name), data)
+}
+
+// BackUpPatch copies a patch's file, if it has one, to the same name with "~" added.
+func (s *Stack) BackUpPatch(name string) error {
+	old, err := s.storedPatch(name)
+	if old == nil || err != nil {
+		return err
+	}
+	return s.tree.Write(s.PatchFile(name)+"~", stage.File{Data: old.Data, Mode: old.Mode, ModTime: old.ModTime})
+}
+
+// compressorOf returns the program that compresses a file of this name, or nil.
+func compressorOf(name string) *tool.Tool {
+	switch path.Ext(name) {
+	case ".gz":
+		return &tool.Tool{Name: "gzip", Package: "gzip"}
+	case ".bz2":
+		return &tool.Tool{Name: "bzip2", Package: "bzip2"}
+	case ".xz":
+		return &tool.Tool{Name: "xz", Package: "xz-utils"}
+	case ".lzma":
+		return &tool.Tool{Name: "lzma", Package: "xz-utils"}
+	case ".lz":
+		return &tool.Tool{Name: "lzip", Package: "lzip"}
+	case ".zst":
+		return &tool.Tool{Name: "zstd", Package: "zstd"}
+	}
+	return nil
+}
+
+func (s *Stack) compress(name string, text []byte) ([]byte, error) {
+	compressor := compressorOf(name)
+	if compressor == nil {
+		return text, nil
+	}
+	cmd := compressor.Command(s.ctx, "-c")
+	cmd.Stdin = bytes.NewReader(text)
+	return tool.Output(cmd)
+}
+
+// Decompress returns the text of a patch that is stored in a file of the given name.
+func (s *Stack) Decompress(file string, data []byte) ([]byte, error) {
+	if compressorOf(file) == nil || len(data) == 0 {
+		return data, nil
+	}
+	text, err := s.decompress(file, data)
+	switch {
+	case len(text) > patches.MaxSize:
+		return nil, finding.Errorf("patch-too-large", "the patch unpacks to more than the limit of %d MiB", patches.MaxSize>>20).At(file, 0)
+	case err != nil:
+		return nil, finding.Errorf("patch-unreadable", "cannot decompress the patch: %v", err).At(file, 0)
+	}
+	return text, nil
+}
+
+func (s *Stack) decompress(file string, data []byte) ([]byte, error) {
+	readAll := func(r io.ReadCloser) ([]byte, error) {
+		defer r.Close()
+		return io.ReadAll(io.LimitReader(r, patches.MaxSize+1))
+	}
+	if ending := path.Ext(file); ending != ".lzma" && ending != ".lz" {
+		r, err := decompress.Reader(file, bytes.NewReader(data))
+		if err != nil {
+			return nil, err
+		}
+		return readAll(r)
+	}
+	cmd := compressorOf(file).Command(s.ctx, "-dc")
+	cmd.Stdin = bytes.NewReader(data)
+	r, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	text, _ := readAll(r) // Wait knows better what went wrong
+	return text, cmd.Wait()
+}

@@ -1,0 +1,137 @@
+package quilt
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/stage"
+)
+
+// The names in .pc, besides a directory of backups for each applied patch.
+const (
+	versionRecord = ".version"
+	patchesRecord = ".quilt_patches"
+	seriesRecord  = ".quilt_series"
+	appliedRecord = "applied-patches"
+	snapshotDir   = ".snap"
+	rescueDir     = ".rescued"
+	refreshSuffix = "~refresh" // after a patch's name: it was forced, and must be refreshed
+	marksSuffix   = "~gpudeb"  // after a patch's name: see marks
+)
+
+// FormatVersion is that of the .pc directories that quilt has written since 2004.
+const FormatVersion = "2"
+
+func (s *Stack) pc(name string) string { return s.options.PC + "/" + name }
+
+func (s *Stack) exists(name string) bool {
+	file, _ := s.tree.Stat(name)
+	return file != nil
+}
+
+func (s *Stack) readApplied() error {
+	version, err := s.tree.Read(s.pc(versionRecord))
+	if err != nil {
+		return inputError(err)
+	}
+	if version != nil && len(version.Data) > 0 && strings.TrimSpace(string(version.Data)) != FormatVersion {
+		return finding.Errorf("pc-version", "The quilt meta-data in %s/ has version %.20q, but only version %s is supported",
+			s.options.PC, strings.TrimSpace(string(version.Data)), FormatVersion).Remedyf("pop the patches with the program that pushed them")
+	}
+	list, err := s.tree.Read(s.pc(appliedRecord))
+	if list == nil || err != nil {
+		return inputError(err)
+	}
+	s.appliedSaved = strings.FieldsFunc(string(list.Data), isBlank)
+	s.applied = slices.Clone(s.appliedSaved)
+	for _, name := range s.applied {
+		if !isSafeName(name) {
+			return finding.Errorf("path-outside-tree", "%q cannot be the name of a patch", name).At(s.pc(appliedRecord), 0)
+		}
+	}
+	return nil
+}
+
+// Init makes the next Commit create .pc, where the locations of the patches and the series are remembered.
+// Applying a patch does so too.
+func (s *Stack) Init() { s.initialize = true }
+
+func (s *Stack) saveApplied() error {
+	if (s.initialize || len(s.applied) > 0 && !slices.Equal(s.applied, s.appliedSaved)) && !s.exists(s.pc(versionRecord)) {
+		for name, text := range map[string]string{versionRecord: FormatVersion, patchesRecord: s.options.Patches, seriesRecord: s.options.Series} {
+			if err := s.tree.Write(s.pc(name), stage.File{Data: []byte(text + "\n")}); err != nil {
+				return err
+			}
+		}
+	}
+	if slices.Equal(s.applied, s.appliedSaved) {
+		return s.pruneUnusedPC()
+	}
+	s.appliedSaved = slices.Clone(s.applied)
+	if len(s.applied) == 0 {
+		return s.tree.Remove(s.pc(appliedRecord))
+	}
+	return s.tree.Write(s.pc(appliedRecord), stage.File{Data: []byte(strings.Join(s.applied, "\n") + "\n")})
+}
+
+// pruneUnusedPC keeps a session that pushed and popped again from leaving an empty .pc.
+func (s *Stack) pruneUnusedPC() error {
+	if dir, _ := s.tree.Stat(s.options.PC); dir != nil && dir.Mode.IsDir() && dir.ModTime.IsZero() {
+		return s.tree.Prune(s.options.PC)
+	}
+	return nil
+}
+
+// isSafeName reports whether a patch of this name stays inside the patches' directory, and has room in .pc.
+func isSafeName(name string) bool {
+	first, _, _ := strings.Cut(path.Clean(name), "/")
+	reserved := []string{".", versionRecord, patchesRecord, seriesRecord, appliedRecord, snapshotDir, rescueDir}
+	return filepath.IsLocal(name) && !slices.Contains(reserved, first) && !strings.Contains("/"+name+"/", "/../") &&
+		!strings.HasSuffix(name, refreshSuffix) && !strings.HasSuffix(name, marksSuffix)
+}
+
+func (s *Stack) checkEntry(name string) error {
+	if isSafeName(name) {
+		return nil
+	}
+	return finding.Errorf("path-outside-tree", "%s cannot be the name of a patch: it leads outside %s/, or %s/ needs the name",
+		name, s.options.Patches, s.options.PC).At(s.series.File, s.series.Entry(name).Line)
+}
+
+// NeedsRefresh reports whether the patch was forced on, and not refreshed since.
+func (s *Stack) NeedsRefresh(name string) bool {
+	return name != "" && s.exists(s.pc(name+refreshSuffix))
+}
+
+// dropState removes all that .pc holds for a patch.
+func (s *Stack) dropState(name string) error {
+	for _, suffix := range []string{"", refreshSuffix, marksSuffix} {
+		if err := s.tree.Remove(s.pc(name + suffix)); err != nil {
+			return err
+		}
+	}
+	s.expected.Delete(name)
+	for dir := path.Dir(name); dir != "." && s.tree.IsEmptyDir(s.pc(dir)); dir = path.Dir(dir) {
+		if err := s.tree.Remove(s.pc(dir)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rescue moves files that are about to be discarded into a new directory in .pc, and returns its name.
+func (s *Stack) rescue(files map[string]string) (string, error) {
+	dir, err := s.tree.NewRescueDir()
+	if err != nil {
+		return "", err
+	}
+	for name, as := range files {
+		if err := s.tree.Move(name, dir+"/"+as); err != nil {
+			return "", err
+		}
+	}
+	return dir, nil
+}

@@ -1,0 +1,230 @@
+package quilt
+
+import (
+	"errors"
+	"path"
+	"slices"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/parallel"
+	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+// DefaultFuzz is quilt's. dpkg-source allows none.
+const DefaultFuzz = 2
+
+// PushOptions says how far Push may go. The zero value allows offsets and nothing else.
+type PushOptions struct {
+	Fuzz  int
+	Merge patches.MergeStyle
+	// Force keeps a patch that applied in part or with conflicts, and takes a missing one for empty.
+	Force bool
+	// Rejects writes the failed hunks to NAME.rej, even when the patch stays off.
+	Rejects bool
+}
+
+// Pushed is the outcome of trying a patch.
+type Pushed struct {
+	Entry   Entry
+	Patch   *patches.Patch  // nil if it cannot be read
+	Result  *patches.Result // nil if it could not be tried
+	Missing bool            // it has no file
+	// Problems says why it failed, or what Force overrode.
+	Problems finding.List
+}
+
+// Push applies the next patch. If that fails on the patch's account, the error is its Problems, and Pushed is not nil.
+func (s *Stack) Push(options PushOptions) (*Pushed, error) {
+	entry, err := s.nextEntry()
+	if err != nil {
+		return nil, err
+	}
+	pushed, err := s.try(entry, options)
+	if err != nil {
+		return nil, err
+	}
+	var changes []patches.Change
+	if pushed.Result != nil {
+		changes = pushed.Result.Changes
+	}
+	err = s.tree.Atomically(func() error {
+		if options.Rejects && pushed.Result != nil {
+			if err := s.writeRejects("", pushed.Result); err != nil {
+				return err
+			}
+		}
+		if pushed.Problems != nil && !options.Force {
+			return nil
+		}
+		return s.PushChanges(changes, pushed.Problems != nil && !pushed.Missing)
+	})
+	if refused := finding.From(err); refused != nil {
+		pushed.Problems = finding.List{refused[0].At(s.PatchFile(entry.Name), 0)}
+		return pushed, pushed.Problems
+	} else if err != nil {
+		return nil, err
+	}
+	if pushed.Problems != nil && !options.Force {
+		return pushed, pushed.Problems
+	}
+	return pushed, nil
+}
+
+func (s *Stack) nextEntry() (Entry, error) {
+	unapplied, top := s.Unapplied(), s.Top()
+	switch {
+	case len(unapplied) == 0:
+		return Entry{}, finding.Errorf("nothing-to-push", "File series fully applied, ends at patch %s", s.Label(top))
+	case top != "" && s.series.Entries[len(s.applied)-1].Name != top:
+		return Entry{}, s.CheckSeries()
+	case s.NeedsRefresh(top):
+		return Entry{}, finding.Errorf("needs-refresh", "The topmost patch %s needs to be refreshed first.", s.Label(top))
+	case s.exists(s.pc(unapplied[0].Name)) && s.IsApplied(unapplied[0].Name):
+		return Entry{}, s.duplicate(unapplied[0].Name)
+	}
+	return unapplied[0], s.checkEntry(unapplied[0].Name)
+}
+
+func (s *Stack) duplicate(name string) error {
+	return finding.Errorf("duplicate-entry", "Patch %s is already applied; check your series file", s.Label(name))
+}
+
+// CheckPush tells beforehand whether pushing count patches would meet one twice.
+func (s *Stack) CheckPush(count int) error {
+	seen := make(map[string]bool, len(s.applied)+count)
+	for _, name := range s.applied {
+		seen[name] = true
+	}
+	for _, entry := range s.Unapplied()[:count] {
+		if seen[entry.Name] {
+			return s.duplicate(entry.Name)
+		}
+		seen[entry.Name] = true
+	}
+	return nil
+}
+
+// try works out what a patch would do. Its error is a failure of the tool.
+func (s *Stack) try(entry Entry, options PushOptions) (*Pushed, error) {
+	pushed := &Pushed{Entry: entry, Missing: !s.HasPatch(entry.Name)}
+	if pushed.Missing {
+		missing := finding.Errorf("patch-missing", "Patch %s does not exist", s.Label(entry.Name))
+		pushed.Problems = finding.List{missing.At(s.series.File, entry.Line)}
+		return pushed, nil
+	}
+	var unparsed, unapplied error
+	pushed.Patch, unparsed = s.Patch(entry.Name)
+	if unparsed == nil || options.Force && pushed.Patch != nil && len(pushed.Patch.Files) > 0 {
+		base := s.options.Patch
+		base.Fuzz, base.Merge = options.Fuzz, options.Merge
+		pushed.Result, unapplied = patches.Apply(pushed.Patch, s, entry.patchOptions(base))
+	}
+	for _, err := range []error{unparsed, unapplied} {
+		if err != nil && finding.From(err) == nil {
+			return nil, err
+		}
+		pushed.Problems = append(pushed.Problems, finding.From(err)...)
+	}
+	if pushed.Result != nil && !pushed.Result.OK() {
+		pushed.Problems = append(pushed.Problems, s.explain(pushed.Result)...)
+	}
+	return pushed, nil
+}
+
+// PushChanges marks the next patch as applied, with the given changes to the tree in place of its own.
+// With needsRefresh, no push or pop is allowed before it is refreshed.
+func (s *Stack) PushChanges(changes []patches.Change, needsRefresh bool) error {
+	entry, err := s.nextEntry()
+	if err != nil {
+		return err
+	}
+	if err := s.checkChanges(changes); err != nil {
+		return err
+	}
+	return s.stack(entry.Name, func() error {
+		for _, c := range changes {
+			if err := s.backUp(entry.Name, c.Name); err != nil {
+				return err
+			}
+			if err := s.write(c); err != nil {
+				return err
+			}
+		}
+		if needsRefresh {
+			return s.tree.Write(s.pc(entry.Name+refreshSuffix), stage.File{})
+		}
+		return nil
+	})
+}
+
+// stack puts a patch on top, with the backups that fill makes.
+func (s *Stack) stack(name string, fill func() error) error {
+	err := s.tree.Atomically(func() error {
+		if err := s.clearStaleState(name); err != nil {
+			return err
+		}
+		if err := s.tree.Write(s.backupOf(name, timestampFile), stage.File{}); err != nil {
+			return err
+		}
+		return fill()
+	})
+	if err == nil {
+		s.applied = append(s.applied, name)
+	}
+	return err
+}
+
+// clearStaleState makes room for a patch's backups. Any that are there may be all that a killed quilt left of a file.
+func (s *Stack) clearStaleState(name string) error {
+	stale, err := s.backups(name)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(s.applied, func(other string) bool { return len(stale) > 0 && isBelow(other, name) }); i >= 0 {
+		return finding.Errorf("duplicate-entry", "Patch %s cannot be applied, as %s is", s.Label(name), s.Label(s.applied[i]))
+	}
+	if len(stale) > 0 {
+		dir, err := s.rescue(map[string]string{s.pc(name): "backups"})
+		if err != nil {
+			return err
+		}
+		s.notes = append(s.notes, finding.Warnf("stale-backups", "Patch %s was not applied but had backups; they are kept in %s", s.Label(name), dir))
+	}
+	return errors.Join(s.tree.Remove(s.pc(name)), s.tree.Remove(s.pc(name+refreshSuffix)), s.tree.Remove(s.pc(name+marksSuffix)))
+}
+
+func (s *Stack) writeRejects(dir string, result *patches.Result) error {
+	rejects := map[string][]byte{}
+	for _, f := range result.Files {
+		if f.Rejects != nil {
+			rejects[f.Name] = append(rejects[f.Name], f.Rejects...)
+		}
+	}
+	for name, text := range rejects {
+		change := patches.Change{Name: path.Join(dir, name+".rej"), New: &patches.Blob{Data: text}}
+		if err := s.checkChanges([]patches.Change{change}); err != nil {
+			return err
+		}
+		if err := s.write(change); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadAheadToPush reads the next count patches and their files on all processors, so that pushing them is quick.
+// What goes wrong here goes wrong again in Push, which reports it.
+func (s *Stack) ReadAheadToPush(count int) {
+	unapplied := s.Unapplied()
+	_ = parallel.Each(unapplied[:min(count, len(unapplied))], func(entry Entry) error {
+		if p, _ := s.Patch(entry.Name); p != nil && s.tree.Held() < readAheadLimit {
+			for _, file := range namedFiles(p, entry.Strip) {
+				_, _ = s.tree.Read(file)
+			}
+		}
+		return nil
+	})
+}
+
+const readAheadLimit = 64 << 20

@@ -1,0 +1,220 @@
+package quilt
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+// RefreshOptions says how a patch is written. An empty Format.Style means the one that its series entry has.
+type RefreshOptions struct {
+	Format Format
+	// Force allows a patch whose files later patches track. Their changes are left out.
+	Force bool
+	// Backup keeps the old file as NAME~.
+	Backup bool
+	// StripBlanks removes blanks from the end of added lines, in the patch and in the tree.
+	StripBlanks bool
+	// Diffstat makes the table of changed files for the header, from the diffs. Without it there is no new one.
+	Diffstat func(diffs []byte) ([]byte, error)
+}
+
+// Refreshed is the outcome of a refresh.
+type Refreshed struct {
+	Rendered
+	Unchanged bool // the patch's file had this text already
+}
+
+// Style returns the way of naming files that the entry's options call for.
+func (e Entry) Style() (Style, error) {
+	switch {
+	case slices.Contains(e.Options, "-pab"):
+		return StyleAB, nil
+	case e.Strip == 0:
+		return StyleBare, nil
+	case e.Strip == 1:
+		return StyleDir, nil
+	}
+	return "", finding.Errorf("strip-level", "Cannot refresh patches with -p%d, please specify -p0, -p1, or -pab instead", e.Strip)
+}
+
+// Refresh makes an applied patch's file say what its tracked files now hold.
+func (s *Stack) Refresh(name string, options RefreshOptions) (*Refreshed, error) {
+	entry := s.series.Entry(name)
+	if options.Format.Style == "" {
+		var err error
+		if options.Format.Style, err = entry.Style(); err != nil {
+			return nil, err
+		}
+	}
+	c, err := s.Compare(Scope{Patch: name})
+	switch {
+	case err != nil:
+		return nil, err
+	case c.Shadowed && !options.Force:
+		return nil, finding.Errorf("shadowed", "More recent patches modify files in patch %s. Enforce refresh with -f.", s.Label(name))
+	case c.Shadowed && options.StripBlanks:
+		return nil, finding.Errorf("shadowed", "Cannot use --strip-trailing-whitespace on a patch that has shadowed files.")
+	}
+	var refreshed *Refreshed
+	err = s.tree.Atomically(func() error {
+		if refreshed, err = s.render(name, c, options); err != nil {
+			return err
+		}
+		return s.saveRefreshed(name, refreshed, options.Backup)
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.series.Replace(name, name, refreshedOptions(entry, options.Format.Style))
+	return refreshed, nil
+}
+
+func (s *Stack) render(name string, c *Comparison, options RefreshOptions) (*Refreshed, error) {
+	old, err := s.usableParts(name)
+	if err != nil {
+		return nil, err
+	}
+	draw := func() (*Rendered, error) {
+		r := newRenderer(old, c.strip, options.Format)
+		r.times = c.times
+		return r.renderWithHeader(c.Changes)
+	}
+	rendered, err := draw()
+	if err != nil {
+		return nil, err
+	}
+	if blanks := rendered.Blanks; options.StripBlanks && blanks != nil {
+		if err := s.stripBlanks(c.Changes, blanks); err != nil {
+			return nil, err
+		}
+		if rendered, err = draw(); err != nil {
+			return nil, err
+		}
+		rendered.Blanks = blanks
+	}
+	if options.Diffstat != nil {
+		diffs := rendered.Text[len(old.Header):]
+		table, err := options.Diffstat(diffs)
+		if err != nil {
+			return nil, err
+		}
+		rendered.Text = append(withDiffstat(old.Header, table), diffs...)
+	}
+	return &Refreshed{Rendered: *rendered}, nil
+}
+
+// usableParts returns the old patch for its header and prose. Where it has parts that a refresh must drop,
+// because they are damaged or binary, the whole file is kept in .pc.
+func (s *Stack) usableParts(name string) (*patches.Patch, error) {
+	p, err := s.Patch(name)
+	if p == nil || err == nil && !slices.ContainsFunc(p.Files, func(f *patches.File) bool { return f.Binary }) {
+		return p, err
+	}
+	dir, err := s.tree.NewRescueDir()
+	if err != nil {
+		return nil, err
+	}
+	s.notes = append(s.notes, finding.Warnf("patch-kept", "Parts of patch %s could not be applied; its old text is kept in %s", s.Label(name), dir))
+	usable := *p
+	usable.Trailer = nil
+	return &usable, s.tree.Write(dir+"/patch", stage.File{Data: p.Bytes(), Sync: true})
+}
+
+func (s *Stack) stripBlanks(changes []patches.Change, blanks []TrailingBlanks) error {
+	lines := map[string][]int{}
+	for _, b := range blanks {
+		lines[b.File] = b.Lines
+	}
+	for i, c := range changes {
+		if lines[c.Name] == nil {
+			continue
+		}
+		changes[i].New = &patches.Blob{Data: StripTrailingBlanks(c.New.Data, lines[c.Name]), Mode: c.New.Mode}
+		if err := s.tree.Save(c.Name, changes[i].New.Data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Stack) saveRefreshed(name string, refreshed *Refreshed, backup bool) error {
+	old, err := s.ReadPatch(name)
+	if err != nil {
+		return err
+	}
+	if refreshed.Unchanged = s.HasPatch(name) && bytes.Equal(old, refreshed.Text); !refreshed.Unchanged {
+		if backup {
+			err = s.BackUpPatch(name)
+		}
+		err = errors.Join(err, s.WritePatch(name, refreshed.Text))
+	}
+	return errors.Join(err, s.tree.Remove(s.pc(name+refreshSuffix)))
+}
+
+// refreshedOptions are an entry's options for a patch that is no longer reversed, and has the given style.
+func refreshedOptions(entry Entry, style Style) []string {
+	if current, _ := entry.Style(); !entry.Reverse && (current == style || current == StyleDir && style == StyleAB) {
+		return entry.Options
+	}
+	var options []string
+	if style == StyleBare {
+		options = []string{"-p0"}
+	}
+	for _, word := range entry.Options {
+		stripOrReverse := strings.HasPrefix(word, "-p") || strings.HasPrefix(word, "--strip") || word == "-R" || word == "--reverse"
+		if !stripOrReverse && strings.HasPrefix(word, "-") {
+			options = append(options, word)
+		}
+	}
+	return options
+}
+
+// RefreshAsFork leaves the top patch as its file has it, and makes a new top patch of the edits since.
+func (s *Stack) RefreshAsFork(newName string, options RefreshOptions) (*Refreshed, error) {
+	if err := s.checkUnused(newName, "new"); err != nil {
+		return nil, err
+	}
+	top := s.Top()
+	pending, err := s.Compare(Scope{Patch: top, Pending: true})
+	if err != nil {
+		return nil, err
+	}
+	edits := slices.DeleteFunc(pending.Changes, func(c patches.Change) bool { return c.Old.Equal(c.New) })
+	if len(edits) == 0 {
+		return nil, finding.Errorf("nothing-to-refresh", "Nothing in patch %s", s.Label(newName))
+	}
+	if options.Format.Style == "" {
+		if options.Format.Style, err = s.series.Entry(top).Style(); err != nil {
+			return nil, err
+		}
+	}
+	var refreshed *Refreshed
+	err = s.tree.Atomically(func() error {
+		err := s.insertOnTop(newName, nil, func() error { return s.recordBackups(newName, edits) })
+		if err != nil {
+			return err
+		}
+		if refreshed, err = s.Refresh(newName, options); err != nil {
+			s.Forget()
+			s.series.Remove(newName)
+		}
+		return err
+	})
+	return refreshed, err
+}
+
+// recordBackups gives a patch the old sides of changes as its backups.
+func (s *Stack) recordBackups(patch string, changes []patches.Change) error {
+	for _, c := range changes {
+		if err := s.recordBackup(patch, c.Name, c.Old); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,237 @@
+package quilt
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+// Style is how a diff names its files.
+type Style string
+
+// The styles are the values of quilt's -p.
+const (
+	StyleAB   Style = "ab" // a/FILE and b/FILE
+	StyleDir  Style = "1"  // DIR.orig/FILE and DIR/FILE
+	StyleBare Style = "0"  // FILE.orig and FILE
+)
+
+// Format says how changes are written.
+type Format struct {
+	patches.DiffOptions
+	Style      Style
+	Dir        string // the tree's name, for StyleDir
+	Index      bool   // an Index line before each file
+	Timestamps bool
+	Sort       bool // by name, and not in the patch's own order
+	AllText    bool // take no file for binary
+	// Unquoted ends an unusual name with a tab, where GNU diff quotes it. dpkg-source refuses quoted names.
+	Unquoted bool
+}
+
+// DebianFormat is the form that Debian's maintainers use: -p ab --no-timestamps --no-index.
+func DebianFormat() Format {
+	return Format{DiffOptions: patches.DiffOptions{Context: 3}, Style: StyleAB, Unquoted: true}
+}
+
+// Rendered is a patch's new text.
+type Rendered struct {
+	Text     []byte
+	Empty    bool // it changes nothing
+	Blanks   []TrailingBlanks
+	Warnings finding.List
+}
+
+// Render returns what refreshing old, a -p1 patch, gives when it makes these changes. It keeps the header,
+// the text between and after the diffs, and the renames.
+func Render(old *patches.Patch, changes []patches.Change, format Format) (*Rendered, error) {
+	return newRenderer(old, 1, format).renderWithHeader(changes)
+}
+
+type renderer struct {
+	Format
+	Rendered
+	old   *patches.Patch
+	strip int
+	prose []passage
+	times map[string][2]time.Time
+	git   bool
+}
+
+// section is the diff of one file. from is its old name.
+type section struct {
+	patches.Change
+	from string
+}
+
+func newRenderer(old *patches.Patch, strip int, format Format) *renderer {
+	if old == nil {
+		old = &patches.Patch{}
+	}
+	return &renderer{Format: format, old: old, strip: strip, prose: proseOf(old, strip)}
+}
+
+func (r *renderer) renderWithHeader(changes []patches.Change) (*Rendered, error) {
+	r.Text = slices.Clone(r.old.Header)
+	return r.render(changes)
+}
+
+func (r *renderer) render(changes []patches.Change) (*Rendered, error) {
+	sections := r.sections(changes)
+	// GNU patch would read a plain diff as part of a git header before it, so a patch has one form throughout.
+	r.git = slices.ContainsFunc(sections, needsGit)
+	r.Empty = len(sections) == 0
+	for _, s := range sections {
+		r.writeProse(s.Name)
+		if err := r.writeSection(s); err != nil {
+			return &r.Rendered, err
+		}
+	}
+	for _, p := range r.prose {
+		r.Text = append(r.endLine(), p.text...)
+	}
+	return &r.Rendered, nil
+}
+
+func (r *renderer) endLine() []byte {
+	if len(r.Text) > 0 && !bytes.HasSuffix(r.Text, []byte("\n")) {
+		return append(r.Text, '\n')
+	}
+	return r.Text
+}
+
+// writeProse writes the text that stood before a file's diff, and any before that whose own file is gone.
+func (r *renderer) writeProse(file string) {
+	r.Text = r.endLine()
+	for i, p := range slices.Backward(r.prose) {
+		if p.before == file {
+			for _, due := range r.prose[:i+1] {
+				r.Text = append(r.Text, due.text...)
+			}
+			r.prose = r.prose[i+1:]
+			return
+		}
+	}
+}
+
+// sections pairs the halves of each rename that the old patch had, and leaves out what cannot or need not be written.
+func (r *renderer) sections(changes []patches.Change) []section {
+	byName := make(map[string]*section, len(changes))
+	for _, c := range changes {
+		byName[c.Name] = &section{c, c.Name}
+	}
+	gitOnly := map[string]bool{}
+	for _, f := range r.old.Files {
+		from, to := f.Names(r.strip)
+		source, target := byName[path.Clean(from)], byName[path.Clean(to)]
+		if f.Rename && source != nil && target != nil && source.Old != nil && source.New == nil && target.Old == nil && target.New != nil {
+			target.from, target.Old, source.Old = source.Name, source.Old, nil
+		}
+		if f.Git && len(f.Hunks) == 0 {
+			gitOnly[path.Clean(f.Target(r.strip))] = true
+		}
+	}
+	var sections []section
+	for _, c := range changes {
+		switch s := *byName[c.Name]; {
+		case s.from == s.Name && s.Old.Equal(s.New):
+		case (s.Old == nil || s.New == nil) && len(s.Old.Content())+len(s.New.Content()) == 0 && !gitOnly[s.Name]:
+			r.Warnings = append(r.Warnings, finding.Warnf("empty-file", "Warning: a patch cannot create or delete the empty file %s; it is left out", s.Name))
+		case s.Old != nil && s.New != nil && isLink(s.Old) != isLink(s.New):
+			sections = append(sections, section{patches.Change{Name: s.from, Old: s.Old}, s.from}, section{patches.Change{Name: s.Name, New: s.New}, s.Name})
+		default:
+			sections = append(sections, s)
+		}
+	}
+	if r.Sort {
+		slices.SortStableFunc(sections, func(a, b section) int { return strings.Compare(a.Name, b.Name) })
+	}
+	return sections
+}
+
+func isLink(b *patches.Blob) bool       { return b != nil && b.Mode&fs.ModeSymlink != 0 }
+func isExecutable(b *patches.Blob) bool { return b != nil && b.Mode&0o100 != 0 }
+
+// needsGit reports whether a plain diff would lose part of the change.
+func needsGit(s section) bool {
+	return s.from != s.Name || isLink(s.Old) || isLink(s.New) || bytes.Equal(s.Old.Content(), s.New.Content()) ||
+		s.New != nil && isExecutable(s.Old) != isExecutable(s.New)
+}
+
+func (r *renderer) writeSection(s section) error {
+	oldName, newName := r.names(s)
+	if r.git {
+		r.writeGitHead(s, oldName, newName)
+	} else if r.Index {
+		r.Text = fmt.Appendf(r.Text, "Index: %s\n%s\n", newName, strings.Repeat("=", 67))
+	}
+	before, after := s.Old.Content(), s.New.Content()
+	if bytes.Equal(before, after) {
+		return nil
+	}
+	if !r.AllText && (patches.IsBinary(before) || patches.IsBinary(after)) {
+		r.Text = fmt.Appendf(r.Text, "Binary files %s and %s differ\n", oldName, newName)
+		return diffFailed(s.Name, nil)
+	}
+	oldMark, newMark := "---", "+++"
+	if r.ContextFormat {
+		oldMark, newMark = "***", "---"
+	}
+	r.writeName(oldMark, oldName, s.Old, r.times[s.from][0])
+	r.writeName(newMark, newName, s.New, r.times[s.Name][1])
+	hunks := patches.Diff(before, after, r.DiffOptions)
+	r.Text = append(r.Text, hunks...)
+	if r.ContextFormat {
+		hunks = patches.Diff(before, after, patches.DiffOptions{})
+	}
+	if lines := trailingBlanks(hunks); lines != nil {
+		r.Blanks = append(r.Blanks, TrailingBlanks{s.Name, lines})
+	}
+	return nil
+}
+
+func (r *renderer) names(s section) (oldName, newName string) {
+	switch {
+	case r.Style == StyleBare && (s.New == nil || r.git):
+		return s.from, s.Name
+	case r.Style == StyleBare:
+		return s.from + ".orig", s.Name
+	case r.Style == StyleDir && !r.git:
+		return r.Dir + ".orig/" + s.from, r.Dir + "/" + s.Name
+	}
+	return "a/" + s.from, "b/" + s.Name
+}
+
+func (r *renderer) writeGitHead(s section, oldName, newName string) {
+	_, facts, _ := bytes.Cut(patches.GitHead("a/"+s.from, "b/"+s.Name, s.Old, s.New), []byte("\n"))
+	r.Text = fmt.Appendf(r.Text, "diff --git %s %s\n%s", patches.QuoteName(oldName), patches.QuoteName(newName), facts)
+	if len(s.Old.Content()) == 0 && s.New == nil {
+		// Without this line GNU patch takes the deletion of an empty file for a reversed patch.
+		r.Text = fmt.Appendf(r.Text, "index %.7s..0000000\n", patches.BlobHash(nil))
+	}
+}
+
+func (r *renderer) writeName(mark, name string, contents *patches.Blob, modified time.Time) {
+	const layout = "\t2006-01-02 15:04:05.000000000 -0700"
+	ending := ""
+	switch quoted := patches.QuoteName(name); {
+	case contents == nil:
+		name, modified = "/dev/null", time.Unix(0, 0).UTC()
+	case !r.Unquoted || strings.ContainsAny(name, "\t\n\r") || strings.HasSuffix(name, " "):
+		name = quoted
+	case strings.Contains(name, " "):
+		ending = "\t"
+	}
+	if r.Timestamps {
+		ending = cmp.Or(modified, time.Now()).Format(layout)
+	}
+	r.Text = fmt.Appendf(r.Text, "%s %s%s\n", mark, name, ending)
+}

@@ -1,0 +1,217 @@
+package quilt
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+// Limits on a series file.
+const (
+	MaxSeriesSize    = 16 << 20
+	MaxSeriesEntries = 100_000
+)
+
+// Series is a series file. Edits keep its comments, blank lines and line endings.
+type Series struct {
+	File    string // from the root of the tree
+	Entries []Entry
+
+	bom     string
+	lines   []string
+	changed bool
+}
+
+// Entry is a series' line for one patch. dpkg-source ignores the options: it always strips one component.
+type Entry struct {
+	Name    string
+	Options []string // GNU patch's, as written
+	Strip   int      // what the options amount to
+	Reverse bool
+	Line    int
+}
+
+// ParseSeries reads a series. Like dpkg-source, and unlike quilt, it accepts CRLF and indented lines.
+func ParseSeries(file string, data []byte) (*Series, error) {
+	if err := plaintext.Check(file, data, MaxSeriesSize); err != nil {
+		return nil, err
+	}
+	s := &Series{File: file}
+	text, hasBOM := strings.CutPrefix(string(data), plaintext.BOM)
+	if hasBOM {
+		s.bom = plaintext.BOM
+	}
+	for line := range strings.Lines(text) {
+		if s.lines = append(s.lines, line); len(s.lines) > 10*MaxSeriesEntries || len(s.Entries) > MaxSeriesEntries {
+			break
+		}
+		if entry := parseEntry(line, len(s.lines)); entry.Name != "" {
+			s.Entries = append(s.Entries, entry)
+		}
+	}
+	if len(s.lines) > 10*MaxSeriesEntries || len(s.Entries) > MaxSeriesEntries {
+		return nil, finding.Errorf("too-large", "the series is past the limit of %d patches or %d lines", MaxSeriesEntries, 10*MaxSeriesEntries).At(file, 0)
+	}
+	return s, nil
+}
+
+const blanks = " \t\r\n\f\v"
+
+func isBlank(r rune) bool { return strings.ContainsRune(blanks, r) }
+
+// splitLine cuts a line into its indent, its words, and the rest: blanks, a comment and the line's ending.
+func splitLine(line string) (indent, words, rest string) {
+	words = strings.TrimLeft(line, blanks)
+	indent = line[:len(line)-len(words)]
+	for i := range len(words) {
+		if words[i] == '#' && (i == 0 || isBlank(rune(words[i-1]))) {
+			words = words[:i]
+			break
+		}
+	}
+	words = strings.TrimRight(words, blanks)
+	return indent, words, line[len(indent)+len(words):]
+}
+
+func parseEntry(line string, number int) Entry {
+	_, text, _ := splitLine(line)
+	words := strings.FieldsFunc(text, isBlank)
+	if len(words) == 0 {
+		return Entry{}
+	}
+	entry := Entry{Name: words[0], Options: words[1:], Line: number}
+	options := entry.patchOptions(patches.Options{})
+	entry.Strip, entry.Reverse = options.Strip, options.Reverse
+	return entry
+}
+
+// patchOptions adds the entry's options to base.
+func (e Entry) patchOptions(base patches.Options) patches.Options {
+	base.Strip, base.Reverse = 1, false
+	options, _ := ParsePatchOptions(e.Options, base)
+	return options
+}
+
+// ParsePatchOptions adds GNU patch's options to base, and returns the words that it does not know.
+func ParsePatchOptions(words []string, base patches.Options) (options patches.Options, unknown []string) {
+	flags := map[string]*bool{
+		"-R": &base.Reverse, "--reverse": &base.Reverse, "-E": &base.RemoveEmpty, "--remove-empty-files": &base.RemoveEmpty,
+		"-l": &base.IgnoreSpace, "--ignore-whitespace": &base.IgnoreSpace, "--binary": &base.Binary,
+		"--reject-format=unified": &base.UnifiedRejects, "--unified-reject-files": &base.UnifiedRejects,
+	}
+	numbers := []struct {
+		short, long string
+		value       *int
+	}{{"-p", "--strip", &base.Strip}, {"-F", "--fuzz", &base.Fuzz}}
+words:
+	for i := 0; i < len(words); i++ {
+		word := words[i]
+		if flag := flags[word]; flag != nil {
+			*flag = true
+			continue
+		}
+		for _, option := range numbers {
+			text := strings.TrimPrefix(strings.TrimPrefix(word, option.long+"="), option.short)
+			detached := (word == option.short || word == option.long) && i+1 < len(words)
+			if detached {
+				i++
+				text = words[i]
+			}
+			if n, err := strconv.Atoi(text); err == nil && n >= 0 && text != word {
+				*option.value = n
+				continue words
+			}
+		}
+		if !slices.Contains([]string{"-pab", "-f", "--force", "-t", "--batch", "-N", "--forward", "-u", "--unified", "--no-backup-if-mismatch"}, word) {
+			unknown = append(unknown, word)
+		}
+	}
+	return base, unknown
+}
+
+// Bytes returns the file's text.
+func (s *Series) Bytes() []byte { return []byte(s.bom + strings.Join(s.lines, "")) }
+
+// Names lists the entries' names.
+func (s *Series) Names() []string { return Names(s.Entries) }
+
+// Names lists the names of entries.
+func Names(entries []Entry) []string {
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name
+	}
+	return names
+}
+
+// Index returns the position of a patch's first entry, or -1.
+func (s *Series) Index(name string) int {
+	for i := range s.Entries {
+		if s.Entries[i].Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// Entry returns a patch's entry. A patch that is not in the series has one with the default options.
+func (s *Series) Entry(name string) Entry {
+	if i := s.Index(name); i >= 0 {
+		return s.Entries[i]
+	}
+	return Entry{Name: name, Strip: 1}
+}
+
+// Insert adds a line for a patch just above that of the patch before, or with "" at the end.
+func (s *Series) Insert(name string, options []string, before string) {
+	position, line := len(s.Entries), len(s.lines)
+	if i := s.Index(before); i >= 0 {
+		position, line = i, s.Entries[i].Line-1
+	}
+	newline := "\n"
+	if len(s.lines) > 0 {
+		newline = plaintext.Newline(s.lines[0])
+	}
+	if line > 0 {
+		s.lines[line-1] = plaintext.Terminated(s.lines[line-1], newline)
+	}
+	s.lines = slices.Insert(s.lines, line, joinEntry(name, options)+newline)
+	s.Entries = slices.Insert(slices.Clip(s.Entries), position, parseEntry(s.lines[line], line+1))
+	s.renumber(position+1, 1)
+}
+
+// Remove deletes a patch's line.
+func (s *Series) Remove(name string) {
+	if i := s.Index(name); i >= 0 {
+		s.lines = slices.Delete(s.lines, s.Entries[i].Line-1, s.Entries[i].Line)
+		s.Entries = slices.Concat(s.Entries[:i], s.Entries[i+1:])
+		s.renumber(i, -1)
+	}
+}
+
+// Replace gives a patch's line another name and options, and keeps its comment.
+func (s *Series) Replace(name, newName string, options []string) {
+	i := s.Index(name)
+	if i < 0 || name == newName && slices.Equal(options, s.Entries[i].Options) {
+		return
+	}
+	number := s.Entries[i].Line
+	indent, _, rest := splitLine(s.lines[number-1])
+	s.lines[number-1] = indent + joinEntry(newName, options) + rest
+	s.Entries[i], s.changed = parseEntry(s.lines[number-1], number), true
+}
+
+func (s *Series) renumber(from, by int) {
+	for i := from; i < len(s.Entries); i++ {
+		s.Entries[i].Line += by
+	}
+	s.changed = true
+}
+
+func joinEntry(name string, options []string) string {
+	return strings.Join(append([]string{name}, options...), " ")
+}

@@ -1,0 +1,246 @@
+// Package quilt keeps a stack of patches on a source tree, in the format of quilt and dpkg-source:
+// a series file, the patches beside it, and in .pc the files as they were before each applied patch.
+//
+// A [Stack] is a session in memory. Operations build on each other, and on edits made through
+// [Stack.Tree], and nothing reaches the disk until [Stack.Commit] writes all of it or none. An operation
+// that fails changes nothing. Errors in the user's input are findings, in quilt's words where it has any.
+package quilt
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+// Options says where a stack's parts are. What .pc remembers of the first two takes precedence, as in quilt.
+type Options struct {
+	Patches string // QUILT_PATCHES; default "patches", or DebianPatches
+	Series  string // QUILT_SERIES; default "series"
+	PC      string // QUILT_PC; default ".pc"
+	// Debian finds the series as dpkg-source does.
+	Debian bool
+	// FollowLinks lets those three lead outside the tree, for a user who has set them up so.
+	FollowLinks bool
+	// ReadOnly lets other readers in, and forbids Commit.
+	ReadOnly bool
+	// Patch holds GNU patch's options for all patches (QUILT_PATCH_OPTS). Its Strip, Reverse and Fuzz are not used.
+	Patch patches.Options
+	// Fault is that of stage.Options.
+	Fault func() error
+}
+
+// Stack is an open, locked tree. It is not safe for concurrent use.
+type Stack struct {
+	// Prefix is put before a patch's name in messages.
+	Prefix string
+
+	ctx     context.Context // for the compressors
+	tree    *stage.Tree
+	options Options
+
+	series       *Series
+	hasSeries    bool
+	applied      []string
+	appliedSaved []string
+	initialize   bool
+
+	parsed   sync.Map // a patch's name to its *parsedPatch
+	expected sync.Map // an applied patch's name to what ReadAhead found it to make
+	notes    finding.List
+}
+
+// Open locks the tree at root, and reads its series and the list of applied patches. Neither need exist.
+func Open(ctx context.Context, root string, options Options) (*Stack, error) {
+	options = options.settled(root)
+	treeOptions := stage.Options{ReadOnly: options.ReadOnly, RescueDir: options.PC + "/" + rescueDir, Fault: options.Fault}
+	if options.FollowLinks {
+		treeOptions.Outside = append([]string{options.PC, options.Patches}, options.seriesFiles()...)
+	}
+	tree, err := stage.Open(ctx, root, treeOptions)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stack{ctx: ctx, tree: tree, options: options}
+	s.noteRecovery()
+	if err := errors.Join(s.readApplied(), s.readSeries()); err != nil {
+		tree.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// OpenDebian opens a Debian source tree, with its patches in debian/patches.
+func OpenDebian(ctx context.Context, root string, readOnly bool) (*Stack, error) {
+	s, err := Open(ctx, root, Options{Debian: true, ReadOnly: readOnly})
+	if err == nil {
+		s.Prefix = s.options.Patches + "/"
+	}
+	return s, err
+}
+
+func (s *Stack) noteRecovery() {
+	if recovery := s.tree.Recovered(); recovery != nil {
+		note := finding.Warnf("interrupted", "An earlier command was interrupted, and has been undone")
+		if recovery.Rescued != "" {
+			note = note.Remedyf("files that were changed since then are kept in %s", recovery.Rescued)
+		}
+		s.notes = append(s.notes, note)
+	}
+}
+
+// Commit writes everything that the session has changed, all or nothing. After success the session can go on.
+func (s *Stack) Commit() error {
+	if err := s.saveApplied(); err != nil {
+		return err
+	}
+	if s.series.changed {
+		if err := s.tree.Save(s.series.File, s.series.Bytes()); err != nil {
+			return err
+		}
+		s.series.changed, s.hasSeries = false, true
+	}
+	s.parsed.Clear()
+	s.expected.Clear()
+	return s.tree.Commit()
+}
+
+// Close releases the lock, and drops what was not committed.
+func (s *Stack) Close() { s.tree.Close() }
+
+// Tree gives access to the other files of the session, such as a changelog that must change with the series.
+func (s *Stack) Tree() *stage.Tree { return s.tree }
+
+// PatchesDir is the directory of the patches, from the root.
+func (s *Stack) PatchesDir() string { return s.options.Patches }
+
+// PCDir is the directory of the backups, from the root.
+func (s *Stack) PCDir() string { return s.options.PC }
+
+// Notes returns, once, what the user should hear of the session so far, such as where discarded edits are kept.
+func (s *Stack) Notes() finding.List {
+	notes := s.notes
+	s.notes = nil
+	return notes
+}
+
+// Read returns a file as it is now, and so makes a Stack a [patches.Tree].
+func (s *Stack) Read(name string) (*patches.Blob, error) {
+	file, err := s.tree.Read(name)
+	return blob(file), inputError(err)
+}
+
+func blob(file *stage.File) *patches.Blob {
+	if file == nil {
+		return nil
+	}
+	return &patches.Blob{Data: file.Data, Mode: file.Mode}
+}
+
+// inputError turns the tree's refusal of a name into a finding.
+func inputError(err error) error {
+	pathError, ok := errors.AsType[*fs.PathError](err)
+	switch {
+	case ok && errors.Is(err, stage.ErrOutside):
+		return finding.Errorf("path-outside-tree", "%s %v", pathError.Path, pathError.Err)
+	case ok && errors.Is(err, stage.ErrTooLarge):
+		return finding.Errorf("too-large", "%s is %v", pathError.Path, pathError.Err)
+	}
+	return err
+}
+
+// Series is the series as it is now. Change it through the Stack, unless the entries are not applied.
+func (s *Stack) Series() *Series { return s.series }
+
+// HasSeries reports whether there is a series file, or will be one.
+func (s *Stack) HasSeries() bool { return s.hasSeries || s.series.changed }
+
+// Applied lists the applied patches, the top one last. The caller must not change the list.
+func (s *Stack) Applied() []string { return s.applied }
+
+// IsApplied reports whether the patch is applied.
+func (s *Stack) IsApplied(name string) bool { return slices.Contains(s.applied, name) }
+
+// Top is the last applied patch, or "".
+func (s *Stack) Top() string {
+	if len(s.applied) == 0 {
+		return ""
+	}
+	return s.applied[len(s.applied)-1]
+}
+
+// Unapplied lists the series' entries after the applied ones.
+func (s *Stack) Unapplied() []Entry {
+	return s.series.Entries[min(len(s.applied), len(s.series.Entries)):]
+}
+
+// Next is the patch that Push would apply, or "".
+func (s *Stack) Next() string {
+	if unapplied := s.Unapplied(); len(unapplied) > 0 {
+		return unapplied[0].Name
+	}
+	return ""
+}
+
+// CheckSeries fails unless the series starts with the applied patches. If it does fail, only Pop is safe.
+func (s *Stack) CheckSeries() error {
+	for i, name := range s.applied {
+		if i >= len(s.series.Entries) || s.series.Entries[i].Name != name {
+			return finding.Errorf("series-changed", "The series file no longer matches the applied patches. Please run 'quilt pop -a'.")
+		}
+	}
+	return nil
+}
+
+// Label is a patch's name as messages show it.
+func (s *Stack) Label(name string) string { return s.Prefix + name }
+
+// Find returns the series' name for a patch as a user may give it: with its directory, or without its ending.
+func (s *Stack) Find(given string) (string, error) {
+	var similar []string
+	for _, prefix := range []string{"", s.Prefix, s.options.Patches + "/"} {
+		name, ok := strings.CutPrefix(given, prefix)
+		if ok && s.series.Index(name) >= 0 {
+			return name, nil
+		}
+		for _, entry := range s.series.Entries {
+			if ending, found := strings.CutPrefix(entry.Name, name); ok && found && isPatchEnding(ending) && !slices.Contains(similar, entry.Name) {
+				similar = append(similar, entry.Name)
+			}
+		}
+	}
+	switch len(similar) {
+	case 0:
+		return "", finding.Errorf("not-in-series", "Patch %s is not in series", given)
+	case 1:
+		return similar[0], nil
+	}
+	return "", finding.Errorf("ambiguous-patch", "%s has too many matches in series:\n%s", given, strings.Join(similar, "\n"))
+}
+
+func isPatchEnding(ending string) bool {
+	if compressorOf(ending) != nil {
+		ending = strings.TrimSuffix(ending, path.Ext(ending))
+	}
+	return slices.Contains([]string{"", ".patch", ".diff", ".dif"}, ending)
+}
+
+// position returns an applied patch's place in the stack.
+func (s *Stack) position(name string) (int, error) {
+	if name == "" {
+		return 0, finding.Errorf("nothing-applied", "No patches applied")
+	}
+	for i, applied := range slices.Backward(s.applied) {
+		if applied == name {
+			return i, nil
+		}
+	}
+	return 0, finding.Errorf("not-applied", "Patch %s is not applied", s.Label(name))
+}

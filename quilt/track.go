@@ -1,0 +1,137 @@
+package quilt
+
+import (
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+// Add makes an applied patch track a file, which need not exist yet. Call it before changing the file.
+func (s *Stack) Add(patch, file string) error {
+	i, err := s.position(patch)
+	if err != nil {
+		return err
+	}
+	file = path.Clean(file)
+	if err := s.checkAddable(i, file); err != nil {
+		return err
+	}
+	current, err := s.tree.Read(file)
+	switch {
+	case err != nil:
+		return inputError(err)
+	case current != nil && current.Mode&fs.ModeSymlink != 0:
+		return finding.Errorf("add-symlink", "Cannot add symbolic link %s", file)
+	case current != nil && current.Mode.IsDir():
+		return finding.Errorf("add-directory", "Cannot add directory %s", file)
+	}
+	return s.tree.Atomically(func() error {
+		// The original's inode becomes the backup, so an editor cannot write into a hard-linked twin.
+		if err := s.backUp(patch, file); err != nil || current == nil {
+			return err
+		}
+		return s.tree.Write(file, stage.File{Data: current.Data, Mode: current.Mode, ModTime: current.ModTime})
+	})
+}
+
+func (s *Stack) checkAddable(i int, file string) error {
+	patch := s.applied[i]
+	if isBelow(file, s.options.Patches) {
+		return finding.Errorf("path-in-patches", "File %s is located below %s/", file, s.options.Patches)
+	}
+	if err := s.checkChanges([]patches.Change{{Name: file}}); err != nil {
+		return err
+	}
+	if s.Tracks(patch, file) {
+		return finding.Errorf("already-tracked", "File %s is already in patch %s", file, s.Label(patch))
+	}
+	return s.checkUnshadowed(i, file)
+}
+
+func (s *Stack) checkUnshadowed(i int, file string) error {
+	if later := s.firstToTrack(s.applied[i+1:], file); later != "" {
+		return finding.Errorf("shadowed", "File %s modified by patch %s", file, s.Label(later))
+	}
+	return nil
+}
+
+// tracker returns the position of an applied patch, provided that it is the last to track file.
+func (s *Stack) tracker(patch, file string) (int, error) {
+	i, err := s.position(patch)
+	if err != nil {
+		return 0, err
+	}
+	if !filepath.IsLocal(file) || !s.Tracks(patch, file) {
+		return 0, finding.Errorf("not-tracked", "File %s is not in patch %s", file, s.Label(patch))
+	}
+	return i, s.checkUnshadowed(i, file)
+}
+
+// Remove restores a file, and makes the patch stop tracking it. Edits that were in no patch are kept in .pc.
+func (s *Stack) Remove(patch, file string) error {
+	file = path.Clean(file)
+	i, err := s.tracker(patch, file)
+	if err != nil {
+		return err
+	}
+	edited, err := s.editedFiles(i, []string{file})
+	if err != nil {
+		return err
+	}
+	m, err := s.marks(patch)
+	if err != nil {
+		return err
+	}
+	return s.tree.Atomically(func() error {
+		if err := s.keepEdits(edited); err != nil {
+			return err
+		}
+		if _, err := s.restore(patch, file, m); err != nil {
+			return err
+		}
+		if p, _ := s.Patch(patch); p != nil && slices.Contains(namedFiles(p, s.series.Entry(patch).Strip), file) {
+			if err := s.tree.Write(s.pc(patch+refreshSuffix), stage.File{}); err != nil {
+				return err
+			}
+		}
+		return s.editMarks(patch, func(m *marks) {
+			m.Timestamp = m.Timestamp && file != timestampFile
+			m.Empty = slices.DeleteFunc(m.Empty, func(empty []byte) bool { return string(empty) == file })
+		})
+	})
+}
+
+// Revert makes a file what the patch's file says, and reports whether it was anything else. That is kept in .pc.
+func (s *Stack) Revert(patch, file string) (changed bool, err error) {
+	file = path.Clean(file)
+	i, err := s.tracker(patch, file)
+	if err != nil {
+		return false, err
+	}
+	recorded, err := s.recorded(i)
+	if err != nil {
+		return false, err
+	}
+	edited, err := s.compare(recorded, i, []string{file})
+	if len(edited) == 0 {
+		return false, err
+	}
+	want, err := recorded.Read(file)
+	if err != nil {
+		return false, err
+	}
+	return true, s.tree.Atomically(func() error {
+		if err := s.keepEdits(edited); err != nil {
+			return err
+		}
+		if want == nil {
+			return nil
+		}
+		return s.write(patches.Change{Name: file, Old: want, New: want})
+	})
+}
