@@ -1,0 +1,124 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/gpudeb/gpudeb/internal/progress"
+	"github.com/gpudeb/gpudeb/internal/tool"
+)
+
+// ErrGone is wrapped by a download's error when the mirror no longer has a file that the index lists.
+var ErrGone = errors.New("the mirror no longer has a file that its index lists")
+
+// Download is [Client.Download].
+func (t *Target) Download(ctx context.Context, files []File, dir string, sink progress.Sink) error {
+	return t.client.Download(ctx, files, dir, sink)
+}
+
+// Download puts the files into dir under their Name, with apt's own methods and settings. A file appears there only
+// whole and with its checksum verified, so one that is there with the right size is kept: where different files can have
+// one name, put the checksum into Name. Several calls may share a directory.
+func (c *Client) Download(ctx context.Context, files []File, dir string, sink progress.Sink) error {
+	var missing []File
+	for _, f := range files {
+		if !filepath.IsLocal(f.Name) || filepath.Base(f.Name) != f.Name || f.SHA256 == "" {
+			return fmt.Errorf("the index lists %q, which is not a plain file name with a SHA-256 checksum", f.Name)
+		}
+		if info, err := os.Stat(filepath.Join(dir, f.Name)); (err != nil || info.Size() != f.Size) && !slices.Contains(missing, f) {
+			if c.options.Offline && !strings.HasPrefix(f.URI, "file:") {
+				return fmt.Errorf("%s is not cached\n  run once without --offline", f.Name)
+			}
+			missing = append(missing, f)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	partial, err := os.MkdirTemp(dir, ".partial-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(partial)
+	if partial, err = filepath.Abs(partial); err != nil {
+		return err
+	}
+	defer watchDownload(missing, partial, sink)()
+	if err := c.fetchFiles(ctx, missing, partial); err != nil {
+		return err
+	}
+	for _, f := range missing {
+		if err := os.Rename(filepath.Join(partial, f.Name), filepath.Join(dir, f.Name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Client) fetchFiles(ctx context.Context, files []File, dir string) error {
+	apt, err := c.temporaryApt()
+	if err != nil {
+		return err
+	}
+	defer apt.remove()
+	args := []string{"-q", "download-file"}
+	for _, f := range files {
+		uri := f.URI
+		if rest, local := strings.CutPrefix(uri, "file:"); local { // apt's file: method makes no copy
+			uri = "copy:" + rest
+		}
+		args = append(args, uri, filepath.Join(dir, f.Name), "SHA256:"+f.SHA256)
+	}
+	_, err = tool.Output(apt.command(ctx, "/usr/lib/apt/apt-helper", args...))
+	failure, failed := errors.AsType[*tool.Failure](err)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !failed:
+		return err
+	case strings.Contains(failure.Stderr, "404  "):
+		return fmt.Errorf("%w%s\n  to fetch the index again: add --refresh", ErrGone, aptComplaints(failure.Stderr))
+	}
+	return fmt.Errorf("a download failed%s", aptComplaints(failure.Stderr))
+}
+
+// watchDownload reports how much of the files has arrived in dir, until stop is called.
+func watchDownload(files []File, dir string, sink progress.Sink) (stop func()) {
+	var total int64
+	for _, f := range files {
+		total += f.Size
+	}
+	step := fmt.Sprintf("downloading %d files, %s", len(files), humanize.Bytes(uint64(total)))
+	if len(files) == 1 {
+		step = fmt.Sprintf("downloading %s, %s", files[0].Name, humanize.Bytes(uint64(total)))
+	}
+	sink.Advance(step, 0, total)
+	done := make(chan struct{})
+	go func() {
+		for tick := time.Tick(250 * time.Millisecond); ; {
+			select {
+			case <-done:
+				return
+			case <-tick:
+			}
+			var arrived int64
+			for _, f := range files {
+				if info, err := os.Stat(filepath.Join(dir, f.Name)); err == nil {
+					arrived += info.Size()
+				}
+			}
+			sink.Advance(step, arrived, total)
+		}
+	}()
+	return func() { done <- struct{}{} }
+}

@@ -1,0 +1,147 @@
+package archive
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
+
+// Problem is one reason why dependencies cannot be installed.
+type Problem struct {
+	Message string
+	// Wanted is the requested dependency that fails, and Missing the one at the end of its chain, which nothing fits.
+	// Both are empty for a conflict.
+	Wanted, Missing relation.Alternatives
+}
+
+// Finding is the problem as a verdict against the input.
+func (p Problem) Finding() finding.Finding {
+	if len(p.Missing) == 0 {
+		return finding.Errorf("conflicting-build-dependencies", "%s", p.Message)
+	}
+	return finding.Errorf("missing-build-dependency", "%s", p.Message)
+}
+
+// Unsatisfiable is the error for dependencies that cannot be installed. It wraps a finding for each problem.
+type Unsatisfiable []Problem
+
+func (u Unsatisfiable) Error() string { return u.Unwrap().Error() }
+
+func (u Unsatisfiable) Unwrap() error {
+	findings := make(finding.List, len(u))
+	for i, problem := range u {
+		findings[i] = problem.Finding()
+	}
+	return findings
+}
+
+// missing explains each requested dependency that leads to one which nothing fits.
+func (g *graph) missing() Unsatisfiable {
+	broken := g.broken()
+	var problems Unsatisfiable
+	for _, wanted := range g.needs[0] {
+		if slices.ContainsFunc(wanted.others, func(id int) bool { return broken[id] == nil }) {
+			continue
+		}
+		need, message := wanted, fmt.Sprintf("the build dependency %s is not available", wanted.relation)
+		if len(wanted.others) > 0 {
+			message = fmt.Sprintf("the build dependency %s cannot be installed", wanted.relation)
+		}
+		for len(need.others) > 0 {
+			need = broken[need.others[0]]
+			message += fmt.Sprintf("\n%s needs %s", g.packages[need.owner], need.relation)
+		}
+		if need != wanted {
+			message += ", which is not available"
+		}
+		message += g.index.nearMisses(need.relation)
+		if !slices.ContainsFunc(problems, func(p Problem) bool { return p.Message == message }) {
+			problems = append(problems, Problem{Message: message, Wanted: wanted.relation, Missing: need.relation})
+		}
+	}
+	return problems
+}
+
+// nearMisses says what the index has under the names of a dependency that nothing fits.
+func (x *Index) nearMisses(alternatives relation.Alternatives) string {
+	const shown = 4
+	var misses []string
+	for _, r := range alternatives {
+		for _, p := range slices.Concat(x.Lookup(r.Name), x.Providers(r.Name)) {
+			miss := p.String()
+			if p.Name != r.Name {
+				provided := p.Provides.Map(func(item relation.Relation) (relation.Relation, bool) { return item, item.Name == r.Name })
+				miss = fmt.Sprintf("%s from %s", provided, p.Name)
+			}
+			if r.Qualifier == "any" && p.matches(r, x.arch) {
+				miss += ", which is not Multi-Arch: allowed"
+			}
+			misses = append(misses, miss)
+		}
+	}
+	if len(misses) == 0 {
+		return ""
+	}
+	return "; there is only " + strings.Join(misses[:min(len(misses), shown)], ", ")
+}
+
+// conflicts explains rules that cannot all hold: each exclusion among them, and why its two sides are needed.
+func (g *graph) conflicts(clash []*rule) Unsatisfiable {
+	const shown = 3
+	via := neededVia(clash)
+	var problems Unsatisfiable
+	for _, r := range clash {
+		if !r.excludes || len(problems) == shown {
+			continue
+		}
+		owner, other := g.packages[r.owner], g.packages[r.others[0]]
+		message := fmt.Sprintf("%s conflicts with %s", owner, other)
+		switch {
+		case r.owner == 0:
+			message = fmt.Sprintf("Build-Conflicts rules out %s", other)
+		case len(r.relation) == 0:
+			message = fmt.Sprintf("%s is needed in two versions, %s and %s", owner.Name, owner.Version, other.Version)
+		case r.relation.String() != other.Name:
+			message += fmt.Sprintf(", as %s", r.relation)
+		}
+		problems = append(problems, Problem{Message: message + g.chain(r.owner, via) + g.chain(r.others[0], via)})
+	}
+	return problems
+}
+
+// neededVia gives for each package the need by which the shortest way from the request reaches it.
+func neededVia(rules []*rule) map[int]*rule {
+	needs := map[int][]*rule{}
+	for _, r := range rules {
+		if !r.excludes {
+			needs[r.owner] = append(needs[r.owner], r)
+		}
+	}
+	via := map[int]*rule{}
+	for pending := []int{0}; len(pending) > 0; pending = pending[1:] {
+		for _, need := range needs[pending[0]] {
+			for _, other := range need.others {
+				if via[other] == nil {
+					via[other], pending = need, append(pending, other)
+				}
+			}
+		}
+	}
+	return via
+}
+
+// chain is a line that says how the request leads to a package.
+func (g *graph) chain(id int, via map[int]*rule) string {
+	var steps []string
+	for need := via[id]; need != nil; need = via[need.owner] {
+		steps = append(steps, need.relation.String())
+	}
+	if len(steps) == 0 {
+		return ""
+	}
+	slices.Reverse(steps)
+	return "\nthe build needs " + strings.Join(steps, ", which needs ")
+}

@@ -1,0 +1,296 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/gpudeb/gpudeb/internal/decompress"
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/tool"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// maxIndexAge is how long an index is used before it is renewed. Debian's archive changes every six hours.
+	maxIndexAge = 6 * time.Hour
+	// retryAfter keeps a machine that is offline from waiting for the mirror on every run.
+	retryAfter = 10 * time.Minute
+)
+
+// apt's default pins.
+const (
+	priorityNormal       = 500
+	priorityBackports    = 100
+	priorityExperimental = 1
+)
+
+// kind is the first word of a sources.list line.
+type kind string
+
+const (
+	binaries kind = "deb"
+	sources  kind = "deb-src"
+)
+
+// listing is one repository's binary or source packages.
+type listing struct {
+	*table
+	repository Repository
+	local      bool // the user's own results or extra packages
+}
+
+// list returns the repositories' listings, fetching side by side those that are missing or stale.
+func (c *Client) list(ctx context.Context, k kind, repositories []Repository) ([]*listing, error) {
+	listings := make([]*listing, len(repositories))
+	var group errgroup.Group
+	for i, repository := range repositories {
+		group.Go(func() (err error) {
+			listings[i], err = c.listings.get(repository.line(string(k)), func() (*listing, error) {
+				t, err := c.cachedIndex(k, repository).load(ctx)
+				return &listing{table: t, repository: repository}, err
+			})
+			return err
+		})
+	}
+	return listings, group.Wait()
+}
+
+// cachedIndex is the directory that holds apt's state for one listing, and the table made from it.
+type cachedIndex struct {
+	client     *Client
+	kind       kind
+	repository Repository
+	dir        string
+}
+
+func (c *Client) cachedIndex(k kind, repository Repository) cachedIndex {
+	what := "source"
+	if k == binaries {
+		what = c.options.Arch
+	}
+	name := what + "-" + digest(repository.line(string(k)))
+	if plainName(repository.Suite) {
+		name = repository.Suite + "-" + name
+	}
+	return cachedIndex{c, k, repository, filepath.Join(c.options.CacheDir, "indexes", name)}
+}
+
+func (x cachedIndex) path(name string) string { return filepath.Join(x.dir, name) }
+
+func (x cachedIndex) load(ctx context.Context) (*table, error) {
+	began := time.Now()
+	if cached, usable := x.cached(began); usable {
+		return cached, nil
+	}
+	if x.client.options.Offline && x.repository.localDir() == "" {
+		return x.without(nil, fmt.Errorf("the index of %s is not cached\n  run once without --offline", x.repository))
+	}
+	unlock, err := lockDir(ctx, x.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	cached, usable := x.cached(began) // another run may have done the work meanwhile
+	if usable {
+		return cached, nil
+	}
+	fresh, err := x.fetch(ctx, cached != nil)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		_ = os.WriteFile(x.path("failed"), []byte(err.Error()), 0o644)
+		return x.without(cached, err)
+	}
+	_ = os.Remove(x.path("failed"))
+	return fresh, fresh.save(x.path("table"))
+}
+
+// cached returns the stored table, if there is one, and whether it can be used as it is.
+func (x cachedIndex) cached(began time.Time) (*table, bool) {
+	t, err := openTable(x.path("table"))
+	if err != nil {
+		return nil, false
+	}
+	switch options, fetched := x.client.options, modified(x.path("table")); {
+	case x.repository.localDir() != "":
+		return t, t.Stamp == x.stamp()
+	case options.Offline:
+		return t, true
+	case options.Refresh:
+		return t, fetched.After(began)
+	case began.Sub(fetched).Abs() < maxIndexAge:
+		return t, true
+	}
+	reason, err := os.ReadFile(x.path("failed"))
+	if err != nil || began.Sub(modified(x.path("failed"))).Abs() >= retryAfter {
+		return t, false
+	}
+	x.warnStale(string(reason))
+	return t, true
+}
+
+// without decides how to go on when the index cannot be fetched.
+func (x cachedIndex) without(cached *table, cause error) (*table, error) {
+	switch {
+	case cached != nil && x.repository.localDir() == "" && !x.client.options.Refresh:
+		x.warnStale(cause.Error())
+		return cached, nil
+	case x.repository.Optional:
+		x.client.warn(finding.Warnf("index-unavailable", "going on without %s: %v", x.repository.Suite, cause))
+		return new(tableBuilder).table(tableHead{Absent: true}), nil
+	}
+	return nil, cause
+}
+
+func (x cachedIndex) warnStale(reason string) {
+	x.client.warn(finding.Warnf("index-stale", "using the index of %s from %s: %s",
+		x.repository.Suite, modified(x.path("table")).Format(time.DateOnly), reason))
+}
+
+// stamp changes when a repository on this machine does.
+func (x cachedIndex) stamp() string {
+	dir := x.repository.localDir()
+	if dir == "" {
+		return ""
+	}
+	var stamps []any
+	for _, name := range []string{"InRelease", "Release", "Release.gpg", "Packages", "Packages.gz", "Packages.xz"} {
+		stamps = append(stamps, fileStamp(filepath.Join(dir, name)))
+	}
+	return digest(stamps...)
+}
+
+func (x cachedIndex) fetch(ctx context.Context, renewal bool) (*table, error) {
+	head := tableHead{Priority: priorityNormal, Stamp: x.stamp()}
+	if head.Stamp != "" { // apt would overlook a change within the same second
+		_ = os.RemoveAll(x.path("lists"))
+	} else {
+		x.client.options.Progress.Stepf("fetching the package indexes")
+	}
+	apt, err := x.client.newPrivateApt(x.dir, x.repository.line(string(x.kind)))
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"update", "-q", "--error-on=any", "-o", "pkgCacheFile::Generate=false"}
+	if renewal {
+		args = append(args, "-o", "Acquire::Retries=0")
+	}
+	_, err = tool.Output(apt.command(ctx, "apt-get", args...))
+	if failure, failed := errors.AsType[*tool.Failure](err); failed {
+		if head.Absent = strings.Contains(failure.Stderr, "a Release file"); head.Absent && x.repository.Optional {
+			return new(tableBuilder).table(head), nil
+		}
+		return nil, x.explain(failure.Stderr)
+	} else if err != nil {
+		return nil, err
+	}
+	return x.readLists(head)
+}
+
+func (x cachedIndex) explain(stderr string) error {
+	remedy := "check the address and the network, or choose another mirror with --mirror"
+	switch {
+	case strings.Contains(stderr, "is not signed") || strings.Contains(stderr, "NO_PUBKEY"):
+		remedy = "install a current debian-archive-keyring or ubuntu-keyring, or give the repository's key with --extra-repository-key FILE"
+	case strings.Contains(stderr, "a Release file"):
+		remedy = "check the address and the suite; a local repository with no Release file needs [trusted=yes] before its address"
+	}
+	return fmt.Errorf("cannot fetch the index of %s%s\n  %s", x.repository, aptComplaints(stderr), remedy)
+}
+
+// aptComplaints returns the first of apt's errors and warnings, each on an indented line of its own.
+func aptComplaints(stderr string) string {
+	const shown = 3
+	var complaints []string
+	for line := range strings.Lines(stderr) {
+		if (strings.HasPrefix(line, "E: ") || strings.HasPrefix(line, "W: ")) && len(complaints) < shown {
+			complaints = append(complaints, "\n  apt: "+strings.TrimSpace(line[len("E: "):]))
+		}
+	}
+	return strings.Join(complaints, "")
+}
+
+// readLists makes a table of the files that apt has verified.
+func (x cachedIndex) readLists(head tableHead) (*table, error) {
+	entries, err := os.ReadDir(x.path("lists"))
+	if err != nil {
+		return nil, err
+	}
+	var builder tableBuilder
+	for _, entry := range entries {
+		name, path := entry.Name(), x.path("lists/"+entry.Name())
+		switch last := name[strings.LastIndexByte(name, '_')+1:]; {
+		case last == "Release" || last == "InRelease":
+			head.Priority = releasePriority(path)
+		case last == "Packages.diff" || last == "Sources.diff":
+		case strings.HasPrefix(last, "Packages") || strings.HasPrefix(last, "Sources"):
+			if err := builder.readFile(path, x.component(name)); err != nil {
+				return nil, fmt.Errorf("the index of %s: %w", x.repository, err)
+			}
+		}
+	}
+	return builder.table(head), nil
+}
+
+func (x cachedIndex) component(listName string) string {
+	at := slices.IndexFunc(x.repository.Components, func(component string) bool {
+		return strings.Contains(listName, "_"+component+"_binary-") || strings.Contains(listName, "_"+component+"_source_")
+	})
+	if at < 0 {
+		return ""
+	}
+	return x.repository.Components[at]
+}
+
+func (b *tableBuilder) readFile(path, component string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := decompress.Reader(path, file)
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	return b.read(text, component)
+}
+
+func releasePriority(path string) int {
+	text, _ := os.ReadFile(path)
+	switch release := stanza(text); {
+	case release.get("NotAutomatic") != "yes":
+		return priorityNormal
+	case release.get("ButAutomaticUpgrades") == "yes":
+		return priorityBackports
+	}
+	return priorityExperimental
+}
+
+// lockDir makes dir and waits until this run is its only writer.
+func lockDir(ctx context.Context, dir string) (unlock func(), err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, ".lock"))
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Unlock() }, nil
+}
+
+func modified(path string) time.Time {
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}

@@ -1,0 +1,120 @@
+package archive
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/tool"
+	"golang.org/x/sys/unix"
+)
+
+// localListings lists the user's own packages, which are trusted as they are.
+func (t *Target) localListings(ctx context.Context) ([]*listing, error) {
+	listings, err := t.repoListing("binary-" + t.Arch + "/Packages")
+	if err != nil {
+		return nil, err
+	}
+	debs, err := t.ExtraPackages()
+	if err != nil || len(debs) == 0 {
+		return listings, err
+	}
+	var builder tableBuilder
+	for _, path := range debs {
+		described, err := t.client.describeDeb(ctx, path)
+		if err != nil {
+			return nil, fmt.Errorf("--extra-package %s: %w", path, err)
+		}
+		builder.add(described, "")
+	}
+	return append(listings, localListing(&builder, "/", "--extra-package")), nil
+}
+
+func localListing(builder *tableBuilder, dir, name string) *listing {
+	return &listing{
+		table:      builder.table(tableHead{Priority: priorityNormal}),
+		repository: Repository{URI: strings.TrimSuffix(fileURI(dir), "/"), Suite: name},
+		local:      true,
+	}
+}
+
+// repoListing reads an index of the local repository, if it has one for the suite.
+func (t *Target) repoListing(index string) ([]*listing, error) {
+	if t.client.options.Repo == "" {
+		return nil, nil
+	}
+	dir, err := filepath.Abs(t.client.options.Repo)
+	if err != nil {
+		return nil, err
+	}
+	var builder tableBuilder
+	err = builder.readFile(filepath.Join(dir, "dists", t.Suite.Codename, "main", index), "main")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("--repo: %w", err)
+	}
+	return []*listing{localListing(&builder, dir, "--repo")}, nil
+}
+
+// ExtraPackages returns the absolute path of each .deb that the options name, directly or by its directory.
+func (t *Target) ExtraPackages() ([]string, error) {
+	var debs []string
+	for _, given := range t.client.options.ExtraPackages {
+		path, err := filepath.Abs(given)
+		if err != nil {
+			return nil, err
+		}
+		entries, err := os.ReadDir(path)
+		if errors.Is(err, unix.ENOTDIR) {
+			debs = append(debs, path)
+		} else if err != nil {
+			return nil, fmt.Errorf("--extra-package: %w", err)
+		}
+		for _, entry := range entries {
+			if strings.HasSuffix(entry.Name(), ".deb") {
+				debs = append(debs, filepath.Join(path, entry.Name()))
+			}
+		}
+	}
+	return debs, nil
+}
+
+// describeDeb returns the paragraph that an index would have for a .deb. It is cached, as GPU packages are large.
+func (c *Client) describeDeb(ctx context.Context, path string) (stanza, error) {
+	cached := filepath.Join(c.options.CacheDir, "solutions", "deb-"+digest(path, fileStamp(path)))
+	if text, err := os.ReadFile(cached); err == nil {
+		return stanza(text), nil
+	}
+	control, err := tool.Output(tool.Tool{Name: "dpkg-deb", Package: "dpkg"}.Command(ctx, "--field", path))
+	if err != nil {
+		return "", err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	size, err := io.Copy(hash, file)
+	if err != nil {
+		return "", err
+	}
+	text := fmt.Sprintf("Filename: %s\nSize: %d\nSHA256: %x\n%s", path[1:], size, hash.Sum(nil), control)
+	return stanza(text), writeCached(cached, []byte(text))
+}
+
+// fileStamp changes whenever the file does.
+func fileStamp(path string) string {
+	var info unix.Stat_t
+	if unix.Stat(path, &info) != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Ino, info.Size, info.Mtim, info.Ctim)
+}

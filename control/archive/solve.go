@@ -1,0 +1,231 @@
+package archive
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/internal/tool"
+)
+
+// Request asks what must be installed to meet some dependencies.
+type Request struct {
+	// Depends and Conflicts are already reduced to one architecture and set of profiles.
+	Depends, Conflicts relation.List
+	// Base is what is installed already. Or Status is the content of a dpkg status file. With neither, nothing is.
+	Base   Solution
+	Status []byte
+}
+
+// Solution is apt's answer to a request.
+type Solution struct {
+	// Install is in the order in which apt would unpack the packages. It includes upgrades.
+	Install []*Package
+	// Remove names the installed packages that must go.
+	Remove []string
+}
+
+// Key identifies the solution by its exact packages, in any order.
+func (s Solution) Key() string {
+	items := slices.Clone(s.Remove)
+	for _, p := range s.Install {
+		items = append(items, p.Name+"="+p.Version+"="+p.File.SHA256)
+	}
+	slices.Sort(items)
+	return digest(items)
+}
+
+// DownloadSize is the size of the .deb files to install, in bytes.
+func (s Solution) DownloadSize() (size int64) {
+	for _, p := range s.Install {
+		size += p.File.Size
+	}
+	return size
+}
+
+// InstalledSize is the disk space that the packages take once installed, in bytes.
+func (s Solution) InstalledSize() (size int64) {
+	for _, p := range s.Install {
+		size += p.InstalledSize
+	}
+	return size
+}
+
+// Base is the system that every build starts from: the essential packages, apt, build-essential and fakeroot.
+func (t *Target) Base(ctx context.Context) (Solution, error) {
+	index, err := t.Index(ctx)
+	if err != nil {
+		return Solution{}, err
+	}
+	if len(index.Lookup("build-essential")) == 0 {
+		return Solution{}, fmt.Errorf("%s has no build-essential for %s\n  check the architecture and the mirror",
+			t.Repositories[0], t.Arch)
+	}
+	return t.Solve(ctx, Request{Depends: relation.Names("apt", "build-essential", "fakeroot")})
+}
+
+// Solve returns apt's solution, without Recommends. It includes the essential packages that are not installed yet.
+// If there is none, the error is an [Unsatisfiable]. Answers are cached until the index changes.
+//
+// apt is shown only the packages that the dependencies can lead to, which saves most of its time. It tries one version
+// of each and gives up early; where it does but [Index.Check] finds a way, apt is asked to confirm that one.
+func (t *Target) Solve(ctx context.Context, request Request) (Solution, error) {
+	index, err := t.Index(ctx)
+	if err != nil {
+		return Solution{}, err
+	}
+	const format = 1
+	key := digest(format, index.digest, request.Depends, request.Conflicts, request.Base.Key(), string(request.Status))
+	return t.solutions.get(key, func() (Solution, error) {
+		path := filepath.Join(t.client.options.CacheDir, "solutions", key+".json")
+		var answer aptAnswer
+		if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &answer) != nil {
+			if answer, err = t.client.solve(ctx, index, request); err != nil {
+				return Solution{}, err
+			}
+			data, _ := json.Marshal(answer)
+			if err := writeCached(path, data); err != nil {
+				return Solution{}, err
+			}
+		}
+		return answer.solution(index)
+	})
+}
+
+// aptAnswer is a solution, or the lack of one, as it is cached.
+type aptAnswer struct {
+	Install  [][2]string // names and versions
+	Remove   []string
+	Problems Unsatisfiable
+}
+
+func (a aptAnswer) solution(index *Index) (Solution, error) {
+	if len(a.Problems) > 0 {
+		return Solution{}, a.Problems
+	}
+	solution := Solution{Remove: a.Remove}
+	for _, item := range a.Install {
+		p := index.find(item[0], item[1])
+		if p == nil {
+			return Solution{}, fmt.Errorf("apt chose %s %s, which the index does not have", item[0], item[1])
+		}
+		solution.Install = append(solution.Install, p)
+	}
+	return solution, nil
+}
+
+func (c *Client) solve(ctx context.Context, index *Index, request Request) (aptAnswer, error) {
+	status := request.status()
+	request.Depends = slices.Concat(request.Depends, relation.Names(index.Essential()...))
+	var installed []string
+	if err := eachStanza(bytes.NewReader(status), func(s stanza) { installed = append(installed, s.get("Package")) }); err != nil {
+		return aptAnswer{}, err
+	}
+	if slices.Contains(installed, "build-essential") { // apt would rather remove it than report a conflict
+		request.Depends = append(request.Depends, relation.Names("build-essential")...)
+	}
+	answer, err := c.askApt(ctx, request, status, index.candidates(slices.Concat(request.Depends, relation.Names(installed...))))
+	if err != nil || len(answer.Problems) == 0 {
+		return answer, err
+	}
+	chosen, err := index.Check(ctx, request.Depends, request.Conflicts)
+	if problems, unsatisfiable := errors.AsType[Unsatisfiable](err); unsatisfiable {
+		return aptAnswer{Problems: problems}, nil
+	} else if err != nil {
+		return aptAnswer{}, err
+	}
+	for _, p := range chosen {
+		request.Depends = append(request.Depends, relation.Alternatives{{Name: p.Name, Op: "=", Version: p.Version}})
+	}
+	return c.askApt(ctx, request, status, chosen)
+}
+
+func (r Request) status() []byte {
+	status := slices.Clone(r.Status)
+	for _, p := range r.Base.Install {
+		status = fmt.Appendf(status, "\n%sStatus: install ok installed\n", p.text)
+	}
+	return status
+}
+
+// candidates returns apt's preferred version of each package that the dependencies can lead to.
+func (x *Index) candidates(depends relation.List) []*Package {
+	found, seen := map[string]*Package{}, map[string]bool{}
+	for pending := depends.Relations(); len(pending) > 0; {
+		name := pending[len(pending)-1].Name
+		if pending = pending[:len(pending)-1]; seen[name] {
+			continue
+		}
+		seen[name] = true
+		for _, p := range slices.Concat(x.Lookup(name), x.Providers(name)) {
+			if found[p.Name] == nil && x.Lookup(p.Name)[0] == p {
+				found[p.Name] = p
+				pending = append(append(pending, p.PreDepends.Relations()...), p.Depends.Relations()...)
+			}
+		}
+	}
+	// The order of the archive's index, by which apt chooses among equal providers.
+	return slices.SortedFunc(maps.Values(found), func(a, b *Package) int {
+		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// requestPackage carries a request's relations, as sbuild's dummy package does.
+const requestPackage = "gpudeb-build-dependencies"
+
+// askApt simulates the installation with only the given packages available.
+func (c *Client) askApt(ctx context.Context, request Request, status []byte, available []*Package) (aptAnswer, error) {
+	apt, err := c.temporaryApt()
+	if err != nil {
+		return aptAnswer{}, err
+	}
+	defer apt.remove()
+	native := func(r relation.Relation) (relation.Relation, bool) {
+		if r.Qualifier == "native" {
+			r.Qualifier = ""
+		}
+		return r, true
+	}
+	packages := fmt.Appendf(nil, "Package: %s\nVersion: 1\nArchitecture: %s\nFilename: none\nSize: 1\nDepends: %s\nConflicts: %s\n",
+		requestPackage, c.options.Arch, request.Depends.Map(native), request.Conflicts.Map(native))
+	for _, p := range available {
+		packages = append(append(packages, '\n'), p.text...)
+	}
+	if err := errors.Join(os.WriteFile(apt.path("Packages"), packages, 0o600), os.WriteFile(apt.path("status"), status, 0o600)); err != nil {
+		return aptAnswer{}, err
+	}
+	out, err := tool.Output(apt.command(ctx, "apt-get", "install", "--simulate", "-q", "--yes", "--allow-downgrades",
+		"--with-source", apt.path("Packages"), requestPackage+"=1"))
+	if _, failed := errors.AsType[*tool.Failure](err); failed && ctx.Err() == nil {
+		if _, unmet, found := strings.Cut(string(out), "unmet dependencies:\n"); found {
+			return aptAnswer{Problems: Unsatisfiable{{Message: "apt cannot install the build dependencies:\n" + strings.TrimRight(unmet, "\n")}}}, nil
+		}
+	}
+	return readSimulation(string(out)), cmp.Or(ctx.Err(), err)
+}
+
+// readSimulation reads lines such as "Inst NAME [OLD] (VERSION ORIGIN [ARCH])" and "Remv NAME [OLD]".
+func readSimulation(out string) aptAnswer {
+	var answer aptAnswer
+	for line := range strings.Lines(out) {
+		switch words := strings.Fields(line); {
+		case len(words) < 2 || words[1] == requestPackage:
+		case words[0] == "Remv":
+			answer.Remove = append(answer.Remove, words[1])
+		case words[0] == "Inst":
+			_, rest, _ := strings.Cut(line, "(")
+			version, _, _ := strings.Cut(rest, " ")
+			answer.Install = append(answer.Install, [2]string{words[1], version})
+		}
+	}
+	return answer
+}

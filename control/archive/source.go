@@ -1,0 +1,126 @@
+package archive
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/progress"
+	"github.com/gpudeb/gpudeb/internal/suggest"
+)
+
+// Source is one version of a source package.
+type Source struct {
+	Name, Version string
+	// Suite is the repository's suite, such as "bookworm-security", or "--repo".
+	Suite string
+	// Local says that it is in the local repository.
+	Local bool
+	// Architectures is the Architecture field.
+	Architectures relation.Archs
+	// BuildDepends and BuildConflicts include the -Arch and -Indep fields.
+	BuildDepends, BuildConflicts relation.List
+	// InputHash identifies the inputs from which gpudeb generated the package, if it did.
+	InputHash string
+	Files     []File
+}
+
+// SourceIndex is the source packages of some repositories.
+type SourceIndex struct{ listings []*listing }
+
+// Lookup returns every version of a source package, newest first.
+// Versions that an archive keeps only because of a Built-Using field are left out.
+func (x *SourceIndex) Lookup(name string) []Source {
+	var versions []Source
+	for _, l := range x.listings {
+		for _, text := range l.values(name) {
+			if s := stanza(text); s.get("Package") == name && s.get("Extra-Source-Only") != "yes" {
+				versions = append(versions, parseSource(s, l))
+			}
+		}
+	}
+	slices.SortStableFunc(versions, func(a, b Source) int { return relation.CompareVersions(b.Version, a.Version) })
+	return versions
+}
+
+// Names returns the name of every source package, sorted.
+func (x *SourceIndex) Names() []string { return newIndex("", x.listings).Names("") }
+
+func parseSource(s stanza, from *listing) Source {
+	source := Source{
+		Name: s.get("Package"), Version: s.get("Version"), Suite: from.repository.Suite, Local: from.local,
+		Architectures: strings.Fields(s.get("Architecture")), InputHash: s.get("Gpudeb-Input"),
+	}
+	for _, ending := range []string{"", "-Arch", "-Indep"} {
+		source.BuildDepends = append(source.BuildDepends, indexRelations(s.get("Build-Depends"+ending))...)
+		source.BuildConflicts = append(source.BuildConflicts, indexRelations(s.get("Build-Conflicts"+ending))...)
+	}
+	for line := range strings.Lines(s.get("Checksums-Sha256")) {
+		if words := strings.Fields(line); len(words) == 3 {
+			source.Files = append(source.Files, File{
+				Name: words[2], URI: from.uri(path.Join(s.get("Directory"), words[2])), Size: number(words[1]), SHA256: words[0],
+			})
+		}
+	}
+	return source
+}
+
+// IsUpstream reports whether a source package's file is an orig tarball, a component of it or a signature of either.
+func (f File) IsUpstream() bool {
+	_, afterName, _ := strings.Cut(f.Name, "_")
+	return !strings.HasSuffix(f.Name, ".dsc") && !strings.HasSuffix(f.Name, ".diff.gz") && !strings.Contains(afterName, ".debian.tar.") &&
+		(strings.Contains(afterName, ".orig.tar.") || strings.Contains(afterName, ".orig-"))
+}
+
+// SourcesIn returns the source packages of exactly one suite or pocket.
+func (c *Client) SourcesIn(ctx context.Context, suite Suite) (*SourceIndex, error) {
+	t, err := c.Target(suite)
+	if err != nil {
+		return nil, err
+	}
+	repository := t.pocket(suite.Pocket)
+	listings, err := c.list(ctx, sources, []Repository{repository})
+	return &SourceIndex{listings: listings}, err
+}
+
+// FindSource returns the newest version of a source package in a suite.
+func (c *Client) FindSource(ctx context.Context, name string, suite Suite) (Source, error) {
+	index, err := c.SourcesIn(ctx, suite)
+	if err != nil {
+		return Source{}, err
+	}
+	if versions := index.Lookup(name); len(versions) > 0 {
+		return versions[0], nil
+	}
+	missing := finding.Errorf("unknown-source", "%s has no source package %q", suite, name)
+	if builders := index.listings[0].values(keyProvides + name); len(builders) > 0 {
+		return Source{}, missing.Remedyf("that is a binary package; its source is %s/%s", builders[0], suite)
+	}
+	if nearest := suggest.Nearest(name, index.Names()); nearest != "" {
+		return Source{}, missing.Remedyf("did you mean %s/%s?", nearest, suite)
+	}
+	return Source{}, missing
+}
+
+// FetchSource downloads a source package into the cache and returns the path of its .dsc, beside which its other
+// files lie. Without withUpstream the orig tarballs are left for a later call.
+func (c *Client) FetchSource(ctx context.Context, source Source, withUpstream bool, sink progress.Sink) (string, error) {
+	at := slices.IndexFunc(source.Files, func(f File) bool { return strings.HasSuffix(f.Name, ".dsc") })
+	if at < 0 || !plainName(source.Name) {
+		return "", fmt.Errorf("the index of %s lists no .dsc with a SHA-256 checksum for %s", source.Suite, source.Name)
+	}
+	dir := filepath.Join(c.options.CacheDir, "sources", source.Name+"-"+digest(source.Files[at].SHA256))
+	files := slices.DeleteFunc(slices.Clone(source.Files), func(f File) bool { return f.IsUpstream() && !withUpstream })
+	if err := c.Download(ctx, files, dir, sink); err != nil {
+		return "", err
+	}
+	_ = os.Chtimes(dir, time.Now(), time.Now()) // tells a cache trimmer that it is in use
+	return filepath.Join(dir, source.Files[at].Name), nil
+}

@@ -1,0 +1,162 @@
+package archive
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Target is what builds for one suite and architecture can draw on.
+type Target struct {
+	Suite Suite
+	Arch  string
+	// Repositories supply the build dependencies: the suite itself first, then its pockets, then the extra ones.
+	Repositories []Repository
+
+	client           *Client
+	mirror, security Repository
+	index            memo[*Index]
+	solutions        memo[Solution]
+}
+
+// Target returns the target for a suite. It fetches nothing.
+//
+// As on the vendors' build machines, a Debian suite supplies its own packages alone, and an Ubuntu suite also its
+// updates and security fixes. A pocket in the suite's name is added to them.
+func (c *Client) Target(suite Suite) (*Target, error) {
+	return c.targets.get(suite.String(), func() (*Target, error) {
+		t := &Target{Suite: suite, Arch: c.options.Arch, client: c}
+		if err := t.findMirrors(); err != nil {
+			return nil, err
+		}
+		t.Repositories = []Repository{t.pocket("")}
+		if suite.Codename == "experimental" {
+			t.Repositories = append(t.Repositories, t.pocket(""))
+			t.Repositories[0].Suite = "sid"
+		}
+		var pockets []string
+		if suite.Vendor == Ubuntu {
+			pockets = []string{"updates", "security"}
+		}
+		if c.options.Backports && suite.Released {
+			pockets = append(pockets, "backports")
+		}
+		if suite.Pocket != "" && !slices.Contains(pockets, suite.Pocket) {
+			pockets = append(pockets, suite.Pocket)
+		}
+		for _, name := range pockets {
+			t.Repositories = append(t.Repositories, t.pocket(name))
+		}
+		t.Repositories = append(t.Repositories, t.extraRepositories()...)
+		return t, nil
+	})
+}
+
+func (t *Target) findMirrors() (err error) {
+	c, vendor := t.client, t.Suite.Vendor
+	if c.options.Mirror == "" {
+		t.mirror, t.security = c.host.mirrors(vendor, c.suites)
+	} else if t.mirror, err = parseMirror(c.options.Mirror); err != nil {
+		return err
+	} else {
+		t.mirror.Keyrings = append(t.mirror.Keyrings, c.keys...)
+	}
+	if t.mirror.URI == "" {
+		return fmt.Errorf("%s is a suite of %s, and this machine's apt has no mirror of that\n  name one with --mirror URI",
+			t.Suite.Codename, vendor)
+	}
+	if t.security.URI == "" {
+		t.security = t.mirror
+		if vendor == Debian && strings.HasSuffix(t.mirror.URI, "/debian") {
+			t.security.URI += "-security"
+		}
+	}
+	return nil
+}
+
+// withVendorKeys adds the vendor's keyring, which also knows the keys of other suites than this machine's.
+func (t *Target) withVendorKeys(keyrings []string) []string {
+	keyring := "/usr/share/keyrings/" + t.Suite.Vendor + "-archive-keyring.gpg"
+	if _, err := os.Stat(keyring); err != nil || slices.Contains(keyrings, keyring) {
+		return keyrings
+	}
+	return slices.Concat(keyrings, []string{keyring})
+}
+
+// pocket is the suite itself for "", and otherwise its "backports", "updates" or the like.
+func (t *Target) pocket(name string) Repository {
+	repository := t.mirror
+	if name == "security" {
+		repository = t.security
+	}
+	repository.Suite, repository.Optional = Suite{Codename: t.Suite.Codename, Pocket: name}.String(), name != ""
+	repository.Keyrings = t.withVendorKeys(repository.Keyrings)
+	repository.Components = []string{"main", "contrib", "non-free"}
+	if t.Suite.Vendor == Ubuntu {
+		repository.Components = []string{"main", "restricted", "universe", "multiverse"}
+	} else if number, _ := strconv.Atoi(t.Suite.Number); number >= 12 {
+		repository.Components = append(repository.Components, "non-free-firmware")
+	}
+	return repository
+}
+
+func (t *Target) extraRepositories() []Repository {
+	extra := slices.Clone(t.client.extra)
+	for i := range extra {
+		if len(extra[i].Keyrings) == 0 {
+			extra[i].Keyrings = t.withVendorKeys(t.client.keys)
+		}
+	}
+	return extra
+}
+
+// AcquireConfig is this machine's settings for reaching a mirror, such as its proxy, as text for apt.conf.
+func (t *Target) AcquireConfig() string { return t.client.host.acquire }
+
+// Index returns the binary packages of the target's repositories, of the local repository and of the extra packages.
+// It stays the same for the life of the Client, except after [Target.Reload].
+func (t *Target) Index(ctx context.Context) (*Index, error) {
+	return t.index.get("", func() (*Index, error) {
+		listings, err := t.client.list(ctx, binaries, t.Repositories)
+		if err != nil {
+			return nil, err
+		}
+		local, err := t.localListings(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return newIndex(t.Arch, append(local, listings...)), nil
+	})
+}
+
+// Reload makes the target read its repositories again: after results were added to the local repository,
+// or after a download found that the archive has moved on.
+func (t *Target) Reload() {
+	t.client.listings.entries.Clear()
+	t.index.entries.Clear()
+}
+
+// WithBackports returns the target with the suite's backports added.
+func (t *Target) WithBackports() (*Target, error) {
+	suite := t.Suite
+	suite.Pocket = "backports"
+	return t.client.Target(suite)
+}
+
+// Sources returns the source packages that the suite's users can see: those of the suite, its updates, security
+// fixes and backports, and the local repository.
+func (t *Target) Sources(ctx context.Context) (*SourceIndex, error) {
+	repositories := []Repository{t.pocket("")}
+	if t.Suite.Released {
+		repositories = append(repositories, t.pocket("updates"), t.pocket("security"), t.pocket("backports"))
+	}
+	listings, err := t.client.list(ctx, sources, repositories)
+	if err != nil {
+		return nil, err
+	}
+	local, err := t.repoListing("source/Sources")
+	return &SourceIndex{listings: append(listings, local...)}, err
+}
