@@ -113,6 +113,32 @@ func (t *Tree) Move(from, to string) error {
 	return nil
 }
 
+// MoveWhole is Move in one rename, for a large directory that has no pending changes.
+// Nothing may be at to, and until the commit nothing below either name can be reached.
+func (t *Tree) MoveWhole(from, to string) error {
+	source, err := t.resolve(from, false)
+	if err != nil {
+		return err
+	}
+	moved := source.now
+	if !moved.isDir() {
+		return t.Move(from, to)
+	}
+	if source.dirty && !moved.whole || source.parent == nil {
+		return &fs.PathError{Op: "move", Path: from, Err: fs.ErrInvalid}
+	}
+	moved.whole = true
+	t.set(source, nil)
+	target, err := t.resolve(to, false)
+	if err != nil {
+		return err
+	}
+	if target.now != nil {
+		return &fs.PathError{Op: "move to", Path: to, Err: fs.ErrExist}
+	}
+	return t.place(target, moved)
+}
+
 // Touch gives a file the time of the commit, unless it has other hard links, whose time that would change too.
 func (t *Tree) Touch(name string) error {
 	n, err := t.resolve(name, false)
@@ -153,7 +179,7 @@ func (t *Tree) IsEmptyDir(name string) bool {
 }
 
 func (t *Tree) isEmpty(dir *node) bool {
-	if t.list(dir) != nil {
+	if dir.now.whole || t.list(dir) != nil {
 		return false
 	}
 	for _, n := range dir.children {

@@ -14,6 +14,8 @@ import (
 // ErrOutside is the cause of the error for a name that leads outside the tree.
 var ErrOutside = errors.New("leads outside the tree")
 
+var errMovedWhole = errors.New("is in a directory that is being moved whole")
+
 const maxLinks = 40 // as Linux
 
 // node is one name in the tree, with no symbolic link above it. It is looked at when first needed.
@@ -38,13 +40,15 @@ type entry struct {
 	origin *node // where it is on the disk; nil if it is new
 	status status
 	touch  bool
+	whole  bool // a directory that moves with its contents unseen
 
 	read      sync.Once
 	readError error
 }
 
-func (e *entry) isDir() bool  { return e != nil && e.Mode.IsDir() }
-func (e *entry) isLink() bool { return e != nil && e.Mode&fs.ModeSymlink != 0 }
+func (e *entry) isDir() bool   { return e != nil && e.Mode.IsDir() }
+func (e *entry) isWhole() bool { return e != nil && e.whole }
+func (e *entry) isLink() bool  { return e != nil && e.Mode&fs.ModeSymlink != 0 }
 
 // look fills in what the disk has at n. Its parent has been looked at.
 func (n *node) look() error {
@@ -109,6 +113,8 @@ func (t *Tree) resolve(name string, follow bool) (*node, error) {
 		case base == "..":
 			n = n.parent
 			continue
+		case n.disk.isWhole() || n.now.isWhole():
+			return fail(errMovedWhole)
 		}
 		n = t.child(n, base)
 		if err := n.look(); err != nil {
@@ -212,6 +218,9 @@ func (t *Tree) known(dir *node) []*node {
 func (t *Tree) walk(n *node, visit func(*node) error) error {
 	if n.now == nil {
 		return nil
+	}
+	if n.now.isWhole() {
+		return &fs.PathError{Op: "list", Path: n.name, Err: errMovedWhole}
 	}
 	if n.now.isDir() {
 		children, err := t.contents(n)

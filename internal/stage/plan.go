@@ -57,7 +57,7 @@ func (t *Tree) plan() *plan {
 func (p *plan) findChanges(n *node) {
 	switch {
 	case !n.dirty:
-	case n.disk.isDir() && n.now.isDir():
+	case n.disk.isDir() && n.now.isDir() && !n.disk.whole && !n.now.whole:
 		for _, child := range p.tree.known(n) {
 			p.findChanges(child)
 		}
@@ -70,6 +70,9 @@ func (p *plan) findChanges(n *node) {
 func (p *plan) assemble(builds []build, n *node, slot string) []build {
 	switch e := n.now; {
 	case e == nil:
+	case e.whole:
+		p.claimed[e.origin] = true
+		p.journal.OutDirs = append(p.journal.OutDirs, move{Name: e.origin.name, Slot: slot, path: e.origin.path})
 	case e.isDir():
 		builds = append(builds, build{slot, n})
 		for _, child := range p.tree.known(n) {

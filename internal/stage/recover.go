@@ -75,7 +75,9 @@ func (u *undoer) undoPhase(phase string, st status) error {
 		}
 		return t.renameJournal(phaseIn, phaseOut)
 	}
-	if err := u.each(slices.Concat(j.OutDirs, j.OutFiles), u.undoOut); err != nil {
+	out := slices.Concat(j.OutFiles, j.OutDirs)
+	slices.Reverse(out)
+	if err := u.each(out, u.undoOut); err != nil {
 		return err
 	}
 	if u.careful {
