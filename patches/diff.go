@@ -23,7 +23,7 @@ func Diff(before, after []byte, o DiffOptions) (out []byte) {
 	start, tail := differingPart(before, after, 2*o.Context)
 	skipped := bytes.Count(before[:start], newline)
 	oldLines, newLines := SplitLines(before[start:len(before)-tail]), SplitLines(after[start:len(after)-tail])
-	edits := editsWithin(oldLines, newLines, o.Context)
+	edits := editsWithin(oldLines, newLines, o.Context, true)
 	headings := headingFinder{data: before}
 	passed := 0
 	for len(edits) > 0 {

@@ -12,15 +12,16 @@ type Edit struct{ Old, OldEnd, New, NewEnd int }
 // Edits returns the changes that turn before into after, in order and never touching each other.
 // They are the fewest possible, except for large unlike inputs, where time is bounded instead.
 func Edits(before, after [][]byte) []Edit {
-	return editsWithin(before, after, max(len(before), len(after)))
+	return editsWithin(before, after, max(len(before), len(after)), false)
 }
 
 // editsWithin is Edits where a change may slide at most margin lines into the common start and end.
-func editsWithin(before, after [][]byte, margin int) (edits []Edit) {
+// With tidy, a rewritten block is one change even if that is not the shortest way.
+func editsWithin(before, after [][]byte, margin int, tidy bool) (edits []Edit) {
 	head, tail := commonEnds(before, after)
 	head, tail = max(0, head-margin), max(0, tail-margin)
 	a, b := numberLines(before[head:len(before)-tail], after[head:len(after)-tail])
-	markChanges(a, b)
+	markChanges(a, b, tidy)
 	a.slide(b)
 	b.slide(a)
 	for i, j := 0, 0; i < len(a.ids) || j < len(b.ids); i, j = i+1, j+1 {

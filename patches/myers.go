@@ -10,27 +10,15 @@ const (
 )
 
 // markChanges marks the lines of a and b that are not part of a longest common subsequence.
-func markChanges(a, b *sequence) {
+func markChanges(a, b *sequence, tidy bool) {
 	var m myers
 	var aLines, bLines []int32
-	m.a, aLines = a.candidates(b)
-	m.b, bLines = b.candidates(a)
+	m.a, aLines = a.candidates(b, tidy)
+	m.b, bLines = b.candidates(a, tidy)
 	m.keep = func(x, y int) { a.changed[aLines[x]], b.changed[bLines[y]] = false, false }
 	diagonals := len(m.a) + len(m.b) + 3
 	m.forward, m.backward = make([]int, diagonals), make([]int, diagonals)
 	m.compare(box{0, 0, len(m.a), len(m.b)})
-}
-
-// candidates marks every line as changed, and returns those that could be common, with their places.
-func (s *sequence) candidates(other *sequence) (ids, lines []int32) {
-	ids, lines = make([]int32, 0, len(s.ids)), make([]int32, 0, len(s.ids))
-	for i, id := range s.ids {
-		s.changed[i] = true
-		if other.occurs[id] > 0 {
-			ids, lines = append(ids, id), append(lines, int32(i))
-		}
-	}
-	return ids, lines
 }
 
 type myers struct {
