@@ -26,40 +26,6 @@ type Request struct {
 	Status []byte
 }
 
-// Solution is apt's answer to a request.
-type Solution struct {
-	// Install is in the order in which apt would unpack the packages. It includes upgrades.
-	Install []*Package
-	// Remove names the installed packages that must go.
-	Remove []string
-}
-
-// Key identifies the solution by its exact packages, in any order.
-func (s Solution) Key() string {
-	items := slices.Clone(s.Remove)
-	for _, p := range s.Install {
-		items = append(items, p.Name+"="+p.Version+"="+p.File.SHA256)
-	}
-	slices.Sort(items)
-	return digest(items)
-}
-
-// DownloadSize is the size of the .deb files to install, in bytes.
-func (s Solution) DownloadSize() (size int64) {
-	for _, p := range s.Install {
-		size += p.File.Size
-	}
-	return size
-}
-
-// InstalledSize is the disk space that the packages take once installed, in bytes.
-func (s Solution) InstalledSize() (size int64) {
-	for _, p := range s.Install {
-		size += p.InstalledSize
-	}
-	return size
-}
-
 // Base is the system that every build starts from: the essential packages, apt, build-essential and fakeroot.
 func (t *Target) Base(ctx context.Context) (Solution, error) {
 	index, err := t.Index(ctx)
@@ -83,7 +49,7 @@ func (t *Target) Solve(ctx context.Context, request Request) (Solution, error) {
 	if err != nil {
 		return Solution{}, err
 	}
-	const format = 1
+	const format = 2
 	key := digest(format, index.digest, request.Depends, request.Conflicts, request.Base.Key(), string(request.Status))
 	return t.solutions.get(key, func() (Solution, error) {
 		path := filepath.Join(t.client.options.CacheDir, "solutions", key+".json")
@@ -103,8 +69,8 @@ func (t *Target) Solve(ctx context.Context, request Request) (Solution, error) {
 
 // aptAnswer is a solution, or the lack of one, as it is cached.
 type aptAnswer struct {
-	Install  [][2]string // names and versions
-	Remove   []string
+	Steps    []Step
+	Versions map[string]string
 	Problems Unsatisfiable
 }
 
@@ -112,13 +78,16 @@ func (a aptAnswer) solution(index *Index) (Solution, error) {
 	if len(a.Problems) > 0 {
 		return Solution{}, a.Problems
 	}
-	solution := Solution{Remove: a.Remove}
-	for _, item := range a.Install {
-		p := index.find(item[0], item[1])
-		if p == nil {
-			return Solution{}, fmt.Errorf("apt chose %s %s, which the index does not have", item[0], item[1])
+	solution := Solution{Steps: a.Steps}
+	for _, step := range a.Steps {
+		switch p := index.find(step.Name, a.Versions[step.Name]); {
+		case step.Action == Remove:
+			solution.Remove = append(solution.Remove, step.Name)
+		case step.Action == Unpack && p == nil:
+			return Solution{}, fmt.Errorf("apt chose %s %s, which the index does not have", step.Name, a.Versions[step.Name])
+		case step.Action == Unpack:
+			solution.Install = append(solution.Install, p)
 		}
-		solution.Install = append(solution.Install, p)
 	}
 	return solution, nil
 }
@@ -215,16 +184,15 @@ func (c *Client) askApt(ctx context.Context, request Request, status []byte, ava
 
 // readSimulation reads lines such as "Inst NAME [OLD] (VERSION ORIGIN [ARCH])" and "Remv NAME [OLD]".
 func readSimulation(out string) aptAnswer {
-	var answer aptAnswer
+	answer := aptAnswer{Versions: map[string]string{}}
 	for line := range strings.Lines(out) {
-		switch words := strings.Fields(line); {
-		case len(words) < 2 || words[1] == requestPackage:
-		case words[0] == "Remv":
-			answer.Remove = append(answer.Remove, words[1])
-		case words[0] == "Inst":
-			_, rest, _ := strings.Cut(line, "(")
-			version, _, _ := strings.Cut(rest, " ")
-			answer.Install = append(answer.Install, [2]string{words[1], version})
+		words := strings.Fields(line)
+		if len(words) < 2 || words[1] == requestPackage || !slices.Contains([]Action{Unpack, Configure, Remove}, Action(words[0])) {
+			continue
+		}
+		answer.Steps = append(answer.Steps, Step{Action(words[0]), words[1]})
+		if _, rest, _ := strings.Cut(line, "("); Action(words[0]) == Unpack {
+			answer.Versions[words[1]], _, _ = strings.Cut(rest, " ")
 		}
 	}
 	return answer
