@@ -1,0 +1,215 @@
+package control
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
+
+// cudaFamily lists the needs that must all fit one CUDA release.
+func cudaFamily() []string {
+	return []string{needCUDA, needCUDART, needNVML, needCuDNN, needNCCL, needTensorRT, needHIPNVIDIA}
+}
+
+// cudaPart is a piece of the CUDA toolkit. NVIDIA's packages end in the release, as cuda-nvcc-12-4.
+type cudaPart struct {
+	need, debian string
+	nvidia       string
+	// extras make NVIDIA's smaller packages equal to Debian's. They are added where the repository has them.
+	extras []string
+}
+
+// cudaParts returns the pieces that the needs call for, the main one first.
+func cudaParts(n needs) []cudaPart {
+	var parts []cudaPart
+	if n.has(needCUDA, needHIPNVIDIA) {
+		parts = append(parts, cudaPart{needCUDA, debianCUDA, "cuda-nvcc-", []string{"cuda-cudart-dev-", "cuda-libraries-dev-"}})
+	} else if n.has(needCUDART, needCuDNN, needNCCL, needTensorRT) {
+		parts = append(parts, cudaPart{needCUDART, debianCUDART, "cuda-cudart-dev-", []string{"cuda-crt-"}})
+	}
+	if n.has(needNVML) {
+		parts = append(parts, cudaPart{needNVML, debianNVML, "cuda-nvml-dev-", nil})
+	}
+	return parts
+}
+
+// cudaOffer is one CUDA release that the repositories hold.
+type cudaOffer struct {
+	release string
+	layout  gpu.Layout
+	suffix  string // of NVIDIA's package names
+}
+
+// cudaOffers returns the releases of which there is the given part, newest first. Of equal ones the distribution's is first.
+func cudaOffers(part cudaPart, index *archive.Index) []cudaOffer {
+	var offers []cudaOffer
+	for _, pkg := range index.Lookup(part.debian) {
+		offers = append(offers, cudaOffer{release: upstreamRelease(pkg), layout: gpu.DebianLayout})
+	}
+	for _, name := range index.Names(part.nvidia) {
+		if stem, release := cutNVIDIARelease(name); stem+"-" == part.nvidia {
+			offers = append(offers, cudaOffer{release, gpu.NVIDIALayout, name[len(part.nvidia):]})
+		}
+	}
+	slices.SortStableFunc(offers, func(a, b cudaOffer) int { return relation.CompareVersions(b.release, a.release) })
+	return offers
+}
+
+// cutNVIDIARelease parts cuda-nvcc-12-4 into cuda-nvcc and 12.4. Another name is returned whole, with no release.
+func cutNVIDIARelease(name string) (stem, release string) {
+	words := strings.Split(name, "-")
+	if n := len(words); n > 2 {
+		if release = words[n-2] + "." + words[n-1]; leadingNumbers(release) == release {
+			return strings.Join(words[:n-2], "-"), release
+		}
+	}
+	return name, ""
+}
+
+// meetCUDA takes the newest release that meets every need and compiles for the targets.
+// Failing that it takes the newest that meets the needs, and failing that the newest within the bounds, to explain why.
+func (f *Flavour) meetCUDA(n needs, index *archive.Index) finding.List {
+	parts, bounds := cudaParts(n), n.on(needCUDA, needCUDART, needNVML)
+	var best *Flavour
+	var bestProblems finding.List
+	var held []string
+	for _, offer := range cudaOffers(parts[0], index) {
+		if held = append(held, offer.release); !bounds.allow(offer.release) {
+			continue
+		}
+		trial := *f
+		trial.Releases = maps.Clone(f.Releases)
+		problems := trial.takeCUDA(offer, n, index)
+		_, misfits := gpu.ResolveTargets(gpu.CUDA, trial.release(parts[0].need), f.Variant.Targets)
+		if len(problems) == 0 && (!misfits.HasErrors() || f.Toolchain.Toolkit == gpu.HIP) {
+			*f = trial
+			return nil
+		}
+		if best == nil || len(problems) == 0 && len(bestProblems) > 0 {
+			best, bestProblems = &trial, problems
+		}
+	}
+	if best == nil {
+		if len(bounds) == 0 {
+			bounds = needs{{Name: parts[0].need}}
+		}
+		return finding.List{unavailable(bounds, held, parts[0].debian+" or "+parts[0].nvidia+"X-Y", index)}
+	}
+	*f = *best
+	return bestProblems
+}
+
+func (f *Flavour) takeCUDA(offer cudaOffer, n needs, index *archive.Index) finding.List {
+	f.Toolchain.Layout, f.NonFree = offer.layout, true
+	var problems finding.List
+	for i, part := range cudaParts(n) {
+		f.Releases[part.need] = offer.release
+		added := offer.packages(part, n.on(needCUDA, needCUDART, needNVML), index)
+		if len(added) == 0 {
+			problems = append(problems, finding.Errorf("toolkit-unavailable", "the repositories hold no %s of CUDA %s", part.need, offer.release))
+			continue
+		}
+		if i == 0 && part.need != needNVML {
+			f.Core = added
+		}
+		if part.need == needCUDA {
+			var problem finding.List
+			added, problem = f.withHostCompiler(added, index)
+			problems = append(problems, problem...)
+		}
+		f.Added = slices.Concat(f.Added, added)
+	}
+	for _, library := range []string{needCuDNN, needNCCL, needTensorRT} {
+		if n.has(library) {
+			problems = append(problems, f.meetLibrary(n.on(library), offer, index)...)
+		}
+	}
+	return problems
+}
+
+// packages returns the relations that bring a part of this release, or none if the repositories lack it.
+func (o cudaOffer) packages(part cudaPart, bounds needs, index *archive.Index) relation.List {
+	if o.layout == gpu.DebianLayout {
+		for _, pkg := range index.Lookup(part.debian) {
+			if upstreamRelease(pkg) == o.release {
+				return dependOn(pkg, bounds, index)
+			}
+		}
+		return nil
+	}
+	var names []string
+	for i, prefix := range append([]string{part.nvidia}, part.extras...) {
+		if len(index.Lookup(prefix+o.suffix)) > 0 {
+			names = append(names, prefix+o.suffix)
+		} else if i == 0 {
+			return nil
+		}
+	}
+	return relation.Names(names...)
+}
+
+// withHostCompiler adds a C++ compiler that nvcc accepts, since a suite's default is usually too new.
+func (f *Flavour) withHostCompiler(toolkit relation.List, index *archive.Index) (relation.List, finding.List) {
+	if first := toolkit[0][0]; first.Name == debianCUDA && first.Op != "=" {
+		if compiler := pairedCompiler(index); compiler.Major > 0 {
+			f.Toolchain.HostCompiler = compiler
+			return toolkit.Map(func(r relation.Relation) (relation.Relation, bool) {
+				r.Name = debianCUDAGCC
+				return r, true
+			}), nil
+		}
+	}
+	release := f.release(needCUDA)
+	accepted := gpu.HostCompilers(release)
+	if len(accepted) == 0 { // a release that the facts do not know, which gets a warning of its own
+		return toolkit, nil
+	}
+	for _, compiler := range accepted {
+		if len(index.Lookup(compiler.Package())) > 0 {
+			f.Toolchain.HostCompiler = compiler
+			return slices.Concat(toolkit, relation.Names(compiler.Package())), nil
+		}
+	}
+	facts, _ := gpu.LookUpCUDA(release)
+	return toolkit, finding.List{finding.Errorf("no-host-compiler", "CUDA %s needs g++ %d to %d or clang %d to %d, and the repositories hold none of them",
+		release, facts.GCC.Oldest, facts.GCC.Newest, facts.Clang.Oldest, facts.Clang.Newest).Remedyf("use a newer CUDA release, or an older suite")}
+}
+
+// pairedCompiler returns the compiler that nvidia-cuda-toolkit-gcc brings, if that package and compiler go with
+// the toolkit that apt would choose.
+func pairedCompiler(index *archive.Index) gpu.Compiler {
+	pairs, toolkits := index.Lookup(debianCUDAGCC), index.Lookup(debianCUDA)
+	if len(pairs) == 0 || len(toolkits) == 0 {
+		return gpu.Compiler{}
+	}
+	var paired gpu.Compiler
+	for _, r := range pairs[0].Depends.Relations() {
+		if r.Name == debianCUDA && !r.Allows(toolkits[0].Version) {
+			return gpu.Compiler{}
+		}
+		if len(index.Lookup(r.Name)) > 0 {
+			paired = cmp.Or(paired, compilerIn(r.Name))
+		}
+	}
+	return paired
+}
+
+// compilerIn returns the compiler that a package such as g++-13 or clang-17 holds, or the zero one.
+func compilerIn(name string) gpu.Compiler {
+	stem, number, _ := strings.Cut(name, "-")
+	major, err := strconv.Atoi(number)
+	switch {
+	case err == nil && stem == "g++":
+		return gpu.Compiler{Family: gpu.GCC, Major: major}
+	case err == nil && stem == "clang":
+		return gpu.Compiler{Family: gpu.Clang, Major: major}
+	}
+	return gpu.Compiler{}
+}

@@ -1,0 +1,66 @@
+package control
+
+import (
+	"io/fs"
+	"path"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+const (
+	controlFile  = "debian/control"
+	variantsFile = "debian/variants"
+	rulesFile    = "debian/rules"
+	testsFile    = "debian/tests/control"
+	settingsFile = "debian/gpu.mk"
+)
+
+// Files holds a packaging's files and symbolic links by their paths from the tree's root, such as "debian/control".
+// The blobs are shared between copies, and never changed.
+type Files map[string]*patches.Blob
+
+// Content returns a file's bytes, following links that stay within f. The error is a finding.
+func (f Files) Content(name string) ([]byte, error) {
+	switch blob := f.Follow(name); {
+	case blob != nil:
+		return blob.Data, nil
+	case f[name] != nil:
+		return nil, finding.Errorf("missing-file", "the link to %s leads to no file in debian/", f[name].Data).At(name, 0).
+			Remedyf("replace the link with the file")
+	}
+	return nil, finding.Errorf("missing-file", "the file is missing").At(name, 0)
+}
+
+// Follow returns the regular file that name leads to, or nil.
+func (f Files) Follow(name string) *patches.Blob {
+	const maxLinks = 16
+	for range maxLinks {
+		blob := f[name]
+		if blob == nil || blob.Mode&fs.ModeSymlink == 0 {
+			return blob
+		}
+		if path.IsAbs(string(blob.Data)) {
+			break
+		}
+		name = path.Join(path.Dir(name), string(blob.Data))
+	}
+	return nil
+}
+
+// Put makes name a regular file that holds data, and keeps its mode if it was one already.
+func (f Files) Put(name string, data []byte) {
+	mode := fs.FileMode(0o644)
+	if old := f.Follow(name); old != nil {
+		mode = old.Mode
+	}
+	f[name] = &patches.Blob{Data: data, Mode: mode}
+}
+
+// text is a file's content, or "" if there is none.
+func (f Files) text(name string) string {
+	if blob := f.Follow(name); blob != nil {
+		return string(blob.Data)
+	}
+	return ""
+}

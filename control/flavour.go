@@ -1,0 +1,94 @@
+package control
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
+
+// Flavour is a variant with its toolkit found in one target's repositories.
+type Flavour struct {
+	Variant   *Variant
+	Toolchain gpu.Toolchain
+	// Releases has upstream's release of each need that is present, as "cuda": "12.4.1".
+	Releases map[string]string
+	// Added is what the variant's Toolkit field adds to Build-Depends.
+	Added relation.List
+	// Core is the toolkit's main packages, which the build dependencies bring and other packages need too.
+	Core relation.List
+	// NonFree says that Added holds packages from outside Debian's main area.
+	NonFree bool
+}
+
+// Resolve finds a variant's toolkit in index: from its Toolkit field, or else from the dependencies of a build with
+// the given profiles. It checks the host compiler and the targets against the toolkit's release.
+// The flavour is never nil; with an error among the findings it is filled as far as it could be.
+func (p *Packaging) Resolve(v *Variant, index *archive.Index, profiles []string) (*Flavour, finding.List) {
+	f := &Flavour{Variant: v, Releases: map[string]string{}}
+	var problems finding.List
+	if len(v.Toolkit) > 0 {
+		problems = f.meetNeeds(index)
+	} else {
+		f.recogniseIn(p.buildRelations(v, "Build-Depends").Reduce(index.Arch(), profiles), index)
+	}
+	p.completeToolchain(f)
+	if problems.HasErrors() {
+		return f, v.placeAll(problems, "Toolkit")
+	}
+	return f, f.checkToolchain()
+}
+
+func (p *Packaging) completeToolchain(f *Flavour) {
+	t := &f.Toolchain
+	if release, present := f.Releases[needCUDA]; present {
+		f.Releases[needCUDART] = release
+	}
+	t.Variant, t.Profile, t.Targets, t.Packages = f.Variant.Name, f.Variant.Profile, f.Variant.Targets, map[string]string{}
+	t.CUDA, t.HIP, t.OpenCL = f.release(needCUDART, needNVML), f.release(needHIP, needHIPNVIDIA), f.release(needOpenCL)
+	t.CuDNN, t.NCCL, t.TensorRT = f.release(needCuDNN), f.release(needNCCL), f.release(needTensorRT)
+	for _, b := range p.binaries {
+		t.Packages[b.name] = p.nameIn(f.Variant, b.name)
+	}
+	if old := p.inherited; old != nil {
+		t.Variant, t.Profile, t.Packages = old.Variant, old.Profile, maps.Clone(old.Packages)
+		if old.Toolkit == gpu.HIPNVIDIA && t.Toolkit == gpu.CUDA {
+			t.Toolkit, f.Releases[needHIPNVIDIA] = gpu.HIPNVIDIA, f.Releases[needHIP]
+			delete(f.Releases, needHIP)
+		}
+	}
+}
+
+// release returns that of the first of the needs that is present.
+func (f *Flavour) release(needs ...string) gpu.Release {
+	for _, need := range needs {
+		if release, err := gpu.ParseRelease(f.Releases[need]); err == nil {
+			return release
+		}
+	}
+	return gpu.Release{}
+}
+
+// checkToolchain places what is wrong with the targets at Targets, and the rest at Toolkit.
+func (f *Flavour) checkToolchain() finding.List {
+	bare := f.Toolchain
+	bare.Targets = nil
+	_, general := bare.Resolve()
+	var all finding.List
+	f.Toolchain, all = f.Toolchain.Resolve()
+	all = slices.DeleteFunc(all, func(problem finding.Finding) bool { return slices.Contains(general, problem) })
+	if f.Toolchain.Toolkit == gpu.CUDA && len(f.Variant.Targets) > 0 && len(f.Variant.Toolkit) > 0 && f.Releases[needCUDA] == "" {
+		all = append(all, finding.Errorf("targets-without-compiler", "targets need a compiler for GPU code").Remedyf("add cuda to Toolkit, or remove Targets"))
+	}
+	return append(f.Variant.placeAll(general, "Toolkit"), f.Variant.placeAll(all, "Targets")...)
+}
+
+func (v *Variant) placeAll(findings finding.List, field string) finding.List {
+	for i, f := range findings {
+		findings[i] = v.place(f, field)
+	}
+	return findings
+}

@@ -1,0 +1,165 @@
+// Package control turns one packaging into its variants: which binaries each ships, which of a repository's packages
+// its toolkit needs, and the debian/ files of its self-contained source package.
+package control
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/internal/suggest"
+)
+
+// Packaging is a debian/ directory that has been read and found consistent.
+type Packaging struct {
+	// Source is the name in debian/control.
+	Source string
+	// Variants has base first, unless debian/control leaves it no binary.
+	Variants []*Variant
+	// Warnings is what deserves attention but stops nothing.
+	Warnings finding.List
+
+	files     Files
+	control   *deb822.File
+	binaries  []*binary
+	byName    map[string]*binary
+	inherited *gpu.Toolchain // of a packaging that gpudeb generated
+}
+
+// binary is a binary package's stanza in debian/control.
+type binary struct {
+	name               string
+	archs              []string
+	profiles           relation.Formula
+	line, profilesLine int
+}
+
+// Read reads debian/control and debian/variants, and checks them against each other and debian/rules.
+// The error holds a finding for each mistake.
+func Read(files Files) (*Packaging, error) {
+	p := &Packaging{files: files, byName: map[string]*binary{}}
+	for _, step := range []func() error{p.readControl, p.readVariants, p.readInherited, p.assignBinaries, p.checkRules} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	p.Warnings = slices.Concat(p.misspelledProfiles(), p.unusedOverrides())
+	return p, nil
+}
+
+// Variant returns the variant with the given name. The error suggests the nearest one.
+func (p *Packaging) Variant(name string) (*Variant, error) {
+	for _, v := range p.Variants {
+		if v.Name == name {
+			return v, nil
+		}
+	}
+	return nil, errors.New(p.Source + " has no variant " + name + "; " + suggest.Hint(name, p.variantNames()))
+}
+
+func (p *Packaging) variantNames() []string {
+	names := make([]string, len(p.Variants))
+	for i, v := range p.Variants {
+		names[i] = v.Name
+	}
+	return names
+}
+
+func (p *Packaging) readControl() (err error) {
+	if p.control, err = p.files.paragraphs(controlFile); err != nil {
+		return err
+	}
+	if len(p.control.Paragraphs) < 2 || p.control.Paragraphs[0].Get("Source") == "" {
+		return finding.Errorf("control-syntax", "expected a stanza with a Source field, then one for each binary package").At(controlFile, 1)
+	}
+	source := p.control.Paragraphs[0].Field("Source")
+	p.Source = source.Value()
+	problems := checkPackageName(p.Source, controlFile, source.Line)
+	for _, stanza := range p.control.Paragraphs[1:] {
+		problems = append(problems, p.readBinary(stanza)...)
+	}
+	return append(problems, checkRelations(p.control)...).Err()
+}
+
+func (p *Packaging) readBinary(stanza *deb822.Paragraph) finding.List {
+	b := &binary{name: stanza.Get("Package"), archs: strings.Fields(stanza.Get("Architecture")), line: stanza.Line()}
+	if b.name == "" || len(b.archs) == 0 {
+		return finding.List{finding.Errorf("control-syntax", "a binary package's stanza needs Package and Architecture").At(controlFile, b.line)}
+	}
+	if first := p.byName[b.name]; first != nil {
+		return finding.List{finding.Errorf("control-syntax", "%s already has a stanza, on line %d", b.name, first.line).At(controlFile, b.line)}
+	}
+	p.binaries, p.byName[b.name] = append(p.binaries, b), b
+	if field := stanza.Field("Build-Profiles"); field != nil {
+		var err error
+		if b.profiles, err = relation.ParseFormula(field.Value()); err != nil {
+			return finding.List{finding.Errorf("control-syntax", "Build-Profiles: %v", err).At(controlFile, field.Line)}
+		}
+		b.profilesLine = field.Line
+	}
+	return checkPackageName(b.name, controlFile, b.line)
+}
+
+// checkRelations parses each relation of a control file, so that later steps need not expect a mistake.
+func checkRelations(file *deb822.File) finding.List {
+	var problems finding.List
+	for _, stanza := range file.Paragraphs {
+		for _, name := range slices.Concat(buildFields(), positiveFields(), negativeFields()) {
+			for _, item := range stanza.Field(name).Items() {
+				if _, err := relation.Parse(item.Text); err != nil && !holdsSubstitution(item.Text) {
+					problems = append(problems, finding.Errorf("control-syntax", "%s: %v", name, err).At(file.Name, item.Line))
+				}
+			}
+		}
+	}
+	return problems
+}
+
+// holdsSubstitution reports whether an item may only become a valid relation when dpkg-gencontrol fills it in.
+func holdsSubstitution(item string) bool { return strings.Contains(item, "${") }
+
+func checkPackageName(name, file string, line int) finding.List {
+	if isName(name) && len(name) > 1 {
+		return nil
+	}
+	return finding.List{finding.Errorf("invalid-name", "%.80q is not a package name", name).At(file, line).Remedyf("%s", nameHint(name))}
+}
+
+// isName reports whether text is made as Policy demands of a package's name.
+func isName(text string) bool {
+	const alphanumeric = "abcdefghijklmnopqrstuvwxyz0123456789"
+	return text != "" && strings.Contains(alphanumeric, text[:1]) && strings.Trim(text, alphanumeric+"+-.") == ""
+}
+
+func nameHint(text string) string {
+	if repaired := strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(text)); repaired != text && isName(repaired) {
+		return "did you mean " + repaired + "?"
+	}
+	return "use lower-case letters, digits and + - . and begin with a letter or digit"
+}
+
+// paragraphs parses a deb822 file, without what dpkg would trip over.
+func (f Files) paragraphs(name string) (*deb822.File, error) {
+	data, err := f.Content(name)
+	if err != nil {
+		return nil, err
+	}
+	return deb822.Parse(name, []byte(plaintext.Clean(string(data))))
+}
+
+func buildFields() []string {
+	return slices.Concat(threeForms("Build-Depends"), threeForms("Build-Conflicts"))
+}
+
+func threeForms(field string) []string { return []string{field, field + "-Arch", field + "-Indep"} }
+
+func positiveFields() []string {
+	return []string{"Pre-Depends", "Depends", "Recommends", "Suggests", "Enhances", "Provides"}
+}
+
+func negativeFields() []string { return []string{"Conflicts", "Breaks", "Replaces"} }

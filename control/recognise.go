@@ -1,0 +1,163 @@
+package control
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/gpu"
+)
+
+// recognise returns the need that a package meets, with the release if its name holds one. Other packages give no name.
+func recognise(name string) relation.Relation {
+	stem, release := cutNVIDIARelease(name)
+	need := relation.Relation{Version: release}
+	switch strings.TrimRight(stem, "0123456789-") {
+	case debianCUDA, debianCUDAGCC, "cuda", "cuda-toolkit", "cuda-nvcc", "cuda-compiler", "cuda-minimal-build":
+		need.Name = needCUDA
+	case debianCUDART, "cuda-cudart-dev", "cuda-libraries-dev", "cuda-driver-dev":
+		need.Name = needCUDART
+	case debianNVML, "cuda-nvml-dev":
+		need.Name = needNVML
+	case debianCuDNN:
+		need.Name = needCuDNN
+	case "libnccl-dev":
+		need.Name = needNCCL
+	case "libnvinfer-dev":
+		need.Name = needTensorRT
+	case hipCompiler, hipHeaders:
+		need.Name = needHIP
+	case openCLLoader, openCLHeaders, "opencl-dev", "opencl-headers", "opencl-clhpp-headers":
+		need.Name = needOpenCL
+	}
+	if rest, isCuDNN := strings.CutPrefix(name, "libcudnn"); isCuDNN && strings.HasPrefix(strings.TrimLeft(rest, "0123456789"), "-dev") {
+		need.Name = needCuDNN
+	}
+	return need
+}
+
+// recogniseIn finds the toolkit among a build's dependencies, or among those that its development packages bring.
+func (f *Flavour) recogniseIn(depends relation.List, index *archive.Index) {
+	f.Toolchain.Layout = gpu.DebianLayout
+	direct := choose(depends, index)
+	var found needs
+	for _, r := range direct {
+		found = f.note(found, r, index)
+	}
+	if !found.has(needCUDA, needHIP) {
+		for _, r := range broughtBy(direct, index) {
+			found = f.note(found, r, index)
+		}
+	}
+	if named(direct, hipCompiler) == 0 && found.has(needCUDA) { // HIP's headers alone compile nothing
+		found = found.on(needCUDA)
+	}
+	f.Toolchain.Toolkit = found.toolkit()
+	if found.has(needCUDA) {
+		f.Toolchain.HostCompiler = f.usedCompiler(direct, index)
+	}
+}
+
+// choose takes of each set of alternatives the first that the index can satisfy, as apt does.
+func choose(list relation.List, index *archive.Index) []relation.Relation {
+	chosen := make([]relation.Relation, len(list))
+	for i, either := range list {
+		chosen[i] = either[max(0, slices.IndexFunc(either, func(r relation.Relation) bool { return len(either) == 1 || len(index.Satisfiers(r)) > 0 }))]
+	}
+	return chosen
+}
+
+// broughtBy follows the dependencies of development packages and of the toolkits' own.
+func broughtBy(direct []relation.Relation, index *archive.Index) []relation.Relation {
+	queue, seen := slices.Clone(direct), map[string]bool{}
+	for i := 0; i < len(queue); i++ {
+		r := queue[i]
+		if seen[r.Name] || !strings.HasSuffix(r.Name, "-dev") && recognise(r.Name).Name == "" {
+			continue
+		}
+		seen[r.Name] = true
+		if versions := index.Lookup(r.Name); len(versions) > 0 {
+			queue = append(queue, choose(versions[0].Depends, index)...)
+		}
+	}
+	return queue[len(direct):]
+}
+
+// note records the need, if any, that a dependency meets.
+func (f *Flavour) note(found needs, r relation.Relation, index *archive.Index) needs {
+	need := recognise(r.Name)
+	if need.Name == "" {
+		return found
+	}
+	telling := r // the package whose version is the release
+	switch {
+	case r.Name == hipCompiler:
+		telling = relation.Relation{Name: hipHeaders}
+	case need.Name == needOpenCL:
+		telling = relation.Relation{Name: openCLHeaders}
+	}
+	if satisfiers := index.Satisfiers(telling); len(satisfiers) > 0 && f.Releases[need.Name] == "" {
+		f.Releases[need.Name] = cmp.Or(need.Version, upstreamRelease(satisfiers[0]))
+		if strings.HasPrefix(r.Name, "cuda") {
+			f.Toolchain.Layout = gpu.NVIDIALayout
+		}
+	}
+	if r.Name == debianCUDAGCC {
+		r.Name = debianCUDA
+	}
+	if (need.Name == needCUDA || need.Name == needCUDART || r.Name == hipCompiler) && named(f.Core.Relations(), r.Name) == 0 {
+		f.Core = append(f.Core, relation.Alternatives{r})
+	}
+	return append(found, relation.Relation{Name: need.Name})
+}
+
+func named(relations []relation.Relation, prefix string) (count int) {
+	for _, r := range relations {
+		if strings.HasPrefix(r.Name, prefix) {
+			count++
+		}
+	}
+	return count
+}
+
+// usedCompiler returns the host compiler that nvcc will find with these dependencies, or the zero one where that
+// depends on apt's choices. NVIDIA's nvcc takes the default g++ unless the package brings another.
+// Debian's takes one of the alternatives that its package depends on.
+func (f *Flavour) usedCompiler(direct []relation.Relation, index *archive.Index) gpu.Compiler {
+	if named(direct, debianCUDAGCC) > 0 {
+		return pairedCompiler(index)
+	}
+	standard := compilersIn(dependenciesOf("g++", index))
+	if f.Toolchain.Layout == gpu.NVIDIALayout {
+		return cmp.Or(append(compilersIn(direct), standard...)...)
+	}
+	accepted := slices.DeleteFunc(compilersIn(dependenciesOf(debianCUDA, index)), func(c gpu.Compiler) bool { return len(index.Lookup(c.Package())) == 0 })
+	for _, compiler := range slices.Concat(standard, compilersIn(direct)) {
+		if compiler.Family == gpu.GCC && slices.Contains(accepted, compiler) {
+			return compiler
+		}
+	}
+	if named(direct, "clang")+named(direct, hipCompiler) > 0 {
+		return gpu.Compiler{}
+	}
+	return cmp.Or(accepted...)
+}
+
+func dependenciesOf(name string, index *archive.Index) []relation.Relation {
+	if versions := index.Lookup(name); len(versions) > 0 {
+		return versions[0].Depends.Relations()
+	}
+	return nil
+}
+
+func compilersIn(relations []relation.Relation) []gpu.Compiler {
+	var compilers []gpu.Compiler
+	for _, r := range relations {
+		if compiler := compilerIn(r.Name); compiler.Major > 0 {
+			compilers = append(compilers, compiler)
+		}
+	}
+	return compilers
+}

@@ -1,0 +1,103 @@
+package control
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+const includeLine = "include " + settingsFile + "\n"
+
+// checkRules refuses a renamed package's old name in debian/rules, where it would leave the new package empty.
+func (p *Packaging) checkRules() error {
+	rules := plaintext.Clean(p.files.text(rulesFile))
+	var problems finding.List
+	for _, b := range p.binaries {
+		at := slices.IndexFunc(p.Variants, func(v *Variant) bool { return v.renames[b.name].Text != "" })
+		if at < 0 {
+			continue
+		}
+		variable := gpu.PackageVariable(b.name)
+		remedy := "write $(" + variable + "), and for builds without gpudeb set " + variable + " ?= " + b.name
+		for _, line := range linesNaming(rules, b.name, variable) {
+			problems = append(problems, finding.Errorf("old-name-in-rules", "this names the package %s, which the variant %s calls %s",
+				b.name, p.Variants[at].Name, p.Variants[at].renames[b.name].Text).At(rulesFile, line).Remedyf("%s", remedy))
+		}
+		if line := impliedByPybuild(rules, b.name); line > 0 {
+			problems = append(problems, finding.Errorf("old-name-in-rules", "PYBUILD_NAME installs into the package %s, which the variant %s calls %s",
+				b.name, p.Variants[at].Name, p.Variants[at].renames[b.name].Text).At(rulesFile, line).
+				Remedyf("add: export PYBUILD_DESTDIR_python3 = debian/$(or $(%s),%s)", variable, b.name))
+		}
+	}
+	return problems.Err()
+}
+
+// linesNaming finds where a word is used as a package's name: as its directory, as an argument to debhelper, or as
+// the value of a variable that is so used. The same word is often a program's or a directory's name too, and then harmless.
+func linesNaming(rules, name, variable string) []int {
+	if !strings.Contains(rules, name) {
+		return nil
+	}
+	direct, assigned := packageUse(regexp.QuoteMeta(name)), regexp.MustCompile(`^(?:export\s+)?([\w.-]+)\s*[:+?]*=(?:.*\s)?\s*`+regexp.QuoteMeta(name)+`(?:\s|$)`)
+	var lines []int
+	for i, line := range strings.Split(rules, "\n") {
+		line, _, _ = strings.Cut(line, "#")
+		if !strings.Contains(line, name) || isDefault(line, name, variable) {
+			continue
+		}
+		holder := assigned.FindStringSubmatch(line)
+		if direct.MatchString(line) || holder != nil && packageUse(`\$[({]`+regexp.QuoteMeta(holder[1])+`[)}]`).MatchString(rules) {
+			lines = append(lines, i+1)
+		}
+	}
+	return lines
+}
+
+// packageUse matches the ways in which debian/rules hands a package's name to a tool.
+func packageUse(name string) *regexp.Regexp {
+	const before, after = `(?:^|[^\w+./-])`, `(?:[^\w+.-]|$)`
+	return regexp.MustCompile(`(?m)(?:^|[^\w-]|-[A-Za-z])debian/` + name + `(?:` + after + `|\.(?:substvars|install|links|dirs|post|pre))` +
+		`|\s(?:-[pN]\s*|--(?:no-|main)?package[= ])["']?` + name + after +
+		`|(?:dh_makeshlibs|dh_shlibdeps).*(?:[\s'"]|-[VL])` + name + after +
+		`|dh_listpackages.*` + before + name + after + `|` + before + name + after + `.*dh_listpackages`)
+}
+
+// isDefault reports whether the line only gives the package's variable a value for builds without gpu.mk.
+func isDefault(line, name, variable string) bool {
+	packed := strings.Join(strings.Fields(line), "")
+	packed = strings.NewReplacer(variable+"?="+name, "", "$(or$("+variable+"),"+name+")", "").Replace(packed)
+	return !strings.Contains(packed, name)
+}
+
+// impliedByPybuild returns the line whose PYBUILD_NAME makes pybuild install into the named package, or 0.
+func impliedByPybuild(rules, name string) int {
+	module, isPython := strings.CutPrefix(name, "python3-")
+	if !isPython || strings.Contains(rules, "PYBUILD_DESTDIR") {
+		return 0
+	}
+	setting := regexp.MustCompile(`^(?:export\s+)?PYBUILD_NAME\s*[:?]*=\s*` + strings.ReplaceAll(regexp.QuoteMeta(module), "-", "[-_]") + `\s*$`)
+	return slices.IndexFunc(strings.Split(rules, "\n"), setting.MatchString) + 1
+}
+
+// includeSettings puts the include of gpu.mk after the first line of debian/rules.
+func includeSettings(files Files) error {
+	data, err := files.Content(rulesFile)
+	if err != nil {
+		return err
+	}
+	rules := string(data)
+	if plaintext.Newline(rules) != "\n" || strings.HasPrefix(rules, plaintext.BOM) { // the kernel could not run it so
+		rules = plaintext.Clean(rules)
+	}
+	first, rest, _ := strings.Cut(rules, "\n")
+	if !strings.HasPrefix(first, "#!") || !strings.Contains(first, "make") {
+		return finding.Errorf("rules-not-make", "the first line must be #!/usr/bin/make -f").At(rulesFile, 1)
+	}
+	files[rulesFile] = &patches.Blob{Data: []byte(first + "\n" + includeLine + strings.TrimPrefix(rest, includeLine)), Mode: 0o755}
+	return nil
+}

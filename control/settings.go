@@ -1,0 +1,105 @@
+package control
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
+
+// recordPrefix begins the last line of gpu.mk. A generated source has no debian/variants, so when it is built for yet
+// another suite, this line is how it keeps its variant's name, targets and package variables.
+const recordPrefix = "# gpudeb record: "
+
+const recordVersion = 1
+
+type record struct {
+	Version   int           `json:"version"`
+	Toolchain gpu.Toolchain `json:"toolchain"`
+}
+
+func (p *Packaging) readInherited() error {
+	_, line, found := strings.Cut(p.files.text(settingsFile), "\n"+recordPrefix)
+	if !found || p.files[variantsFile] != nil {
+		return nil
+	}
+	var r record
+	if err := json.NewDecoder(strings.NewReader(line)).Decode(&r); err != nil || r.Version != recordVersion {
+		return finding.Errorf("generated-file", "its last line is damaged, or was written by a later gpudeb").At(settingsFile, 0)
+	}
+	p.inherited, p.Variants[0].Targets = &r.Toolchain, r.Toolchain.Targets
+	return nil
+}
+
+// writeSettings adds gpu.mk and what goes with it, and makes debian/rules include it.
+func (p *Packaging) writeSettings(files Files, f *Flavour) error {
+	generated, err := f.Toolchain.DebianFiles()
+	if err != nil {
+		return err
+	}
+	for name, data := range generated {
+		name = "debian/" + name
+		banner, _, _ := strings.Cut(string(data), "\n")
+		if files[name] != nil && !strings.HasPrefix(files.text(name), banner) {
+			return finding.Errorf("generated-file", "gpudeb generates a file of this name, and would overwrite yours").At(name, 0).Remedyf("rename it")
+		}
+		files.Put(name, data)
+	}
+	line, err := json.Marshal(record{recordVersion, f.Toolchain})
+	if err != nil {
+		return err
+	}
+	extra := p.debhelperSettings(files, f.Variant)
+	if _, kept, found := strings.Cut(p.files.text(settingsFile), debhelperOpening); found && p.inherited != nil {
+		kept, _, _ = strings.Cut(kept, "\n"+recordPrefix)
+		extra = debhelperOpening + kept
+	}
+	files.Put(settingsFile, fmt.Appendf(nil, "%s%s\n%s%s\n", files.text(settingsFile), extra, recordPrefix, line))
+	return includeSettings(files)
+}
+
+const debhelperOpening = "\n# This source leaves out some packages of the packaging that it was made from.\nifndef gpu_debhelper\ngpu_debhelper := set\n"
+
+// debhelperSettings keeps debhelper working as it does on the whole of debian/control, when a variant leaves stanzas out.
+// With one stanza left, dh_auto_install would no longer install into debian/tmp, where the install file looks;
+// and dh_missing would fail on the files of the packages that are gone.
+func (p *Packaging) debhelperSettings(files Files, v *Variant) string {
+	rules := files.text(rulesFile)
+	if len(v.Binaries) == len(p.binaries) || !regexp.MustCompile(`(?m)(^\t|;).*\bdh\s`).MatchString(rules) {
+		return ""
+	}
+	text := debhelperOption(rules, "dh_missing", "--list-missing", "-arch", "-indep")
+	only := p.binaries[slices.IndexFunc(p.binaries, func(b *binary) bool { return v.ships[b.name] != "" })]
+	if len(v.Binaries) == 1 && (files["debian/"+v.Binaries[0]+".install"] != nil || files["debian/install"] != nil) {
+		suffix := "-arch"
+		if only.archs[0] == "all" {
+			suffix = "-indep"
+		}
+		text += debhelperOption(rules, "dh_auto_install", "--destdir=debian/tmp", suffix)
+	}
+	return debhelperOpening + text + "endif\n"
+}
+
+// debhelperOption gives a command an option, inside the rules' own override if they have one. Options written there win.
+func debhelperOption(rules, command, option string, suffixes ...string) string {
+	overridden := func(target string) bool {
+		return regexp.MustCompile(`(?m)^([^\t#\n].*\s)?` + target + `(\s[^=\n]*)?:`).MatchString(rules)
+	}
+	target := "override_" + command
+	if overridden(target) {
+		suffixes = []string{""}
+	}
+	var text string
+	for _, suffix := range suffixes {
+		if overridden(target + suffix) {
+			text += fmt.Sprintf("%s%s: export DH_OPTIONS += %s\n", target, suffix, option)
+		} else {
+			text += fmt.Sprintf("%s%s:\n\t%s %s\n", target, suffix, command, option)
+		}
+	}
+	return text
+}

@@ -1,0 +1,173 @@
+package control
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/control/relation"
+)
+
+// Render returns the debian/ files of a flavour's self-contained source package, but for its changelog and its series.
+// version is the one in the maintainer's changelog.
+func (p *Packaging) Render(f *Flavour, version string) (Files, error) {
+	t := twin{Packaging: p, flavour: f, variant: f.Variant, version: version}
+	files := p.variantFiles(f.Variant)
+	files.Put(controlFile, t.controlFile().Bytes())
+	if err := t.editTests(files); err != nil {
+		return nil, err
+	}
+	return files, p.writeSettings(files, f)
+}
+
+// BuildRelations returns a flavour's Build-Depends and Build-Conflicts, each with its -Arch and -Indep forms.
+// The variants' profiles are resolved; other profiles and architectures are left to [relation.List.Reduce].
+func (p *Packaging) BuildRelations(f *Flavour) (depends, conflicts relation.List) {
+	return append(p.buildRelations(f.Variant, "Build-Depends"), f.Added...), p.buildRelations(f.Variant, "Build-Conflicts")
+}
+
+func (p *Packaging) buildRelations(v *Variant, field string) relation.List {
+	var all relation.List
+	for _, name := range threeForms(field) {
+		if name == field+"-Indep" && p.dropsIndep(v) {
+			continue
+		}
+		list, _ := relation.Parse(p.control.Paragraphs[0].Get(name))
+		all = append(all, list.ResolveProfiles(p.decider(v))...)
+	}
+	return all
+}
+
+// dropsIndep reports whether the variant leaves out every architecture-independent package that debian/control has,
+// and with them the need for Build-Depends-Indep.
+func (p *Packaging) dropsIndep(v *Variant) bool {
+	var has, ships bool
+	for _, b := range p.binaries {
+		if b.archs[0] == "all" {
+			has, ships = true, ships || v.ships[b.name] != ""
+		}
+	}
+	return has && !ships
+}
+
+// Architectures returns the Architecture field of each package that the variant ships, joined.
+func (p *Packaging) Architectures(v *Variant) []string {
+	var archs []string
+	for _, b := range p.binaries {
+		if v.ships[b.name] != "" {
+			archs = append(archs, narrow(b.archs, v.Architecture)...)
+		}
+	}
+	slices.Sort(archs)
+	return slices.Compact(archs)
+}
+
+// twin rewrites debian/control for one flavour.
+type twin struct {
+	*Packaging
+	flavour *Flavour
+	variant *Variant
+	version string
+}
+
+func (t twin) controlFile() *deb822.File {
+	file := t.control.Clone()
+	stanzas := file.Paragraphs[1:]
+	file.Paragraphs = file.Paragraphs[:1:1]
+	t.editSource(file.Paragraphs[0])
+	for i, b := range t.binaries {
+		if t.variant.ships[b.name] != "" {
+			t.editBinary(stanzas[i], b)
+			file.Paragraphs = append(file.Paragraphs, stanzas[i])
+		}
+	}
+	return file
+}
+
+func (t twin) editSource(stanza *deb822.Paragraph) {
+	setIfDifferent(stanza, "Source", t.variant.Source)
+	if t.dropsIndep(t.variant) {
+		stanza.Delete("Build-Depends-Indep")
+		stanza.Delete("Build-Conflicts-Indep")
+	}
+	for _, field := range buildFields() {
+		t.editRelations(stanza, field, func(list relation.List) relation.List { return list })
+	}
+	stanza.AddItems("Build-Depends", t.flavour.Added.Strings()...)
+	if t.flavour.NonFree {
+		setIfDifferent(stanza, "Section", inContrib(cmp.Or(stanza.Get("Section"), "misc")))
+	}
+	var releases []string
+	for _, need := range slices.Sorted(maps.Keys(t.flavour.Releases)) {
+		if need != needCUDART || t.flavour.Releases[needCUDA] == "" {
+			releases = append(releases, need+" (= "+t.flavour.Releases[need]+")")
+		}
+	}
+	// dpkg copies XB- fields into every binary package. The X- that remains marks them as outside Policy.
+	setOrDelete(stanza, "XB-X-GPU-Toolkit", strings.Join(releases, ", "))
+	setOrDelete(stanza, "XB-X-GPU-Targets", strings.Join(t.flavour.Toolchain.Targets, " "))
+}
+
+func (t twin) editBinary(stanza *deb822.Paragraph, b *binary) {
+	name := t.variant.ships[b.name]
+	setIfDifferent(stanza, "Package", name)
+	if archs := narrow(b.archs, t.variant.Architecture); !slices.Equal(archs, b.archs) {
+		stanza.Set("Architecture", strings.Join(archs, " "))
+	}
+	if rest, _ := b.profiles.Resolve(t.decider(t.variant)); rest.String() != b.profiles.String() {
+		setOrDelete(stanza, "Build-Profiles", rest.String())
+	}
+	if section := stanza.Get("Section"); section != "" && t.flavour.NonFree {
+		setIfDifferent(stanza, "Section", inContrib(section))
+	}
+	for _, field := range positiveFields() {
+		t.editRelations(stanza, field, t.followRenames)
+	}
+	for _, field := range negativeFields() {
+		t.editRelations(stanza, field, func(list relation.List) relation.List { return t.coverFamilies(list, b.name) })
+	}
+	siblings := slices.DeleteFunc(t.family(b.name), func(sibling string) bool { return sibling == name })
+	stanza.AddItems("Conflicts", siblings...)
+	stanza.AddItems("Replaces", siblings...)
+}
+
+func (t twin) editTests(files Files) error {
+	if files[testsFile] == nil || t.files[variantsFile] == nil {
+		return nil
+	}
+	tests, err := files.paragraphs(testsFile)
+	if err != nil {
+		return err
+	}
+	for _, stanza := range tests.Paragraphs {
+		t.editRelations(stanza, "Depends", t.followRenames)
+	}
+	files.Put(testsFile, tests.Bytes())
+	return nil
+}
+
+func setIfDifferent(stanza *deb822.Paragraph, field, value string) {
+	if stanza.Get(field) != value {
+		stanza.Set(field, value)
+	}
+}
+
+func setOrDelete(stanza *deb822.Paragraph, field, value string) {
+	if value == "" {
+		stanza.Delete(field)
+	} else {
+		setIfDifferent(stanza, field, value)
+	}
+}
+
+// inContrib moves a section of main to contrib.
+func inContrib(section string) string {
+	if area, name, found := strings.Cut(section, "/"); !found {
+		return "contrib/" + section
+	} else if area == "main" {
+		return "contrib/" + name
+	}
+	return section
+}

@@ -1,0 +1,175 @@
+package control
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/suggest"
+)
+
+// Base is the name of the variant that debian/control describes.
+const Base = "base"
+
+// MaxVariants is the most stanzas that debian/variants may have.
+const MaxVariants = 200
+
+// Variant is one flavour of a packaging: a stanza of debian/variants, or the base.
+type Variant struct {
+	Name    string
+	Source  string // the name of its source package
+	Profile string // the build profile that it turns on
+	// Toolkit is the needs as they are written. Without any, the toolkit is recognised from the build dependencies.
+	Toolkit      relation.List
+	Targets      []string
+	Architecture []string
+	// Binaries names the packages that it ships, in the order of debian/control.
+	Binaries []string
+
+	stanza  *deb822.Paragraph
+	renames map[string]deb822.Item // by the old name; the item's text is the new one
+	ships   map[string]string      // from a stanza's name to the name that it is shipped under
+}
+
+// line is where debian/variants has the field, or else the variant; 0 if it has neither.
+func (v *Variant) line(field string) int {
+	if f := v.stanza.Field(field); f != nil {
+		return f.Line
+	}
+	return v.stanza.Line()
+}
+
+// place puts a finding at a field of the variant's stanza, if there is a stanza.
+func (v *Variant) place(f finding.Finding, field string) finding.Finding {
+	if line := v.line(field); line > 0 {
+		return f.At(variantsFile, line)
+	}
+	return f
+}
+
+func (p *Packaging) profile(variant string) string { return "pkg." + p.Source + "." + variant }
+
+func (p *Packaging) readVariants() error {
+	p.Variants = []*Variant{{Name: Base, Source: p.Source, Profile: p.profile(Base), stanza: &deb822.Paragraph{}}}
+	if p.files[variantsFile] == nil {
+		return nil
+	}
+	file, err := p.files.paragraphs(variantsFile)
+	if err != nil {
+		return err
+	}
+	if len(file.Paragraphs) > MaxVariants {
+		return finding.Errorf("too-large", "there are more variants than the limit of %d", MaxVariants).At(variantsFile, 0)
+	}
+	r := variantsReader{Packaging: p, lines: map[string]int{}}
+	for _, stanza := range file.Paragraphs {
+		if v := r.variant(stanza); v.Name == Base {
+			p.Variants[0] = v
+		} else {
+			p.Variants = append(p.Variants, v)
+		}
+	}
+	slices.SortStableFunc(r.problems, func(a, b finding.Finding) int { return a.Line - b.Line })
+	return r.problems.Err()
+}
+
+// variantsReader collects every mistake in debian/variants, so that one run shows them all.
+type variantsReader struct {
+	*Packaging
+	lines    map[string]int // of each variant so far
+	problems finding.List
+}
+
+func (r *variantsReader) report(line int, findings ...finding.Finding) {
+	for _, f := range findings {
+		r.problems = append(r.problems, f.At(variantsFile, line))
+	}
+}
+
+func (r *variantsReader) variant(stanza *deb822.Paragraph) *Variant {
+	v := &Variant{Name: stanza.Get("Variant"), Source: r.Source, stanza: stanza, renames: map[string]deb822.Item{}}
+	v.Profile = r.profile(v.Name)
+	if r.checkFields(stanza) || v.Name != "" {
+		r.checkName(v)
+	}
+	if field := stanza.Field("Source"); field != nil {
+		v.Source = field.Value()
+		r.report(field.Line, checkPackageName(v.Source, "", 0)...)
+	} else if v.Name != Base {
+		v.Source += "-" + v.Name
+	}
+	for _, item := range stanza.Field("Toolkit").Items() {
+		needs, problems := parseNeeds(item.Text, toolkitNames())
+		v.Toolkit = append(v.Toolkit, needs...)
+		r.report(item.Line, problems...)
+	}
+	for _, word := range stanza.Field("Targets").Words() {
+		v.Targets = append(v.Targets, word.Text)
+		r.report(word.Line, gpu.CheckTargetName(word.Text)...)
+	}
+	for _, word := range stanza.Field("Architecture").Words() {
+		v.Architecture = append(v.Architecture, word.Text)
+		r.report(word.Line, checkArchitecture(word.Text)...)
+	}
+	for _, item := range stanza.Field("Rename").Items() {
+		r.rename(v, item)
+	}
+	return v
+}
+
+// checkFields reports whether the stanza has only known fields.
+func (r *variantsReader) checkFields(stanza *deb822.Paragraph) bool {
+	known, before := []string{"Variant", "Source", "Toolkit", "Targets", "Rename", "Architecture"}, len(r.problems)
+	for _, field := range stanza.Fields {
+		isKnown := slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, field.Name) })
+		if !isKnown && !strings.HasPrefix(strings.ToUpper(field.Name), "X-") {
+			r.report(field.Line, finding.Errorf("unknown-field", "unknown field %.80q", field.Name).Remedyf("%s", suggest.Hint(field.Name, known)))
+		}
+	}
+	return len(r.problems) == before
+}
+
+func (r *variantsReader) checkName(v *Variant) {
+	line := v.line("Variant")
+	first, twice := r.lines[v.Name]
+	switch {
+	case v.Name == "":
+		r.report(line, finding.Errorf("invalid-name", "the stanza has no Variant field to name it").
+			Remedyf("add one, or remove the blank line above"))
+	case !isName(v.Name):
+		r.report(line, finding.Errorf("invalid-name", "%.80q is not a variant name", v.Name).Remedyf("%s", nameHint(v.Name)))
+	case isDebhelperFile(v.Name) || slices.Contains([]string{"patch", "diff", "mk", "cmake", "in", "sh", "source"}, v.Name):
+		r.report(line, finding.Errorf("invalid-name", "files in debian/ that end in .%s would be taken for this variant's", v.Name).
+			Remedyf("choose another name"))
+	case twice:
+		r.report(line, finding.Errorf("duplicate-variant", "the variant %s already has a stanza, on line %d", v.Name, first))
+	default:
+		r.lines[v.Name] = line
+	}
+}
+
+func (r *variantsReader) rename(v *Variant, item deb822.Item) {
+	pair := strings.Fields(item.Text)
+	if len(pair) != 2 {
+		r.report(item.Line, finding.Errorf("rename-syntax", "expected an old and a new package name, found %.80q", item.Text).
+			Remedyf("write: Rename: OLD NEW, OLD NEW"))
+		return
+	}
+	old := pair[0]
+	if first, twice := v.renames[old]; twice {
+		r.report(item.Line, finding.Errorf("rename-syntax", "%s is already renamed, to %s", old, first.Text))
+	}
+	if r.byName[old] == nil {
+		names := make([]string, len(r.binaries))
+		for i, b := range r.binaries {
+			names[i] = b.name
+		}
+		r.report(item.Line, finding.Errorf("unknown-package", "debian/control has no package %.80s", old).Remedyf("%s", suggest.Hint(old, names)))
+	}
+	r.report(item.Line, checkPackageName(pair[1], "", 0)...)
+	item.Text = pair[1]
+	v.renames[old] = item
+}
