@@ -36,8 +36,6 @@ type Options struct {
 	ExtraPackages []string
 	// Repo is a directory of earlier results, with dists/CODENAME/main. It need not exist yet.
 	Repo string
-	// Backports lets each suite's backports supply the dependencies that the suite itself cannot.
-	Backports bool
 	// Refresh fetches indexes even if they are recent. Offline never fetches what is cached.
 	Refresh, Offline bool
 	Progress         progress.Sink
@@ -50,6 +48,7 @@ type Client struct {
 	suites  *suites
 	extra   []Repository
 	keys    []string
+	began   time.Time
 
 	listings memo[*listing]
 	targets  memo[*Target]
@@ -60,12 +59,12 @@ type Client struct {
 
 // New checks the options and reads this machine's apt settings. It fetches nothing.
 func New(ctx context.Context, options Options) (*Client, error) {
-	c := &Client{}
+	c := &Client{began: time.Now()}
 	var err error
 	if options.CacheDir, err = filepath.Abs(options.CacheDir); err != nil {
 		return nil, err
 	}
-	if c.suites, err = readSuites(distroInfoDir, time.Now()); err != nil {
+	if c.suites, err = readSuites(distroInfoDir, c.began); err != nil {
 		return nil, err
 	}
 	if c.host, err = readHostApt(ctx); err != nil {

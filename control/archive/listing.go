@@ -52,7 +52,7 @@ func (c *Client) list(ctx context.Context, k kind, repositories []Repository) ([
 	var group errgroup.Group
 	for i, repository := range repositories {
 		group.Go(func() (err error) {
-			listings[i], err = c.listings.get(repository.line(string(k)), func() (*listing, error) {
+			listings[i], err = c.listings.get(fmt.Sprint(repository.line(string(k)), repository.Optional), func() (*listing, error) {
 				t, err := c.cachedIndex(k, repository).load(ctx)
 				return &listing{table: t, repository: repository}, err
 			})
@@ -85,8 +85,7 @@ func (c *Client) cachedIndex(k kind, repository Repository) cachedIndex {
 func (x cachedIndex) path(name string) string { return filepath.Join(x.dir, name) }
 
 func (x cachedIndex) load(ctx context.Context) (*table, error) {
-	began := time.Now()
-	if cached, usable := x.cached(began); usable {
+	if cached, usable := x.cached(); usable {
 		return cached, nil
 	}
 	if x.client.options.Offline && x.repository.localDir() == "" {
@@ -97,7 +96,7 @@ func (x cachedIndex) load(ctx context.Context) (*table, error) {
 		return nil, err
 	}
 	defer unlock()
-	cached, usable := x.cached(began) // another run may have done the work meanwhile
+	cached, usable := x.cached() // another run may have done the work meanwhile
 	if usable {
 		return cached, nil
 	}
@@ -114,9 +113,9 @@ func (x cachedIndex) load(ctx context.Context) (*table, error) {
 }
 
 // cached returns the stored table, if there is one, and whether it can be used as it is.
-func (x cachedIndex) cached(began time.Time) (*table, bool) {
+func (x cachedIndex) cached() (*table, bool) {
 	t, err := openTable(x.path("table"))
-	if err != nil {
+	if err != nil || t.Absent && !x.repository.Optional {
 		return nil, false
 	}
 	switch options, fetched := x.client.options, modified(x.path("table")); {
@@ -125,12 +124,12 @@ func (x cachedIndex) cached(began time.Time) (*table, bool) {
 	case options.Offline:
 		return t, true
 	case options.Refresh:
-		return t, fetched.After(began)
-	case began.Sub(fetched).Abs() < maxIndexAge:
+		return t, fetched.After(x.client.began)
+	case time.Since(fetched).Abs() < maxIndexAge:
 		return t, true
 	}
 	reason, err := os.ReadFile(x.path("failed"))
-	if err != nil || began.Sub(modified(x.path("failed"))).Abs() >= retryAfter {
+	if err != nil || time.Since(modified(x.path("failed"))).Abs() >= retryAfter {
 		return t, false
 	}
 	x.warnStale(string(reason))

@@ -41,9 +41,6 @@ func (c *Client) Target(suite Suite) (*Target, error) {
 		if suite.Vendor == Ubuntu {
 			pockets = []string{"updates", "security"}
 		}
-		if c.options.Backports && suite.Released {
-			pockets = append(pockets, "backports")
-		}
 		if suite.Pocket != "" && !slices.Contains(pockets, suite.Pocket) {
 			pockets = append(pockets, suite.Pocket)
 		}
@@ -139,10 +136,27 @@ func (t *Target) Reload() {
 	t.index.entries.Clear()
 }
 
-// WithBackports returns the target with the suite's backports added.
-func (t *Target) WithBackports() (*Target, error) {
-	suite := t.Suite
-	suite.Pocket = "backports"
+// NextSources returns the source packages of the suite that users upgrade to. It is empty if the mirror lacks that.
+func (t *Target) NextSources(ctx context.Context) (*SourceIndex, error) {
+	next, err := t.next()
+	if next == nil {
+		return &SourceIndex{}, err
+	}
+	repository := next.pocket("")
+	repository.Optional = true
+	listings, err := t.client.list(ctx, sources, []Repository{repository})
+	return &SourceIndex{listings: listings}, err
+}
+
+// next returns the target of the following suite, or nil if there is none.
+func (t *Target) next() (*Target, error) {
+	if t.Suite.Next == "" {
+		return nil, nil
+	}
+	suite, err := t.client.suites.lookup(t.Suite.Next)
+	if err != nil {
+		return nil, err
+	}
 	return t.client.Target(suite)
 }
 
