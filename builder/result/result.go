@@ -1,0 +1,105 @@
+// Package result is the record that a build leaves in each cell's directory.
+package result
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/gpu/devicecode"
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
+
+const (
+	// FileName is the record's name in OUT/SUITE/VARIANT.
+	FileName = "result.json"
+	// Format is the version of the record that this release writes. It reads every earlier one.
+	Format = 1
+	// MaxSize is the largest record that Read takes.
+	MaxSize = 64 << 20
+)
+
+// Status is how a cell ended.
+type Status string
+
+// Only Built is success.
+const (
+	Built       Status = "built"
+	Failed      Status = "failed"      // the package did not build, or what came out is wrong
+	Unbuildable Status = "unbuildable" // the plan refused the cell, and nothing was tried
+	Errored     Status = "error"       // a failure of the tool or the machine, which says nothing about the package
+)
+
+// Result is the outcome of one cell.
+type Result struct {
+	Format       int    `json:"format"`
+	ID           string `json:"id"` // SUITE/VARIANT
+	Source       string `json:"source"`
+	Version      string `json:"version"`
+	Architecture string `json:"architecture"`
+	// InputHash is the plan's. BuildHash also covers the version, the build dependencies' versions and the build's options.
+	InputHash string `json:"input_hash"`
+	BuildHash string `json:"build_hash"`
+
+	Status  Status  `json:"status"`
+	Seconds float64 `json:"seconds"`
+	// Reused is true where an earlier build was kept. It is never true in a stored record.
+	Reused bool `json:"reused,omitempty"`
+
+	Toolchain  gpu.Toolchain     `json:"toolchain"`
+	Files      []File            `json:"files"`
+	DeviceCode []devicecode.File `json:"device_code"` // each one's Package is a name in Files
+	Findings   finding.List      `json:"findings"`
+	// Log is the build log's path, from the record's directory. Excerpt is its lines that explain a failure.
+	Log     string   `json:"log"`
+	Excerpt []string `json:"excerpt"`
+}
+
+// File is one of a build's products.
+type File struct {
+	Name   string `json:"name"` // from the record's directory
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
+}
+
+// New returns a cell's record with nothing in it yet.
+func New(id string) Result {
+	return Result{Format: Format, ID: id, Files: []File{}, DeviceCode: []devicecode.File{}, Excerpt: []string{}}
+}
+
+// Read reads the record in a cell's directory.
+func Read(dir string) (Result, error) {
+	path := filepath.Join(dir, FileName)
+	file, err := os.Open(path)
+	if err != nil {
+		return Result{}, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > MaxSize {
+		return Result{}, fmt.Errorf("%s: larger than the limit of %d MiB for a result", path, MaxSize>>20)
+	}
+	var r Result
+	err = json.NewDecoder(io.LimitReader(file, MaxSize)).Decode(&r)
+	switch {
+	case r.Format > Format:
+		return Result{}, fmt.Errorf("%s: written by a later gpudeb, in format %d\n  upgrade gpudeb to read it", path, r.Format)
+	case err != nil:
+		return Result{}, fmt.Errorf("%s: not a result of gpudeb build: %w", path, err)
+	case r.Format < 1 || r.ID == "" || r.Status == "":
+		return Result{}, fmt.Errorf("%s: not a result of gpudeb build: it lacks a format, an id or a status", path)
+	}
+	return r, nil
+}
+
+// Write stores the record in a cell's directory, whole or not at all.
+func (r Result) Write(dir string) error {
+	text, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(filepath.Join(dir, FileName), append(text, '\n'), 0o644, renameio.WithTempDir(dir))
+}
