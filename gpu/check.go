@@ -43,7 +43,7 @@ func CheckRelease(toolkit Toolkit, release Release) finding.List {
 		return nil
 	}
 	return finding.List{finding.Warnf("unknown-toolkit-release",
-		"%s %s is unknown to this gpudeb, which knows %s to %s, so nothing is checked against it",
+		"%s %s is unknown to this gpudeb, which knows %s to %s, so what is new in it is not checked",
 		toolkit.Title(), release, releases[0], releases[len(releases)-1])}
 }
 

@@ -1,0 +1,212 @@
+package scan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/gpu"
+)
+
+// pass is one run of the preprocessor: for the host, or for one CUDA target.
+type pass struct {
+	project   *project
+	toolchain gpu.Toolchain
+	arch      int // 70 for sm_70, and 0 for the host
+	chances   map[*guard]chance
+	elsewhere map[nameInFile]meaning
+	depth     int
+}
+
+type nameInFile struct {
+	name string
+	file *file
+}
+
+// meaning is what is known of a name in a condition.
+type meaning struct {
+	defined chance
+	value   value
+	macro   *macro // its one definition, which takes the place of value
+}
+
+func definedAs(number int) meaning { return meaning{defined: certain, value: exactly(int64(number))} }
+
+func definedByChance(c chance) meaning {
+	if c == certain {
+		return meaning{defined: c, value: value{truth: c}}
+	}
+	return meaning{defined: c, value: byChance(c)}
+}
+
+func definedIf(b bool) meaning { return meaning{defined: boolean(b).truth, value: boolean(b)} }
+
+// holds gives the chance that the lines under a guard are compiled.
+func (p *pass) holds(g *guard) chance {
+	if g == nil {
+		return certain
+	}
+	if c, done := p.chances[g]; done {
+		return c
+	}
+	if g.depth > maxNesting || p.depth > 2*maxNesting || len(g.condition) == 0 {
+		return maybe
+	}
+	p.chances[g] = maybe // for conditions that depend on each other
+	p.depth++
+	c := p.holds(g.outer)
+	if c != never {
+		own := (&expression{pass: p, unit: g.unit, line: g.condition[0].line, tokens: g.condition}).evaluate()
+		if g.negated {
+			own = own.not()
+		}
+		c = min(c, own)
+	}
+	p.depth--
+	p.chances[g] = c
+	return c
+}
+
+// lookUp finds what a name means at a line: by the file's own directives so far, the toolchain, or the rest of the project.
+func (p *pass) lookUp(name string, u *unit, line int32) meaning {
+	const latest = 32 // directives further back are rarely the ones in force
+	own := u.macros[name]
+	end, _ := slices.BinarySearchFunc(own, line, func(m *macro, line int32) int { return int(m.line - line) })
+	for _, m := range slices.Backward(own[max(0, end-latest):end]) {
+		switch c := p.holds(m.guard); {
+		case c == never:
+		case c < likely:
+			return definedByChance(maybe)
+		case m.undefines:
+			return definedIf(false)
+		default:
+			return meaning{defined: certain, value: unknown, macro: m}
+		}
+	}
+	if builtIn, ok := p.builtIn(name, u.file); ok {
+		return builtIn
+	}
+	key := nameInFile{name, u.file}
+	if _, done := p.elsewhere[key]; !done {
+		p.elsewhere[key] = p.definedElsewhere(name, u, end > 0)
+	}
+	return p.elsewhere[key]
+}
+
+// definedElsewhere judges a name by the other sources and the build files.
+// ruledOut says that this file would have defined it under another toolchain.
+func (p *pass) definedElsewhere(name string, u *unit, ruledOut bool) meaning {
+	const manyDefinitions = 200
+	if len(p.project.definers[name]) > manyDefinitions {
+		return definedByChance(maybe)
+	}
+	definitions := p.project.definitions(name, u.file)
+	ruledOut = ruledOut || len(definitions) > 0
+	best := never
+	definitions = slices.DeleteFunc(definitions, func(m *macro) bool {
+		best = max(best, p.holds(m.guard))
+		return p.holds(m.guard) == never
+	})
+	switch configured := p.project.configures(name); {
+	case best >= likely:
+		result := meaning{defined: likely, value: unknown}
+		if !configured && !slices.ContainsFunc(definitions, func(m *macro) bool { return !sameBody(m, definitions[0]) }) {
+			result.macro = definitions[0]
+		}
+		return result
+	case configured || best == maybe:
+		return definedByChance(maybe)
+	case ruledOut && best == never:
+		return definedIf(false)
+	case strings.HasPrefix(name, "__") && len(u.macros[name]) == 0: // the compiler's own, unless it guards this header
+		return definedByChance(maybe)
+	}
+	return definedByChance(doubtful)
+}
+
+func sameBody(a, b *macro) bool {
+	return slices.EqualFunc(a.body, b.body, func(x, y token) bool { return x.text == y.text })
+}
+
+// builtIn knows the macros of the toolchain and of the system, and a project's switches such as USE_CUDA.
+func (p *pass) builtIn(name string, f *file) (meaning, bool) {
+	t := p.toolchain
+	onCUDA, onHIP := t.Toolkit != gpu.HIP, t.Toolkit != gpu.CUDA
+	version := func(present bool, release gpu.Release, number int) (meaning, bool) {
+		switch {
+		case !present:
+			return definedIf(false), true
+		case release.IsZero():
+			return definedByChance(certain), true
+		}
+		return definedAs(number), true
+	}
+	switch name {
+	case "CUDA_VERSION", "CUDART_VERSION", "__CUDART_API_VERSION":
+		return version(onCUDA, t.CUDA, 1000*t.CUDA.Major+10*t.CUDA.Minor)
+	case "__CUDACC_VER_MAJOR__", "__CUDA_API_VER_MAJOR__":
+		return version(onCUDA, t.CUDA, t.CUDA.Major)
+	case "__CUDACC_VER_MINOR__", "__CUDA_API_VER_MINOR__":
+		return version(onCUDA, t.CUDA, t.CUDA.Minor)
+	case "__CUDACC_VER__", "__CUDACC_VER_BUILD__":
+		return version(onCUDA, gpu.Release{}, 0)
+	case "__CUDA_ARCH__":
+		return version(p.arch > 0, t.CUDA, 10*p.arch)
+	case "HIP_VERSION":
+		return version(onHIP, t.HIP, 10_000_000*t.HIP.Major+100_000*t.HIP.Minor)
+	case "HIP_VERSION_MAJOR", "ROCM_VERSION_MAJOR":
+		return version(onHIP, t.HIP, t.HIP.Major)
+	case "HIP_VERSION_MINOR", "ROCM_VERSION_MINOR":
+		return version(onHIP, t.HIP, t.HIP.Minor)
+	case "ROCM_VERSION": // not AMD's, but projects agree on it
+		return version(onHIP, t.HIP, 10_000*t.HIP.Major+100*t.HIP.Minor)
+	case "__CUDACC__", "__NVCC__":
+		return compilerMacro(onCUDA, f), true
+	case "__HIPCC__", "__HIP__":
+		return compilerMacro(onHIP, f), true
+	case "__HIP_DEVICE_COMPILE__":
+		return definedByChance(min(boolean(onHIP).truth, maybe)), true
+	case "__HIP_PLATFORM_AMD__", "__HIP_PLATFORM_HCC__":
+		return definedIf(!onCUDA && (name != "__HIP_PLATFORM_HCC__" || t.HIP.Before(rocm6))), true
+	case "__HIP_PLATFORM_NVIDIA__", "__HIP_PLATFORM_NVCC__":
+		return definedIf(onCUDA && onHIP && (name != "__HIP_PLATFORM_NVCC__" || t.HIP.Before(rocm6))), true
+	case "__linux__", "__unix__", "__GNUC__":
+		return definedByChance(certain), true
+	case "__cplusplus":
+		return definedByChance(boolean(!f.hasExtension(".c")).truth), true
+	case "_MSC_VER", "_WIN32", "_WIN64", "WIN32", "__APPLE__", "__CYGWIN__", "__MINGW32__", "__ANDROID__", "__HCC__", "__CUDACC_RTC__", "false":
+		return definedIf(false), true
+	case "true":
+		return definedAs(1), true
+	}
+	switch toolkit := switchedToolkit(name); toolkit {
+	case "":
+		return meaning{}, false
+	default:
+		return definedIf((toolkit == gpu.CUDA && onCUDA) || (toolkit == gpu.HIP && onHIP)), true
+	}
+}
+
+// compilerMacro is a macro that the GPU compiler defines. An ordinary source or header may go to the host's compiler instead.
+func compilerMacro(present bool, f *file) meaning {
+	if present && !f.hasExtension(".cu", ".cuh", ".hip") {
+		return definedByChance(likely)
+	}
+	return definedIf(present)
+}
+
+// switchedToolkit returns the toolkit that a name like FOO_HAVE_CUDA or USE_ROCM turns on.
+func switchedToolkit(name string) gpu.Toolkit {
+	words := strings.Split(strings.Trim(name, "_"), "_")
+	last := len(words) - 1
+	if last < 1 || slices.Contains(words, "NO") || slices.Contains(words, "NOT") ||
+		!slices.Contains([]string{"USE", "HAVE", "HAS", "WITH", "ENABLE"}, words[last-1]) {
+		return ""
+	}
+	switch words[last] {
+	case "CUDA":
+		return gpu.CUDA
+	case "HIP", "ROCM":
+		return gpu.HIP
+	}
+	return ""
+}

@@ -1,0 +1,129 @@
+package scan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gpudeb/gpudeb/internal/parallel"
+)
+
+// project indexes a tree by a quick look at each file's words. Only files that may matter are then parsed.
+type project struct {
+	sources    []*file
+	buildFiles []*file
+	suspects   []*file            // the sources that hold a word of some rule
+	definers   map[string][]*file // for each name, the sources that seem to #define it
+	units      map[*file]*unit
+	configured map[string]bool // the words of the build files, made on first use
+}
+
+func newProject(files map[string]*file) *project {
+	p := &project{definers: map[string][]*file{}, units: map[*file]*unit{}}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if f := files[name]; f.build {
+			p.buildFiles = append(p.buildFiles, f)
+		} else {
+			p.sources = append(p.sources, f)
+		}
+	}
+	var mu sync.Mutex
+	watched := newWordSet(watchedWords()...)
+	p.suspects = p.sourcesWhere(func(f *file) bool {
+		suspect, defined := skim(f.text, watched)
+		mu.Lock()
+		defer mu.Unlock()
+		for _, name := range defined {
+			if known := p.definers[name]; len(known) == 0 || known[len(known)-1] != f {
+				p.definers[name] = append(known, f)
+			}
+		}
+		return suspect
+	})
+	return p
+}
+
+// skim reports whether text holds a watched word, and lists the words that follow "define".
+func skim(text string, watched *wordSet) (suspect bool, defined []string) {
+	afterDefine := false
+	eachWord(text, func(start, end int) {
+		word := text[start:end]
+		if afterDefine {
+			defined = append(defined, word)
+		}
+		afterDefine = word == "define"
+		suspect = suspect || watched.has(word)
+	})
+	return suspect, defined
+}
+
+// sourcesWhere tests the sources in parallel, and keeps their order.
+func (p *project) sourcesWhere(test func(*file) bool) []*file {
+	var passed sync.Map
+	_ = parallel.Each(p.sources, func(f *file) error {
+		if test(f) {
+			passed.Store(f, true)
+		}
+		return nil
+	})
+	return slices.DeleteFunc(slices.Clone(p.sources), func(f *file) bool {
+		_, ok := passed.Load(f)
+		return !ok
+	})
+}
+
+// mentioning returns the sources that hold any of the words.
+func (p *project) mentioning(words []string) []*file {
+	const fewWords = 4
+	set := newWordSet(words...)
+	return p.sourcesWhere(func(f *file) bool {
+		if len(words) <= fewWords {
+			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(f.text, word) })
+		}
+		found, _ := skim(f.text, set)
+		return found
+	})
+}
+
+// withUnit lends a parsed file. Its tokens are dropped afterwards; its macros and guards stay.
+func (p *project) withUnit(f *file, use func(*unit)) {
+	u := parseUnit(f)
+	use(u)
+	u.tokens, u.scopes, u.tested = nil, nil, nil
+	p.units[f] = u
+}
+
+// definitions returns the #defines of a name in files other than one.
+func (p *project) definitions(name string, except *file) []*macro {
+	var macros []*macro
+	for _, f := range p.definers[name] {
+		if f == except {
+			continue
+		}
+		if p.units[f] == nil {
+			p.withUnit(f, func(*unit) {})
+		}
+		for _, m := range p.units[f].macros[name] {
+			if !m.undefines {
+				macros = append(macros, m)
+			}
+		}
+	}
+	return macros
+}
+
+// configures reports whether a build file may define a macro: it holds the name, or -D and the name.
+func (p *project) configures(name string) bool {
+	return p.inBuildFiles(name) || p.inBuildFiles("D"+name)
+}
+
+func (p *project) inBuildFiles(word string) bool {
+	if p.configured == nil {
+		p.configured = map[string]bool{}
+		for _, f := range p.buildFiles {
+			eachWord(f.text, func(start, end int) { p.configured[f.text[start:end]] = true })
+		}
+	}
+	return p.configured[word]
+}

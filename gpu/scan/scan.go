@@ -1,0 +1,150 @@
+// Package scan finds the lines of a source tree that a given release of CUDA or ROCm rejects.
+//
+// It reads C and C++ as the preprocessor does: comments, strings and unused macros do not count, and #if is evaluated
+// with the release's own version macros. A line that is compiled, as far as can be told, gets an error; one that
+// depends on the project's configuration gets a warning. No compiler is run, so whether a file is built at all is not known.
+package scan
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/parallel"
+)
+
+// The limits on what is scanned. PyTorch has 70 MB of sources.
+const (
+	MaxFileSize = 8 << 20   // a larger file is passed over, with a warning
+	MaxTreeSize = 512 << 20 // the sources and build files together, which are held in memory
+)
+
+// Tree is the sources and build files of a project. Its zero value is empty. It is safe for concurrent use.
+type Tree struct {
+	mu      sync.Mutex
+	files   map[string]*file
+	size    int64
+	skipped finding.List
+	project *project // the index over files, made by the first Check
+}
+
+// file is a source or a build file.
+type file struct {
+	name  string
+	text  string
+	build bool
+}
+
+func isSource(name string) bool {
+	return slices.Contains([]string{
+		".cu", ".cuh", ".hip", ".c", ".cc", ".cpp", ".cxx", ".c++", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".inc", ".ipp", ".tpp", ".tcc", ".icc",
+	}, strings.ToLower(path.Ext(name)))
+}
+
+// Wants reports whether a file matters to a scan, by its slash-separated name within the tree.
+func Wants(name string) bool {
+	return (isSource(name) || buildLanguageOf(name) != notBuildFile) && !slices.ContainsFunc(strings.Split(path.Dir(name), "/"), isBookkeeping)
+}
+
+func isBookkeeping(dir string) bool {
+	return slices.Contains([]string{".git", ".pc", ".hg", ".svn"}, dir)
+}
+
+// Add puts a file in the tree, in place of any of the same name, unless Wants refuses it. Empty data removes the file.
+// Of a file over MaxFileSize it is enough to pass one byte more than that. Past MaxTreeSize the error is a finding.
+func (t *Tree) Add(name string, data []byte) error {
+	if !Wants(name) {
+		return nil
+	}
+	switch {
+	case len(data) > MaxFileSize:
+		t.skip(name, "it is larger than 8 MiB")
+		data = nil
+	case bytes.HasPrefix(data, []byte("\xff\xfe")), bytes.HasPrefix(data, []byte("\xfe\xff")):
+		t.skip(name, "it is UTF-16, which compilers on Linux do not read")
+		data = nil
+	}
+	text := strings.TrimPrefix(string(data), "\ufeff")
+	if strings.Contains(text, "\r") {
+		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.size += int64(len(text)); t.size > MaxTreeSize {
+		return finding.Errorf("too-large-to-scan", "the sources are larger than %d MiB", MaxTreeSize>>20).
+			Remedyf("scan the directories that hold GPU code, one by one")
+	}
+	if t.files == nil {
+		t.files = map[string]*file{}
+	}
+	t.files[name], t.project = &file{name: name, text: text, build: !isSource(name)}, nil
+	return nil
+}
+
+func (t *Tree) skip(name, reason string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.skipped = append(t.skipped, finding.Warnf("not-scanned", "not scanned: %s", reason).At(name, 0))
+}
+
+// Read loads the files that a scan wants. It follows no links.
+func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
+	type found struct {
+		name  string
+		entry fs.DirEntry
+	}
+	var wanted []found
+	err := fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && isBookkeeping(entry.Name()):
+			return fs.SkipDir
+		case entry.Type().IsRegular() && Wants(entry.Name()):
+			wanted = append(wanted, found{name, entry})
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return nil, err
+	}
+	tree := &Tree{}
+	return tree, parallel.Each(wanted, func(f found) error {
+		if info, err := f.entry.Info(); err == nil && info.Size() > MaxFileSize {
+			tree.skip(f.name, "it is larger than 8 MiB")
+			return nil
+		}
+		data, err := fs.ReadFile(fsys, f.name)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(tree.Add(f.name, data), ctx.Err())
+	})
+}
+
+// Check returns what a toolchain's releases of CUDA and HIP reject, in the order of files and lines.
+// Of the toolchain it reads Toolkit, CUDA, HIP and Targets. A release newer than the table of facts is held
+// to what older ones dropped; gpu.CheckRelease tells of such a release.
+func (t *Tree) Check(ctx context.Context, toolchain gpu.Toolchain) (finding.List, error) {
+	if toolchain.CUDA.IsZero() && toolchain.HIP.IsZero() {
+		return nil, nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.project == nil {
+		t.project = newProject(t.files)
+	}
+	c := newChecker(ctx, t.project, toolchain)
+	findings := slices.Concat(t.skipped, c.checkSources(), c.checkBuildFiles())
+	slices.SortStableFunc(findings, func(a, b finding.Finding) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(findings), ctx.Err()
+}
