@@ -1,0 +1,68 @@
+// Package report merges the records of a matrix's cells, checks them against its plan,
+// and writes them for people and for CI engines.
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
+
+// The statuses that only a report gives a cell.
+const (
+	Missing result.Status = "missing" // planned, but it left no record
+	Stale   result.Status = "stale"   // its record is of other inputs than the plan's
+)
+
+// Report is how every cell of a matrix ended.
+type Report struct {
+	// OK is true if there are cells, all of them were built, and no finding is an error.
+	OK       bool         `json:"ok"`
+	Cells    []Cell       `json:"cells"`
+	Findings finding.List `json:"findings"` // those about no single cell
+}
+
+// Cell is a cell's record, and where it was found.
+type Cell struct {
+	result.Result
+	Dir string `json:"directory"`
+}
+
+// New returns the report of some results, in their order.
+func New(results []result.Result) Report {
+	cells := make([]Cell, len(results))
+	for i, r := range results {
+		cells[i].Result = r
+	}
+	return newReport(cells, nil)
+}
+
+func newReport(cells []Cell, findings finding.List) Report {
+	ok := len(cells) > 0 && !findings.HasErrors() && !slices.ContainsFunc(cells, func(c Cell) bool { return !c.OK() })
+	return Report{OK: ok, Cells: append([]Cell{}, cells...), Findings: findings}
+}
+
+// Summary counts the cells: "5 cells: 3 built, 1 failed, 1 missing".
+func (r Report) Summary() string {
+	statuses, counts := []result.Status{result.Built}, map[result.Status]int{}
+	for _, cell := range r.Cells {
+		if counts[cell.Status]++; !slices.Contains(statuses, cell.Status) {
+			statuses = append(statuses, cell.Status)
+		}
+	}
+	parts := make([]string, len(statuses))
+	for i, status := range statuses {
+		parts[i] = fmt.Sprintf("%d %s", counts[status], status)
+	}
+	return count(len(r.Cells), "cell") + ": " + strings.Join(parts, ", ")
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
