@@ -108,7 +108,8 @@ func (c *cursor) skipToHeading() bool {
 
 // entry reads from a heading to its trailer. With a problem, the entry is filled as far as it could be read.
 func (c *cursor) entry() (Entry, *finding.Finding) {
-	start, line := c.offset, c.next()
+	start := c.offset
+	line := c.next()
 	entry, ok := parseHeading(line)
 	if !ok {
 		return Entry{}, syntaxError("expected \"package (version) suite; urgency=medium\", found %.60q", line)

@@ -43,8 +43,15 @@ func (f *File) Record(change, maintainer string, now time.Time) (*File, error) {
 
 // SetVersion returns the changelog with another version in its newest entry.
 func (f *File) SetVersion(number string) (*File, error) {
-	top := f.Top()
-	return Parse(f.Name, []byte(f.text[:top.start]+strings.Replace(f.text[top.start:], "("+top.Version+")", "("+number+")", 1)))
+	return f.replaceInHeading("("+f.Top().Version+")", "("+number+")")
+}
+
+// SetSource returns the changelog with another package name in its newest entry.
+func (f *File) SetSource(name string) (*File, error) { return f.replaceInHeading(f.Top().Source, name) }
+
+func (f *File) replaceInHeading(old, text string) (*File, error) {
+	start := f.Top().start
+	return Parse(f.Name, []byte(f.text[:start]+strings.Replace(f.text[start:], old, text, 1)))
 }
 
 func (f *File) insert(at int, text string) (*File, error) {
