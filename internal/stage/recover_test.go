@@ -121,7 +121,7 @@ func TestAJournalLostToAPowerCutCostsNoFile(t *testing.T) {
 }
 
 func TestAForeignJournalCannotReachOutside(t *testing.T) {
-	for _, lines := range []string{`file "1" "../secret"`, `file "2" "up"` + "\n" + `file "1" "up/secret"`, `file "2/secret" "stolen"`} {
+	for _, lines := range []string{`file "1" "../secret"`, `file "1" "up/secret"` + "\n" + `file "2" "up"`, `file "2/secret" "stolen"`} {
 		outer := treetest.New(t, treetest.Files{
 			"secret": "s", "tree/" + WorkDir + "/1": "planted", "tree/" + WorkDir + "/out": "gpudeb journal 1\n" + lines + "\nend\n",
 		})
