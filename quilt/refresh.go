@@ -21,7 +21,7 @@ type RefreshOptions struct {
 	// StripBlanks removes blanks from the end of added lines, in the patch and in the tree.
 	StripBlanks bool
 	// Diffstat makes the table of changed files for the header, from the diffs. Without it there is no new one.
-	Diffstat func(diffs []byte) ([]byte, error)
+	Diffstat func(diffs []byte, style Style) ([]byte, error)
 }
 
 // Refreshed is the outcome of a refresh.
@@ -100,7 +100,7 @@ func (s *Stack) render(name string, c *Comparison, options RefreshOptions) (*Ref
 	}
 	if options.Diffstat != nil {
 		diffs := rendered.Text[len(old.Header):]
-		table, err := options.Diffstat(diffs)
+		table, err := options.Diffstat(diffs, options.Format.Style)
 		if err != nil {
 			return nil, err
 		}

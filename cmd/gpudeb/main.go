@@ -22,6 +22,9 @@ const (
 var errVerdict = cli.Exit("", exitVerdict)
 
 func main() {
+	if status, handled := runAsQuilt(os.Args); handled {
+		os.Exit(status)
+	}
 	app := newApp()
 	args := append([]string{app.Name}, flagsFirst(app.Commands, os.Args[1:])...)
 	os.Exit(exitStatus(app.Run(args)))

@@ -1,0 +1,286 @@
+package quiltcli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/quilt"
+)
+
+// call is one run of a command.
+type call struct {
+	flags
+	args []string
+	settings
+	output
+
+	ctx     context.Context
+	program string
+	command *Command
+	stdin   io.Reader
+
+	startDir string // where the user is; opening the stack changes to the root
+	root     string
+	subdir   string // startDir from the root; "." at the root
+
+	stack       *quilt.Stack
+	access      access
+	inDebian    bool                  // the stack is a Debian package's
+	quietRescue bool                  // discarding edits is what the user asked for, so only a person is told of the copy
+	automatic   *quilt.RefreshOptions // those of autoRefresh, once read
+	// explainCommit rewords the error of a failed commit.
+	explainCommit func(error) error
+}
+
+// access is what a command needs of the stack.
+type access int
+
+const (
+	reading access = 1 << iota
+	writing
+	noSeries  // there need be no series yet
+	anySeries // the series need not match the applied patches
+)
+
+// open locks the stack and changes to its root. Read standard input first: its writer may hold the lock.
+func (c *call) open(needs access) (*quilt.Stack, error) {
+	options, err := c.stackOptions()
+	if err != nil {
+		return nil, err
+	}
+	options.ReadOnly = needs&writing == 0
+	if err := os.Chdir(c.root); err != nil {
+		return nil, err
+	}
+	s, err := quilt.Open(c.ctx, ".", options)
+	if err != nil {
+		return nil, err
+	}
+	c.stack, c.access, c.inDebian = s, needs, s.PatchesDir() == quilt.DebianPatches
+	if c.env("QUILT_PATCHES_PREFIX") != "" {
+		s.Prefix = c.fromStart(s.PatchesDir()) + "/"
+	}
+	c.tellNotes()
+	c.keep()
+	if needs&noSeries == 0 && !s.HasSeries() && (needs&anySeries == 0 || s.Top() == "") {
+		return nil, c.fail(failed, "No series file found")
+	}
+	if needs&anySeries == 0 {
+		return s, s.CheckSeries()
+	}
+	return s, nil
+}
+
+// stackOptions finds the root, and reads the settings that say where things are and how patches apply.
+func (c *call) stackOptions() (quilt.Options, error) {
+	options := quilt.Options{Patches: c.env("QUILT_PATCHES"), Series: c.env("QUILT_SERIES"), PC: c.env("QUILT_PC"), FollowLinks: true}
+	options.Debian = c.debianDefaults && cmp.Or(options.Patches, quilt.DebianPatches) == quilt.DebianPatches
+	c.root = quilt.FindRoot(c.startDir, options)
+	c.subdir, _ = filepath.Rel(c.root, c.startDir)
+	words, err := c.words("QUILT_PATCH_OPTS")
+	var unknown []string
+	if options.Patch, unknown = quilt.ParsePatchOptions(words, patches.Options{Fuzz: quilt.DefaultFuzz}); unknown != nil && c.command.Name == "push" {
+		c.warnf("Warning: ignoring %s in QUILT_PATCH_OPTS\n", strings.Join(unknown, " "))
+	}
+	c.fuzz = options.Patch.Fuzz
+	return options, err
+}
+
+// commit writes the stack's changes. If that fails, what was printed about them is taken back.
+func (c *call) commit() error {
+	if c.stack == nil || c.access&writing == 0 {
+		return nil
+	}
+	// An interrupt would be safe, but would leave the undoing to the next command.
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := c.stack.Commit()
+	signal.Stop(interrupts)
+	if err != nil {
+		c.access = reading
+		c.takeBack()
+		return c.commitError(err)
+	}
+	c.tellNotes()
+	c.keep()
+	if len(interrupts) > 0 {
+		return exit(128 + int((<-interrupts).(syscall.Signal)))
+	}
+	return nil
+}
+
+func (c *call) commitError(err error) error {
+	if c.explainCommit != nil {
+		if reworded := c.explainCommit(err); reworded != nil {
+			return reworded
+		}
+	}
+	if pathError, ok := err.(*fs.PathError); ok { //nolint:errorlint // a wrapped one is an undo that failed too
+		return fmt.Errorf("cannot write %s: %w\n  nothing was changed", pathError.Path, pathError.Err)
+	}
+	return err
+}
+
+// commitIfLarge bounds the memory of a long run of pushes or pops.
+func (c *call) commitIfLarge() error {
+	const large = 32 << 20
+	if c.stack.Tree().Held() < large {
+		return nil
+	}
+	return c.commit()
+}
+
+// release commits and unlocks the stack. Call it before running an editor; the stack can be opened again.
+func (c *call) release() error {
+	err := c.commit()
+	if c.stack != nil {
+		c.stack.Close()
+		c.stack = nil
+	}
+	return err
+}
+
+func (c *call) tellNotes() {
+	for _, note := range c.stack.Notes() {
+		if note.Tag != "edits-kept" || !c.quietRescue || c.explains() {
+			c.tell(note)
+		}
+	}
+}
+
+// explains reports whether to say more on standard error than quilt does.
+// Only a script that calls quilt on a tree that is no Debian package is spared it.
+func (c *call) explains() bool { return c.program != "quilt" || c.inDebian || isTerminal(os.Stderr) }
+
+// fail prints a line on standard error, and returns the status.
+func (c *call) fail(status exit, format string, args ...any) error {
+	c.warnf(format+"\n", args...)
+	return status
+}
+
+// fromStart returns a name from the root as the user would type it.
+func (c *call) fromStart(name string) string {
+	if c.subdir == "." || path.IsAbs(name) {
+		return name
+	}
+	return strings.Repeat("../", 1+strings.Count(c.subdir, "/")) + name
+}
+
+// fromRoot returns the name, from the root, of a file that the user gave.
+func (c *call) fromRoot(given string) string {
+	if relative, err := filepath.Rel(c.root, given); err == nil {
+		return relative
+	}
+	return path.Join(c.subdir, given)
+}
+
+func (c *call) filesFromRoot() []string {
+	var files []string
+	for _, given := range c.args {
+		files = append(files, c.fromRoot(given))
+	}
+	return files
+}
+
+// operand returns the only argument, or "" if there is none.
+func (c *call) operand() (string, error) {
+	if len(c.args) > 1 {
+		return "", errUsage
+	}
+	return strings.Join(c.args, ""), nil
+}
+
+// newPatchName takes the patches' directory off a name that was typed with it.
+func (c *call) newPatchName(given string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(given, c.fromStart(c.stack.PatchesDir())+"/"), c.stack.PatchesDir()+"/")
+}
+
+// findPatch returns the series' name for a patch that the user gave, or with "" the top patch.
+func (c *call) findPatch(given string) (string, error) {
+	if given == "" {
+		return c.top()
+	}
+	if c.subdir != "." {
+		given = strings.TrimPrefix(given, c.fromStart(c.stack.PatchesDir())+"/")
+	}
+	return c.stack.Find(given)
+}
+
+// findApplied is findPatch for a patch that must be applied.
+func (c *call) findApplied(given string) (string, error) {
+	name, err := c.findPatch(given)
+	if err == nil && !c.stack.IsApplied(name) {
+		return "", finding.Errorf("not-applied", "Patch %s is not applied", c.stack.Label(name))
+	}
+	return name, err
+}
+
+func (c *call) top() (string, error) {
+	switch s := c.stack; {
+	case s.Top() != "":
+		return s.Top(), nil
+	case !s.HasSeries():
+		return "", finding.Errorf("no-series", "No series file found")
+	case len(s.Series().Entries) == 0:
+		return "", finding.Errorf("empty-series", "No patches in series")
+	}
+	return "", finding.Errorf("nothing-applied", "No patches applied")
+}
+
+// next returns the first unapplied patch.
+func (c *call) next() (string, error) {
+	switch s := c.stack; {
+	case s.Next() != "":
+		return s.Next(), nil
+	case s.Top() == "":
+		return "", finding.Errorf("empty-series", "No patches in series")
+	default:
+		return "", finding.Errorf("nothing-to-push", "File series fully applied, ends at patch %s", s.Label(s.Top()))
+	}
+}
+
+// withStatus prints err, and returns another status than the usual 1.
+func (c *call) withStatus(status exit, err error) error {
+	c.report(err)
+	return status
+}
+
+// openAt opens the stack and finds the patch that the only argument names, by default the top one.
+func (c *call) openAt(needs access, find func(*call, string) (string, error)) (*quilt.Stack, string, error) {
+	given, err := c.operand()
+	if err != nil {
+		return nil, "", err
+	}
+	s, err := c.open(needs)
+	if err != nil {
+		return nil, "", err
+	}
+	name, err := find(c, given)
+	return s, name, err
+}
+
+// readInput reads a patch or header of bounded size.
+func readInput(name string, r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, patches.MaxSize+1))
+	if len(data) > patches.MaxSize {
+		return nil, finding.Errorf("patch-too-large", "larger than the limit of %d MiB", patches.MaxSize>>20).At(name, 0)
+	}
+	return data, err
+}
+
+func hasTag(err error, tag string) bool {
+	f, ok := errors.AsType[finding.Finding](err)
+	return ok && f.Tag == tag
+}

@@ -1,0 +1,91 @@
+package quiltcli
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+var colorOption = Option{Long: "color", Value: "WHEN", Optional: true, Help: "use colours: always, auto or never"}
+
+const defaultColors = "diff_hdr=32:diff_add=36:diff_mod=35:diff_rem=35:diff_hunk=33:diff_ctx=35:diff_cctx=33:" +
+	"patch_offs=33:patch_fuzz=35:patch_fail=31:series_app=32:series_top=33:series_una=00:clear=00"
+
+// palette has the terminal's code for each name of QUILT_COLORS. A nil palette paints nothing.
+type palette map[string]string
+
+func (c *call) palette() (palette, error) {
+	switch when := c.value("color"); {
+	case !c.has("color"), when == "never", (when == "auto" || when == "tty") && !isTerminal(os.Stdout):
+		return nil, nil
+	case when != "" && when != "always" && when != "auto" && when != "tty":
+		return nil, errUsage
+	}
+	colors := palette{}
+	for setting := range strings.SplitSeq(defaultColors+":"+c.env("QUILT_COLORS"), ":") {
+		name, code, _ := strings.Cut(setting, "=")
+		colors[name] = code
+	}
+	return colors, nil
+}
+
+func (p palette) paint(name, text string) string {
+	if p == nil {
+		return text
+	}
+	return "\x1b[" + p[name] + "m" + text + "\x1b[" + p["clear"] + "m"
+}
+
+func (p palette) eachLine(text string, paint func(line string) string) string {
+	if p == nil {
+		return text
+	}
+	var painted strings.Builder
+	for line := range strings.Lines(text) {
+		painted.WriteString(paint(strings.TrimSuffix(line, "\n")) + "\n")
+	}
+	return painted.String()
+}
+
+func (p palette) diff(text string) string {
+	return p.eachLine(text, func(line string) string {
+		starts := func(prefix string) bool { return strings.HasPrefix(line, prefix) }
+		switch {
+		case starts("***************"):
+			return p.paint("diff_cctx", line[:15]) + p.paint("diff_ctx", line[15:])
+		case starts("*** ") && strings.HasSuffix(line, " ****"), starts("--- ") && strings.HasSuffix(line, " ----"):
+			return p.paint("diff_hunk", line)
+		case starts("Index: "), starts("--- "), starts("+++ "), starts("*** "), starts("diff --git "):
+			return p.paint("diff_hdr", line)
+		case starts("@@ "):
+			end := strings.Index(line, " @@") + len(" @@")
+			return p.paint("diff_hunk", line[:end]) + p.paint("diff_ctx", line[end:])
+		case starts("+"):
+			return p.paint("diff_add", line)
+		case starts("-"):
+			return p.paint("diff_rem", line)
+		case starts("!"):
+			return p.paint("diff_mod", line)
+		}
+		return line
+	})
+}
+
+var transcriptPatterns = sync.OnceValue(func() map[string]*regexp.Regexp {
+	return map[string]*regexp.Regexp{
+		"patch_fail": regexp.MustCompile(`^[^|]*(FAILED|hunks? ignored|can't find file|NOT MERGED|refusing to patch).*`),
+		"patch_fuzz": regexp.MustCompile(`with fuzz \d+`),
+		"patch_offs": regexp.MustCompile(`offset -?\d+ lines?`),
+	}
+})
+
+// transcript paints GNU patch's messages.
+func (p palette) transcript(text string) string {
+	return p.eachLine(text, func(line string) string {
+		for name, pattern := range transcriptPatterns() {
+			line = pattern.ReplaceAllStringFunc(line, func(match string) string { return p.paint(name, match) })
+		}
+		return line
+	})
+}

@@ -1,0 +1,143 @@
+package quiltcli
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/quilt"
+)
+
+func init() {
+	register(&Command{
+		Name: "diff",
+		Synopsis: "[-p n|-p ab] [-u|-U num|-c|-C num] [--combine patch|-z] [-R] [-P patch] [--snapshot] [--diff=utility] [--no-timestamps] " +
+			"[--no-index] [--sort] [--color[=always|auto|never]] [file ...]",
+		Summary: "show what a patch's files have become",
+		Example: "diff -z",
+		Options: slices.Concat(formatOptions, []Option{
+			{Short: "P", Value: "PATCH", Help: "show this patch, and not the top one"},
+			{Long: "combine", Value: "PATCH", Help: "start at this earlier patch, or with - at the first"},
+			{Short: "z", Help: "show only the edits since the last refresh"},
+			{Long: "snapshot", Help: "show the changes since the snapshot"},
+			{Short: "R", Help: "show the diff in reverse"},
+			{Long: "diff", Value: "PROGRAM", Help: "run this on each pair of old and new file"},
+			colorOption,
+		}),
+		paged: true,
+		run:   diff,
+	})
+}
+
+func diff(c *call) error {
+	if c.has("z") && (c.has("combine") || c.has("snapshot")) || c.has("combine") && c.has("snapshot") {
+		return c.fail(failed, "Options `--combine', `--snapshot', and `-z' cannot be combined.")
+	}
+	colors, err := c.palette()
+	if err != nil {
+		return err
+	}
+	s, err := c.open(reading)
+	if err != nil {
+		return err
+	}
+	scope, err := c.scope()
+	if err != nil {
+		return err
+	}
+	format, err := c.diffFormat(s.Series().Entry(scope.Patch))
+	if err != nil {
+		return err
+	}
+	comparison, err := s.Compare(scope)
+	if err != nil {
+		return err
+	}
+	if c.has("R") {
+		comparison = comparison.Reversed()
+	}
+	if c.has("diff") {
+		return c.externalDiff(comparison.Changes)
+	}
+	rendered, err := comparison.Diff(format)
+	c.printf("%s", colors.diff(string(rendered.Text)))
+	if err == nil && comparison.Shadowed {
+		c.warnf("Warning: more recent patches modify files in patch %s\n", s.Label(scope.Patch))
+	}
+	return err
+}
+
+func (c *call) scope() (scope quilt.Scope, err error) {
+	scope = quilt.Scope{Pending: c.has("z"), Snapshot: c.has("snapshot"), Only: c.filesFromRoot()}
+	if scope.Patch, err = c.findApplied(c.value("P")); err != nil {
+		return scope, err
+	}
+	if from := c.value("combine"); from == "-" {
+		scope.From = c.stack.Applied()[0]
+	} else if from != "" {
+		scope.From, err = c.findApplied(from)
+	}
+	return scope, err
+}
+
+func (c *call) diffFormat(entry quilt.Entry) (quilt.Format, error) {
+	format, err := c.format(c.flags, "diff")
+	if err != nil || format.Style != "" {
+		return format, err
+	}
+	if format.Style, err = entry.Style(); err != nil {
+		return format, c.fail(failed, "Cannot diff patches with -p%d, please specify -p0, -p1, or -pab instead", entry.Strip)
+	}
+	return format, nil
+}
+
+// externalDiff shows each changed file in the user's program. The new side is the real file where it can be,
+// so that the program can edit it.
+func (c *call) externalDiff(changes []patches.Change) error {
+	dir, err := os.MkdirTemp("", "quilt-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	var pairs [][]string
+	for _, change := range changes {
+		if change.Old.Equal(change.New) {
+			continue
+		}
+		oldFile, oldError := c.materialize(filepath.Join(dir, "old"), change.Name, change.Old)
+		newFile, newError := c.materialize(filepath.Join(dir, "new"), change.Name, change.New)
+		if err := cmp.Or(oldError, newError); err != nil {
+			return err
+		}
+		pairs = append(pairs, []string{oldFile, newFile})
+	}
+	for _, pair := range pairs {
+		_ = c.interact(c.userCommand(c.value("diff"), pair...)) // such programs fail to say "different"
+	}
+	return nil
+}
+
+// materialize returns a path that has the given contents of a file.
+func (c *call) materialize(dir, name string, contents *patches.Blob) (string, error) {
+	if contents == nil {
+		return os.DevNull, nil
+	}
+	if current, _ := c.stack.Read(name); contents.Equal(current) {
+		return asOperand(name), nil
+	}
+	path := filepath.Join(dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return "", err
+	}
+	return path, os.WriteFile(path, contents.Data, 0o400)
+}
+
+// asOperand keeps another program from taking a file's name for an option.
+func asOperand(name string) string {
+	if name[0] == '-' || name[0] == '+' {
+		return "./" + name
+	}
+	return name
+}

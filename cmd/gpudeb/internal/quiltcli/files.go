@@ -1,0 +1,77 @@
+package quiltcli
+
+func init() {
+	register(&Command{
+		Name:     "files",
+		Synopsis: "[-v] [-a] [-l] [--combine patch] [patch]",
+		Summary:  "list the files of the top patch, or of a named one",
+		Example:  "files -a -l",
+		Options: []Option{
+			{Short: "a", Help: "list those of all applied patches"},
+			{Short: "l", Help: "put the patch's name before each file"},
+			{Short: "v", Help: "mark new files with +, and deleted ones with -"},
+			{Long: "combine", Value: "PATCH", Help: "start at this earlier patch, or with - at the first"},
+		},
+		paged: true,
+		run:   files,
+	})
+}
+
+func files(c *call) error {
+	s, name, err := c.openAt(reading, (*call).findPatch)
+	if err != nil {
+		return err
+	}
+	last := s.Series().Index(name)
+	first := last
+	if from := c.value("combine"); from == "-" || from == "" && c.has("a") {
+		first = 0
+	} else if from != "" {
+		if from, err = c.findPatch(from); err != nil {
+			return err
+		}
+		if first = s.Series().Index(from); first > last {
+			return c.fail(failed, "Patch %s not applied before patch %s", s.Label(from), s.Label(name))
+		}
+	}
+	for _, patch := range s.Series().Names()[first : last+1] {
+		if err := c.printFiles(patch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *call) printFiles(patch string) error {
+	files, err := c.stack.Files(patch)
+	if err != nil {
+		return err
+	}
+	if c.has("v") && !c.has("l") && (c.has("a") || c.has("combine")) {
+		c.printf("%s\n", patch)
+	}
+	for _, file := range files {
+		switch {
+		case c.has("l") && c.has("v"):
+			c.printf("[%s] ", patch)
+		case c.has("l"):
+			c.printf("%s ", patch)
+		case c.has("v"):
+			c.printf("%s ", c.fileMark(patch, file))
+		}
+		c.printf("%s\n", file)
+	}
+	return nil
+}
+
+func (c *call) fileMark(patch, file string) string {
+	before, _ := c.stack.Before(patch, file)
+	after, _ := c.stack.After(patch, file)
+	switch {
+	case len(before.Content()) == 0 && len(after.Content()) > 0:
+		return "+"
+	case len(before.Content()) > 0 && len(after.Content()) == 0:
+		return "-"
+	}
+	return " "
+}

@@ -1,0 +1,108 @@
+package quiltcli
+
+import (
+	"slices"
+
+	"github.com/gpudeb/gpudeb/quilt"
+)
+
+func init() {
+	register(&Command{
+		Name:     "pop",
+		Synopsis: "[-afRqv] [--refresh] [num|patch]",
+		Summary:  "take off the top patch, the top num, or all above a named one",
+		Details:  "Edits that are in no patch stop it. The status is 2 if there was nothing to pop.",
+		Example:  "pop -a",
+		Options: []Option{
+			{Short: "a", Help: "take off all patches"},
+			{Short: "f", Help: "go on despite edits, and keep the edited files in .pc/.rescued"},
+			{Short: "R", Help: "look for edits (this is always done), and cancel an earlier -f"},
+			{Short: "q", Help: "say less"},
+			{Short: "v", Help: "accepted for quilt's sake"},
+			{Long: "refresh", Help: "refresh each patch before it comes off"},
+		},
+		run: pop,
+	})
+}
+
+func pop(c *call) error {
+	force := c.last("f", "R").name == "f"
+	if force && c.has("refresh") {
+		return c.fail(failed, "Options -f and --refresh are mutually exclusive")
+	}
+	s, goal, err := c.openAt(writing|anySeries, (*call).goal)
+	if err != nil {
+		return err
+	}
+	count, err := c.popCount(goal)
+	if err != nil {
+		return err
+	}
+	err = c.repeat(count, s.ReadAheadToPop, func() error {
+		if c.has("refresh") {
+			if err := c.autoRefresh(); err != nil {
+				return err
+			}
+		}
+		return c.popOne(quilt.PopOptions{Force: force}, c.has("q"))
+	})
+	if err == nil {
+		c.printPosition()
+	}
+	return err
+}
+
+func (c *call) popCount(goal string) (int, error) {
+	applied := c.stack.Applied()
+	count, isCount := asCount(c.firstArg())
+	switch {
+	case isCount:
+	case goal != "":
+		if _, err := c.findApplied(goal); err != nil {
+			return 0, err
+		}
+		count = len(applied) - 1 - slices.Index(applied, goal)
+	case c.has("a"):
+		count = len(applied)
+	default:
+		count = 1
+	}
+	if count = min(count, len(applied)); count > 0 {
+		return count, nil
+	}
+	c.warnf("No patch removed\n")
+	if len(applied) == 0 && c.explains() {
+		c.hintAtLostState()
+	}
+	return 0, nothingToDo
+}
+
+func (c *call) popOne(options quilt.PopOptions, quiet bool) error {
+	popped, err := c.stack.Pop(options)
+	if err != nil {
+		return err
+	}
+	if len(popped.Removed)+len(popped.Restored) == 0 {
+		c.printf("Patch %s appears to be empty, removing\n", c.stack.Label(popped.Name))
+		return nil
+	}
+	c.printf("Removing patch %s\n", c.stack.Label(popped.Name))
+	if quiet {
+		return nil
+	}
+	for _, file := range popped.Removed {
+		c.printf("Removing %s\n", file)
+	}
+	for _, file := range popped.Restored {
+		c.printf("Restoring %s\n", file)
+	}
+	return nil
+}
+
+func (c *call) printPosition() {
+	if top := c.stack.Top(); top != "" {
+		c.printf("Now at patch %s\n", c.stack.Label(top))
+	} else {
+		c.printf("No patches applied\n")
+	}
+}

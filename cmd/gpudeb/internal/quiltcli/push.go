@@ -1,0 +1,272 @@
+package quiltcli
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/quilt"
+)
+
+func init() {
+	register(&Command{
+		Name:     "push",
+		Synopsis: "[-afqvm] [--fuzz=N] [--merge[=merge|diff3]] [--leave-rejects] [--color[=always|auto|never]] [--refresh] [num|patch]",
+		Summary:  "apply the next patch, the next num, or all up to a named one",
+		Details: "A patch that fails leaves the tree as it was, and the patches before it applied.\n" +
+			"A hunk that needs fuzz and then fits several places is refused. The status is 2 if there was nothing to push.",
+		Example: "push -a --refresh",
+		Options: []Option{
+			{Short: "a", Help: "apply the whole series"},
+			{Short: "f", Help: "keep what applies of a failing patch, and save the rest as .rej files"},
+			{Short: "q", Help: "say less"},
+			{Short: "v", Help: "accepted for quilt's sake"},
+			{Long: "fuzz", Value: "N", Help: "ignore up to N lines of context (default 2)"},
+			{Short: "m", Help: "the same as --merge"},
+			{Long: "merge", Value: "STYLE", Optional: true, Help: "merge failing hunks; with -f, conflicts get markers in the merge or diff3 style"},
+			{Long: "leave-rejects", Help: "save .rej files even though the patch stays off"},
+			colorOption,
+			{Long: "refresh", Help: "refresh each patch once it is on"},
+		},
+		run: push,
+	})
+}
+
+// readAhead is how many patches are read at once, on all processors.
+const readAhead = 256
+
+// pusher is one run of push.
+type pusher struct {
+	*call
+	options quilt.PushOptions
+	colors  palette
+}
+
+func push(c *call) error {
+	if c.has("f") && c.has("refresh") {
+		return c.fail(failed, "Options -f and --refresh are mutually exclusive")
+	}
+	colors, err := c.palette()
+	if err != nil {
+		return err
+	}
+	s, goal, err := c.openAt(writing, (*call).goal)
+	if err != nil {
+		return err
+	}
+	p := pusher{call: c, colors: colors}
+	if p.options, err = c.pushOptions(); err != nil {
+		return err
+	}
+	count, err := c.pushCount(goal)
+	if err != nil {
+		return err
+	}
+	if err := s.CheckPush(count); err != nil {
+		return err
+	}
+	if err := c.repeat(count, s.ReadAheadToPush, p.pushOne); err != nil {
+		return err
+	}
+	c.printf("Now at patch %s\n", s.Label(s.Top()))
+	return nil
+}
+
+// goal checks the argument of push or pop: nothing, a number, or a patch.
+func (c *call) goal(given string) (string, error) {
+	if given != "" && c.has("a") {
+		return "", errUsage
+	}
+	if _, isCount := asCount(given); isCount || given == "" {
+		return given, nil
+	}
+	return c.findPatch(given)
+}
+
+func asCount(goal string) (int, bool) {
+	if goal == "" || strings.Trim(goal, "0123456789") != "" {
+		return 0, false
+	}
+	count, _ := strconv.Atoi(goal) // the largest int, if it overflows
+	return count, true
+}
+
+// repeat takes count steps through the stack, with an empty line after each unless -q is given.
+func (c *call) repeat(count int, prepare func(int), step func() error) error {
+	for done := range count {
+		if done%readAhead == 0 {
+			if err := c.commitIfLarge(); err != nil {
+				return err
+			}
+			prepare(min(readAhead, count-done))
+		}
+		if err := step(); err != nil {
+			return err
+		}
+		if !c.has("q") {
+			c.printf("\n")
+		}
+	}
+	return nil
+}
+
+func (c *call) pushOptions() (quilt.PushOptions, error) {
+	options := quilt.PushOptions{Fuzz: c.fuzz, Force: c.has("f"), Rejects: c.has("f") || c.has("leave-rejects")}
+	if c.has("fuzz") {
+		var isCount bool
+		if options.Fuzz, isCount = asCount(c.value("fuzz")); !isCount {
+			return options, errUsage
+		}
+	}
+	if merge := c.last("m", "merge"); merge.name != "" {
+		switch merge.value {
+		case "", "merge":
+			options.Merge = patches.MergeMarkers
+		case "diff3":
+			options.Merge = patches.MergeDiff3
+		default:
+			return options, errUsage
+		}
+	}
+	return options, nil
+}
+
+func (c *call) pushCount(goal string) (int, error) {
+	s := c.stack
+	count, isCount := asCount(c.firstArg())
+	if !isCount && s.IsApplied(goal) {
+		return 0, c.fail(nothingToDo, "Patch %s is currently applied", s.Label(goal))
+	}
+	if _, err := c.next(); err != nil {
+		return 0, c.withStatus(nothingToDo, err)
+	}
+	switch {
+	case s.NeedsRefresh(s.Top()):
+		c.printf("The topmost patch %s needs to be refreshed first.\n", s.Label(s.Top()))
+		return 0, failed
+	case isCount && count == 0:
+		return 0, c.fail(nothingToDo, "No patch applied")
+	case isCount:
+		return min(count, len(s.Unapplied())), nil
+	case goal != "":
+		return slices.Index(quilt.Names(s.Unapplied()), goal) + 1, nil
+	case c.has("a"):
+		return len(s.Unapplied()), nil
+	}
+	return 1, nil
+}
+
+func (c *call) firstArg() string {
+	if len(c.args) == 0 {
+		return ""
+	}
+	return c.args[0]
+}
+
+func (p pusher) pushOne() error {
+	s := p.stack
+	name := s.Next()
+	pushed, err := s.Push(p.options)
+	if pushed == nil {
+		return err
+	}
+	if pushed.Missing && err != nil {
+		p.warnf("Patch %s does not exist\n", s.Label(name))
+	}
+	p.printf("Applying patch %s\n", s.Label(name))
+	if pushed.Result != nil {
+		p.printf("%s", p.colors.transcript(p.transcript(pushed.Result, p.options.Rejects)))
+	}
+	switch {
+	case pushed.Missing && err != nil:
+		return failed
+	case pushed.Missing:
+		p.printf("Patch %s does not exist; applied empty patch\n", s.Label(name))
+	case pushed.Problems != nil:
+		return p.reportFailure(pushed, err == nil)
+	case len(pushed.Result.Changes) == 0:
+		p.printf("Patch %s appears to be empty; applied\n", s.Label(name))
+	}
+	p.warnAbout(pushed)
+	if p.has("refresh") && !pushed.Missing {
+		return p.autoRefresh()
+	}
+	return nil
+}
+
+// transcript is GNU patch's output as quilt shows it.
+func (c *call) transcript(result *patches.Result, rejectsSaved bool) string {
+	quiet := c.has("q")
+	options := patches.TranscriptOptions{Silent: quiet, RejectFiles: rejectsSaved || !quiet, LiteralNames: c.env("QUOTING_STYLE") == "literal"}
+	text := result.Transcript(options)
+	if rejectsSaved || result.OK() {
+		return text
+	}
+	var reworded strings.Builder
+	for line := range strings.Lines(text) {
+		if start, file, found := strings.Cut(line, " -- saving rejects to file "); found {
+			ending := strings.LastIndex(file, ".rej")
+			line = start + " -- rejects in file " + file[:max(ending, 0)] + file[ending+len(".rej"):]
+		}
+		reworded.WriteString(line)
+	}
+	return reworded.String()
+}
+
+func (p pusher) warnAbout(pushed *quilt.Pushed) {
+	if pushed.Patch != nil {
+		for _, warning := range pushed.Patch.Warnings {
+			p.tell(warning)
+		}
+	}
+	if p.inDebian && !p.has("refresh") {
+		for _, objection := range pushed.DpkgObjections() {
+			p.tell(objection)
+		}
+	}
+}
+
+func (p pusher) reportFailure(pushed *quilt.Pushed, forced bool) error {
+	label := p.stack.Label(pushed.Entry.Name)
+	switch {
+	case forced:
+		p.printf("Applied patch %s (forced; needs refresh)\n", label)
+	case pushed.Result != nil && pushed.Result.AlreadyApplied():
+		p.printf("Patch %s can be reverse-applied\n", label)
+	default:
+		p.printf("Patch %s does not apply (enforce with -f)\n", label)
+	}
+	p.explainFailure(pushed.Problems)
+	p.warnAbout(pushed)
+	if !forced && p.explains() && !p.hintAtLostState() && pushed.Problems[0].Tag == "hunk-failed" {
+		p.warnf("  to resolve by hand: %s push -f --merge\n", p.program)
+	}
+	return failed
+}
+
+// explainFailure prints the problems, but for a script only those that GNU patch's words do not cover.
+func (c *call) explainFailure(problems finding.List) {
+	const shown = 10
+	covered := []string{"hunk-failed", "hunk-conflict", "file-missing", "file-exists", "file-differs", "file-type", "patch-already-applied"}
+	for i, problem := range problems {
+		if i == shown && c.explains() {
+			c.warnf("and %d more\n", len(problems)-shown)
+		}
+		if i < shown && (c.explains() || !slices.Contains(covered, problem.Tag)) {
+			c.tell(problem)
+		}
+	}
+}
+
+// hintAtLostState says so if the tree holds patches that .pc does not know of.
+func (c *call) hintAtLostState() bool {
+	count, _ := c.stack.Unrecorded()
+	if count > 0 {
+		last := c.stack.Label(c.stack.Unapplied()[count-1].Name)
+		c.warnf("The tree holds the patches up to %s, but %s/ does not record that\n  if they were pushed here, rebuild it: %s init --rebuild\n",
+			last, c.stack.PCDir(), c.program)
+	}
+	return count > 0
+}

@@ -1,0 +1,157 @@
+package quiltcli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/tool"
+	"github.com/gpudeb/gpudeb/quilt"
+)
+
+var (
+	backupOption = Option{Long: "backup", Help: "keep the old patch file as NAME~"}
+
+	refreshOptions = slices.Concat(formatOptions, []Option{
+		{Short: "z", Value: "NAME", Optional: true, Help: "put the new edits into a new patch on top"},
+		{Short: "f", Help: "allow a patch whose files later patches change too"},
+		{Long: "diffstat", Help: "add a table of the changed files to the header, or renew it"},
+		backupOption,
+		{Long: "strip-trailing-whitespace", Help: "remove blanks from the end of added lines, in the files too"},
+	})
+)
+
+func init() {
+	register(&Command{
+		Name: "refresh",
+		Synopsis: "[-p n|-p ab] [-u|-U num|-c|-C num] [-z[new_name]] [-f] [--no-timestamps] [--no-index] [--diffstat] [--sort] [--backup] " +
+			"[--strip-trailing-whitespace] [patch]",
+		Summary: "write the changes to a patch's files into the patch",
+		Details: "The header, the text between and after the diffs, renames and the executable bit are kept.\n" +
+			"Under gpudeb's own name, a Debian package's patches get the form -p ab --no-timestamps --no-index.",
+		Example: "refresh",
+		Options: refreshOptions,
+		run:     refresh,
+	})
+}
+
+func refresh(c *call) error {
+	s, name, err := c.openAt(writing, (*call).findApplied)
+	if err != nil {
+		return err
+	}
+	options, err := c.refreshOptions(c.flags)
+	if err != nil {
+		return err
+	}
+	if !c.has("z") {
+		return c.refreshOne(name, options)
+	}
+	if name != s.Top() {
+		return c.fail(failed, "Can only refresh the topmost patch with -z currently")
+	}
+	fork := cmp.Or(c.newPatchName(c.value("z")), quilt.ForkName(name))
+	refreshed, err := s.RefreshAsFork(fork, options)
+	if err != nil {
+		return err
+	}
+	c.tellRendered(&refreshed.Rendered, options.StripBlanks)
+	c.printf("Fork of patch %s created as %s\n", s.Label(name), s.Label(fork))
+	return nil
+}
+
+func (c *call) refreshOptions(given flags) (quilt.RefreshOptions, error) {
+	format, err := c.format(given, "refresh")
+	options := quilt.RefreshOptions{Format: format, Force: given.has("f"), Backup: given.has("backup"), StripBlanks: given.has("strip-trailing-whitespace")}
+	if given.has("diffstat") {
+		options.Diffstat = c.diffstat
+	}
+	return options, err
+}
+
+// autoRefresh refreshes the top patch for push and pop, with the user's default arguments.
+func (c *call) autoRefresh() error {
+	if c.automatic == nil {
+		words, err := c.words("QUILT_REFRESH_ARGS")
+		if err != nil {
+			return err
+		}
+		given, _, err := getopt(refreshOptions, words)
+		if err != nil {
+			return fmt.Errorf("QUILT_REFRESH_ARGS: %w", err)
+		}
+		options, err := c.refreshOptions(given)
+		if err != nil {
+			return err
+		}
+		c.automatic = &options
+	}
+	return c.refreshOne(c.stack.Top(), *c.automatic)
+}
+
+func (c *call) refreshOne(name string, options quilt.RefreshOptions) error {
+	refreshed, err := c.stack.Refresh(name, options)
+	if err != nil {
+		return err
+	}
+	if options.Backup {
+		c.explainBackupFailure(name)
+	}
+	c.tellRendered(&refreshed.Rendered, options.StripBlanks)
+	switch label := c.stack.Label(name); {
+	case refreshed.Unchanged:
+		c.printf("Patch %s is unchanged\n", label)
+	case refreshed.Empty:
+		c.printf("Nothing in patch %s\n", label)
+	default:
+		c.printf("Refreshed patch %s\n", label)
+	}
+	return nil
+}
+
+// explainBackupFailure gives a patch that may not be replaced the words that quilt's users know from mv.
+func (c *call) explainBackupFailure(name string) {
+	file := c.stack.PatchFile(name)
+	c.explainCommit = func(err error) error {
+		if failure, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrPermission) && strings.TrimSuffix(failure.Path, "~") == file {
+			return finding.Errorf("permission-denied", "mv: cannot move '%s' to '%s~': Permission denied", file, file)
+		}
+		return nil
+	}
+}
+
+func (c *call) tellRendered(rendered *quilt.Rendered, stripped bool) {
+	for _, warning := range rendered.Warnings {
+		c.tell(warning)
+	}
+	for _, blanks := range rendered.Blanks {
+		lines := "lines " + strings.ReplaceAll(strings.Trim(fmt.Sprint(blanks.Lines), "[]"), " ", ",")
+		if len(blanks.Lines) == 1 {
+			lines = strings.Replace(lines, "lines", "line", 1)
+		}
+		if stripped {
+			c.warnf("Removing trailing whitespace from %s of %s\n", lines, blanks.File)
+		} else {
+			c.warnf("Warning: trailing whitespace in %s of %s\n", lines, blanks.File)
+		}
+	}
+}
+
+func (c *call) diffstat(diffs []byte, style quilt.Style) ([]byte, error) {
+	options, err := c.words("QUILT_DIFFSTAT_OPTS")
+	if err != nil {
+		return nil, err
+	}
+	strip := "-p1"
+	if style == quilt.StyleBare {
+		strip = "-p0"
+	}
+	cmd := tool.Tool{Name: "diffstat", Package: "diffstat"}.Command(c.ctx, append(options, strip)...)
+	cmd.Stdin = bytes.NewReader(diffs)
+	return tool.Output(cmd)
+}

@@ -1,0 +1,182 @@
+package quiltcli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/quilt"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/interp"
+	"mvdan.cc/sh/v3/shell"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// maxQuiltrcSize bounds a configuration file.
+const maxQuiltrcSize = 1 << 20
+
+const systemQuiltrc = "/etc/quilt.quiltrc"
+
+// settings are the environment as the quiltrc leaves it.
+type settings struct {
+	variables map[string]expand.Variable // nil if no quiltrc was read
+	defaults  map[string]string
+	// debianDefaults says that gpudeb, under its own name, is in a Debian source tree.
+	debianDefaults bool
+	fuzz           int
+}
+
+// configure reads the quiltrc: the one given, or $QUILTRC, or the user's, or the system's.
+func (c *call) configure(rcFile string) (err error) {
+	if c.startDir, err = os.Getwd(); err != nil {
+		return err
+	}
+	c.debianDefaults = c.program != "quilt" && quilt.IsDebian(quilt.FindRoot(c.startDir, quilt.Options{Debian: true}))
+	if c.debianDefaults {
+		const form = "-p ab --no-timestamps --no-index"
+		c.defaults = map[string]string{
+			"QUILT_REFRESH_ARGS": form, "QUILT_DIFF_ARGS": form + " --color=auto", "QUILT_PATCH_OPTS": "--reject-format=unified",
+			"QUILT_PUSH_ARGS": "--color=auto", "QUILT_SERIES_ARGS": "--color=auto", "QUILT_PATCHES_ARGS": "--color=auto",
+		}
+	}
+	switch rcFile = cmp.Or(rcFile, os.Getenv("QUILTRC")); {
+	case rcFile == "-":
+		return nil
+	case rcFile != "":
+	case exists(os.Getenv("HOME") + "/.quiltrc"):
+		rcFile = os.Getenv("HOME") + "/.quiltrc"
+	case c.debianDefaults:
+		c.defaults["QUILT_PATCHES_PREFIX"] = "yes"
+		return nil
+	case exists(systemQuiltrc):
+		rcFile = systemQuiltrc
+	default:
+		return nil
+	}
+	return c.source(c.ctx, rcFile)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// source runs a quiltrc, which is a bash script, in this process.
+func (s *settings) source(ctx context.Context, path string) error {
+	text, err := readQuiltrc(path)
+	if err != nil || text == "" {
+		return err
+	}
+	if _, err := syntax.NewParser().Parse(strings.NewReader(text), path); err != nil {
+		return err
+	}
+	// The source builtin, unlike running the text itself, lets the file use "return".
+	const name = "/proc/self/quiltrc"
+	open := func(ctx context.Context, opened string, flag int, perm os.FileMode) (io.ReadWriteCloser, error) {
+		if opened == name {
+			return textFile{bytes.NewBufferString(text)}, nil
+		}
+		return interp.DefaultOpenHandler()(ctx, opened, flag, perm)
+	}
+	runner, err := interp.New(interp.StdIO(nil, os.Stdout, os.Stderr), interp.OpenHandler(open))
+	if err != nil {
+		return err
+	}
+	script, _ := syntax.NewParser().Parse(strings.NewReader("source "+name), path)
+	if err := runner.Run(ctx, script); runner.Exited() && err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	s.variables = runner.Vars
+	return nil
+}
+
+type textFile struct{ *bytes.Buffer }
+
+func (textFile) Close() error { return nil }
+
+func readQuiltrc(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxQuiltrcSize+1))
+	if err != nil {
+		return "", err
+	}
+	// The shell's parser insists on UTF-8, which a name in an old comment may not be.
+	return strings.ToValidUTF8(plaintext.Clean(string(data)), "?"), plaintext.Check(path, data, maxQuiltrcSize)
+}
+
+// lookup returns a variable's value, and whether it is set.
+func (s *settings) lookup(name string) (string, bool) {
+	value, set := os.LookupEnv(name)
+	if s.variables != nil {
+		value, set = s.variables[name].String(), s.variables[name].IsSet()
+	}
+	if !set {
+		value, set = s.defaults[name]
+	}
+	return value, set
+}
+
+func (s *settings) env(name string) string {
+	value, _ := s.lookup(name)
+	return value
+}
+
+// words splits a variable as the shell would.
+func (s *settings) words(name string) ([]string, error) {
+	if s.env(name) == "" {
+		return nil, nil
+	}
+	words, err := shell.Fields(s.env(name), s.env)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return words, nil
+}
+
+// environ is the environment for the programs that the user has chosen, such as an editor.
+func (s *settings) environ() []string {
+	if s.variables == nil {
+		return os.Environ()
+	}
+	var environ []string
+	for name, variable := range s.variables {
+		if variable.Exported && variable.IsSet() && name != "PWD" {
+			environ = append(environ, name+"="+variable.String())
+		}
+	}
+	return environ
+}
+
+// userCommand prepares a command line of the user's own, such as $EDITOR, with more arguments, on the terminal.
+func (c *call) userCommand(line string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(c.ctx, "/bin/sh", append([]string{"-c", line + ` "$@"`, c.program}, args...)...)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.environ(), os.Stdin, os.Stdout, os.Stderr
+	return cmd
+}
+
+// interact unlocks the stack, shows the output so far, and runs a command of the user's.
+func (c *call) interact(cmd *exec.Cmd) error {
+	c.paged = false
+	if err := cmp.Or(c.release(), c.flush()); err != nil {
+		return err
+	}
+	return cmd.Run()
+}
+
+func (c *call) editor(files ...string) *exec.Cmd {
+	fallback := "vi"
+	if _, err := exec.LookPath("sensible-editor"); err == nil {
+		fallback = "sensible-editor"
+	}
+	return c.userCommand(cmp.Or(c.env("VISUAL"), c.env("EDITOR"), fallback), files...)
+}
