@@ -1,0 +1,79 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
+
+// solve has apt work out what the cell's build installs. If it cannot, the cell gets the reasons and advice.
+func (p planner) solve(ctx context.Context, c *Cell) (err error) {
+	if c.Base, err = c.Target.Base(ctx); err != nil {
+		if findings := finding.From(err); findings != nil {
+			return finding.Errorf("broken-base-system", "the base system of %s cannot be installed at present\n%v", c.Suite, findings)
+		}
+		return err
+	}
+	c.Solution, err = c.Target.Solve(ctx, archive.Request{Depends: c.Depends, Conflicts: c.Conflicts, Base: c.Base})
+	c.Packages, c.DownloadSize, c.InstalledSize = len(c.Solution.Install), c.Solution.DownloadSize(), c.Solution.InstalledSize()
+	problems, unsatisfiable := errors.AsType[archive.Unsatisfiable](err)
+	if !unsatisfiable {
+		return err
+	}
+	advice, err := c.Target.Advise(ctx, problems, p.Profiles)
+	if err != nil {
+		return err
+	}
+	for i, problem := range problems {
+		f := problem.Finding()
+		f.Remedy = remedy(c, problem, advice.Backported[i], advice.From[i])
+		c.Findings = append(c.Findings, f)
+	}
+	if len(advice.Order) > 0 {
+		c.Findings = append(c.Findings, backportFirst(c, advice))
+	}
+	return nil
+}
+
+func remedy(c *Cell, problem archive.Problem, backported *archive.Package, from archive.Backport) string {
+	const elsewhere = "add a repository that has it with --extra-repository, or the package with --extra-package"
+	inBackports := ""
+	if c.Target.Suite.Released {
+		inBackports = c.Suite + "-backports does not have it; "
+	}
+	switch {
+	case len(problem.Missing) == 0:
+		return ""
+	case backported != nil:
+		return fmt.Sprintf("%s has %s; to use it, add --backports", backported.Suite, backported)
+	case from.Source != "":
+		return fmt.Sprintf("%s%s does, from the source package %s %s", inBackports, from.Suite, from.Source, from.Version)
+	}
+	return "no later suite has it either; check its spelling, or " + elsewhere
+}
+
+// backportFirst lists the commands that supply what the cell lacks.
+func backportFirst(c *Cell, advice archive.Advice) finding.Finding {
+	var names, commands []string
+	for _, backport := range advice.Order {
+		names = append(names, backport.Source)
+		commands = append(commands, fmt.Sprintf("gpudeb build %s --suite %s --repo repo", backport, c.Target.Suite))
+	}
+	message := "backport first, in this order: " + strings.Join(names, ", ")
+	if len(advice.Cycle) == 1 {
+		message += "\n" + advice.Cycle[0] + " needs its own packages to build; a build profile (--profile) may avoid that"
+	} else if len(advice.Cycle) > 1 {
+		message += "\n" + strings.Join(advice.Cycle, ", ") + " need each other to build; a build profile (--profile) may break the circle"
+	}
+	if len(advice.Lacking) > 0 {
+		message += fmt.Sprintf("\nthey also need %s, which no later suite has", advice.Lacking)
+	}
+	if advice.Truncated {
+		return finding.Infof("backport-first", "%s\nthese need still more; the search stopped here", message)
+	}
+	return finding.Infof("backport-first", "%s", message).Remedyf("%s\nthen add --repo repo to this command", strings.Join(commands, "\n"))
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/gpudeb/gpudeb/builder/plan"
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/urfave/cli/v2"
+)
+
+func init() {
+	addCommand(func() *cli.Command {
+		return &cli.Command{
+			Name:      "plan",
+			Category:  groupBuild,
+			Usage:     "list the cells and say whether each can be built, and why not",
+			ArgsUsage: "[PACKAGE]",
+			Description: `A cell is one suite and one variant. For each, plan gives the version, toolkit, host compiler, targets,
+build dependencies and download size. It checks that the patches apply, that the dependencies can be installed and
+that the compiler, targets and sources fit the toolkit. It fetches indexes, but no toolkit.
+
+PACKAGE is a source tree (default: the current directory), a .dsc, or NAME/SUITE from the archive.
+The exit status is 1 if a cell cannot be built. With --json, the output is a plan for build --plan.
+
+Example:
+   gpudeb plan gpu-burn/trixie --suite bookworm`,
+			Flags:  append(cellFlags(), jsonFlag()),
+			Action: runPlan,
+		}
+	})
+}
+
+func runPlan(c *cli.Context) error {
+	var screen display
+	defer screen.close()
+	job, err := loadCells(c, screen.sink("plan"))
+	if err != nil {
+		return err
+	}
+	made, err := plan.Make(c.Context, job.Package, job.Options)
+	if err != nil {
+		return err
+	}
+	screen.close()
+	if err := show(c, made, func(w io.Writer) { printPlan(w, made) }); err != nil || made.Buildable() {
+		return err
+	}
+	return errVerdict
+}
+
+func printPlan(w io.Writer, p *plan.Plan) {
+	printTable(w, func(w io.Writer) {
+		fmt.Fprintln(w, "CELL\tVERSION\tTOOLKIT\tCOMPILER\tTARGETS\tDOWNLOAD\tBUILDABLE")
+		for _, cell := range p.Cells {
+			download, verdict := "-", "no"
+			if cell.Buildable || cell.Packages > 0 {
+				download = humanize.Bytes(uint64(cell.DownloadSize))
+			}
+			if cell.Buildable {
+				verdict = "yes"
+			}
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", cell.ID, cmp.Or(cell.Version, "-"), describeToolkit(cell.Toolchain),
+				cmp.Or(cell.Toolchain.HostCompiler.String(), "-"), cmp.Or(strings.Join(cell.Targets, " "), "-"), download, verdict)
+		}
+	})
+	shared := sharedFindings(p.Cells)
+	for _, cell := range p.Cells {
+		fmt.Fprintf(w, "\n%s: %s\n", cell.ID, cell.Source)
+		fmt.Fprintf(w, "  build dependencies: %s\n", cmp.Or(strings.Join(cell.BuildDepends, ", "), "none"))
+		for _, f := range cell.Findings {
+			if !slices.Contains(shared, f) {
+				fmt.Fprintf(w, "  %s\n", strings.ReplaceAll(f.Labelled(), "\n", "\n  "))
+			}
+		}
+	}
+	if general := slices.Concat(shared, p.Findings); len(general) > 0 {
+		fmt.Fprintln(w)
+		printFindings(w, general)
+	}
+}
+
+// sharedFindings returns those that all of several cells have, which are printed once.
+func sharedFindings(cells []*plan.Cell) finding.List {
+	if len(cells) < 2 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(cells[0].Findings), func(f finding.Finding) bool {
+		return slices.ContainsFunc(cells, func(cell *plan.Cell) bool { return !slices.Contains(cell.Findings, f) })
+	})
+}
+
+func describeToolkit(t gpu.Toolchain) string {
+	switch t.Toolkit {
+	case gpu.CUDA:
+		return strings.TrimSpace("cuda " + t.CUDA.String())
+	case gpu.HIP:
+		return strings.TrimSpace("hip " + t.HIP.String())
+	case gpu.HIPNVIDIA:
+		return fmt.Sprintf("hip %s on cuda %s", t.HIP, t.CUDA)
+	case gpu.OpenCL:
+		return strings.TrimSpace("opencl " + t.OpenCL.String())
+	}
+	return "-"
+}
