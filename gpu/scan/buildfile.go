@@ -46,9 +46,10 @@ var buildPatterns = sync.OnceValue(func() (p struct{ flag, cmakeList, word, choo
 	return p
 })
 
-// buildLine is a logical line of a build file, without its comment.
+// buildLine is a line of a build file, without its comment.
 type buildLine struct {
 	text        string
+	statement   string // the first of the lines that backslashes join it to
 	number      int
 	conditional bool // it stands under some condition
 	chosen      bool // and that may test a version or a target
@@ -62,7 +63,7 @@ func buildLines(f *file, yield func(buildLine)) {
 	}
 	var open []condition
 	python := buildLanguageOf(f.name) == indentation
-	number := 0
+	number, statement, continued := 0, "", false
 	for raw := range strings.Lines(f.text) {
 		number++
 		code, _, _ := strings.Cut(raw, "#")
@@ -70,6 +71,10 @@ func buildLines(f *file, yield func(buildLine)) {
 		if text == "" {
 			continue
 		}
+		if !continued {
+			statement = text
+		}
+		continued = strings.HasSuffix(text, `\`)
 		indent := len(code) - len(strings.TrimLeft(code, " \t"))
 		keyword := strings.ToLower(text[:tokenSize(text)])
 		continues := slices.Contains([]string{"else", "elif", "elseif"}, keyword)
@@ -85,7 +90,7 @@ func buildLines(f *file, yield func(buildLine)) {
 		case keyword == "endif" && len(open) > 0:
 			open = open[:len(open)-1]
 		default:
-			yield(buildLine{text: text, number: number, conditional: len(open) > 0 || python, chosen: inherited})
+			yield(buildLine{text: text, statement: statement, number: number, conditional: len(open) > 0 || python, chosen: inherited})
 		}
 	}
 }
@@ -120,7 +125,7 @@ func (c *checker) checkTargets(line buildLine) finding.List {
 	patterns := buildPatterns()
 	toolkit, release := c.toolchain.Compiles()
 	// A default can be overridden, and a variable such as CUDA12_FLAGS is one of several to choose from.
-	optional := patterns.assigned.MatchString(line.text)
+	optional := patterns.assigned.MatchString(line.statement)
 	var findings finding.List
 	for _, match := range slices.Concat(patterns.flag.FindAllStringSubmatch(line.text, -1), patterns.cmakeList.FindAllStringSubmatch(line.text, -1)) {
 		for _, target := range patterns.word.FindAllString(match[1], -1) {

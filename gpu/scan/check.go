@@ -100,7 +100,11 @@ func (c *checker) checkSources() finding.List {
 		if c.variables[[2]string{h.variable, h.rule.owner}] {
 			h.match = max(h.match, likely)
 		}
-		if sure := min(h.match, c.notProvided(h), c.reached(h.place, h.rule.minArch, reach)); sure != never {
+		sure := min(h.match, c.notProvided(h), c.reached(h.place, h.rule.minArch, reach), c.targeted(h.rule))
+		if sure != never && c.project.leftOutOfBuild(h.file) {
+			sure = min(maybe, boolean(sure >= likely).truth) // one doubt makes a warning, and two make nothing
+		}
+		if sure != never {
 			findings = append(findings, c.describe(h, sure))
 		}
 	}
@@ -179,6 +183,14 @@ func (c *checker) compiled(g *guard, minArch int) chance {
 	return best
 }
 
+// targeted allows for a package whose own targets, which are not known, may all be older than a rule is about.
+func (c *checker) targeted(r *rule) chance {
+	if len(c.toolchain.Targets) == 0 && len(c.passes) > 1 && c.passes[1].arch < r.minArch {
+		return maybe
+	}
+	return certain
+}
+
 type reachKey struct {
 	macro   *macro
 	minArch int
@@ -195,7 +207,7 @@ func (c *checker) reached(p place, minArch int, known map[reachKey]chance) chanc
 		known[key] = never // for macros that use each other
 		for _, use := range c.uses[p.macro.name] {
 			// Only a header lends its macros to other files.
-			if use.file == p.file || !p.file.hasExtension(".cu", ".c", ".cc", ".cpp", ".cxx", ".hip") {
+			if use.file == p.file || p.file.isHeader() {
 				known[key] = max(known[key], c.reached(use, minArch, known))
 			}
 		}
@@ -244,10 +256,6 @@ func (c *checker) describe(h hit, sure chance) finding.Finding {
 		message = fmt.Sprintf("%s %s %s %s", subject, r.message, r.toolkit.Title(), release)
 	case r.gone.IsZero():
 		message = fmt.Sprintf("%s is not in %s %s: it came in %s", subject, r.toolkit.Title(), release, r.came)
-	}
-	// The package's own targets may all be older ones.
-	if r.minArch > 0 && len(c.toolchain.Targets) == 0 && len(c.passes) > 1 && c.passes[1].arch < r.minArch {
-		sure = min(sure, maybe)
 	}
 	return report(r.tag, sure, message).At(h.file.name, int(h.line)).Remedyf("%s", r.remedy)
 }

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -98,7 +99,7 @@ func (m *matcher) matchCode(r *rule, i int) chance {
 
 // isCUDA reports whether the file is CUDA source, rather than HIP or plain C++.
 func (m *matcher) isCUDA() bool {
-	if m.toolkit != gpu.CUDA || m.hasExtension(".hip") {
+	if m.toolkit != gpu.CUDA || strings.Contains(path.Base(m.name), ".hip") {
 		return m.hasExtension(".cu", ".cuh") && !m.mentions("hip/hip_")
 	}
 	if m.mentions("hip/hip_") {

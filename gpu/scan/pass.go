@@ -56,7 +56,9 @@ func (p *pass) holds(g *guard) chance {
 	c := p.holds(g.outer)
 	if c != never {
 		own := (&expression{pass: p, unit: g.unit, line: g.condition[0].line, tokens: g.condition}).evaluate()
-		if g.negated {
+		if g.negated && own == maybe && testsToolkitFeature(g.condition) {
+			own = never // the fallback for older toolkits
+		} else if g.negated {
 			own = own.not()
 		}
 		c = min(c, own)
@@ -64,6 +66,14 @@ func (p *pass) holds(g *guard) chance {
 	p.depth--
 	p.chances[g] = c
 	return c
+}
+
+// testsToolkitFeature reports whether a condition is one macro such as HAVE_CUDA_POINTER_TYPE, which a configure script sets.
+func testsToolkitFeature(condition []token) bool {
+	names := slices.DeleteFunc(slices.Clone(condition), func(t token) bool { return t.text == "defined" || t.text == "(" || t.text == ")" })
+	return len(names) == 1 && slices.ContainsFunc([]string{"HAVE_CUDA", "HAS_CUDA", "HAVE_HIP", "HAS_HIP"}, func(part string) bool {
+		return strings.Contains(names[0].text, part)
+	})
 }
 
 // lookUp finds what a name means at a line: by the file's own directives so far, the toolchain, or the rest of the project.

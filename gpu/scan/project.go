@@ -2,6 +2,7 @@ package scan
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -16,8 +17,12 @@ type project struct {
 	suspects   []*file            // the sources that hold a word of some rule
 	definers   map[string][]*file // for each name, the sources that seem to #define it
 	units      map[*file]*unit
-	configured map[string]bool // the words of the build files, made on first use
+	configured map[string]bool    // the words of the build files, made on first use
+	listings   map[string]listing // by directory, made on first use
 }
+
+// listing counts the sources of a directory that the build files do and do not name.
+type listing struct{ named, unnamed int }
 
 func newProject(files map[string]*file) *project {
 	p := &project{definers: map[string][]*file{}, units: map[*file]*unit{}}
@@ -116,6 +121,34 @@ func (p *project) definitions(name string, except *file) []*macro {
 // configures reports whether a build file may define a macro: it holds the name, or -D and the name.
 func (p *project) configures(name string) bool {
 	return p.inBuildFiles(name) || p.inBuildFiles("D"+name)
+}
+
+// leftOutOfBuild reports whether the build files name nearly all the sources of a directory, but not this one.
+func (p *project) leftOutOfBuild(f *file) bool {
+	const fewestNamed, namedPerUnnamed = 8, 4
+	named := func(f *file) bool {
+		stem, _, _ := strings.Cut(path.Base(f.name), ".")
+		all := true
+		eachWord(stem, func(start, end int) { all = all && p.inBuildFiles(stem[start:end]) })
+		return all
+	}
+	if f.isHeader() || named(f) {
+		return false
+	}
+	if p.listings == nil {
+		p.listings = map[string]listing{}
+		for _, other := range p.sources {
+			l := p.listings[path.Dir(other.name)]
+			if !other.isHeader() && named(other) {
+				l.named++
+			} else if !other.isHeader() {
+				l.unnamed++
+			}
+			p.listings[path.Dir(other.name)] = l
+		}
+	}
+	l := p.listings[path.Dir(f.name)]
+	return l.named >= max(fewestNamed, namedPerUnnamed*l.unnamed)
 }
 
 func (p *project) inBuildFiles(word string) bool {

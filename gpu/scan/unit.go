@@ -95,6 +95,9 @@ func (p *unitParser) directive(first int) scope {
 	case "define", "undef":
 		if len(arguments) > 0 {
 			p.tested[first+2] = true
+			if p.isIncludeGuard(first) {
+				p.current = nil
+			}
 			return scope{guard: p.current, directive: "define", macro: p.define(keyword == "undef", slices.Clone(arguments))}
 		}
 	}
@@ -127,6 +130,11 @@ func (p *unitParser) branch(first int) scope {
 	return scope{guard: reached, directive: "if"}
 }
 
+// isIncludeGuard reports whether the #define at a token completes an "#ifndef X" with which the file begins.
+func (p *unitParser) isIncludeGuard(first int) bool {
+	return first == 3 && p.word(1) == "ifndef" && p.word(2) == p.word(first+2)
+}
+
 func (p *unitParser) define(undefines bool, tokens []token) *macro {
 	m := &macro{name: tokens[0].text, body: tokens[1:], undefines: undefines, line: tokens[0].line, guard: p.current, unit: p.unit}
 	end := slices.IndexFunc(m.body, func(t token) bool { return t.text == ")" })
@@ -152,6 +160,10 @@ func (u *unit) word(i int) string {
 }
 
 func (u *unit) scopeOf(i int) scope { return u.scopes[u.tokens[i].scope] }
+
+func (f *file) isHeader() bool {
+	return !f.hasExtension(".cu", ".c", ".cc", ".cpp", ".cxx", ".c++", ".hip")
+}
 
 // hasExtension reports whether the file's name ends in any of the extensions.
 func (f *file) hasExtension(extensions ...string) bool {
