@@ -164,3 +164,15 @@ func CUDAOfPTX(version Release) Release {
 	}
 	return Release{}
 }
+
+// CUDAOfDriver returns the newest known CUDA release whose driver is of the given version's branch or an older one.
+func CUDAOfDriver(version string) Release {
+	branch, _ := leadingNumber(version)
+	var newest Release
+	for _, facts := range cudaReleases {
+		if needed, _ := leadingNumber(facts.Driver); needed <= branch {
+			newest = facts.Release
+		}
+	}
+	return newest
+}

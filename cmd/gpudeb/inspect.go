@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
@@ -103,15 +102,10 @@ func printDeviceCode(w io.Writer, file devicecode.File) {
 		byFit[file.Runs[name]] = append(byFit[file.Runs[name]], name)
 	}
 	fmt.Fprintln(w, file.Name())
-	row := func(label string, words ...string) {
-		if text := strings.Join(words, " "); text != "" {
-			fmt.Fprintf(w, "  %-18s%s\n", label, text)
-		}
-	}
-	row("machine code", file.Code...)
-	row("PTX", file.PTX...)
-	row("built with", file.BuiltWith)
-	row("runs natively", byFit[gpu.Native]...)
-	row("runs through PTX", byFit[gpu.ThroughPTX]...)
-	row("does not run", byFit[gpu.NoFit]...)
+	printDetail(w, "machine code", file.Code...)
+	printDetail(w, "PTX", file.PTX...)
+	printDetail(w, "built with", file.BuiltWith)
+	printDetail(w, "runs natively", byFit[gpu.Native]...)
+	printDetail(w, "runs through PTX", byFit[gpu.ThroughPTX]...)
+	printDetail(w, "does not run", byFit[gpu.NoFit]...)
 }
