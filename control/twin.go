@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 // Render returns the debian/ files of a flavour's self-contained source package, but for its changelog and its series.
@@ -38,6 +39,22 @@ func (p *Packaging) buildRelations(v *Variant, field string) relation.List {
 		all = append(all, list.ResolveProfiles(p.decider(v))...)
 	}
 	return all
+}
+
+// Place puts a finding where the flavour gets the named build dependency: in debian/control, or else at its Toolkit field.
+func (p *Packaging) Place(f finding.Finding, flavour *Flavour, dependency string) finding.Finding {
+	isIt := func(r relation.Relation) bool { return r.Name == dependency }
+	for _, field := range threeForms("Build-Depends") {
+		for _, item := range p.control.Paragraphs[0].Field(field).Items() {
+			if list, _ := relation.Parse(item.Text); slices.ContainsFunc(list.ResolveProfiles(p.decider(flavour.Variant)).Relations(), isIt) {
+				return f.At(controlFile, item.Line)
+			}
+		}
+	}
+	if slices.ContainsFunc(flavour.Added.Relations(), isIt) {
+		return flavour.Variant.place(f, "Toolkit")
+	}
+	return f
 }
 
 // dropsIndep reports whether the variant leaves out every architecture-independent package that debian/control has,

@@ -16,6 +16,8 @@ import (
 	"github.com/gpudeb/gpudeb/patches"
 )
 
+const tagDeleted = "deletion-ignored"
+
 // content is the files of a directory outside debian/.
 type content struct {
 	names     []string
@@ -111,7 +113,7 @@ func (p *Package) compareTree(ctx context.Context, orig map[string]fingerprint, 
 		}
 	}
 	if slices.Sort(deleted); len(deleted) > 0 {
-		return finding.List{finding.Warnf("deletion-ignored", "the source package keeps what the tree lacks: %s", listed(deleted)).
+		return finding.List{finding.Warnf(tagDeleted, "the source package keeps what the tree lacks: %s", listed(deleted)).
 			Remedyf("to delete a file, record that in a patch")}, nil
 	}
 	return nil, nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/tarball"
 )
 
@@ -27,7 +28,7 @@ func (p *Package) WalkUpstream(ctx context.Context, spec Spec, want func(name st
 	if p.Format != FormatQuilt {
 		return true, p.walkDirectory(ctx, w)
 	}
-	tree, _, err := p.patched(ctx, c)
+	tree, notes, err := p.patched(ctx, c)
 	if err != nil || tree == nil {
 		return false, err
 	}
@@ -40,11 +41,37 @@ func (p *Package) WalkUpstream(ctx context.Context, spec Spec, want func(name st
 		}
 	}
 	if p.Tree != "" {
-		if found, err := p.readContent(ctx); err != nil || len(found.names) > 0 { // Check has compared it with the origs
+		lacksFiles := slices.ContainsFunc(notes, func(f finding.Finding) bool { return f.Tag == tagDeleted })
+		if found, err := p.readContent(ctx); err != nil || len(found.names) > 0 && !lacksFiles { // then it equals the origs
 			return true, p.walkDirectory(ctx, w)
 		}
 	}
 	return true, p.walkOrigs(ctx, w, touched)
+}
+
+// UpstreamKey identifies what WalkUpstream visits: cells with the same part of the series share it.
+// It is "" where there is no orig to go by.
+func (p *Package) UpstreamKey(ctx context.Context, spec Spec) (string, error) {
+	if p.Format != FormatQuilt {
+		found, err := p.readContent(ctx)
+		if err != nil {
+			return "", err
+		}
+		return found.digest, nil
+	}
+	c, err := p.render(spec)
+	if err != nil {
+		return "", err
+	}
+	origs, err := p.knownOrigs(ctx)
+	if len(origs) == 0 {
+		return "", err
+	}
+	key := origsKey(origs)
+	for _, member := range c.patches {
+		key += digest(string(member.Bytes()))
+	}
+	return digest(key), nil
 }
 
 type walker struct {
