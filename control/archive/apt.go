@@ -19,7 +19,7 @@ func (c *Client) newPrivateApt(dir, sourcesList string) (privateApt, error) {
 	if strings.ContainsAny(dir, "\"\n") {
 		return "", fmt.Errorf("apt cannot work in %q, whose name holds a quote or a line break\n  set XDG_CACHE_HOME to another directory", dir)
 	}
-	for _, sub := range []string{"lists/partial", "empty"} {
+	for _, sub := range []string{"lists/partial", "empty", "keys"} {
 		if err := os.MkdirAll(filepath.Join(dir, sub), 0o755); err != nil {
 			return "", err
 		}
@@ -28,7 +28,7 @@ func (c *Client) newPrivateApt(dir, sourcesList string) (privateApt, error) {
 		"$DIR", dir, "$ARCH", c.options.Arch, "$NETRCS", c.host.etcPath("netrcparts"), "$NETRC", c.host.etcPath("netrc"),
 	).Replace(`
 Dir::Etc { main "/dev/null"; parts "$DIR/empty"; sourcelist "$DIR/sources.list"; sourceparts "$DIR/empty";
-  preferences "/dev/null"; preferencesparts "$DIR/empty"; trusted "/dev/null"; trustedparts "$DIR/empty";
+  preferences "/dev/null"; preferencesparts "$DIR/empty"; trusted "/dev/null"; trustedparts "$DIR/keys";
   netrc "$NETRC"; netrcparts "$NETRCS"; };
 Dir::State "$DIR"; Dir::State::status "$DIR/status"; Dir::Log "$DIR";
 Dir::Cache "$DIR"; Dir::Cache { pkgcache ""; srcpkgcache ""; archives "$DIR/lists"; };
@@ -57,6 +57,24 @@ func (c *Client) temporaryApt() (privateApt, error) {
 		_ = os.RemoveAll(dir)
 	}
 	return apt, err
+}
+
+// trust makes apt accept the keys in the given files. The signed-by option would refuse a path with a space.
+func (a privateApt) trust(keyrings []string) error {
+	for i, path := range keyrings {
+		keys, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		ending := ".gpg"
+		if filepath.Ext(path) == ".asc" {
+			ending = ".asc"
+		}
+		if err := os.WriteFile(a.path(fmt.Sprint("keys/", i, ending)), keys, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (a privateApt) path(name string) string { return filepath.Join(string(a), name) }

@@ -29,9 +29,7 @@ func (r Repository) Line() string { return r.line("deb") }
 func (r Repository) line(kind string) string {
 	words, options := []string{kind}, slices.Clone(r.Options)
 	if len(r.Keyrings) > 0 {
-		// apt decodes %XX in each word.
-		options = append(options, "signed-by="+strings.NewReplacer("%", "%25", " ", "%20", "]", "%5d", "#", "%23", `"`, "%22").
-			Replace(strings.Join(r.Keyrings, ",")))
+		options = append(options, "signed-by="+strings.Join(r.Keyrings, ","))
 	}
 	if len(options) > 0 {
 		words = append(words, "["+strings.Join(options, " ")+"]")
@@ -89,8 +87,8 @@ func parseLocation(text string) (repository Repository, rest []string, err error
 			return repository, nil, errors.New(`"[" is not closed`)
 		}
 		for option := range strings.FieldsSeq(options) {
-			if keyrings, found := strings.CutPrefix(option, "signed-by="); found {
-				repository.Keyrings = strings.Split(keyrings, ",")
+			if keyrings, found := strings.CutPrefix(option, "signed-by=/"); found {
+				repository.Keyrings = strings.Split("/"+keyrings, ",")
 			} else {
 				repository.Options = append(repository.Options, option)
 			}
@@ -101,7 +99,9 @@ func parseLocation(text string) (repository Repository, rest []string, err error
 	if len(words) == 0 || !strings.Contains(words[0], ":") {
 		return repository, nil, errors.New("expected an address that starts with http:, https: or file:")
 	}
-	repository.URI = strings.TrimRight(words[0], "/")
+	if repository.URI = strings.TrimRight(words[0], "/"); strings.HasSuffix(repository.URI, ":") {
+		repository.URI = words[0]
+	}
 	return repository, words[1:], nil
 }
 

@@ -113,6 +113,7 @@ func readSuites(dir string, now time.Time) (*suites, error) {
 // add takes a vendor's rows, which come oldest first: version, codename, series, created, release, and ends of life.
 func (s *suites) add(vendor string, rows [][]string, today string) {
 	const version, series, created, release = 0, 2, 3, 4
+	lastLTS := -1
 	for _, row := range rows {
 		if len(row) <= created || row[created] > today { // also skips the heading
 			continue
@@ -121,6 +122,12 @@ func (s *suites) add(vendor string, rows [][]string, today string) {
 		suite.Released = len(row) > release && row[release] != "" && row[release] <= today
 		if last := len(s.all) - 1; last >= 0 && s.all[last].Vendor == vendor {
 			s.follow(&s.all[last], &suite)
+		}
+		if strings.HasSuffix(row[version], " LTS") { // its users skip the releases in between, which soon leave the mirrors
+			if lastLTS >= 0 {
+				s.all[lastLTS].Next = suite.Codename
+			}
+			lastLTS = len(s.all)
 		}
 		s.all = append(s.all, suite)
 		if len(row) <= release+1 || slices.Max(row[release:]) >= today {

@@ -1,0 +1,185 @@
+package archive
+
+import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gpudeb/gpudeb/internal/testrepo"
+)
+
+// server serves the fixture's mirror over HTTP, without any proxy of this machine.
+type server struct {
+	*httptest.Server
+	releases atomic.Int64 // how often bookworm's Release file was asked for
+	down     atomic.Bool
+}
+
+func (f *fixture) serve() *server {
+	s := new(server)
+	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/bookworm/InRelease") {
+			s.releases.Add(1)
+		}
+		if s.down.Load() {
+			http.Error(w, "down", http.StatusServiceUnavailable)
+			return
+		}
+		r.Header.Del("If-Modified-Since") // the tests change files within a second
+		r.Header.Del("Range")
+		http.FileServer(http.Dir(f.dir)).ServeHTTP(w, r)
+	}))
+	f.Cleanup(s.Close)
+	config := must(testrepo.AptConfig(f.dir))
+	check(os.WriteFile(config, append(must(os.ReadFile(config)), "Acquire::http::Proxy \"DIRECT\";\nAcquire::Retries \"0\";\n"...), 0o644))
+	f.Setenv("APT_CONFIG", config)
+	f.Mirror = "[trusted=yes] " + s.URL
+	return s
+}
+
+func (f *fixture) age() {
+	for _, path := range must(filepath.Glob(filepath.Join(f.CacheDir, "indexes/*/table"))) {
+		check(os.Chtimes(path, time.Time{}, time.Now().Add(-maxIndexAge)))
+	}
+}
+
+func (f *fixture) lookUp(name string) string {
+	target := f.target("bookworm")
+	found := listed(must(target.Index(f.Context())).Lookup(name))
+	for _, warning := range target.client.Warnings() {
+		found += "; " + warning.Tag
+	}
+	return found
+}
+
+func TestAnIndexIsFetchedOnceAndRenewedWhenStale(t *testing.T) {
+	f := newFixture(t, "a 1")
+	s := f.serve()
+	var runs sync.WaitGroup
+	for range 4 {
+		runs.Go(func() { wantText(t, f.lookUp("a"), "a 1") })
+	}
+	runs.Wait()
+	f.write("bookworm", paragraphs("a 2"))
+	if wantText(t, f.lookUp("a"), "a 1"); s.releases.Load() != 1 {
+		t.Errorf("fetched %d times", s.releases.Load())
+	}
+	f.age()
+	wantText(t, f.lookUp("a"), "a 2")
+	f.write("bookworm", paragraphs("a 3"))
+	f.Refresh = true
+	wantText(t, f.lookUp("a"), "a 3")
+}
+
+func TestACachedIndexServesWhileTheMirrorIsDown(t *testing.T) {
+	f := newFixture(t, "a 1")
+	s := f.serve()
+	f.lookUp("a")
+	f.age()
+	s.down.Store(true)
+	f.Offline = true
+	wantText(t, f.lookUp("a"), "a 1")
+	_, err := f.target("trixie").Index(t.Context())
+	wantError(t, err, "without --offline")
+
+	f.Offline = false
+	for range 2 {
+		wantText(t, f.lookUp("a"), "a 1; index-stale")
+	}
+	if s.releases.Load() != 2 {
+		t.Errorf("asked the mirror %d times, want once more after the first", s.releases.Load())
+	}
+	_, err = f.target("trixie").Index(t.Context())
+	wantError(t, err, "503")
+}
+
+func TestADamagedTableIsMadeAgain(t *testing.T) {
+	f := newFixture(t, "a 1")
+	f.lookUp("a")
+	for _, size := range []int64{300, 0} {
+		check(os.Truncate(must(filepath.Glob(filepath.Join(f.CacheDir, "indexes/*/table")))[0], size))
+		wantText(t, f.lookUp("fakeroot"), "fakeroot 1")
+	}
+}
+
+func TestMissingPocketsAreNoFailureButAMissingSuiteIs(t *testing.T) {
+	f := newFixture(t)
+	f.write("bookworm-backports", "Source: s\nVersion: 2~bpo", "Source: s\nVersion: 3\nExtra-Source-Only: yes")
+	f.serve()
+	target := f.target("bookworm")
+	if found := must(target.Sources(t.Context())).Lookup("s"); len(found) != 1 || found[0].Suite != "bookworm-backports" {
+		t.Errorf("found %v", found)
+	}
+	if must(target.NextSources(t.Context())); len(target.client.Warnings()) > 0 {
+		t.Error(target.client.Warnings())
+	}
+	_, err := target.client.FindSource(t.Context(), "s", must(LookupSuite("trixie")))
+	wantError(t, err, "there is no repository at")
+}
+
+func TestOnlyASignedIndexIsAccepted(t *testing.T) {
+	f := newFixture(t, "a 1")
+	f.serve()
+	f.Mirror = strings.TrimPrefix(f.Mirror, "[trusted=yes] ")
+	_, err := f.target("bookworm").Index(t.Context())
+	wantError(t, err, "is not signed")
+
+	home, suite := t.TempDir(), filepath.Join(f.dir, "dists/bookworm")
+	t.Cleanup(func() { _ = exec.Command("gpgconf", "--homedir", home, "--kill", "gpg-agent").Run() })
+	gpg := func(args ...string) []byte {
+		return must(exec.Command("gpg", append([]string{"--homedir", home, "--batch", "--passphrase", ""}, args...)...).Output())
+	}
+	gpg("--quick-generate-key", "Test Archive <test@example.org>", "ed25519")
+	gpg("--output", suite+"/InRelease", "--clearsign", suite+"/Release")
+	_, err = f.target("bookworm").Index(t.Context())
+	wantError(t, err, "--extra-repository-key")
+
+	f.ExtraKeys = []string{filepath.Join(home, "key")}
+	for _, key := range []string{string(gpg("--export")), "\ufeff" + strings.ReplaceAll(string(gpg("--armor", "--export")), "\n", "\r\n")} {
+		check(os.WriteFile(f.ExtraKeys[0], []byte(key), 0o644))
+		wantText(t, f.lookUp("a"), "a 1")
+	}
+	check(os.RemoveAll(f.CacheDir))
+	packages := suite + "/main/binary-amd64/Packages"
+	check(os.WriteFile(packages, []byte(strings.Replace(string(must(os.ReadFile(packages))), "Version: 1", "Version: 2", 1)), 0o644))
+	_, err = f.target("bookworm").Index(t.Context())
+	wantError(t, err, "Hash Sum mismatch")
+}
+
+func TestADownloadIsVerified(t *testing.T) {
+	f := newFixture(t, "a 1+b~1; Deb: yes", "gone 1")
+	f.serve()
+	target, dir := f.target("bookworm"), t.TempDir()
+	index := must(target.Index(t.Context()))
+	download := func(file File) error { return target.Download(t.Context(), []File{file}, dir, nil) }
+	good := index.Lookup("a")[0].File
+	wrong, outside := good, good
+	wrong.SHA256, outside.Name = strings.Repeat("0", 64), "../a.deb"
+	wantError(t, download(wrong), "Hash Sum mismatch")
+	wantError(t, download(outside), "not a plain file name")
+	if err := download(index.Lookup("gone")[0].File); !errors.Is(err, ErrGone) {
+		t.Errorf("got %v, want ErrGone", err)
+	}
+	if left := must(os.ReadDir(dir)); len(left) > 0 {
+		t.Errorf("failed downloads left %v", left)
+	}
+	check(download(good))
+	wantText(t, string(must(os.ReadFile(filepath.Join(dir, good.Name)))), string(must(os.ReadFile(filepath.Join(f.dir, "pool", good.Name)))))
+}
+
+func TestAnUnknownSourceGetsAHint(t *testing.T) {
+	f := newFixture(t)
+	f.write("trixie", "Source: rocfft\nBinary: librocfft0,\n librocfft-dev")
+	for name, hint := range map[string]string{"librocfft-dev": "its source is rocfft/trixie", "rocft": "did you mean rocfft/trixie?"} {
+		_, err := f.target("bookworm").client.FindSource(t.Context(), name, must(LookupSuite("trixie")))
+		wantError(t, err, hint)
+	}
+}

@@ -1,0 +1,92 @@
+package archive
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/gpudeb/gpudeb/internal/testrepo"
+)
+
+func TestAptsSolutionComesWithStepsAndSizes(t *testing.T) {
+	f := newFixture(t, "a 1:2; Pre-Depends: b; Recommends: c; Size: 100; Installed-Size: 2", "b 1; Size: 10", "c 1")
+	if base := must(f.target("bookworm").Base(t.Context())); len(base.Install) != 4 {
+		t.Errorf("the base system is %s", listed(base.Install))
+	}
+	for _, run := range []string{"first", "cached"} {
+		s := must(f.solve("bookworm", "a:native, fakeroot", ""))
+		wantText(t, fmt.Sprint(run, ": ", listed(s.Install), s.Steps, s.DownloadSize(), s.InstalledSize()),
+			run+": b 1, a 1:2[{Inst b} {Conf b} {Inst a} {Conf a}] 110 2048")
+	}
+}
+
+func TestSolveFromADpkgStatus(t *testing.T) {
+	f := newFixture(t, "a 2; Conflicts: old", "b 2")
+	status := paragraphs("a 1; Status: install ok installed", "b 1; Status: install ok installed",
+		"old 1; Status: install ok installed", "base-files 1; Status: install ok installed")
+	s := must(f.target("bookworm").Solve(t.Context(), Request{Depends: relations("a (>= 2), b"), Status: []byte(status)}))
+	wantText(t, fmt.Sprint(listed(s.Install), s.Remove), "a 2[old]")
+}
+
+func TestAVersionThatAptWouldNotTryIsFound(t *testing.T) {
+	f := newFixture(t, "libnccl-dev 2+cuda11.8; Depends: libnccl2 (= 2+cuda11.8)", "libnccl2 2+cuda11.8",
+		"libnccl-dev 2+cuda12.4; Depends: libnccl2 (= 2+cuda12.4)", "libnccl2 2+cuda12.4")
+	wantText(t, listed(must(f.solve("bookworm", "libnccl-dev (= 2+cuda11.8)", "")).Install), "libnccl2 2+cuda11.8, libnccl-dev 2+cuda11.8")
+}
+
+func TestBackportsSupplyOnlyWhatTheSuiteCannot(t *testing.T) {
+	f := newFixture(t, "a 1", "b 1")
+	f.write("bookworm-backports", paragraphs("a 2; Depends: b", "b 2", "fakeroot 2", "apt 2"))
+	wantText(t, listed(must(f.solve("bookworm-backports", "a", "")).Install), "a 1")
+	wantText(t, listed(must(f.solve("bookworm-backports", "a (>= 2)", "")).Install), "b 1, a 2")
+	wantText(t, listed(must(f.solve("bookworm-backports", "fakeroot (>= 2)", "")).Install), "fakeroot 2")
+	_, err := f.solve("bookworm", "a (>= 2)", "")
+	wantError(t, err, "there is only a 1")
+}
+
+func TestTheBaseSystemIsNotGivenUpForADependency(t *testing.T) {
+	f := newFixture(t, "a 1; Conflicts: build-essential", "b 1; Conflicts: fakeroot")
+	_, err := f.solve("bookworm", "a", "")
+	wantError(t, err, "a 1 conflicts with build-essential 1")
+	_, err = f.solve("bookworm", "", "base-files")
+	wantError(t, err, "Build-Conflicts rules out base-files 1")
+	wantText(t, fmt.Sprint(must(f.solve("bookworm", "b", "")).Remove), "[fakeroot]")
+}
+
+func TestExtraPackagesAndTheLocalRepositoryAreOffered(t *testing.T) {
+	f := newFixture(t, "a 1", "b 1")
+	debs, repo, downloads := t.TempDir(), filepath.Join(t.TempDir(), "my repo"), t.TempDir()
+	f.ExtraPackages, f.Repo = []string{debs}, repo
+	wantText(t, listed(must(f.solve("bookworm", "a", "")).Install), "a 1")
+
+	must(testrepo.Deb(filepath.Join(debs, "a 100%.deb"), "Package: a\nVersion: 2\nArchitecture: all\nDepends: b (>= 2)"))
+	check(testrepo.Write(repo, "bookworm", paragraphs("b 2~bpo+1; Deb: yes", "b 2+x; Deb: yes")))
+	s := must(f.solve("bookworm", "a", ""))
+	wantText(t, listed(s.Install), "b 2+x, a 2")
+	check(f.target("bookworm").Download(t.Context(), []File{s.Install[0].File, s.Install[1].File}, downloads, nil))
+	if entries := must(os.ReadDir(downloads)); len(entries) != 2 || !entries[0].Type().IsRegular() {
+		t.Errorf("downloaded %v", entries)
+	}
+}
+
+func TestAdviceOrdersTheBackports(t *testing.T) {
+	f := newFixture(t, "old 1", "libc 1; Section: libs")
+	f.write("bookworm-backports", paragraphs("old 2~bpo"))
+	f.write("trixie", paragraphs(
+		"libfft-dev 1; Source: fft; Depends: libfft0 (= 1)", "libfft0 1; Source: fft; Section: libs; Depends: libc (>= 2), fft-data",
+		"libc 2; Section: libs", "fft-data 1", "cc 1", "boot 1", "hen 1", "egg 1"),
+		"Source: fft\nBuild-Depends: old, cc, tester <!nocheck>, other [arm64]", "Source: cc\nBuild-Depends: boot",
+		"Source: hen\nBuild-Depends: egg", "Source: egg\nBuild-Depends: hen, nest")
+	advise := func(depends string) Advice {
+		_, err := f.solve("bookworm", depends, "")
+		problems, _ := errors.AsType[Unsatisfiable](err)
+		return must(f.target("bookworm").Advise(t.Context(), problems, []string{"nocheck"}))
+	}
+	advice := advise("old (>= 2~), libfft-dev, unheard-of")
+	wantText(t, fmt.Sprint(advice.Backported, advice.From, advice.Order, advice.Cycle),
+		"[old 2~bpo <nil> <nil>] [/ fft/trixie /] [boot/trixie cc/trixie fft/trixie fft-data/trixie] []")
+	advice = advise("hen")
+	wantText(t, fmt.Sprint(advice.Order, advice.Cycle, advice.Lacking), "[egg/trixie hen/trixie] [hen egg] nest")
+}
