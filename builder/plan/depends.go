@@ -31,6 +31,9 @@ func (p planner) solve(ctx context.Context, c *Cell) (err error) {
 	for i, problem := range problems {
 		f := problem.Finding()
 		f.Remedy = remedy(c, problem, advice.Backported[i], advice.From[i])
+		if len(problem.Wanted) > 0 {
+			f = p.pkg.Packaging.Place(f, c.Spec.Flavour, problem.Wanted[0].Name)
+		}
 		c.Findings = append(c.Findings, f)
 	}
 	if len(advice.Order) > 0 {

@@ -33,7 +33,10 @@ func (p planner) hazards(ctx context.Context, c *Cell) (finding.List, error) {
 	if c.Toolchain.CUDA.IsZero() && c.Toolchain.HIP.IsZero() {
 		return nil, nil
 	}
-	key := c.InputHash
+	key, err := p.pkg.UpstreamKey(ctx, c.Spec)
+	if err != nil {
+		return nil, err
+	}
 	var found finding.List
 	cached := p.hazardsPath(key, c.Toolchain)
 	if data, err := os.ReadFile(cached); err == nil && json.Unmarshal(data, &found) == nil {
