@@ -1,0 +1,206 @@
+package sandbox
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/control/relation"
+)
+
+func TestEachBackendPassesTheSettingsOnAndCollectsTheResults(t *testing.T) {
+	for _, backend := range []Backend{Layered, Host, Sbuild} {
+		t.Run(string(backend), func(t *testing.T) {
+			f := newFixture(t)
+			if err := (Builder{Backend: backend}).Check(t.Context()); err != nil {
+				t.Skip("SKIPPED:", err)
+			}
+			depends := ""
+			if backend != Host { // a test must not install anything on this machine
+				depends = "extra"
+				f.deb("extra", "1", "", nil)
+			}
+			r := f.request(depends, `echo "[$DEB_BUILD_PROFILES] [$DEB_BUILD_OPTIONS]"`)
+			r.Since, r.Profiles, r.Options, r.Parallel = "1:1", []string{"nocheck", "pkg.probe.x"}, []string{"nostrip terse"}, 7
+			result, err := f.try(backend, r)
+			f.must(err)
+			f.contains(f.log.String(), "[nocheck pkg.probe.x]", "nostrip", "terse", "parallel=7")
+			changes := f.run(r.Out, "cat", result.Changes)
+			f.contains(changes, "\nDistribution: "+r.Target.Suite.Codename+"\n", "Change 1:3", "Change 1:2")
+			stem := "probe_3_" + r.Target.Arch
+			if got := strings.Fields(f.run(r.Out, "ls", "-A")); strings.Contains(changes, "Change 1:1") ||
+				!slices.Equal(got, []string{stem + ".buildinfo", stem + ".changes", stem + ".deb"}) || len(result.Files) != 3 {
+				t.Errorf("results: %v, %v\n%s", got, result.Files, changes)
+			}
+			f.fails(backend, f.request("", "exit 3"), TagBuildFailed, "failed")
+		})
+	}
+}
+
+func TestTheHostBackendRefusesAnotherSuite(t *testing.T) {
+	f := newFixture(t)
+	r := f.request("", "")
+	r.Target.Suite.Codename = "other"
+	_, err := f.try(Host, r)
+	f.contains(err.Error(), "not other", "container")
+}
+
+func TestLayersAreSharedAndRenewed(t *testing.T) {
+	f := newFixture(t)
+	f.deb("compiler", "1", "Depends: backend-a | backend-b\n", nil)
+	for _, name := range []string{"backend-a", "backend-b", "first", "second"} {
+		f.deb(name, "1", "", nil)
+	}
+	build := func(depends, script string) Result {
+		r := f.request(depends, script)
+		r.Toolkit = relation.Names("compiler")
+		return f.build(r)
+	}
+	f.layersAbove(build("compiler, first", ""), "toolkit new backend-a=1 compiler=1", "dependencies new first=1")
+	f.layersAbove(build("compiler, first", ""), "toolkit reused backend-a=1 compiler=1", "dependencies reused first=1")
+	if strings.Contains(f.log.String(), "Unpacking") {
+		t.Errorf("a rebuild installed something:\n%s", &f.log)
+	}
+	f.layersAbove(build("compiler, second", "test ! -e /usr/share/first"), "toolkit reused backend-a=1 compiler=1", "dependencies new second=1")
+	f.layersAbove(build("backend-b, compiler", "test ! -e /usr/share/backend-a"), "dependencies new backend-b=1 compiler=1")
+	f.deb("compiler", "2", "", nil)
+	f.layersAbove(build("compiler, first", "grep 2 /usr/share/compiler"), "toolkit new compiler=2", "dependencies new first=1")
+	f.deb("first", "1", "", map[string]string{"usr/share/rebuilt": ""})
+	f.layersAbove(build("compiler, first", "test -e /usr/share/rebuilt"), "toolkit reused compiler=2", "dependencies new first=1")
+}
+
+func TestToolkitsThatDifferALittleShareTheirBulk(t *testing.T) {
+	f := newFixture(t)
+	f.deb("bulk", "1", "Installed-Size: 1100000\n", nil)
+	f.deb("driver", "1", "Depends: bulk\n", nil)
+	f.deb("library", "1", "", nil)
+	r := f.request("driver, library", "")
+	r.Toolkit = r.Depends
+	f.layersAbove(f.build(r), "toolkit new bulk=1", "toolkit new driver=1 library=1")
+	r = f.request("driver", "")
+	r.Toolkit = r.Depends
+	f.layersAbove(f.build(r), "toolkit reused bulk=1", "toolkit new driver=1")
+}
+
+func TestInstallationFollowsAptAndLayersKeepDeletions(t *testing.T) {
+	f := newFixture(t)
+	noise := make([]byte, 2*worthInflating)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	f.deb("early", "1", "", map[string]string{"noise": string(noise), "DEBIAN/postinst": "#!/bin/sh\nrm -r /usr/share/doc/bash\ntouch /configured\n"})
+	f.deb("late", "1", "Pre-Depends: early\n", map[string]string{"DEBIAN/preinst": "#!/bin/sh\ntest -e /configured\n"})
+	r := f.request("late", "test ! -e /usr/share/doc/bash; test ! -e /usr/bin/fakeroot-sysv; test $(stat -c %s /noise) = 524288; test -z \"$(dpkg --audit)\"")
+	r.Conflicts = relation.Names("fakeroot")
+	f.build(r)
+}
+
+func TestConcurrentBuildsMakeALayerOnce(t *testing.T) {
+	f := newFixture(t)
+	f.deb("wanted", "1", "", nil)
+	var builds sync.WaitGroup
+	reused := make([]bool, 3)
+	for i := range reused {
+		r := f.request("wanted", "test -e /usr/share/wanted")
+		builds.Go(func() {
+			result, err := Builder{Cache: testCache}.Build(t.Context(), r)
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			reused[i] = result.Layers[1].Reused
+		})
+	}
+	builds.Wait()
+	if made := slices.DeleteFunc(reused, func(r bool) bool { return r }); len(made) != 1 {
+		t.Errorf("the layer was made %d times", len(made))
+	}
+}
+
+func TestCachedLayersNeedNoDownloads(t *testing.T) {
+	f := newFixture(t)
+	r := f.request("m4", "m4 --version")
+	f.build(r)
+	f.must(os.RemoveAll(filepath.Join(testCache.Dir, debsDir)))
+	client, err := archive.New(t.Context(), archive.Options{CacheDir: testCache.Dir, Offline: true})
+	f.must(err)
+	r.Target, err = client.Target(r.Target.Suite)
+	f.must(err)
+	f.build(r)
+}
+
+func TestAFailedInstallationIsExplainedAndNotCached(t *testing.T) {
+	f := newFixture(t)
+	f.deb("faulty", "1", "", map[string]string{"DEBIAN/postinst": "#!/bin/sh\necho no such luck\nexit 1\n"})
+	r := f.request("faulty", "")
+	f.fails(Layered, r, TagInstallFailed, "no such luck")
+	f.fails(Layered, r, TagInstallFailed, "package faulty")
+}
+
+func TestAnInstallationThatCannotFitIsRefused(t *testing.T) {
+	f := newFixture(t)
+	f.deb("vast", "1", "Installed-Size: 1000000000000\n", nil)
+	_, err := f.try(Layered, f.request("vast", ""))
+	if err == nil {
+		t.Fatal("no error")
+	}
+	f.contains(err.Error(), "needs 1.0 PB", "cache prune")
+}
+
+func TestALicenceNeedsExplicitAcceptance(t *testing.T) {
+	f := newFixture(t)
+	f.deb("encumbered", "1", "Depends: debconf\n", map[string]string{
+		"DEBIAN/templates": "Template: encumbered/question\nType: select\nChoices: I do not agree, I Agree\nDefault: I do not agree\nDescription: Do you agree to the License?\n",
+		"DEBIAN/postinst":  "#!/bin/sh -e\n. /usr/share/debconf/confmodule\ndb_get encumbered/question\necho $RET >/answer\n",
+	})
+	r := f.request("encumbered", "grep -x 'I Agree' /answer")
+	f.fails(Layered, r, TagLicenceNotAccepted, "--accept-licence encumbered")
+	accepting := r
+	accepting.AcceptLicences = []string{"encumbered"}
+	f.build(accepting)
+	f.fails(Layered, r, TagLicenceNotAccepted, "--accept-licence encumbered")
+}
+
+func TestAFailedBuildOpensAShellInItsTree(t *testing.T) {
+	f := newFixture(t)
+	child := f.child(f.request("", "echo evidence-$((6*7)) >clue; exit 1"))
+	child.Stdin = strings.NewReader("cat clue; tty; whoami\n")
+	out, err := child.CombinedOutput()
+	f.must(err)
+	f.contains(string(out), "opening a shell", "evidence-42", "/dev/pts/0", "builder", "result: dpkg-buildpackage failed")
+}
+
+func TestCcacheSparesASecondCompilation(t *testing.T) {
+	f := newFixture(t)
+	f.deb("nvcc", "1", "", map[string]string{"usr/bin/nvcc": "#!/bin/sh\nexec /usr/bin/gcc $NVCC_APPEND_FLAGS \"$@\"\n"})
+	hits := func(flags, want string) {
+		t.Helper()
+		r := f.request("nvcc", "export NVCC_APPEND_FLAGS="+flags+`
+			echo 'int x;' >a.c; ccache -z; gcc -c a.c -o a.o; /usr/bin/nvcc -c a.c -o b.o; ccache --print-stats | grep ^direct_cache_hit`)
+		r.Ccache = true
+		f.build(r)
+		f.contains(f.log.String(), "direct_cache_hit\t"+want)
+	}
+	hits("-DA", "0")
+	hits("-DA", "2")
+	hits("-DB", "1")
+}
+
+func TestPruningSparesWhatABuildUses(t *testing.T) {
+	f := newFixture(t)
+	f.deb("busy", "1", "", nil)
+	f.deb("idle", "1", "", map[string]string{"DEBIAN/postinst": "#!/bin/sh\ninstall -d -m 700 -o nobody /private\ntouch /private/file\n"})
+	idle := f.build(f.request("idle", "")).Layers[1].Key
+	r := f.request("busy", "echo now waiting; sleep 1000")
+	child := f.startChild(r, "now waiting")
+	defer func() { _, _ = child.Process.Kill(), child.Wait() }()
+	removed, err := testCache.Prune(t.Context(), PruneOptions{All: true})
+	f.must(err)
+	left, err := os.ReadDir(filepath.Join(testCache.Dir, layersDir))
+	if err != nil || len(left) != 2 || !slices.ContainsFunc(removed, func(e Entry) bool { return e.Name == idle }) {
+		t.Errorf("left %v (%v) after removing %v", left, err, removed)
+	}
+}

@@ -1,0 +1,73 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/internal/progress"
+)
+
+// debName is a package's name in the cache and wherever it is staged.
+func debName(p *archive.Package) string {
+	return filepath.Base(p.Name + "_" + p.File.SHA256[:min(16, len(p.File.SHA256))] + ".deb")
+}
+
+func (c Cache) debPath(p *archive.Package) string { return filepath.Join(c.Dir, debsDir, debName(p)) }
+
+// downloadSize is how much of the packages the cache lacks.
+func (c Cache) downloadSize(packages []*archive.Package) (size int64) {
+	for _, p := range packages {
+		if _, err := os.Stat(c.debPath(p)); err != nil {
+			size += p.File.Size
+		}
+	}
+	return size
+}
+
+// download sees that the packages are in the cache, and intact. The job must hold the lock on the downloads.
+func (j *job) download(ctx context.Context, packages []*archive.Package, sink progress.Sink) error {
+	var files []archive.File
+	for _, p := range packages {
+		if path := j.cache.debPath(p); hasChecksum(path, p.File.SHA256) {
+			touch(path)
+			continue
+		}
+		file := p.File
+		file.Name = debName(p)
+		files = append(files, file)
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	dir, err := j.newDir("download")
+	if err != nil {
+		return err
+	}
+	if err := j.Target.Download(ctx, files, dir, sink); err != nil {
+		return err
+	}
+	for _, file := range files {
+		path := filepath.Join(j.cache.Dir, debsDir, file.Name)
+		if err := os.Rename(filepath.Join(dir, file.Name), path); err != nil {
+			return err
+		}
+		touch(path) // apt gives it the server's time
+	}
+	return nil
+}
+
+func hasChecksum(path, want string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, file)
+	return err == nil && hex.EncodeToString(sum.Sum(nil)) == want
+}

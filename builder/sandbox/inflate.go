@@ -1,0 +1,73 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/gpudeb/gpudeb/internal/tool"
+)
+
+var dpkgDeb = tool.Tool{Name: "dpkg-deb", Package: "dpkg"}
+
+// inflateDeb writes a package again with no compression, in the format of deb(5).
+// If this machine's dpkg cannot, it leaves the package as it is, for the target's dpkg to judge.
+func inflateDeb(ctx context.Context, from, to string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	out, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out, "!<arch>\n%s2.0\n", arHeader("debian-binary", 4))
+	err = errors.Join(err, appendMember(ctx, out, "control.tar", "--ctrl-tarfile", from),
+		appendMember(ctx, out, "data.tar", "--fsys-tarfile", from), out.Close())
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return errors.Join(os.Remove(to), os.Link(from, to))
+}
+
+func arHeader(name string, size int64) []byte {
+	return fmt.Appendf(nil, "%-16s%-12d%-6d%-6d%-8o%-10d`\n", name, 0, 0, 0, 0o100644, size)
+}
+
+// appendMember lets dpkg-deb write straight into the archive, and then fills in the member's header.
+func appendMember(ctx context.Context, out *os.File, name, option, deb string) error {
+	blank := arHeader(name, 0)
+	start, err := out.Seek(int64(len(blank)), io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	cmd := dpkgDeb.Command(ctx, option, deb)
+	cmd.Stdout, cmd.Stderr = out, new(bytes.Buffer)
+	// dpkg-deb decompresses in a child, which must end with it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	// Yield to dpkg, whose work cannot be spread over CPUs.
+	if own, err := syscall.Getpriority(syscall.PRIO_PROCESS, 0); err == nil {
+		const niceBias, yield = 20, 7
+		_ = syscall.Setpriority(syscall.PRIO_PGRP, cmd.Process.Pid, niceBias-own+yield)
+	}
+	if err := cmd.Wait(); err != nil {
+		return err
+	}
+	end, err := out.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	header := arHeader(name, end-start)
+	if len(header) != len(blank) || (end-start)%2 != 0 {
+		return fmt.Errorf("%s of %s does not fit an archive", name, deb)
+	}
+	_, err = out.WriteAt(header, start-int64(len(header)))
+	return err
+}

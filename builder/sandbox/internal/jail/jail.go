@@ -1,0 +1,215 @@
+// Package jail runs commands in new namespaces, as root or as a user with subordinate ids.
+//
+// A jail's first process is the running program itself, started again under the name gpudeb-sandbox.
+// This package's init takes that process over, so a program that imports it needs no hook in main.
+// The process serves requests from a socket, and ends when the socket does: however the program dies,
+// nothing in the jail outlives it.
+package jail
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// The unprivileged user's id is one that Debian reserves, so that in root's jails it is nobody's on the host.
+const (
+	UserID   = 65000
+	UserName = "builder"
+	Hostname = "gpudeb"
+)
+
+// Options says what a jail shares with the host. The zero value shares only the file system, until Enter.
+type Options struct {
+	Network  bool
+	Terminal bool // the process's standard input and output, for Interact
+}
+
+// Jail is a running set of namespaces. It does one thing at a time.
+type Jail struct {
+	ctx     context.Context
+	init    *exec.Cmd
+	socket  *os.File
+	replies *json.Decoder
+}
+
+// Command is a program to run in a jail. When it ends, so does every process that it started.
+type Command struct {
+	Args        []string
+	Env         []string // the whole environment; its PATH finds the program
+	Dir         string
+	Interactive bool // set by Interact
+}
+
+// ExitError is a command that ran and did not succeed.
+type ExitError struct {
+	Program string
+	Status  int // 128 plus the number of a fatal signal
+}
+
+func (e *ExitError) Error() string {
+	return fmt.Sprintf("%s failed with exit status %d", e.Program, e.Status)
+}
+
+// ExitCode returns Status, like the method of exec.ExitError.
+func (e *ExitError) ExitCode() int { return e.Status }
+
+// request has one field set.
+type request struct {
+	Enter   *System  `json:",omitempty"`
+	Run     *Command `json:",omitempty"`
+	Workdir string   `json:",omitempty"`
+	Remove  string   `json:",omitempty"`
+}
+
+// reply is a piece of a command's output, or else the end of a request.
+type reply struct {
+	Output []byte `json:",omitempty"`
+	Error  string `json:",omitempty"`
+	Status int    `json:",omitempty"`
+}
+
+// Start makes a jail. Everything in it is killed when ctx ends.
+func Start(ctx context.Context, options Options) (*Jail, error) {
+	ids, err := CurrentIdentity()
+	if err != nil {
+		return nil, err
+	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(pair[0]), "jail"), os.NewFile(uintptr(pair[1]), "jail")
+	j := &Jail{ctx: ctx, init: initCommand(ctx, ids, options), socket: ours, replies: json.NewDecoder(ours)}
+	j.init.ExtraFiles = []*os.File{theirs}
+	err = j.init.Start()
+	theirs.Close()
+	if err != nil {
+		ours.Close()
+		return nil, errors.Join(ctx.Err(), notAllowed(ids, err))
+	}
+	if err := j.greet(ids); err != nil {
+		j.Close()
+		return nil, err
+	}
+	return j, nil
+}
+
+func initCommand(ctx context.Context, ids Identity, options Options) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "/proc/self/exe")
+	cmd.Args, cmd.Env, cmd.Stderr = []string{initName}, []string{}, os.Stderr
+	flags := uintptr(unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC)
+	if !ids.root {
+		cmd.Args[0] = unmappedName
+		flags |= unix.CLONE_NEWUSER
+	}
+	if !options.Network {
+		flags |= unix.CLONE_NEWNET
+	}
+	if options.Terminal {
+		cmd.Stdin, cmd.Stdout = os.Stdin, os.Stdout
+	}
+	// A session of its own has no controlling terminal, so nothing inside can type into the user's.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: flags, Setsid: true}
+	return cmd
+}
+
+// greet gives the first process its ids, and waits until it is ready.
+func (j *Jail) greet(ids Identity) error {
+	if !ids.root {
+		if err := ids.mapInto(j.ctx, j.init.Process.Pid); err != nil {
+			return notAllowed(ids, err)
+		}
+		if _, err := j.socket.Write([]byte{'\n'}); err != nil {
+			return err
+		}
+	}
+	if _, err := j.await(io.Discard); err != nil {
+		return notAllowed(ids, err)
+	}
+	return nil
+}
+
+// Close kills everything in the jail, and returns once its mounts are gone.
+func (j *Jail) Close() {
+	_ = j.init.Process.Kill()
+	_ = j.init.Wait()
+	j.socket.Close()
+}
+
+// Enter makes system the jail's root directory. The host's files are out of reach from then on.
+func (j *Jail) Enter(system System) error {
+	_, err := j.call(request{Enter: &system}, io.Discard)
+	return err
+}
+
+// Workdir is where Mount shows a directory.
+const Workdir = "/tmp"
+
+// Mount shows the host's dir at Workdir, for host programs that cannot cope with every path.
+func (j *Jail) Mount(dir string) error {
+	_, err := j.call(request{Workdir: dir}, io.Discard)
+	return err
+}
+
+// Run runs a command and copies what it prints to output. If the command fails, the error is an *ExitError.
+func (j *Jail) Run(command Command, output io.Writer) error {
+	status, err := j.call(request{Run: &command}, output)
+	if err == nil && status != 0 {
+		return &ExitError{Program: command.Args[0], Status: status}
+	}
+	return err
+}
+
+// RemoveAll is os.RemoveAll for a tree that may hold files of a jail's users.
+func RemoveAll(path string) error {
+	err := os.RemoveAll(path)
+	if err == nil || os.Geteuid() == 0 {
+		return err
+	}
+	j, err := Start(context.Background(), Options{Network: true}) // a network namespace is slow to make
+	if err != nil {
+		return fmt.Errorf("removing %s: %w", path, err)
+	}
+	defer j.Close()
+	_, err = j.call(request{Remove: path}, io.Discard)
+	return err
+}
+
+func (j *Jail) call(r request, output io.Writer) (status int, err error) {
+	if err := json.NewEncoder(j.socket).Encode(r); err != nil {
+		return 0, j.lost(err)
+	}
+	return j.await(output)
+}
+
+func (j *Jail) await(output io.Writer) (status int, err error) {
+	for {
+		var r reply
+		switch err := j.replies.Decode(&r); {
+		case err != nil:
+			return 0, j.lost(err)
+		case r.Error != "":
+			return 0, errors.New(r.Error)
+		case r.Output == nil:
+			return r.Status, nil
+		}
+		if _, err := output.Write(r.Output); err != nil {
+			return 0, err
+		}
+	}
+}
+
+func (j *Jail) lost(err error) error {
+	if j.ctx.Err() != nil {
+		return j.ctx.Err()
+	}
+	return fmt.Errorf("the sandbox's first process died: %w", err)
+}

@@ -1,0 +1,138 @@
+package jail
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+)
+
+// run runs a command, in the jail's first process.
+func (s *server) run(c Command) (status int, err error) {
+	for _, setting := range c.Env {
+		if path, ok := strings.CutPrefix(setting, "PATH="); ok {
+			os.Setenv("PATH", path) // for exec.Command's search
+		}
+	}
+	cmd := exec.Command(c.Args[0], c.Args[1:]...)
+	cmd.Env, cmd.Dir = append([]string{}, c.Env...), c.Dir
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.user, Setsid: true}
+	start, sink := s.startPiped, io.Writer(s)
+	if c.Interactive {
+		start, sink = s.startOnTerminal, os.Stdout
+	}
+	output, err := start(cmd)
+	if err != nil {
+		return 0, err
+	}
+	defer output.Close()
+	defer func() { _ = cmd.Process.Release() }()
+	copied := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(sink, output) // a terminal ends with an error
+		close(copied)
+	}()
+	status = reap(cmd.Process.Pid)
+	<-copied
+	return status, nil
+}
+
+func (s *server) startPiped(cmd *exec.Cmd) (output *os.File, err error) {
+	output, input, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+	cmd.Stdout, cmd.Stderr = input, input
+	if err := errors.Join(s.handOver(input), cmd.Start()); err != nil {
+		output.Close()
+		return nil, err
+	}
+	return output, nil
+}
+
+// startOnTerminal gives the command a terminal of the jail's, so that it never holds the user's.
+func (s *server) startOnTerminal(cmd *exec.Cmd) (output *os.File, err error) {
+	master, slave, err := pty.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer slave.Close()
+	_ = pty.InheritSize(os.Stdin, master) // input need not be a terminal
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = slave, slave, slave
+	cmd.SysProcAttr.Setctty = true
+	if err := errors.Join(s.handOver(slave), cmd.Start()); err != nil {
+		master.Close()
+		return nil, err
+	}
+	go func() {
+		for range resizes() {
+			_ = pty.InheritSize(os.Stdin, master)
+		}
+	}()
+	go func() {
+		// A terminal forgets an end of input that was typed before a change of mode, so it is typed until it is heard.
+		const endOfInput = "\x04"
+		for _, err := io.Copy(master, os.Stdin); err == nil; _, err = master.WriteString(endOfInput) {
+			time.Sleep(100 * time.Millisecond)
+		}
+	}()
+	return master, nil
+}
+
+// handOver lets a command's user open its output again, as /dev/stdout and /dev/stderr.
+func (s *server) handOver(output *os.File) error {
+	if s.user == nil {
+		return nil
+	}
+	return output.Chown(UserID, -1)
+}
+
+// reap does a first process's duty to orphans until the process pid ends. Then it kills the jail's other processes.
+func reap(pid int) (status int) {
+	for {
+		var ended unix.WaitStatus
+		switch child, err := unix.Wait4(-1, &ended, 0, nil); {
+		case errors.Is(err, unix.ECHILD):
+			return status
+		case child == pid:
+			status = ended.ExitStatus()
+			if ended.Signaled() {
+				status = 128 + int(ended.Signal())
+			}
+			_ = unix.Kill(-1, unix.SIGKILL) // init has checked that this is process 1, of its own namespace
+		}
+	}
+}
+
+// Interact runs a command on the process's terminal, which the jail must have been started with.
+func (j *Jail) Interact(command Command) error {
+	input := int(os.Stdin.Fd())
+	if before, err := term.MakeRaw(input); err == nil {
+		defer func() { _ = term.Restore(input, before) }()
+	}
+	resized := resizes()
+	defer close(resized)
+	defer signal.Stop(resized)
+	go func() {
+		for range resized {
+			_ = j.init.Process.Signal(unix.SIGWINCH)
+		}
+	}()
+	command.Interactive = true
+	return j.Run(command, io.Discard)
+}
+
+func resizes() chan os.Signal {
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, unix.SIGWINCH)
+	return resized
+}

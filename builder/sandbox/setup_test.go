@@ -1,0 +1,206 @@
+package sandbox
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gpudeb/gpudeb/builder/sandbox/internal/jail"
+	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
+
+// testCache is shared by the tests, so that they make one base system: this machine's suite, from its mirror.
+var testCache Cache
+
+// childCache, in the environment, makes the test binary a program that builds: see startChild.
+const childCache = "GPUDEB_TEST_CHILD_CACHE"
+
+func TestMain(m *testing.M) {
+	if testCache.Dir = os.Getenv(childCache); testCache.Dir != "" {
+		buildAsChild(os.Args[1], os.Args[2], os.Args[3])
+		return
+	}
+	dir, err := os.MkdirTemp("/var/tmp", "gpudeb-test")
+	if err != nil {
+		panic(err)
+	}
+	testCache.Dir = filepath.Join(dir, "a cache, with: odd $names")
+	m.Run()
+	if err := jail.RemoveAll(dir); err != nil {
+		panic(err)
+	}
+}
+
+// fixture is a directory of extra packages, and a source package to build with them.
+type fixture struct {
+	*testing.T
+	debs string
+	log  strings.Builder
+}
+
+func newFixture(t *testing.T) *fixture {
+	t.Helper()
+	if err := (Builder{}).Check(t.Context()); err != nil {
+		t.Skip("SKIPPED, the sandbox cannot run here:", err)
+	}
+	return &fixture{T: t, debs: t.TempDir()}
+}
+
+func (f *fixture) must(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatalf("%v\n%s", err, &f.log)
+	}
+}
+
+func (f *fixture) run(dir string, args ...string) string {
+	f.Helper()
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		f.Fatalf("%q: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
+
+// deb adds a binary package that holds /usr/share/NAME, with its version in it, and the given files.
+func (f *fixture) deb(name, version, fields string, files map[string]string) {
+	f.Helper()
+	root := f.TempDir()
+	f.must(writeFiles(root, files))
+	f.must(writeFiles(root, map[string]string{
+		"usr/share/" + name: version,
+		"DEBIAN/control": fmt.Sprintf("Package: %s\nVersion: %s\nArchitecture: all\nMaintainer: Test Maintainer <test@example.org>\n%sDescription: test\n",
+			name, version, fields),
+	}))
+	f.run(root, "chmod", "-R", "go+rX", ".")
+	f.run(f.debs, "dpkg-deb", "--root-owner-group", "--build", root, name+".deb")
+}
+
+// request makes a source package whose build runs script.
+func (f *fixture) request(depends, script string) Request {
+	f.Helper()
+	const entry = "probe (%s) unstable; urgency=low\n\n  * Change %[1]s.\n\n -- Test Maintainer <test@example.org>  Mon, 01 Jan 2024 00:00:00 +0000\n\n"
+	dir := f.TempDir()
+	f.must(writeFiles(dir, map[string]string{
+		"tree/script":               script,
+		"tree/debian/source/format": "3.0 (native)\n",
+		"tree/debian/changelog":     fmt.Sprintf(entry, "1:3") + fmt.Sprintf(entry, "1:2") + fmt.Sprintf(entry, "1:1"),
+		"tree/debian/control": "Source: probe\nSection: misc\nPriority: optional\nMaintainer: Test Maintainer <test@example.org>\nRules-Requires-Root: no\n" +
+			"Build-Depends: " + depends + "\n\nPackage: probe\nArchitecture: any\nDescription: test\n",
+		"tree/debian/rules": "#!/usr/bin/make -f\nclean build:\nbinary:\n\tbash -e script\n\tmkdir -p debian/tmp/DEBIAN\n" +
+			"\tdpkg-gencontrol\n\tdpkg-deb --root-owner-group --build debian/tmp ..\n",
+	}))
+	f.run(dir, "dpkg-source", "--build", "tree")
+	r, err := newRequest(f.Context(), filepath.Join(dir, "probe_3.dsc"), depends, f.debs)
+	f.must(err)
+	return r
+}
+
+func newRequest(ctx context.Context, dsc, depends, debs string) (Request, error) {
+	r := Request{Dsc: dsc, Out: filepath.Join(filepath.Dir(dsc), "out")}
+	extra, _ := filepath.Glob(debs + "/*.deb")
+	client, err := archive.New(ctx, archive.Options{CacheDir: testCache.Dir, ExtraPackages: extra})
+	if err != nil {
+		return r, err
+	}
+	suite, err := archive.HostSuite()
+	if err != nil {
+		return r, err
+	}
+	if r.Depends, err = relation.Parse(depends); err != nil {
+		return r, err
+	}
+	r.Target, err = client.Target(suite)
+	return r, err
+}
+
+func (f *fixture) try(backend Backend, r Request) (Result, error) {
+	f.log.Reset()
+	r.Log = &f.log
+	return Builder{Backend: backend, Cache: testCache}.Build(f.Context(), r)
+}
+
+func (f *fixture) build(r Request) Result {
+	f.Helper()
+	result, err := f.try(Layered, r)
+	f.must(err)
+	return result
+}
+
+// fails requires a finding with the tag, which says the text.
+func (f *fixture) fails(backend Backend, r Request, tag, text string) {
+	f.Helper()
+	_, err := f.try(backend, r)
+	if found := finding.From(err); len(found) == 0 || found[0].Tag != tag || !strings.Contains(err.Error(), text) {
+		f.Fatalf("got %v, want a finding %s with %q\n%s", err, tag, text, &f.log)
+	}
+}
+
+func (f *fixture) contains(text string, parts ...string) {
+	f.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			f.Errorf("%q is not in:\n%s", part, text)
+		}
+	}
+}
+
+// layersAbove requires the layers above the base, written as "KIND new|reused PACKAGE=VERSION...".
+func (f *fixture) layersAbove(result Result, want ...string) {
+	f.Helper()
+	var got []string
+	for _, l := range result.Layers[1:] {
+		got = append(got, fmt.Sprint(l.Kind, map[bool]string{false: " new ", true: " reused "}[l.Reused], strings.Join(l.Packages, " ")))
+	}
+	if fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want) {
+		f.Errorf("layers are %q, want %q", got, want)
+	}
+}
+
+func (f *fixture) scratchIsEmpty() {
+	f.Helper()
+	if left, err := os.ReadDir(filepath.Join(testCache.Dir, scratchDir)); err != nil || len(left) > 0 {
+		f.Errorf("scratch space holds %v (%v)", left, err)
+	}
+}
+
+// child prepares a process that builds the request, with a shell on failure, and logs to its standard output.
+func (f *fixture) child(r Request) *exec.Cmd {
+	cmd := exec.CommandContext(f.Context(), os.Args[0], r.Dsc, r.Depends.String(), f.debs)
+	cmd.Env = append(os.Environ(), childCache+"="+testCache.Dir)
+	return cmd
+}
+
+// startChild returns once the child has logged the text.
+func (f *fixture) startChild(r Request, text string) *exec.Cmd {
+	f.Helper()
+	cmd := f.child(r)
+	out, err := cmd.StdoutPipe()
+	f.must(err)
+	f.must(cmd.Start())
+	for lines := bufio.NewScanner(out); lines.Scan(); {
+		if fmt.Fprintln(&f.log, lines.Text()); strings.Contains(lines.Text(), text) {
+			return cmd
+		}
+	}
+	f.Fatalf("the build never logged %q:\n%s", text, &f.log)
+	return nil
+}
+
+func buildAsChild(dsc, depends, debs string) {
+	r, err := newRequest(context.Background(), dsc, depends, debs)
+	if err == nil {
+		r.Log, r.Shell = os.Stdout, func() { fmt.Println("opening a shell") }
+		_, err = Builder{Cache: testCache}.Build(context.Background(), r)
+	}
+	fmt.Println("result:", err)
+}
