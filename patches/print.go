@@ -8,9 +8,7 @@ import (
 )
 
 func (s *sides) appendUnified(out []byte) []byte {
-	out = appendUnifiedRange(append(out, "@@ -"...), s.oldAt, len(s.old))
-	out = appendUnifiedRange(append(out, " +"...), s.newAt, len(s.new))
-	out = s.appendHeading(append(out, " @@"...))
+	out = s.appendHeading(appendRanges(out, s.oldAt, len(s.old), s.newAt, len(s.new)))
 	done := 0
 	for _, e := range s.edits {
 		out = appendMarked(out, " ", s.old[done:e.Old])
@@ -19,6 +17,12 @@ func (s *sides) appendUnified(out []byte) []byte {
 		done = e.OldEnd
 	}
 	return appendMarked(out, " ", s.old[done:])
+}
+
+func appendRanges(out []byte, oldAt, oldCount, newAt, newCount int) []byte {
+	out = appendUnifiedRange(append(out, "@@ -"...), oldAt, oldCount)
+	out = appendUnifiedRange(append(out, " +"...), newAt, newCount)
+	return append(out, " @@"...)
 }
 
 func appendUnifiedRange(out []byte, at, count int) []byte {

@@ -37,11 +37,9 @@ type Options struct {
 type Result struct {
 	State   State
 	Reason  string           // one line; empty if there is nothing to say of a clean merge
-	Missing []string         // unless Clean or Present: the changed lines that are not there, as "FILE: +text"
+	Missing []string         // the changed lines that are not there, as "FILE: +text"
 	Changes []patches.Change // to the new files
 	Markers int              // conflicts that are marked in Changes
-	// Renames maps a path of the patch to the one that the file has now.
-	Renames map[string]string
 	// Share is how much of the patch is already there, from 0 to 1.
 	Share float64
 }
@@ -66,10 +64,10 @@ func (c *carrier) carry(changes []patches.Change) (*Result, error) {
 			return nil, err
 		}
 	}
-	if !slices.ContainsFunc(c.files, func(f *file) bool { return !f.present() }) && len(c.files) > 0 && len(c.obstacles) == 0 {
+	if c.checkRemovals(); c.allPresent() && len(c.files) > 0 && len(c.obstacles) == 0 {
 		return &Result{State: Present, Share: 1, Reason: c.Ours + " has every change"}, nil
 	}
-	r := &Result{Renames: c.renames}
+	r := &Result{}
 	var err error
 	if r.Share, r.Missing, err = c.likeness(); err != nil {
 		return nil, err
@@ -83,10 +81,15 @@ func (c *carrier) carry(changes []patches.Change) (*Result, error) {
 	switch {
 	case r.Share >= likelyShare || r.Share >= likelyShareInConflict && len(c.obstacles) > 0:
 		r.State, r.Reason = Likely, fmt.Sprintf("%s has %d%% of its changes", c.Ours, min(99, int(100*r.Share)))
+		if c.allPresent() {
+			r.Reason = summary(c.obstacles)
+		} else if len(r.Missing) == 0 {
+			r.Reason = c.Ours + " has all the lines that it adds, but other code around them"
+		}
 	case len(c.obstacles) > 0:
 		r.State, r.Reason = Conflict, summary(c.obstacles)
 	default:
-		r.Missing, r.Reason = nil, summary(c.notes)
+		r.Reason = summary(c.notes)
 	}
 	return r, nil
 }
@@ -98,10 +101,13 @@ type carrier struct {
 	files   []*file
 	targets map[string]*target
 	order   []*target
-	renames map[string]string
 
 	obstacles []string // why a person is needed
 	notes     []string // what was done beyond a plain merge
+}
+
+func (c *carrier) allPresent() bool {
+	return !slices.ContainsFunc(c.files, func(f *file) bool { return !f.present() })
 }
 
 func (c *carrier) obstaclef(format string, args ...any) {

@@ -52,10 +52,13 @@ var oneFileCases = []struct {
 	{"an insertion that repeats its context is present", "a|b|c|{|1|2|x", "a|b|c|{|1|2|y|}|{|1|2|x", "0|a|b|c|{|1|2|y|}|{|1|2|x", Present, ""},
 	{"a removal is present", "a|b|c|d|e", "a|b|d|e", "z|a|b|d|e", Present, ""},
 	{"a removed line that was edited is not", "a|b|rpath x|d|e", "a|b|d|e", "a|b|rpath y|d|e", Conflict, "both sides changed f.c:3"},
+	{"nor is one that was moved and edited", "a|b|CFLAGS += -Werror|c|d|e|f|g", "a|b|c|d|e|f|g", "a|b|c|d|e|f|g|CFLAGS += -Werror -g", Likely, "may have moved to f.c:8"},
+	{"a line that both sides moved is not doubled", "a|b|check();|c|d|e|f|g|h|i|j|k|l|m|n|o|p|q|r|s|t|u|v|w|x|y|z", "a|b|c|d|e|f|g|h|i|j|k|l|m|n|o|p|q|r|s|t|u|v|w|x|y|if (z)|check();|z",
+		"a|b|c|d|e|f|g|check();|h|i|j|k|l|m|n|o|p|q|r|s|t|u|v|w|x|y|z", Conflict, "may have moved to f.c:8"},
 	{"both sides change one line", "a|b|c|d|e", "a|b|X|d|e", "a|b|Y|d|e", Conflict, "both sides changed f.c:3"},
 	{"both sides insert at one point", "a|b|c|d", "a|b|X|c|d", "a|b|Y|c|d", Conflict, "both sides changed f.c:3"},
 	{"a removed block has grown", "a||rule:|\tone||b", "a|||b", "a||rule:|\tone|\ttwo||b", Conflict, "both sides changed"},
-	{"a line added in another place is not added again", "a|b|c|d|e|f|g|h|i", "a|b|c|#include <x.h>|d|e|f|g|h|i", "a|b|c|d|e|f|g|h|#include <x.h>|i", Likely, "of its changes"},
+	{"a line added in another place is not added again", "a|b|c|d|e|f|g|h|i", "a|b|c|#include <x.h>|d|e|f|g|h|i", "a|b|c|d|e|f|g|h|#include <x.h>|i", Likely, "has all the lines that it adds"},
 	{"a fix that upstream reworded is likely", "a|b|c|d", "a|b|if (len > max_len || !buf)|return error(E_RANGE, len);|c|d",
 		"a|b|if (len > max_len || !buf)|return fail(E_RANGE, len);|c|d", Likely, "of its changes"},
 }
@@ -68,7 +71,7 @@ func TestOneFile(t *testing.T) {
 			t.Fatal(err)
 		}
 		check(t, c.name, with, c.state, c.want)
-		if c.state == Likely {
+		if c.state == Likely || strings.Contains(c.want, "moved") {
 			continue // without the base, lines outside the hunk cannot be known to be new
 		}
 		without, err := WithoutBase(patchOf(t, base, theirs), patches.Options{}, tree, Options{})

@@ -153,10 +153,6 @@ func (c *carrier) findTarget(f *file) (*target, error) {
 	if err != nil || name == "" {
 		return t, err
 	}
-	if c.renames == nil {
-		c.renames = map[string]string{}
-	}
-	c.renames[f.Name] = name
 	c.notef("%s is now %s", f.Name, name)
 	return c.open(name)
 }

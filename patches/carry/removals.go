@@ -1,0 +1,39 @@
+package carry
+
+import "slices"
+
+// checkRemovals doubts that lines which are gone from their place were really removed. Upstream may have
+// moved and edited them, and then the patch has work left to do. Only a patch whose every edit is present,
+// and which also adds something, needs no such check.
+func (c *carrier) checkRemovals() {
+	adds := func(f *file) bool { return !f.onlyRemoves(f.edits) }
+	if c.allPresent() && slices.ContainsFunc(c.files, adds) {
+		return
+	}
+	for _, f := range c.files {
+		for _, e := range f.edits {
+			if e.state != present || e.New < e.NewEnd {
+				continue
+			}
+			if line := f.reappearance(e); line >= 0 {
+				c.obstaclef("a line that the patch removes may have moved to %s:%d", f.target.name, line+1)
+			}
+		}
+	}
+}
+
+// reappearance returns the target's line that one of an edit's removed lines may have become, or -1.
+func (f *file) reappearance(e *edit) int {
+	const mostCompared = 10
+	onto := f.target.text
+	removed := slices.DeleteFunc(slices.Clone(f.removed(e)), func(key []byte) bool { return !hasWord(key) || len(f.base.where(key)) > 1 })
+	for _, key := range removed {
+		if lines := onto.where(key); len(lines) > 0 {
+			return lines[0]
+		}
+	}
+	removed = removed[:min(mostCompared, len(removed))]
+	return slices.IndexFunc(onto.keys, func(gained []byte) bool {
+		return !f.base.has(gained) && !f.theirs.has(gained) && slices.ContainsFunc(removed, func(key []byte) bool { return similar(key, gained) })
+	})
+}
