@@ -1,0 +1,47 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func init() { topics["rebase"] = benchRebase }
+
+// gbpRebase does with git what a rebase does, skipping each patch that conflicts.
+const gbpRebase = `
+git init -q -b debian . && git add -Af -- . ':!debian' && git commit -qm old && git branch upstream
+git add -Af debian && git commit -qm packaging
+gbp pq import && git checkout -q debian
+gbp import-orig --no-interactive --no-symlink-orig --debian-branch=debian --upstream-version=999 "$NEW"
+gbp pq rebase || until git rebase --skip; do test -d .git/rebase-merge; done
+gbp pq export`
+
+// gpudebRebase likewise skips each patch that needs a person.
+const gpudebRebase = `
+"$GPUDEB" rebase "$NEW" || until "$GPUDEB" rebase --skip; do test -d .gpudeb-rebase; done
+test ! -e .gpudeb-rebase`
+
+// benchRebase carries bookworm's series to trixie's upstream release.
+func benchRebase(s *session) {
+	names := []string{"pycuda", "haproxy", "curl", "starpu"}
+	if s.heavy {
+		names = append(names, "tiff", "sudo", "magma", "rocrand")
+	}
+	for _, name := range names {
+		origs, err := filepath.Glob(filepath.Join(filepath.Dir(s.source(name+"/trixie")), name+"_*.orig.tar.*"))
+		check(err)
+		origs = slices.DeleteFunc(origs, func(file string) bool { return strings.HasSuffix(file, ".asc") })
+		env := []string{
+			"OLD=" + s.source(name+"/bookworm"), "NEW=" + origs[len(origs)-1], "GIT_CONFIG_GLOBAL=" + os.DevNull, "GBP_CONF_FILES=" + os.DevNull,
+			"GIT_AUTHOR_NAME=Bench", "GIT_AUTHOR_EMAIL=bench@example.org", "GIT_COMMITTER_NAME=Bench", "GIT_COMMITTER_EMAIL=bench@example.org",
+		}
+		timed := func(text string, runs int) timing {
+			const prepare = `rm -rf tree && dpkg-source -q --no-check --no-copy --skip-patches -x "$OLD" tree && sync -f tree`
+			return s.time(job{prepare: prepare, command: script("cd tree" + text), env: env, runs: runs})
+		}
+		s.compare("rebase "+name, timed(gpudebRebase, 3), "git and gbp pq", timed(gbpRebase, 1))
+	}
+	s.shell(s.dir, "rm -rf tree")
+}

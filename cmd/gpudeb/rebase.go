@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/control/changelog"
+	"github.com/gpudeb/gpudeb/quilt/rebase"
+	"github.com/urfave/cli/v2"
+)
+
+func init() { addCommand(rebaseCommand) }
+
+func rebaseCommand() *cli.Command {
+	mode := func(name, usage string) cli.Flag {
+		return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
+	}
+	return &cli.Command{
+		Name:      "rebase",
+		Category:  groupBackport,
+		Usage:     "move the packaging and its patches to a new upstream release",
+		ArgsUsage: "NEW-UPSTREAM",
+		Description: `Replaces the upstream files of this source tree with those of a tarball or
+directory, gives each patch a verdict, and writes the changelog. It drops only
+the patches that upstream is proven to have, and stops at any that needs you.
+
+Example:
+  gpudeb rebase ../saxpy_1.1.orig.tar.gz`,
+		Flags: []cli.Flag{
+			mode("dry-run", "give every patch its verdict, and change nothing"),
+			&cli.StringFlag{Name: "history", Usage: "also look for the patches in upstream's git repository at `DIR`", TakesFile: true},
+			&cli.StringFlag{Name: "upstream-version", Usage: "the new release's `VERSION`, if its name does not say"},
+			mode("continue", "keep the waiting patch as the tree now has it, and go on"),
+			mode("skip", "drop the waiting patch, and go on"),
+			mode("abort", "put the tree back as it was before the rebase"),
+			jsonFlag(),
+		},
+		Action: runRebase,
+	}
+}
+
+type rebaseStep func(context.Context, string, rebase.Options) (*rebase.Report, error)
+
+// chooseRebaseStep returns what the flags ask for.
+func chooseRebaseStep(c *cli.Context) (rebaseStep, error) {
+	steps := map[string]rebaseStep{"dry-run": rebase.DryRun, "continue": rebase.Continue, "skip": rebase.Skip, "abort": rebase.Abort}
+	modes := slices.DeleteFunc([]string{"dry-run", "continue", "skip", "abort"}, func(name string) bool { return !c.Bool(name) })
+	starts := len(modes) == 0 || modes[0] == "dry-run"
+	switch {
+	case len(modes) > 1:
+		return nil, usageErrorf(c, "--%s and --%s cannot be used together", modes[0], modes[1])
+	case starts && c.NArg() != 1:
+		return nil, usageErrorf(c, "give one tarball or directory, that of the new release")
+	case !starts && (c.NArg() > 0 || c.IsSet("history") || c.IsSet("upstream-version")):
+		return nil, usageErrorf(c, "--%s goes by the release and options that the rebase was started with", modes[0])
+	case len(modes) == 0:
+		return rebase.Start, nil
+	}
+	return steps[modes[0]], nil
+}
+
+func runRebase(c *cli.Context) error {
+	step, err := chooseRebaseStep(c)
+	if err != nil {
+		return err
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	var progress display
+	options := rebase.Options{
+		Upstream: c.Args().First(), Version: c.String("upstream-version"), History: c.String("history"),
+		Author: changelog.Author(os.Getenv), Progress: progress.sink("rebase"),
+	}
+	if cache, err := cacheDir(); err == nil {
+		options.RescueDir = filepath.Join(cache, "rescued")
+	}
+	report, err := step(c.Context, rebase.FindRoot(dir), options)
+	if progress.close(); err != nil {
+		return err
+	}
+	if err := show(c, report, func(w io.Writer) { printRebase(c, w, report) }); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(report.Patches, func(p rebase.Outcome) bool { return p.Verdict.NeedsPerson() && p.Choice == "" }) {
+		return errVerdict
+	}
+	return nil
+}
+
+func printRebase(c *cli.Context, w io.Writer, r *rebase.Report) {
+	for _, p := range r.Patches[r.Earlier:] {
+		printOutcome(w, p, p.Name == r.Waiting)
+	}
+	printFindings(c.App.ErrWriter, r.Findings)
+	switch {
+	case c.Bool("abort"):
+		fmt.Fprintln(w, "The tree is as it was before the rebase.")
+	case c.Bool("dry-run"):
+		fmt.Fprintf(w, "%s. Nothing was changed.\n", tallyOutcomes(r.Patches))
+	case r.Waiting == "":
+		fmt.Fprintf(w, "Now at %s: %s.\nThe old tree is kept in %s; remove it when you like.\n", r.Version, tallyOutcomes(r.Patches), r.OldTree)
+	default:
+		work := "check the files (gpudeb diff shows the merge)"
+		if len(r.Marked) > 0 {
+			work = "resolve the conflicts in " + strings.Join(r.Marked, ", ")
+		}
+		fmt.Fprintf(w, "\nStopped at %s.\n  to keep it:  %s, then: gpudeb rebase --continue\n", r.Waiting, work)
+		fmt.Fprintln(w, "  to drop it:  gpudeb rebase --skip\n  to give up:  gpudeb rebase --abort")
+	}
+}
+
+// printOutcome shows the first few of the missing lines, or all.
+func printOutcome(w io.Writer, p rebase.Outcome, all bool) {
+	if p.Choice != "" {
+		fmt.Fprintf(w, "%-15s  %s\n", p.Choice, p.Name)
+		return
+	}
+	fmt.Fprintf(w, "%-15s  %s: %s\n", p.Verdict, p.Name, p.Reason)
+	for i, line := range p.Missing {
+		if i == 5 && !all {
+			fmt.Fprintf(w, "    and %d more, which --json lists\n", len(p.Missing)-i)
+			break
+		}
+		fmt.Fprintf(w, "    missing from %s\n", line)
+	}
+}
+
+func tallyOutcomes(outcomes []rebase.Outcome) string {
+	counts := map[string]int{}
+	for _, p := range outcomes {
+		if p.Choice != "" {
+			counts[string(p.Choice)]++
+		} else {
+			counts[string(p.Verdict)]++
+		}
+	}
+	var parts []string
+	for _, word := range []string{"unchanged", "refreshed", "merged", "upstream", "likely-upstream", "conflict", "kept", "dropped"} {
+		if counts[word] > 0 {
+			parts = append(parts, fmt.Sprint(counts[word], " ", word))
+		}
+	}
+	if parts == nil {
+		return "no patches"
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,116 @@
+package rebase
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/quilt"
+)
+
+// StateDir is the directory, at the root of the tree, that exists while a rebase is under way.
+const StateDir = ".gpudeb-rebase"
+
+const (
+	stateFile    = StateDir + "/state.json"
+	oldDir       = StateDir + "/old"
+	newDir       = StateDir + "/new"
+	stateVersion = 1
+)
+
+// state is what a rebase stores between its steps.
+type state struct {
+	Version    int    `json:"version"`
+	Upstream   string `json:"upstream"`          // absolute
+	History    string `json:"history,omitempty"` // absolute
+	OldRelease string `json:"old_release"`       // upstream's versions
+	NewRelease string `json:"new_release"`
+	// Stay lists the entries at the root that belong to neither release.
+	Stay []string `json:"stay"`
+	// Swapped says that the new release is in place, and the old tree in oldDir.
+	Swapped bool `json:"swapped"`
+	// Patches has an outcome for each of the old series' first patches. The last may be waiting.
+	Patches []Outcome `json:"patches"`
+	// Offered is the digest of the waiting patch's files as the rebase left them.
+	Offered string `json:"offered,omitempty"`
+}
+
+// waiting returns the outcome that still lacks a person's choice, or nil.
+func (st *state) waiting() *Outcome {
+	if n := len(st.Patches); n > 0 && st.Patches[n-1].Verdict.NeedsPerson() && st.Patches[n-1].Choice == "" {
+		return &st.Patches[n-1]
+	}
+	return nil
+}
+
+// newState checks that a rebase can begin, and describes it.
+func newState(s *quilt.Stack, o Options) (*state, error) {
+	if file, err := s.Tree().Stat(stateFile); err != nil {
+		return nil, err
+	} else if file != nil {
+		return nil, finding.Errorf("rebase-under-way", "a rebase is already under way in this tree").
+			Remedyf("run gpudeb rebase with --continue, --skip or --abort")
+	}
+	log, err := readChangelog(s)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkFormat(s); err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(o.Upstream); err != nil {
+		return nil, err
+	}
+	st := &state{Version: stateVersion, OldRelease: upstreamPart(log.Top().Version), NewRelease: o.Version, Patches: []Outcome{}}
+	if st.NewRelease == "" {
+		st.NewRelease = versionInName(o.Upstream, log.Top().Source)
+	}
+	if st.Upstream, err = filepath.Abs(o.Upstream); err != nil || o.History == "" {
+		return st, err
+	}
+	st.History, err = filepath.Abs(o.History)
+	return st, err
+}
+
+func checkFormat(s *quilt.Stack) error {
+	const file, wanted = "debian/source/format", "3.0 (quilt)"
+	stated, err := s.Tree().ReadThrough(file)
+	if err != nil || stated == nil && s.HasSeries() {
+		return err
+	}
+	format := "1.0"
+	if stated != nil {
+		format = strings.TrimSpace(strings.TrimPrefix(string(stated.Data), "\ufeff"))
+	}
+	if format == wanted {
+		return nil
+	}
+	return finding.Errorf("source-format", "rebase needs the source format %s, and this package has %.40s", wanted, format).At(file, 0)
+}
+
+func readState(t *stage.Tree) (*state, error) {
+	file, err := t.Read(stateFile)
+	if err != nil {
+		return nil, err
+	}
+	if file == nil {
+		return nil, finding.Errorf("no-rebase", "no rebase is under way in this tree").Remedyf("to start one: gpudeb rebase NEW-UPSTREAM")
+	}
+	st := &state{}
+	if err := json.Unmarshal(file.Data, st); err != nil || st.Version != stateVersion {
+		return nil, finding.Errorf("rebase-state", "this file is damaged, or from a newer gpudeb").At(stateFile, 0).
+			Remedyf("the tree as it was before the rebase is in %s", oldDir)
+	}
+	return st, nil
+}
+
+func (st *state) write(t *stage.Tree) error {
+	data, err := json.MarshalIndent(st, "", "  ")
+	if err != nil {
+		return err
+	}
+	return t.Write(stateFile, stage.File{Data: append(data, '\n'), Sync: true})
+}
