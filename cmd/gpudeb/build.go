@@ -1,0 +1,141 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/builder"
+	"github.com/gpudeb/gpudeb/builder/plan"
+	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/builder/sandbox"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+)
+
+func init() {
+	addCommand(func() *cli.Command {
+		return &cli.Command{
+			Name:      "build",
+			Category:  groupBuild,
+			Usage:     "build each cell and check what came out",
+			ArgsUsage: "[PACKAGE]",
+			Description: `For each suite and variant, build writes the versioned source package, builds its binaries offline and
+unprivileged, and checks their GPU code and libraries. Build dependencies are installed once, into cached layers.
+The packages, build.log and result.json go to OUT/SUITE/VARIANT. The source tree is never changed.
+
+PACKAGE is a source tree (default: the current directory), a .dsc, or NAME/SUITE from the archive.
+A cell that fails does not stop the others; the exit status is then 1.
+
+Example:
+   gpudeb build gpu-burn/trixie --suite bookworm -o out`,
+			Flags: append(cellFlags(),
+				&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: 1, Usage: "build `N` cells at once"},
+				&cli.BoolFlag{Name: "skip-existing", Usage: "keep the cells whose inputs have not changed since they were built", DisableDefaultText: true},
+				&cli.StringFlag{Name: "backend", Value: string(sandbox.Layered), Usage: "build in `PLACE`: sandbox, sbuild, or host (no isolation)"},
+				&cli.StringFlag{Name: "build-options", Usage: "the `WORDS` of DEB_BUILD_OPTIONS, such as nocheck", EnvVars: []string{"DEB_BUILD_OPTIONS"}},
+				&cli.BoolFlag{Name: "ccache", Usage: "keep compiler output between builds, nvcc's and hipcc's too", DisableDefaultText: true},
+				&cli.BoolFlag{Name: "shell", Usage: "open a shell in a build that fails", DisableDefaultText: true},
+				&cli.StringSliceFlag{Name: "accept-licence", Aliases: []string{"accept-license"}, Usage: "accept the licence that `PACKAGE` shows when it is installed"},
+				&cli.StringFlag{Name: "sign-key", Usage: "sign the results and --repo with the OpenPGP key `KEY`"},
+				&cli.StringFlag{Name: "plan", Usage: "take cells and versions from `FILE`, the output of plan --json", TakesFile: true},
+				&cli.StringSliceFlag{Name: "cell", Usage: "build only the cell `ID` of --plan, such as trixie/cuda", DefaultText: "all"},
+				jsonFlag()),
+			Action: runBuild,
+		}
+	})
+}
+
+func runBuild(c *cli.Context) error {
+	var screen display
+	defer screen.close()
+	options, err := buildOptions(c, &screen)
+	if err != nil {
+		return err
+	}
+	job, err := loadCells(c, screen.sink("plan"))
+	if err != nil {
+		return err
+	}
+	made, err := planToBuild(c, job)
+	if err != nil {
+		return err
+	}
+	screen.close()
+	printFindings(os.Stderr, made.Findings)
+
+	options.Out, options.Profiles = job.Options.Out, made.Profiles
+	results, err := builder.Build(c.Context, job.Package, made.Cells, options)
+	if err != nil {
+		return err
+	}
+	screen.close()
+	err = show(c, map[string][]result.Result{"cells": results}, func(w io.Writer) {
+		printResults(w, results)
+		fmt.Fprintf(w, "\nThe results are in %s\n", options.Out)
+	})
+	if err != nil {
+		return err
+	}
+	return buildVerdict(results)
+}
+
+func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
+	options := builder.Options{
+		Jobs: c.Int("jobs"), SkipExisting: c.Bool("skip-existing"), BuildOptions: strings.Fields(c.String("build-options")),
+		Ccache: c.Bool("ccache"), AcceptLicences: words(c.StringSlice("accept-licence")...),
+		Repo: c.String("repo"), SignKey: c.String("sign-key"), Progress: screen.sink,
+	}
+	if c.Bool("shell") {
+		options.Shell = func() {
+			screen.close()
+			fmt.Fprintln(os.Stderr, "The build failed. This is a shell in it; leave with exit.")
+		}
+	}
+	switch {
+	case options.Jobs < 1:
+		return options, usageErrorf(c, "--jobs begins at 1")
+	case c.Bool("shell") && options.Jobs > 1:
+		return options, usageErrorf(c, "--shell needs the terminal to itself; leave out --jobs")
+	case c.Bool("shell") && !term.IsTerminal(int(os.Stdin.Fd())):
+		return options, usageErrorf(c, "--shell needs a terminal")
+	}
+	var err error
+	if options.Sandbox.Backend, err = sandbox.ParseBackend(c.String("backend")); err != nil {
+		return options, usageErrorf(c, "%v", err)
+	}
+	options.Sandbox.Cache, err = layerCache()
+	return options, err
+}
+
+// planToBuild makes a plan, or thaws the one given.
+func planToBuild(c *cli.Context, job *cellJob) (*plan.Plan, error) {
+	if !c.IsSet("plan") {
+		if c.IsSet("cell") {
+			return nil, usageErrorf(c, "--cell needs --plan; without one, choose cells with --suite and --variant")
+		}
+		return plan.Make(c.Context, job.Package, job.Options)
+	}
+	for _, name := range []string{"suite", "variant", "official", "counter", "profile", "backports"} {
+		if c.IsSet(name) {
+			return nil, usageErrorf(c, "--plan has decided --%s already; choose among its cells with --cell", name)
+		}
+	}
+	frozen, err := plan.Read(c.String("plan"))
+	if err != nil {
+		return nil, err
+	}
+	return frozen.Remake(c.Context, job.Package, job.Options, words(c.StringSlice("cell")...)...)
+}
+
+func buildVerdict(results []result.Result) error {
+	switch {
+	case slices.ContainsFunc(results, func(r result.Result) bool { return r.Status == result.Errored }):
+		return cli.Exit("", exitFailure)
+	case slices.ContainsFunc(results, func(r result.Result) bool { return r.Status != result.Built }):
+		return errVerdict
+	}
+	return nil
+}
