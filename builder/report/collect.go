@@ -1,0 +1,136 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/builder/plan"
+	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
+
+// MaxDepth is how far below a directory Collect looks for cells. CI engines put a level or two above SUITE/VARIANT.
+const MaxDepth = 6
+
+// Collect merges the records in and below dirs. A record that cannot be read is an error among the findings.
+//
+// With a plan, which may be nil, the report has the planned cells and no others. One that has no record is Missing,
+// and one that was built from other inputs or as another version is Stale.
+func Collect(dirs []string, planned *plan.Plan) (Report, error) {
+	found := records{byID: map[string][]Cell{}}
+	for _, dir := range dirs {
+		switch _, err := os.Stat(dir); {
+		case planned != nil && errors.Is(err, fs.ErrNotExist): // as when every job died
+			found.findings = append(found.findings, finding.Warnf("no-such-directory", "there is no such directory").At(dir, 0))
+		case err != nil:
+			return Report{}, err
+		default:
+			if err := found.search(strings.TrimSuffix(dir, "/"+result.FileName), MaxDepth); err != nil {
+				return Report{}, err
+			}
+		}
+	}
+	if planned != nil {
+		return found.against(planned), nil
+	}
+	if len(found.cells) == 0 && len(found.findings) == 0 {
+		found.findings = append(found.findings, finding.Errorf("no-results", "there is no %s in or below %s", result.FileName, strings.Join(dirs, ", ")).
+			Remedyf("name the directory that gpudeb build wrote to"))
+	}
+	return newReport(found.cells, found.findings), nil
+}
+
+// records is what a search found.
+type records struct {
+	cells    []Cell
+	byID     map[string][]Cell
+	findings finding.List
+}
+
+func (r *records) search(dir string, depth int) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == result.FileName }) {
+		r.read(dir)
+	}
+	for _, entry := range entries {
+		if depth > 0 && entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+			if err := r.search(filepath.Join(dir, entry.Name()), depth-1); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// read adds a record, unless it is a copy of one that is there. Two different builds of a cell both count.
+func (r *records) read(dir string) {
+	record, err := result.Read(dir)
+	if err != nil {
+		r.findings = append(r.findings, finding.Errorf("unreadable-result", "%v", err))
+	} else if !slices.ContainsFunc(r.byID[record.ID], func(c Cell) bool { return reflect.DeepEqual(c.Result, record) }) {
+		cell := Cell{Result: record, Dir: dir}
+		r.cells, r.byID[record.ID] = append(r.cells, cell), append(r.byID[record.ID], cell)
+	}
+}
+
+func (r *records) against(planned *plan.Plan) Report {
+	var cells []Cell
+	findings := slices.Concat(planned.Findings, r.findings)
+	for _, want := range planned.Cells {
+		cells = append(cells, outcomes(want, planned.Architecture, r.byID[want.ID])...)
+		delete(r.byID, want.ID)
+	}
+	for _, cell := range r.cells {
+		if _, unplanned := r.byID[cell.ID]; unplanned {
+			findings = append(findings, finding.Infof("not-planned", "%s is not in the plan, and is left out", cell.ID).At(cell.Dir, 0))
+		}
+	}
+	return newReport(cells, findings)
+}
+
+// outcomes returns the records that fit a planned cell, or else one cell that says why none does.
+func outcomes(want *plan.Cell, arch string, found []Cell) []Cell {
+	fitting := slices.DeleteFunc(slices.Clone(found), func(c Cell) bool { return difference(want, arch, c) != "" })
+	if len(fitting) > 0 {
+		return fitting
+	}
+	cell := Cell{Result: result.New(want.ID)}
+	cell.Source, cell.Version, cell.Architecture, cell.InputHash, cell.Toolchain = want.Source, want.Version, arch, want.InputHash, want.Toolchain
+	again := "run its job again, or: gpudeb build --plan FILE --cell " + want.ID
+	switch {
+	case !want.Buildable:
+		cell.Status, cell.Findings = result.Unbuildable, want.Findings
+	case len(found) == 0:
+		cell.Status, cell.Findings = Missing, finding.List{finding.Errorf("result-missing", "the cell was planned, but has no result").Remedyf("%s", again)}
+	default:
+		other := found[0]
+		cell.Status = Stale
+		cell.Findings = finding.List{finding.Errorf("result-stale", "the result %s", difference(want, arch, other)).At(other.Dir, 0).Remedyf("%s", again)}
+		if !other.OK() { // its findings may say what changed
+			cell.Findings = append(cell.Findings, other.Findings...)
+		}
+	}
+	return []Cell{cell}
+}
+
+// difference says how a record is not of the planned cell, or returns "".
+func difference(want *plan.Cell, arch string, got Cell) string {
+	switch {
+	case got.Source != want.Source || got.Version != want.Version:
+		return fmt.Sprintf("is of %s %s, not of the planned %s %s", got.Source, got.Version, want.Source, want.Version)
+	case got.Architecture != arch:
+		return fmt.Sprintf("is for %s, not for the planned %s", got.Architecture, arch)
+	case got.InputHash != want.InputHash:
+		return "comes from other inputs than were planned"
+	}
+	return ""
+}
