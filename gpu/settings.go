@@ -107,12 +107,12 @@ func (t Toolchain) environment() []setting {
 	settings := []setting{added("DEB_BUILD_PROFILES", t.Profile), text("HIP_PLATFORM", platform)}
 	switch toolkit, _ := t.Compiles(); toolkit {
 	case CUDA:
-		settings = append(settings, added("NVCC_APPEND_FLAGS", t.targetFlags()...),
+		settings = append(settings, added("NVCC_APPEND_FLAGS", t.appendedNVCCFlags()...),
 			text("CUDAARCHS", strings.Join(t.cmakeArchitectures(), ";")), text("CUDAHOSTCXX", hostCXX))
 	case HIP:
-		// hipcc reads the first when it is given no target, and Debian's rocm-target-arch prints the second.
-		settings = append(settings, text("HCC_AMDGPU_TARGET", strings.Join(t.Targets, ",")),
-			list("ROCM_TARGET_ARCH_FIXED", t.Targets...))
+		settings = append(settings, added("HIPCC_COMPILE_FLAGS_APPEND", t.targetFlags()...),
+			text("HCC_AMDGPU_TARGET", strings.Join(t.Targets, ",")), // in place of hipcc's default, which asks this machine's GPU
+			list("ROCM_TARGET_ARCH_FIXED", t.Targets...))            // for Debian's rocm-target-arch
 	}
 	switch {
 	case t.Layout == NVIDIALayout && !t.CUDA.IsZero():
@@ -169,6 +169,15 @@ func (t Toolchain) targetFlags() []string {
 		}
 	}
 	return flags
+}
+
+// appendedNVCCFlags gives a lone target as -arch, which replaces the package's own. So nvcc -ptx and -cubin,
+// which refuse several targets, keep working.
+func (t Toolchain) appendedNVCCFlags() []string {
+	if len(t.Targets) == 1 {
+		return []string{"-arch=" + t.Targets[0]}
+	}
+	return t.targetFlags()
 }
 
 func (t Toolchain) cmakeArchitectures() []string {

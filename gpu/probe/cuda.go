@@ -115,7 +115,7 @@ func (c CUDA) check() finding.List {
 		findings = append(findings, finding.Warnf("libdevice-missing", "CUDA %s lacks %s, which nvcc needs", c.Release, wanted).
 			Remedyf("install the toolkit's NVVM package"))
 	}
-	if compilers := gpu.HostCompilers(c.Release); c.HostCompiler == "" && len(compilers) > 0 {
+	if compilers := gpu.HostCompilers(c.Release); c.HostCompiler == "" && len(compilers) > 0 && c.Root != "/" { // a bare prefix has none
 		findings = append(findings, finding.Warnf("host-compiler-missing", "no compiler that CUDA %s accepts was found", c.Release).
 			Remedyf("to install one: apt install %s", compilers[0].Package()))
 	}

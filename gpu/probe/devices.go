@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -101,9 +102,10 @@ func merge(gpus []GPU, found GPU) []GPU {
 // askNVIDIA adds the compute capabilities, which no file tells.
 func (r *Result) askNVIDIA(ctx context.Context) {
 	smi := tool.Tool{Name: "nvidia-smi", Package: "nvidia-smi"}
-	if missing := smi.Check(); missing != nil {
+	if _, missing := exec.LookPath(smi.Name); missing != nil {
 		if slices.ContainsFunc(r.GPUs, func(g GPU) bool { return g.Vendor == "nvidia" }) {
-			r.Findings = append(r.Findings, finding.Warnf("gpu-target-unknown", "the NVIDIA GPU's target cannot be read: %v", missing))
+			r.Findings = append(r.Findings, finding.Warnf("gpu-target-unknown", "the NVIDIA GPU's target cannot be read without nvidia-smi").
+				Remedyf("to install it: apt install %s", smi.Package))
 		}
 		return
 	}
