@@ -13,6 +13,9 @@ import (
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
+// localCI is where gitlab-ci-local keeps its state.
+const localCI = ".gitlab-ci-local"
+
 // ignore says which files of a tree are no part of its source. It follows dpkg-source's defaults, and the options in
 // debian/source/ that change them. The nil ignore keeps everything.
 type ignore struct {
@@ -82,7 +85,8 @@ func (ig *ignore) option(line string) error {
 
 // inUpstream reports whether a difference from the orig tarball does not count.
 func (ig *ignore) inUpstream(name string) bool {
-	return isInDebian(name) || name == ".pc" || slices.Contains(ig.excluded, name) || isToolDebris(path.Base(name)) || matches(ig.diffPatterns, name)
+	isCI := name == ".github" || name == ".gitlab-ci.yml" || name == localCI // the engines want these at the root, and no build reads them
+	return isInDebian(name) || name == ".pc" || isCI || slices.Contains(ig.excluded, name) || isToolDebris(path.Base(name)) || matches(ig.diffPatterns, name)
 }
 
 // inPackaging reports whether a file is left out of the tarball that holds debian/.
@@ -92,7 +96,7 @@ func (ig *ignore) inPackaging(name string, isDir bool) bool {
 	}
 	base := path.Base(name)
 	byDefault := isToolDebris(base) || ig.format != FormatOld && slices.Contains([]string{".a", ".la", ".o", ".so"}, path.Ext(base))
-	return slices.Contains(ig.excluded, name) || base == ".git" || ig.isBuildDebris(name, isDir) || matches(ig.tarPatterns, name) ||
+	return slices.Contains(ig.excluded, name) || base == ".git" || name == localCI || ig.isBuildDebris(name, isDir) || matches(ig.tarPatterns, name) ||
 		byDefault && (ig.tarDefault || ig.format == FormatOld)
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/quilt/rebase"
 )
 
 // MaxHeld bounds what is held in memory: debian/, and again the upstream files that the series touches.
@@ -31,6 +32,9 @@ func (p *Package) loadTree(dir string) (err error) {
 		return err
 	}
 	defer root.Close()
+	if _, err := root.Lstat(rebase.StateDir); err == nil {
+		return finding.Errorf("rebase-unfinished", "a rebase is under way in %s", p.Tree).Remedyf("finish it with gpudeb rebase --continue, or --abort")
+	}
 	if text, err := root.ReadFile(formatFile); err == nil {
 		p.Format = strings.TrimSpace(plaintext.Clean(string(text)))
 	} else if !errors.Is(err, fs.ErrNotExist) {
