@@ -154,7 +154,7 @@ func TestALicenceNeedsExplicitAcceptance(t *testing.T) {
 	f := newFixture(t)
 	f.deb("encumbered", "1", "Depends: debconf\n", map[string]string{
 		"DEBIAN/templates": "Template: encumbered/question\nType: select\nChoices: I do not agree, I Agree\nDefault: I do not agree\nDescription: Do you agree to the License?\n",
-		"DEBIAN/postinst":  "#!/bin/sh -e\n. /usr/share/debconf/confmodule\ndb_get encumbered/question\necho $RET >/answer\n",
+		"DEBIAN/postinst":  "#!/bin/sh -e\n. /usr/share/debconf/confmodule\ndb_get encumbered/question\necho $RET >/answer\ndb_set encumbered/question asked\n",
 	})
 	r := f.request("encumbered", "grep -x 'I Agree' /answer")
 	f.fails(Layered, r, TagLicenceNotAccepted, "--accept-licence encumbered")

@@ -128,5 +128,5 @@ func (ls licences) answers() string {
 	return text.String()
 }
 
-// answersSetting makes debconf take the answers in a file before its own.
-func answersSetting(path string) string { return "DEBCONF_DB_OVERRIDE=File{" + path + "}" }
+// answersSetting makes debconf take the answers in a file where it has none of its own.
+func answersSetting(path string) string { return "DEBCONF_DB_FALLBACK=File{" + path + "}" }
