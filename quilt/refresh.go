@@ -96,7 +96,7 @@ func (s *Stack) render(name string, c *Comparison, options RefreshOptions) (*Ref
 		if rendered, err = draw(); err != nil {
 			return nil, err
 		}
-		rendered.Blanks = blanks
+		rendered.Blanks, rendered.Empty = blanks, false // there were changes, even if only those blanks
 	}
 	if options.Diffstat != nil {
 		diffs := rendered.Text[len(old.Header):]

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -29,7 +28,7 @@ func runAsQuilt(args []string) (status int, handled bool) {
 
 // describeQuiltCommand gives a command its place in the help, the manual and completion.
 func describeQuiltCommand(command *quiltcli.Command) *cli.Command {
-	described := &cli.Command{
+	return &cli.Command{
 		Name:            command.Name,
 		Category:        groupStack,
 		Usage:           command.Summary,
@@ -42,13 +41,4 @@ func describeQuiltCommand(command *quiltcli.Command) *cli.Command {
 			return cli.Exit("", quiltcli.Main("gpudeb", append([]string{command.Name}, c.Args().Slice()...)))
 		},
 	}
-	for _, option := range command.Options {
-		name := cmp.Or(option.Long, option.Short)
-		if option.Value == "" || option.Optional {
-			described.Flags = append(described.Flags, &cli.BoolFlag{Name: name, Usage: option.Help, DisableDefaultText: true})
-		} else {
-			described.Flags = append(described.Flags, &cli.StringFlag{Name: name, Usage: option.Help})
-		}
-	}
-	return described
 }

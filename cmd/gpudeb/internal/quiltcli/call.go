@@ -170,6 +170,12 @@ func (c *call) fail(status exit, format string, args ...any) error {
 	return status
 }
 
+// refuse is fail for the few errors that quilt prints on standard output.
+func (c *call) refuse(format string, args ...any) error {
+	c.printf(format+"\n", args...)
+	return failed
+}
+
 // fromStart returns a name from the root as the user would type it.
 func (c *call) fromStart(name string) string {
 	if c.subdir == "." || path.IsAbs(name) {

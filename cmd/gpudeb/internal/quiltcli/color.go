@@ -53,9 +53,7 @@ func (p palette) diff(text string) string {
 		starts := func(prefix string) bool { return strings.HasPrefix(line, prefix) }
 		switch {
 		case starts("***************"):
-			return p.paint("diff_cctx", line[:15]) + p.paint("diff_ctx", line[15:])
-		case starts("*** ") && strings.HasSuffix(line, " ****"), starts("--- ") && strings.HasSuffix(line, " ----"):
-			return p.paint("diff_hunk", line)
+			return p.paint("diff_cctx", line)
 		case starts("Index: "), starts("--- "), starts("+++ "), starts("*** "), starts("diff --git "):
 			return p.paint("diff_hdr", line)
 		case starts("@@ "):

@@ -28,7 +28,7 @@ func init() {
 func pop(c *call) error {
 	force := c.last("f", "R").name == "f"
 	if force && c.has("refresh") {
-		return c.fail(failed, "Options -f and --refresh are mutually exclusive")
+		return c.refuse("Options -f and --refresh are mutually exclusive")
 	}
 	s, goal, err := c.openAt(writing|anySeries, (*call).goal)
 	if err != nil {

@@ -46,7 +46,7 @@ type pusher struct {
 
 func push(c *call) error {
 	if c.has("f") && c.has("refresh") {
-		return c.fail(failed, "Options -f and --refresh are mutually exclusive")
+		return c.refuse("Options -f and --refresh are mutually exclusive")
 	}
 	colors, err := c.palette()
 	if err != nil {
@@ -144,8 +144,7 @@ func (c *call) pushCount(goal string) (int, error) {
 	}
 	switch {
 	case s.NeedsRefresh(s.Top()):
-		c.printf("The topmost patch %s needs to be refreshed first.\n", s.Label(s.Top()))
-		return 0, failed
+		return 0, c.refuse("The topmost patch %s needs to be refreshed first.", s.Label(s.Top()))
 	case isCount && count == 0:
 		return 0, c.fail(nothingToDo, "No patch applied")
 	case isCount:

@@ -60,8 +60,7 @@ func (c *call) eachFile(do func(patch, file string) error) error {
 		case hasTag(err, "already-tracked"):
 			status = cmp.Or(status, c.withStatus(nothingToDo, err))
 		case hasTag(err, "shadowed") && c.command.Name != "add":
-			c.printf("%s\n", finding.From(err)[0].Message)
-			status = failed
+			status = c.refuse("%s", finding.From(err)[0].Message)
 		default:
 			status = c.withStatus(failed, err)
 		}
