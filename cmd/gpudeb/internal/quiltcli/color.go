@@ -73,7 +73,7 @@ func (p palette) diff(text string) string {
 var transcriptPatterns = sync.OnceValue(func() map[string]*regexp.Regexp {
 	return map[string]*regexp.Regexp{
 		"patch_fail": regexp.MustCompile(`^[^|]*(FAILED|hunks? ignored|can't find file|NOT MERGED|refusing to patch).*`),
-		"patch_fuzz": regexp.MustCompile(`with fuzz \d+`),
+		"patch_fuzz": regexp.MustCompile(`^Hunk .* with fuzz \d+`),
 		"patch_offs": regexp.MustCompile(`offset -?\d+ lines?`),
 	}
 })
@@ -81,8 +81,8 @@ var transcriptPatterns = sync.OnceValue(func() map[string]*regexp.Regexp {
 // transcript paints GNU patch's messages.
 func (p palette) transcript(text string) string {
 	return p.eachLine(text, func(line string) string {
-		for name, pattern := range transcriptPatterns() {
-			line = pattern.ReplaceAllStringFunc(line, func(match string) string { return p.paint(name, match) })
+		for _, name := range []string{"patch_fail", "patch_fuzz", "patch_offs"} {
+			line = transcriptPatterns()[name].ReplaceAllStringFunc(line, func(match string) string { return p.paint(name, match) })
 		}
 		return line
 	})
