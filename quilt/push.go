@@ -143,6 +143,9 @@ func (s *Stack) PushChanges(changes []patches.Change, needsRefresh bool) error {
 		return err
 	}
 	return s.stack(entry.Name, func() error {
+		if err := s.tree.Write(s.backupOf(entry.Name, timestampFile), stage.File{Stamp: true}); err != nil {
+			return err
+		}
 		for _, c := range changes {
 			if err := s.backUp(entry.Name, c.Name); err != nil {
 				return err
@@ -164,7 +167,7 @@ func (s *Stack) stack(name string, fill func() error) error {
 		if err := s.clearStaleState(name); err != nil {
 			return err
 		}
-		if err := s.tree.Write(s.backupOf(name, timestampFile), stage.File{}); err != nil {
+		if err := s.makeDir(s.pc(name)); err != nil {
 			return err
 		}
 		return fill()

@@ -88,6 +88,7 @@ func (r *renderer) render(changes []patches.Change) (*Rendered, error) {
 	sections := r.sections(changes)
 	// GNU patch would read a plain diff as part of a git header before it, so a patch has one form throughout.
 	r.git = slices.ContainsFunc(sections, needsGit)
+	r.ContextFormat = r.ContextFormat && !r.git
 	r.Empty = len(sections) == 0
 	for _, s := range sections {
 		r.writeProse(s.Name)

@@ -3,6 +3,7 @@ package quilt
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -155,7 +156,7 @@ func drawBlob(t *rapid.T) *patches.Blob {
 // Whatever is done to files, refreshing records it: pop gives each earlier tree back, and push each later one.
 func TestRefreshPopAndPushRoundTrip(t *testing.T) {
 	names := []string{"f", "dir/g", "dir/deep/h", "a name", "caf\xe9", ".timestamp"}
-	t.Setenv("RAPID_SEED", "1")
+	must(t, flag.Set("rapid.seed", "1"))
 	base := t.TempDir()
 	var runs int
 	rapid.Check(t, func(rt *rapid.T) {

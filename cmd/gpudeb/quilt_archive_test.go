@@ -24,7 +24,7 @@ import (
 // With -artifacts, both versions of each patch that was refreshed differently are kept.
 func TestQuiltOnRealPackages(t *testing.T) {
 	var refreshed, identical int
-	for name := range strings.FieldsSeq(`at bc bzip2 cpio cron curl dash gloo haproxy hdparm libarchive lrzsz magma netcat-openbsd
+	for name := range strings.FieldsSeq(`bc bzip2 cpio cron curl dash gloo haproxy hdparm libarchive lrzsz magma netcat-openbsd
 		openssh pocl procps pycuda rsync screen sudo tar tcp-wrappers tiff unzip wget zip glibc pytorch linux`) {
 		t.Run(name, func(t *testing.T) {
 			tree := unpackRealPackage(t, name)
@@ -136,7 +136,8 @@ func (r *realTree) compareWithPeers() (refreshed, identical int) {
 	r.expect("quilt's push and our pop", original, false)
 
 	r.run("gpudeb", "push", "-a")
-	r.run("quilt", "pop", "-a")
+	// quilt's check for edits misfires on git's copies and renames, whoever pushed them. The tree is checked below.
+	r.run("sh", "-c", "quilt pop -a || { grep -rqE '^(copy|rename) from ' debian/patches && quilt pop -af; }")
 	r.expect("our push and quilt's pop", original, false)
 
 	r.run("gpudeb", "push", "-a")

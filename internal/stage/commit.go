@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"golang.org/x/sys/unix"
@@ -55,7 +56,7 @@ func (p *plan) run() error {
 	if err != nil {
 		return err
 	}
-	p.now = work.ModTime()
+	p.now = work.ModTime().Add(-time.Microsecond) // see File.Stamp
 	for _, step := range []func() error{
 		func() error { return parallel.Each(p.builds, p.buildAll) },
 		func() error { return parallel.EachOn(syncers, p.synced, p.build) },

@@ -151,7 +151,7 @@ func create(path string, e *entry, now time.Time) error {
 		now = e.ModTime
 	}
 	err = fill(fd, e)
-	if err == nil {
+	if err == nil && !e.Stamp {
 		err = setTime(path, now)
 	}
 	if err == nil && e.Sync {

@@ -18,6 +18,8 @@ type File struct {
 	Size int64
 	// Sync marks a file that cannot be derived again. It reaches the disk before it replaces the old one.
 	Sync bool
+	// Stamp marks an empty file that must be newer than the other files of its commit.
+	Stamp bool
 }
 
 // Stat returns what name is now, without its Data, or nil if there is nothing. A link is not followed.

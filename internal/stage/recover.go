@@ -154,7 +154,7 @@ func (u *undoer) rescueEdits(name, slot string, committed time.Time) error {
 			return err
 		}
 		info, err := d.Info()
-		if err != nil || info.ModTime().Equal(committed) {
+		if err != nil || info.Size() == 0 || info.ModTime().Equal(committed) {
 			return err
 		}
 		if original, err := os.Lstat(filepath.Join(u.tree.dir, name+path[len(slot):])); err == nil &&
