@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
 // sampleEvery adds every so-manieth of trixie's other sources to the GPU ones, for breadth.
@@ -34,7 +35,7 @@ func openRealArchive(t *testing.T, suite string) realArchive {
 	a.index = must(a.target.Index(ctx))
 	a.packages = must(filepath.Glob(client.cachedIndex(binaries, a.target.Repositories[0]).path("lists/*_Packages")))
 
-	gpuPackage := regexp.MustCompile(`cuda|nvidia|nccl|opencl|ocl-icd|hipcc|amdhip|^lib(hip|roc|rccl|hsa)[a-z-]*-dev|^rocm`)
+	gpuPackage := regexp.MustCompile(`cuda|cudnn|nvidia|nccl|opencl|ocl-icd|hipcc|amdhip|^lib(hip|roc|rccl|hsa)[a-z0-9-]*-dev|^rocm`)
 	trixie := must(client.SourcesIn(ctx, must(LookupSuite("trixie"))))
 	var text strings.Builder
 	for i, name := range trixie.Names() {
@@ -118,12 +119,11 @@ func TestAptChoosesAsOnTheWholeIndex(t *testing.T) {
 		request := requestOf(a.gpu[i])
 		request.Base = base
 		ours, err := a.target.Solve(t.Context(), request)
-		out, aptErr := apt.command(t.Context(), "apt-get", "satisfy", "--simulate", keepCache,
-			"build-essential, "+request.Depends.String(), "Conflicts: "+request.Conflicts.String()).Output()
-		if aptErr != nil {
-			t.Logf("%s: apt gives up on the whole index; Solve: %v", a.gpu[i].Name, err)
-			continue
+		args := []string{"satisfy", "--simulate", keepCache, request.Depends.String()}
+		if len(request.Conflicts) > 0 {
+			args = append(args, "Conflicts: "+request.Conflicts.String())
 		}
+		out := must(tool.Output(apt.command(t.Context(), "apt-get", args...)))
 		if theirs := must(readSimulation(string(out)).solution(a.index)); err != nil || ours.Key() != theirs.Key() {
 			t.Errorf("%s: only in Solve's answer: %v; only in apt's: %v (%v)", a.gpu[i].Name, without(ours, theirs), without(theirs, ours), err)
 		}

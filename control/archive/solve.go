@@ -33,8 +33,7 @@ func (t *Target) Base(ctx context.Context) (Solution, error) {
 		return Solution{}, err
 	}
 	if len(index.Lookup("build-essential")) == 0 {
-		return Solution{}, fmt.Errorf("%s has no build-essential for %s\n  check the architecture and the mirror",
-			t.Repositories[0], t.Arch)
+		return Solution{}, fmt.Errorf("%s has no build-essential for %s\n  check the architecture and the mirror", t.Repositories[0], t.Arch)
 	}
 	return t.Solve(ctx, Request{Depends: relation.Names("apt", "build-essential", "fakeroot")})
 }

@@ -121,6 +121,10 @@ func (t *Target) Index(ctx context.Context) (*Index, error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(listings[0].lines) == 0 {
+			return nil, fmt.Errorf("%s has no packages for %s\n  check the architecture; some are on another mirror, which --mirror names",
+				t.Repositories[0], t.Arch)
+		}
 		local, err := t.localListings(ctx)
 		if err != nil {
 			return nil, err
