@@ -7,7 +7,7 @@
 export CGO_ENABLED = 0
 
 RUN_PACKAGES = apt debian-archive-keyring distro-info-data dpkg-dev mmdebstrap uidmap xz-utils
-TEST_PACKAGES = $(RUN_PACKAGES) apt-utils build-essential debhelper diffstat fakeroot git gnupg patch pristine-tar quilt zstd
+TEST_PACKAGES = $(RUN_PACKAGES) apt-utils build-essential debhelper devscripts diffstat fakeroot git gnupg patch pristine-tar quilt zstd
 BENCH_PACKAGES = $(TEST_PACKAGES) dose-builddebcheck git-buildpackage lintian sbuild
 
 EXAMPLE_ORIG = examples/saxpy_1.0.orig.tar.gz

@@ -31,7 +31,7 @@ func (b *cellBuild) verify(ctx context.Context, built sandbox.Result) error {
 	if err != nil {
 		return err
 	}
-	libraries, err := verify.Libraries(ctx, debs, report.Objects, built.Packages, index)
+	libraries, err := verify.Libraries(ctx, debs, report.Objects, slices.Concat(b.cell.Base.Install, b.cell.Solution.Install), index)
 	return b.note(slices.Concat(report.Findings, verify.Targets(b.cell.Toolchain, b.result.DeviceCode), libraries), err)
 }
 
