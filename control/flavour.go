@@ -39,7 +39,7 @@ func (p *Packaging) Resolve(v *Variant, index *archive.Index, profiles []string)
 	if problems.HasErrors() {
 		return f, v.placeAll(problems, "Toolkit")
 	}
-	return f, f.checkToolchain()
+	return f, append(v.placeAll(problems, "Toolkit"), f.checkToolchain()...)
 }
 
 func (p *Packaging) completeToolchain(f *Flavour) {

@@ -62,7 +62,7 @@ func (f *Flavour) meetNeeds(index *archive.Index) finding.List {
 	for _, either := range f.Variant.Toolkit {
 		at := slices.IndexFunc(either, func(need relation.Relation) bool {
 			trial := Flavour{Variant: f.Variant, Releases: map[string]string{}}
-			return len(either) == 1 || len(trial.meet(append(slices.Clip(chosen), need), index)) == 0
+			return len(either) == 1 || !trial.meet(append(slices.Clip(chosen), need), index).HasErrors()
 		})
 		chosen = append(chosen, either[max(at, 0)])
 	}
@@ -80,6 +80,10 @@ func (f *Flavour) meet(n needs, index *archive.Index) finding.List {
 			f.Added, f.Core = append(f.Added, relation.Names(hipCompiler)...), append(f.Core, relation.Names(hipCompiler)...)
 		}
 		problems = append(problems, f.meetWith(hipHeaders, hip, index)...)
+		if release := f.release(needHIPNVIDIA); release.Major >= 6 { // seen in 6.4.3; 5.7.1 has them
+			problems = append(problems, finding.Warnf("hip-nvidia-headers", "Debian's %s %s may lack hip/nvidia_detail, which HIP on NVIDIA needs", hipHeaders, release).
+				Remedyf("if the build fails there, use a suite with HIP 5"))
+		}
 	}
 	if openCL := n.on(needOpenCL); len(openCL) > 0 {
 		f.Added = append(f.Added, relation.Alternatives{{Name: openCLLoader}, {Name: "opencl-dev"}})

@@ -72,6 +72,10 @@ func (p *Package) locateOrigs(ctx context.Context) ([]orig, error) {
 		slices.SortFunc(origs, func(a, b orig) int {
 			return strings.Compare(a.component()+" "+a.suffix, b.component()+" "+b.suffix)
 		})
+		if p.Format == FormatOld && slices.ContainsFunc(origs, func(o orig) bool { return !strings.HasPrefix(o.suffix, ".orig.tar.gz") }) {
+			return nil, finding.Errorf("source-format", "the format 1.0 takes one .orig.tar.gz, and no other compression or component").
+				Remedyf("write %s into %s", FormatQuilt, formatFile)
+		}
 		return origs, err
 	})
 }

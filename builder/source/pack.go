@@ -10,7 +10,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gpudeb/gpudeb/control"
@@ -83,7 +82,7 @@ func (w writer) packTree(ctx context.Context) error {
 		return err
 	}
 	args := []string{"--build", w.treeName()}
-	if w.Format == FormatOld && !slices.ContainsFunc(w.origs, func(o orig) bool { return strings.HasPrefix(o.suffix, ".orig.tar.") }) {
+	if w.Format == FormatOld && len(w.origs) == 0 {
 		args = append([]string{"-sn"}, args...)
 	}
 	return runDpkg(ctx, dpkgSource, w.scratch, w.date, args...)

@@ -92,7 +92,12 @@ func Load(ctx context.Context, name string, options Options) (*Package, error) {
 
 func looksLikeArchiveName(name string) bool {
 	source, suite, _ := strings.Cut(name, "/")
-	return source != "" && source[0] != '.' && suite != "" && !strings.Contains(suite, "/") && !strings.HasSuffix(suite, ".dsc")
+	if source == "" || source[0] == '.' || suite == "" || strings.Contains(suite, "/") || strings.HasSuffix(suite, ".dsc") {
+		return false
+	}
+	_, notSuite := archive.LookupSuite(suite)
+	_, notDirectory := os.Stat(source)
+	return notSuite == nil || notDirectory != nil // or else it is a mistyped path
 }
 
 func (p *Package) readPackaging() error {
