@@ -49,7 +49,7 @@ func (t *Target) Advise(ctx context.Context, problems Unsatisfiable, profiles []
 			continue
 		}
 		if a.Backported[i] = t.inBackports(ctx, problem); a.Backported[i] == nil {
-			a.From[i] = a.supply(ctx, problem.Missing)
+			a.From[i] = a.supplyAll(ctx, problem)
 		}
 	}
 	return a.Advice, ctx.Err()
@@ -83,6 +83,14 @@ type adviser struct {
 	profiles []string
 	open     []string // the source packages being worked on, each needed by the one before
 	followed []*Package
+}
+
+func (a *adviser) supplyAll(ctx context.Context, problem Problem) Backport {
+	first := a.supply(ctx, problem.Missing)
+	for _, missing := range problem.AlsoMissing {
+		a.supply(ctx, missing)
+	}
+	return first
 }
 
 // supply adds to the order the source package that brings a dependency, after what that needs.
@@ -139,7 +147,7 @@ func (a *adviser) supplyBuildDepends(ctx context.Context, donor *Target, name st
 	problems, _ := errors.AsType[Unsatisfiable](err)
 	for _, problem := range problems {
 		if len(problem.Missing) > 0 {
-			a.supply(ctx, problem.Missing)
+			a.supplyAll(ctx, problem)
 		}
 	}
 }

@@ -47,12 +47,12 @@ Debug::NoLocking "true";
 }
 
 // temporaryApt is a private apt that the caller removes.
-func (c *Client) temporaryApt() (privateApt, error) {
+func (c *Client) temporaryApt(sourcesList string) (privateApt, error) {
 	dir, err := os.MkdirTemp("", "gpudeb-apt-")
 	if err != nil {
 		return "", err
 	}
-	apt, err := c.newPrivateApt(dir, "")
+	apt, err := c.newPrivateApt(dir, sourcesList)
 	if err != nil {
 		_ = os.RemoveAll(dir)
 	}

@@ -53,6 +53,8 @@ func TestCheck(t *testing.T) {
 		"each missing dependency gets its chain": {[]string{"a 1; Depends: b | x", "b 1; Depends: a, c (>= 2)", "c 1"}, "a, c, y | z", "",
 			"the build dependency a cannot be installed\n  a 1 needs b | x\n  b 1 needs c (>= 2), which is not available; there is only c 1\n" +
 				"the build dependency y | z is not available"},
+		"all that is missing is named": {[]string{"a 1; Depends: x, b, c", "b 1; Depends: x, y (>= 1)", "c 1"}, "a", "",
+			"the build dependency a cannot be installed\n  a 1 needs x, which is not available\n  also not available: y (>= 1)"},
 		"a conflict names both chains": {[]string{"a 1; Depends: b", "b 1; Breaks: c (<< 2)", "c 1"}, "a, c", "",
 			"b 1 conflicts with c 1, as c (<< 2)\n  the build needs a, which needs b\n  the build needs c"},
 		"two versions exclude each other": {[]string{"a 1; Depends: c (= 1)", "c 1", "c 2"}, "a, c (>= 2)", "",

@@ -55,6 +55,7 @@ type Client struct {
 
 	mu       sync.Mutex
 	warnings finding.List
+	used     []cachedIndex
 }
 
 // New checks the options and reads this machine's apt settings. It fetches nothing.

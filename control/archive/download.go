@@ -16,6 +16,7 @@ import (
 )
 
 // ErrGone is wrapped by a download's error when the mirror no longer has a file that the index lists.
+// The index is then renewed by the next run, or after [Target.Reload].
 var ErrGone = errors.New("the mirror no longer has a file that its index lists")
 
 // Download is [Client.Download].
@@ -66,7 +67,13 @@ func (c *Client) Download(ctx context.Context, files []File, dir string, sink pr
 }
 
 func (c *Client) fetchFiles(ctx context.Context, files []File, dir string) error {
-	apt, err := c.temporaryApt()
+	var mirrorLists string // apt's mirror: methods know only the addresses that are in sources.list
+	for _, x := range c.indexesOf(files) {
+		if strings.HasPrefix(x.repository.URI, "mirror") {
+			mirrorLists += "deb " + x.repository.URI + " ./\n"
+		}
+	}
+	apt, err := c.temporaryApt(mirrorLists)
 	if err != nil {
 		return err
 	}
@@ -87,7 +94,10 @@ func (c *Client) fetchFiles(ctx context.Context, files []File, dir string) error
 	case !failed:
 		return err
 	case strings.Contains(failure.Stderr, "404  "):
-		return fmt.Errorf("%w%s\n  to fetch the index again: add --refresh", ErrGone, aptComplaints(failure.Stderr))
+		for _, x := range c.indexesOf(files) {
+			x.expire()
+		}
+		return fmt.Errorf("%w%s\n  run again, which renews the index; if the file stays missing, try another --mirror", ErrGone, aptComplaints(failure.Stderr))
 	}
 	return fmt.Errorf("a download failed%s", aptComplaints(failure.Stderr))
 }

@@ -15,6 +15,8 @@ type Problem struct {
 	// Wanted is the requested dependency that fails, and Missing the one at the end of its chain, which nothing fits.
 	// Both are empty for a conflict.
 	Wanted, Missing relation.Alternatives
+	// AlsoMissing is what else Wanted leads to and nothing fits.
+	AlsoMissing relation.List
 }
 
 // Finding is the problem as a verdict against the input.
@@ -43,7 +45,7 @@ func (g *graph) missing() Unsatisfiable {
 	broken := g.broken()
 	var problems Unsatisfiable
 	for _, wanted := range g.needs[0] {
-		if slices.ContainsFunc(wanted.others, func(id int) bool { return broken[id] == nil }) {
+		if !wanted.unmet(broken) {
 			continue
 		}
 		need, message := wanted, fmt.Sprintf("the build dependency %s is not available", wanted.relation)
@@ -58,11 +60,35 @@ func (g *graph) missing() Unsatisfiable {
 			message += ", which is not available"
 		}
 		message += g.index.nearMisses(need.relation)
+		also := g.otherLeaves(wanted, need, broken)
+		if len(also) > 0 {
+			message += fmt.Sprintf("\nalso not available: %s", also)
+		}
 		if !slices.ContainsFunc(problems, func(p Problem) bool { return p.Message == message }) {
-			problems = append(problems, Problem{Message: message, Wanted: wanted.relation, Missing: need.relation})
+			problems = append(problems, Problem{Message: message, Wanted: wanted.relation, Missing: need.relation, AlsoMissing: also})
 		}
 	}
 	return problems
+}
+
+func (r *rule) unmet(broken map[int]*rule) bool {
+	return !slices.ContainsFunc(r.others, func(id int) bool { return broken[id] == nil })
+}
+
+// otherLeaves returns the dependencies that nothing fits below a wanted one, apart from the one that is shown.
+func (g *graph) otherLeaves(wanted, shown *rule, broken map[int]*rule) relation.List {
+	var leaves relation.List
+	visited, listed := map[int]bool{}, map[string]bool{shown.relation.String(): true}
+	for pending := []*rule{wanted}; len(pending) > 0; pending = pending[1:] {
+		switch need := pending[0]; {
+		case !need.unmet(broken):
+		case len(need.others) == 0 && !listed[need.relation.String()]:
+			leaves, listed[need.relation.String()] = append(leaves, need.relation), true
+		case len(need.others) > 0 && !visited[need.others[0]]:
+			pending, visited[need.others[0]] = append(pending, g.needs[need.others[0]]...), true
+		}
+	}
+	return leaves
 }
 
 // nearMisses says what the index has under the names of a dependency that nothing fits.

@@ -175,6 +175,31 @@ func TestADownloadIsVerified(t *testing.T) {
 	wantText(t, string(must(os.ReadFile(filepath.Join(dir, good.Name)))), string(must(os.ReadFile(filepath.Join(f.dir, "pool", good.Name)))))
 }
 
+func TestAFileThatIsGoneRenewsTheIndex(t *testing.T) {
+	f := newFixture(t, "a 1")
+	f.serve()
+	target := f.target("bookworm")
+	file := must(target.Index(t.Context())).Lookup("a")[0].File
+	f.write("bookworm", paragraphs("a 2"))
+	wantError(t, target.Download(t.Context(), []File{file}, t.TempDir(), nil), "run again")
+	target.Reload()
+	wantText(t, listed(must(target.Index(t.Context())).Lookup("a")), "a 2")
+}
+
+// Debian's cloud images name their mirror in this way.
+func TestAListOfMirrorsServesAsTheMirror(t *testing.T) {
+	f := newFixture(t, "a 1; Deb: yes")
+	list := filepath.Join(t.TempDir(), "debian.list")
+	check(os.WriteFile(list, []byte(f.serve().URL+"\n"), 0o644))
+	f.Mirror = "[trusted=yes] mirror+file://" + list
+	target := f.target("bookworm")
+	must(target.Sources(t.Context()))
+	check(target.Download(t.Context(), []File{must(target.Index(t.Context())).Lookup("a")[0].File}, t.TempDir(), nil))
+	if warnings := target.client.Warnings(); len(warnings) > 0 {
+		t.Error(warnings)
+	}
+}
+
 func TestAnUnknownSourceGetsAHint(t *testing.T) {
 	f := newFixture(t)
 	f.write("trixie", "Source: rocfft\nBinary: librocfft0,\n librocfft-dev")

@@ -72,7 +72,10 @@ func (h *hostApt) repositories() []Repository {
 	for _, path := range h.etcFiles("sourcelist", "sourceparts", ".list", ".sources") {
 		data, _ := os.ReadFile(path)
 		if filepath.Ext(path) == ".sources" {
-			_ = eachStanza(strings.NewReader(string(data)), func(s stanza) { all = append(all, parseSourcesStanza(s)...) })
+			_ = eachStanza(strings.NewReader(string(data)), func(s stanza) error {
+				all = append(all, parseSourcesStanza(s)...)
+				return nil
+			})
 			continue
 		}
 		for line := range strings.Lines(string(data)) {

@@ -2,9 +2,12 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -48,13 +51,26 @@ func (c *Client) list(ctx context.Context, k kind, repositories []Repository) ([
 	for i, repository := range repositories {
 		group.Go(func() (err error) {
 			listings[i], err = c.listings.get(fmt.Sprint(repository.line(string(k)), repository.Optional), func() (*listing, error) {
-				t, err := c.cachedIndex(k, repository).load(ctx)
+				index := c.cachedIndex(k, repository)
+				c.mu.Lock()
+				c.used = append(c.used, index)
+				c.mu.Unlock()
+				t, err := index.load(ctx)
 				return &listing{table: t, repository: repository}, err
 			})
 			return err
 		})
 	}
 	return listings, group.Wait()
+}
+
+// indexesOf returns the indexes that may have listed any of the files.
+func (c *Client) indexesOf(files []File) []cachedIndex {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(c.used), func(x cachedIndex) bool {
+		return !slices.ContainsFunc(files, func(f File) bool { return strings.HasPrefix(f.URI, x.repository.URI+"/") })
+	})
 }
 
 // cachedIndex is the directory that holds apt's state for one listing, and the table made from it.
@@ -95,6 +111,9 @@ func (x cachedIndex) load(ctx context.Context) (*table, error) {
 	if usable {
 		return cached, nil
 	}
+	if err := x.recentFailure(); err != nil && (cached != nil || x.repository.Optional) {
+		return x.without(cached, err)
+	}
 	fresh, err := x.fetch(ctx, cached != nil)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -123,30 +142,35 @@ func (x cachedIndex) cached() (*table, bool) {
 	case time.Since(fetched).Abs() < maxIndexAge:
 		return t, true
 	}
+	return t, false
+}
+
+// recentFailure is why the index could not be fetched a moment ago, or nil.
+func (x cachedIndex) recentFailure() error {
 	reason, err := os.ReadFile(x.path("failed"))
-	if err != nil || time.Since(modified(x.path("failed"))).Abs() >= retryAfter {
-		return t, false
+	if err != nil || x.client.options.Refresh || x.repository.localDir() != "" || time.Since(modified(x.path("failed"))).Abs() >= retryAfter {
+		return nil
 	}
-	x.warnStale(string(reason))
-	return t, true
+	return errors.New(string(reason))
+}
+
+// expire has the index renewed at its next use.
+func (x cachedIndex) expire() {
+	_ = os.Chtimes(x.path("table"), time.Time{}, time.Now().Add(-maxIndexAge))
 }
 
 // without decides how to go on when the index cannot be fetched.
 func (x cachedIndex) without(cached *table, cause error) (*table, error) {
 	switch {
 	case cached != nil && x.repository.localDir() == "" && !x.client.options.Refresh:
-		x.warnStale(cause.Error())
+		x.client.warn(finding.Warnf("index-stale", "using the index of %s from %s: %v",
+			x.repository.Suite, modified(x.path("table")).Format(time.DateOnly), cause))
 		return cached, nil
 	case x.repository.Optional:
 		x.client.warn(finding.Warnf("index-unavailable", "going on without %s: %v", x.repository.Suite, cause))
 		return new(tableBuilder).table(tableHead{Absent: true}), nil
 	}
 	return nil, cause
-}
-
-func (x cachedIndex) warnStale(reason string) {
-	x.client.warn(finding.Warnf("index-stale", "using the index of %s from %s: %s",
-		x.repository.Suite, modified(x.path("table")).Format(time.DateOnly), reason))
 }
 
 // stamp changes when a repository on this machine does.

@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -48,7 +47,7 @@ func (t *Target) Solve(ctx context.Context, request Request) (Solution, error) {
 	if err != nil {
 		return Solution{}, err
 	}
-	const format = 2
+	const format = 3
 	key := digest(format, index.digest, request.Depends, request.Conflicts, request.Base.Key(), string(request.Status))
 	return t.solutions.get(key, func() (Solution, error) {
 		path := filepath.Join(t.client.options.CacheDir, "solutions", key+".json")
@@ -95,14 +94,16 @@ func (c *Client) solve(ctx context.Context, index *Index, request Request) (aptA
 	status := request.status()
 	request.Depends = slices.Concat(request.Depends, relation.Names(index.Essential()...))
 	var installed []string
-	if err := eachStanza(bytes.NewReader(status), func(s stanza) { installed = append(installed, s.get("Package")) }); err != nil {
-		return aptAnswer{}, err
+	for line := range strings.Lines(string(status)) {
+		if name, found := strings.CutPrefix(line, "Package:"); found {
+			installed = append(installed, strings.TrimSpace(name))
+		}
 	}
 	if slices.Contains(installed, "build-essential") { // apt would rather remove it than report a conflict
 		request.Depends = append(request.Depends, relation.Names("build-essential")...)
 	}
 	answer, err := c.askApt(ctx, request, status, index.candidates(slices.Concat(request.Depends, relation.Names(installed...))))
-	if err != nil || len(answer.Problems) == 0 {
+	if _, refused := errors.AsType[*tool.Failure](err); !refused {
 		return answer, err
 	}
 	chosen, err := index.Check(ctx, request.Depends, request.Conflicts)
@@ -152,7 +153,7 @@ const requestPackage = "gpudeb-build-dependencies"
 
 // askApt simulates the installation with only the given packages available.
 func (c *Client) askApt(ctx context.Context, request Request, status []byte, available []*Package) (aptAnswer, error) {
-	apt, err := c.temporaryApt()
+	apt, err := c.temporaryApt("")
 	if err != nil {
 		return aptAnswer{}, err
 	}
@@ -173,10 +174,8 @@ func (c *Client) askApt(ctx context.Context, request Request, status []byte, ava
 	}
 	out, err := tool.Output(apt.command(ctx, "apt-get", "install", "--simulate", "-q", "--yes", "--allow-downgrades",
 		"--with-source", apt.path("Packages"), requestPackage+"=1"))
-	if _, failed := errors.AsType[*tool.Failure](err); failed && ctx.Err() == nil {
-		if _, unmet, found := strings.Cut(string(out), "unmet dependencies:\n"); found {
-			return aptAnswer{Problems: Unsatisfiable{{Message: "apt cannot install the build dependencies:\n" + strings.TrimRight(unmet, "\n")}}}, nil
-		}
+	if _, unmet, found := strings.Cut(string(out), " dependencies:\n"); err != nil && found {
+		err = fmt.Errorf("%w\n%s", err, strings.TrimRight(unmet, "\n"))
 	}
 	return readSimulation(string(out)), cmp.Or(ctx.Err(), err)
 }

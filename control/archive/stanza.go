@@ -3,6 +3,7 @@ package archive
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -50,17 +51,18 @@ func (s stanza) get(field string) string {
 }
 
 // eachStanza calls visit with each paragraph of r, without comment lines and with plain line ends.
-func eachStanza(r io.Reader, visit func(stanza)) error {
+func eachStanza(r io.Reader, visit func(stanza) error) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 64<<10), maxStanza)
 	var text []byte
+	var err error
 	flush := func() {
 		if len(text) > 0 {
-			visit(stanza(text))
+			err = visit(stanza(text))
 		}
 		text = text[:0]
 	}
-	for len(text) <= maxStanza && lines.Scan() {
+	for err == nil && len(text) <= maxStanza && lines.Scan() {
 		switch line := lines.Bytes(); {
 		case len(bytes.TrimSpace(line)) == 0:
 			flush()
@@ -72,5 +74,5 @@ func eachStanza(r io.Reader, visit func(stanza)) error {
 		return fmt.Errorf("a paragraph is larger than %d MiB", maxStanza>>20)
 	}
 	flush()
-	return lines.Err()
+	return cmp.Or(err, lines.Err())
 }

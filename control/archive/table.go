@@ -30,7 +30,7 @@ const (
 	// lineBreak stands for a line break inside a value.
 	lineBreak = "\x1f"
 	// maxTable bounds the kept part of one repository's index. Sid's has about 35 MB.
-	maxTable = 256 << 20
+	maxTable = 128 << 20
 )
 
 // Keys are package names, and also these prefixes.
@@ -125,17 +125,18 @@ type tableBuilder struct {
 }
 
 func (b *tableBuilder) read(r io.Reader, component string) error {
-	err := eachStanza(r, func(s stanza) { b.add(s, component) })
-	if b.size > maxTable {
-		return fmt.Errorf("the index is larger than %d MiB", maxTable>>20)
-	}
-	return err
+	return eachStanza(r, func(s stanza) error {
+		if b.add(s, component); b.size > maxTable {
+			return fmt.Errorf("its names, versions and relations take more than the limit of %d MiB", maxTable>>20)
+		}
+		return nil
+	})
 }
 
 // add keeps the fields that planning needs.
 func (b *tableBuilder) add(s stanza, component string) {
 	name := s.get("Package")
-	if name == "" || strings.ContainsAny(name, " \t\n") || b.size > maxTable {
+	if name == "" || strings.ContainsAny(name, " \t\n") {
 		return
 	}
 	kept := make([]byte, 0, 1024)
@@ -169,7 +170,8 @@ func (b *tableBuilder) add(s stanza, component string) {
 
 func (b *tableBuilder) put(key, value string) {
 	line := key + "\t" + strings.ReplaceAll(value, "\n", lineBreak) + "\n"
-	b.lines, b.size = append(b.lines, line), b.size+len(line)
+	const overhead = 32 // in memory, so that the limit also holds for many short lines
+	b.lines, b.size = append(b.lines, line), b.size+len(line)+overhead
 }
 
 func (b *tableBuilder) table(head tableHead) *table {
