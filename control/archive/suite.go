@@ -54,6 +54,15 @@ func LookupSuite(name string) (Suite, error) {
 	return known.lookup(name)
 }
 
+// SuiteNames lists the suites that are still supported, and Debian's aliases. It is empty without distro-info-data.
+func SuiteNames() []string {
+	known, err := readSuites(distroInfoDir, time.Now())
+	if err != nil {
+		return nil
+	}
+	return known.current
+}
+
 // HostSuite is the suite that this machine runs, or the Ubuntu or Debian suite that its distribution is made from.
 func HostSuite() (Suite, error) {
 	release, _ := os.ReadFile("/etc/os-release")
