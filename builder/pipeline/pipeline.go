@@ -1,0 +1,121 @@
+// Package pipeline writes the configuration under which a CI engine builds a plan's cells side by side.
+//
+// Every pipeline has the same four stages. Lint checks the packaging. Plan freezes the versions of that run.
+// A job for each cell builds it from the frozen plan. Report merges the results, and fails unless all are there and good.
+package pipeline
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+	"unicode/utf8"
+
+	"github.com/gpudeb/gpudeb/builder/plan"
+	"github.com/gpudeb/gpudeb/builder/sandbox"
+	"github.com/gpudeb/gpudeb/control/archive"
+)
+
+// Engine is a CI system.
+type Engine string
+
+// GitLab's jobs are those of the plan at hand. GitHub's matrix follows the plan that each run makes.
+const (
+	GitLab Engine = "gitlab"
+	GitHub Engine = "github"
+)
+
+const (
+	// DefaultImage names each suite's official container image.
+	DefaultImage = "{vendor}:{suite}"
+	// NoImage runs the jobs on the runner itself.
+	NoImage = "none"
+)
+
+// Options says what the jobs run. Paths are taken from the root of the repository.
+type Options struct {
+	// Package is the PACKAGE argument; default ".". Lint says that it is a tree, which can be linted.
+	Package string
+	Lint    bool
+	// PlanArgs and BuildArgs are further arguments of gpudeb plan and gpudeb build. The suites come from the plan.
+	PlanArgs, BuildArgs []string
+	// Backend is that of gpudeb build; default the host's. The others need a privileged container.
+	Backend sandbox.Backend
+	// Image is each job's container image, in which {vendor} and {suite} are filled in; default DefaultImage.
+	Image string
+	// Deb is the URL or path of gpudeb's own package, for images that lack it. The CI variable GPUDEB_DEB overrides it.
+	Deb string
+	// Before holds shell commands that run before each plan and build, for instance to fetch the orig tarball.
+	Before []string
+}
+
+//go:embed gitlab.yml.tmpl github.yml.tmpl
+var templates embed.FS
+
+// Write returns an engine's configuration for a plan's cells. Whatever the options hold stays text, in YAML,
+// in the engine's own expressions and in the shell.
+func Write(engine Engine, planned *plan.Plan, options Options) ([]byte, error) {
+	j, err := newJobs(planned, options)
+	if err != nil {
+		return nil, err
+	}
+	functions := template.FuncMap{"yaml": yamlString, "script": yamlScript, "json": jsonText, "join": strings.Join}
+	name := string(engine) + ".yml.tmpl"
+	parsed, err := template.New(name).Delims("<%", "%>").Funcs(functions).ParseFS(templates, name)
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	err = parsed.Execute(&text, j)
+	return text.Bytes(), err
+}
+
+// jobs is what the templates are filled from.
+type jobs struct {
+	Options
+	Architecture string
+	Cells        []*plan.Cell
+	Images       map[string]string // by suite; empty under NoImage
+	suites       []string          // as --suite takes them
+}
+
+func newJobs(planned *plan.Plan, options Options) (*jobs, error) {
+	options.Package, options.Image = cmp.Or(options.Package, "."), cmp.Or(options.Image, DefaultImage)
+	options.Backend = cmp.Or(options.Backend, sandbox.Host)
+	for _, text := range slices.Concat([]string{options.Package, options.Deb}, options.PlanArgs, options.BuildArgs, options.Before) {
+		if !utf8.ValidString(text) {
+			return nil, fmt.Errorf("%q is not UTF-8, and so cannot be written in YAML", text)
+		}
+	}
+	j := &jobs{Options: options, Architecture: planned.Architecture, Cells: planned.Cells, Images: map[string]string{}}
+	for _, cell := range planned.Cells {
+		name := archive.Suite{Codename: cell.Suite, Pocket: cell.Pocket}.String()
+		if !slices.Contains(j.suites, name) {
+			if err := j.addSuite(name); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return j, nil
+}
+
+func (j *jobs) addSuite(name string) error {
+	j.suites = append(j.suites, name)
+	suite, err := archive.LookupSuite(name)
+	if err != nil || j.Image == NoImage {
+		return err
+	}
+	image := strings.NewReplacer("{vendor}", strings.ToLower(suite.Vendor), "{suite}", suite.Codename).Replace(j.Image)
+	if valid, _ := regexp.MatchString(`^\w[\w./:@-]*$`, image); !valid {
+		return fmt.Errorf("%q is not the name of a container image\n  give one such as %s, or %s", j.Image, DefaultImage, NoImage)
+	}
+	j.Images[suite.Codename] = image
+	return nil
+}
+
+// MainImage is the image of the jobs that belong to no cell.
+func (j *jobs) MainImage() string { return j.Images[j.Cells[0].Suite] }

@@ -1,0 +1,41 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+)
+
+func command(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = quote(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
+// quote makes one shell word. An empty pair of quotes follows each dollar sign, because GitHub expands ${{ }}
+// and GitLab $[[ ]] before any shell sees the line.
+func quote(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:=@_"
+	if word != "" && strings.Trim(word, plain) == "" {
+		return word
+	}
+	return "'" + strings.NewReplacer("'", `'\''`, "$", "$''").Replace(word) + "'"
+}
+
+// yamlString relies on Go's escapes being YAML's too, as they are for UTF-8.
+func yamlString(text string) string { return strconv.Quote(text) }
+
+// yamlScript writes a script as a literal block, which people can read, if that keeps every character.
+func yamlScript(indent int, script string) string {
+	if strings.ContainsFunc(script, func(r rune) bool { return r != '\n' && !strconv.IsPrint(r) }) {
+		return yamlString(script)
+	}
+	return "|-" + strings.ReplaceAll("\n"+script, "\n", "\n"+strings.Repeat(" ", indent))
+}
+
+func jsonText(value any) (string, error) {
+	text, err := json.Marshal(value)
+	return string(text), err
+}

@@ -1,0 +1,95 @@
+package pipeline
+
+import (
+	"strings"
+
+	"github.com/gpudeb/gpudeb/builder/sandbox"
+)
+
+// The jobs' commands, in POSIX shell. Both engines run the same ones.
+
+// out holds all that a job writes. Engines keep only what is inside the checkout, and gpudeb never packs its output.
+const out = "gpudeb-build"
+
+// Out is out, for the templates.
+func (*jobs) Out() string { return out }
+
+// CachePaths leaves out the sandbox's layers, whose owners and whiteouts no engine's cache preserves.
+func (*jobs) CachePaths() []string {
+	var paths []string
+	for _, name := range []string{"ccache", "debs", "indexes", "sources"} {
+		paths = append(paths, out+"/.cache/gpudeb/"+name)
+	}
+	return paths
+}
+
+// InstallScript installs gpudeb where it is missing, and does nothing elsewhere.
+func (j *jobs) InstallScript() []string {
+	return []string{`if ! command -v gpudeb >/dev/null; then
+  deb=${GPUDEB_DEB:-` + quote(j.Deb) + `}
+  [ -n "$deb" ] || { echo "gpudeb is not installed: set the CI variable GPUDEB_DEB to the URL or path of its .deb" >&2; exit 1; }
+  as_root=$([ "$(id -u)" = 0 ] || echo sudo)
+  $as_root apt-get update -qq
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends ca-certificates git pristine-tar
+  copy=$(mktemp -d)/gpudeb.deb
+  case $deb in
+    *://*) /usr/lib/apt/apt-helper download-file "$deb" "$copy" ;;
+    *) cp -- "$deb" "$copy" ;;
+  esac
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$copy"`+j.backendPackages()+`
+fi`}
+}
+
+// Isolated reports whether builds need namespaces of their own.
+func (j *jobs) Isolated() bool { return j.Backend != sandbox.Host }
+
+func (j *jobs) backendPackages() string {
+	if j.Backend == sandbox.Sbuild {
+		return " sbuild"
+	}
+	return ""
+}
+
+func (j *jobs) LintScript() []string {
+	return []string{command("gpudeb", "lint", j.operand())}
+}
+
+// PlanScript passes even if some cells cannot be built: their own jobs say why, and the others go ahead.
+func (j *jobs) PlanScript() []string {
+	args := []string{"gpudeb", "plan", j.operand(), "--output=" + out}
+	for _, suite := range j.suites {
+		args = append(args, "--suite="+suite)
+	}
+	plan := command(append(args, j.PlanArgs...)...)
+	return append(j.preparation(),
+		plan+" || [ $? = 1 ]",
+		plan+" --json > "+out+"/plan.json || [ -s "+out+"/plan.json ]")
+}
+
+// BuildScript builds the cell in $CELL.
+func (j *jobs) BuildScript() []string {
+	args := []string{"gpudeb", "build", j.operand(), "--output=" + out, "--plan=" + out + "/plan.json", "--backend=" + string(j.Backend)}
+	return append(j.preparation(), command(append(args, j.BuildArgs...)...)+` --cell="$CELL"`)
+}
+
+// ReportCommand may be followed by more options.
+func (*jobs) ReportCommand() string {
+	return "gpudeb report " + out + " --plan=" + out + "/plan.json --html=" + out + "/report.html --junit=" + out + "/junit.xml"
+}
+
+func (j *jobs) preparation() []string {
+	lines := []string{"mkdir -p " + out, `export XDG_CACHE_HOME="$PWD/` + out + `/.cache"`}
+	for _, before := range j.Before {
+		lines = append(lines, command("sh", "-ec", before))
+	}
+	return lines
+}
+
+// operand is the package, in a form that is not taken for an option.
+func (j *jobs) operand() string {
+	if strings.HasPrefix(j.Package, "-") {
+		return "./" + j.Package
+	}
+	return j.Package
+}
+

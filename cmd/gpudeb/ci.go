@@ -1,0 +1,119 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gpudeb/gpudeb/builder/pipeline"
+	"github.com/gpudeb/gpudeb/builder/plan"
+	"github.com/gpudeb/gpudeb/builder/sandbox"
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/urfave/cli/v2"
+)
+
+func init() { addCommand(ciCommand) }
+
+func ciCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "ci",
+		Category:  groupCI,
+		Usage:     "write a pipeline that builds each cell in a job of its own",
+		ArgsUsage: "gitlab|github",
+		Description: `The pipeline lints, freezes a plan, builds the cells side by side, and merges their results into a report.
+
+Example:
+   gpudeb ci gitlab --suite bookworm --suite trixie -o debian/salsa-ci.yml`,
+		Subcommands: []*cli.Command{
+			engineCommand(pipeline.GitLab, "a pipeline for GitLab CI, which Salsa runs", "debian/salsa-ci.yml"),
+			engineCommand(pipeline.GitHub, "a workflow for GitHub Actions", ".github/workflows/gpudeb.yml"),
+		},
+	}
+}
+
+func engineCommand(engine pipeline.Engine, product, file string) *cli.Command {
+	flags := slices.DeleteFunc(cellFlags(), func(flag cli.Flag) bool { return slices.Contains([]string{"output", "repo"}, flag.Names()[0]) })
+	return &cli.Command{
+		Name:      string(engine),
+		Usage:     "write " + product,
+		ArgsUsage: "[PACKAGE]",
+		Description: fmt.Sprintf(`Run it at the root of the repository: the jobs get PACKAGE and the options as they are given here.
+Each cell is built in a container of its suite. Unless the image has gpudeb, the jobs install it from --deb,
+or from the URL or path in the CI variable GPUDEB_DEB.
+
+Example:
+   gpudeb ci %s --suite bookworm --suite trixie -o %s`, engine, file),
+		Flags: append(flags,
+			&cli.StringFlag{Name: "file", Aliases: []string{"o"}, Usage: "write to `FILE`", DefaultText: "stdout", TakesFile: true},
+			&cli.StringFlag{Name: "image", Value: pipeline.DefaultImage, Usage: "run the jobs in the container `IMAGE`, or with none on the runner itself"},
+			&cli.StringFlag{Name: "deb", Usage: "install gpudeb from the .deb at `URL`, or at a path in the repository"},
+			&cli.StringSliceFlag{Name: "before", Usage: "run the shell `COMMAND` before planning and building, as to fetch the orig tarball"},
+			&cli.StringFlag{Name: "backend", Value: string(sandbox.Host), Usage: "build in `PLACE`: host (the job's container), or on a privileged runner sandbox or sbuild"},
+			&cli.StringFlag{Name: "build-options", Usage: "the `WORDS` of DEB_BUILD_OPTIONS, such as nocheck"},
+			&cli.BoolFlag{Name: "ccache", Usage: "keep compiler output in the engine's cache", DisableDefaultText: true},
+			&cli.StringSliceFlag{Name: "accept-licence", Aliases: []string{"accept-license"}, Usage: "accept the licence that `PACKAGE` shows when it is installed"}),
+		Action: func(c *cli.Context) error { return runCI(c, engine) },
+	}
+}
+
+func runCI(c *cli.Context, engine pipeline.Engine) error {
+	backend, err := sandbox.ParseBackend(c.String("backend"))
+	if err != nil {
+		return usageErrorf(c, "%v", err)
+	}
+	var screen display
+	defer screen.close()
+	job, err := loadCells(c, screen.sink("plan"))
+	if err != nil {
+		return err
+	}
+	made, err := plan.Make(c.Context, job.Package, job.Options)
+	if err != nil {
+		return err
+	}
+	screen.close()
+	inputs := passOn(c, "arch", "mirror", "extra-repository", "extra-repository-key", "extra-package", "orig")
+	options := pipeline.Options{
+		Package: c.Args().First(), Lint: job.Package.Tree != "", Backend: backend,
+		PlanArgs:  append(passOn(c, "variant", "profile", "official", "counter"), inputs...),
+		BuildArgs: append(passOn(c, "build-options", "ccache", "accept-licence"), inputs...),
+		Image:     c.String("image"), Deb: c.String("deb"), Before: c.StringSlice("before"),
+	}
+	text, err := pipeline.Write(engine, made, options)
+	if err != nil {
+		return err
+	}
+	printFindings(os.Stderr, pipeline.Check(made, options))
+	return writeOrPrint(c, c.String("file"), text)
+}
+
+// passOn returns those of the named flags that were given, as arguments.
+func passOn(c *cli.Context, names ...string) []string {
+	var args []string
+	for _, name := range slices.DeleteFunc(names, func(name string) bool { return !c.IsSet(name) }) {
+		values := []string{fmt.Sprint(c.Value(name))}
+		if several, ok := c.Value(name).(cli.StringSlice); ok {
+			values = several.Value()
+		}
+		for _, value := range values {
+			args = append(args, "--"+name+"="+value)
+		}
+	}
+	return args
+}
+
+func writeOrPrint(c *cli.Context, path string, text []byte) error {
+	if path == "" || path == "-" {
+		_, err := c.App.Writer.Write(text)
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	if old, err := os.ReadFile(path); err == nil && len(old) > 0 && !pipeline.IsGenerated(old) {
+		return finding.Errorf("not-generated", "gpudeb ci did not write this file, and will not replace it").At(path, 0).
+			Remedyf("move it away, or write to another file and include that one")
+	}
+	return os.WriteFile(path, text, 0o666)
+}
