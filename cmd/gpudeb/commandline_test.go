@@ -3,17 +3,16 @@ package main
 import (
 	"fmt"
 	"path"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/urfave/cli/v2"
+	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
+	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/quiltcli"
 	"mvdan.cc/sh/v3/syntax"
 )
 
 // checkCommandLines requires that a script is valid shell, and that gpudeb has the commands and options that it is given there.
-// It returns the commands' names.
+// It returns the arguments of each call.
 func checkCommandLines(t *testing.T, place, script string) []string {
 	t.Helper()
 	calls, err := gpudebCalls(script)
@@ -22,7 +21,7 @@ func checkCommandLines(t *testing.T, place, script string) []string {
 	}
 	var names []string
 	for _, args := range calls {
-		if err := checkArguments(&cli.Command{Name: "gpudeb", Subcommands: newApp().Commands}, args); err != nil {
+		if err := checkArguments(programPage(), args); err != nil {
 			t.Errorf("%s: gpudeb %s: %v", place, strings.Join(args, " "), err)
 		}
 		names = append(names, strings.Join(args, " "))
@@ -59,41 +58,40 @@ func gpudebCalls(script string) ([][]string, error) {
 	return calls, nil
 }
 
-func checkArguments(command *cli.Command, args []string) error {
-	if len(command.Subcommands) > 0 && len(args) > 0 && !strings.HasPrefix(args[0], "-") && args[0] != "help" {
-		sub := command.Command(args[0])
-		if sub == nil {
-			return fmt.Errorf("%s has no command %q", command.Name, args[0])
+func checkArguments(page manual.Page, args []string) error {
+	if len(page.Groups) > 0 && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		sub, found := page.Command(args[0])
+		if !found {
+			return fmt.Errorf("%s has no command %q", page.Name, args[0])
 		}
 		return checkArguments(sub, args[1:])
 	}
+	if page.Word() == "grep" || page.Word() == "shell" { // the options are another program's
+		return nil
+	}
 	for i := 0; i < len(args) && args[i] != "--"; i++ {
-		option, _, hasValue := strings.Cut(args[i], "=")
-		name := strings.TrimLeft(option, "-")
-		switch {
-		case name == option || name == "" || name == "h" || name == "help" || name == "version" && command.Name == "gpudeb":
-		case command.SkipFlagParsing && describesOption(command, option):
-		case !slices.ContainsFunc(command.Flags, func(f cli.Flag) bool { return slices.Contains(f.Names(), name) }):
-			return fmt.Errorf("%s has no option %s", command.Name, option)
-		case takesValue(command, name) && !hasValue:
+		name, _, attached := strings.Cut(args[i], "=")
+		if !strings.HasPrefix(name, "-") || name == "-" || name == "-h" || name == "--help" {
+			continue
+		}
+		if name[1] != '-' && len(name) > 2 && quiltcli.Has(page.Word()) { // -p1 or -aq
+			name, attached = name[:2], true
+		}
+		option, known := page.Option(name)
+		if !known {
+			return fmt.Errorf("%s has no option %s", page.Name, name)
+		}
+		if option.Value != "" && !attached {
 			if i++; i == len(args) {
-				return fmt.Errorf("%s needs a value", option)
+				return fmt.Errorf("%s needs a value", name)
 			}
 		}
 	}
 	return nil
 }
 
-// describesOption looks in the help of a command that reads its own options. Of a cluster such as -aq it checks the first.
-func describesOption(command *cli.Command, option string) bool {
-	if !strings.HasPrefix(option, "--") {
-		option = option[:2]
-	}
-	return regexp.MustCompile(`(^|[^\w-])` + regexp.QuoteMeta(option)).MatchString(command.ArgsUsage + " " + command.UsageText + " " + command.Description)
-}
-
 func TestWrongCommandLinesAreNoticed(t *testing.T) {
-	root := &cli.Command{Name: "gpudeb", Subcommands: newApp().Commands}
+	root := programPage()
 	for line, valid := range map[string]bool{
 		`gpudeb inspect --gpu sm_90 "$file"`:        true,
 		`a=$(bin/gpudeb inspect --gpu="$g" --json)`: true,

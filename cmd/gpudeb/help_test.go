@@ -1,0 +1,105 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/urfave/cli/v2"
+)
+
+func TestEveryCommandIsInAGroupOfTheHelp(t *testing.T) {
+	page := programPage()
+	for _, command := range rootCommand().Subcommands {
+		if _, listed := page.Command(command.Name); !command.Hidden && (!listed || command.Category == "") {
+			t.Errorf("%s has the category %q, which is not a group", command.Name, command.Category)
+		}
+	}
+}
+
+func TestEveryCommandsHelpHasAValidExample(t *testing.T) {
+	for _, page := range programPage().All() {
+		example := strings.Join(page.Example(), "\n")
+		calls := checkCommandLines(t, "the example of "+page.Name, example)
+		if !slices.ContainsFunc(calls, func(call string) bool { return strings.HasPrefix("gpudeb "+call+" ", page.Name+" ") }) {
+			t.Errorf("the example of %s does not run it: %q", page.Name, example)
+		}
+		help, err := exec.Command("gpudeb", append(strings.Fields(page.Name)[1:], "--help")...).Output()
+		if err != nil || !strings.HasPrefix(string(help), "Usage: "+page.Name) || !strings.Contains(string(help), page.Example()[0]) {
+			t.Errorf("%s --help lacks its usage or its example (%v):\n%s", page.Name, err, help)
+		}
+	}
+}
+
+func TestEveryFlagNamesItsValue(t *testing.T) {
+	var check func(*cli.Command)
+	check = func(command *cli.Command) {
+		for _, flag := range command.VisibleFlags() {
+			if option := describeFlag(flag.(cli.DocGenerationFlag)); !command.SkipFlagParsing && (option.Help == "" || !strings.Contains(option.Help, option.Value)) {
+				t.Errorf("%s %s: the usage should have the value's name in backquotes", command.Name, option.Spelling)
+			}
+		}
+		for _, sub := range command.Subcommands {
+			check(sub)
+		}
+	}
+	check(rootCommand())
+}
+
+func TestReferenceAgreesWithTheHelp(t *testing.T) {
+	stored, err := os.ReadFile(repoRoot + "/docs/reference.md")
+	if err != nil || string(stored) != programPage().Reference() {
+		t.Error("docs/reference.md is out of date; run: make reference")
+	}
+}
+
+func TestManPagesAreValidRoff(t *testing.T) {
+	needTool(t, "groff", "apt install groff-base")
+	dir := t.TempDir()
+	must(t, writeManPages(programPage(), dir))
+	pages, _ := filepath.Glob(dir + "/*.1")
+	groff := exec.Command("groff", append([]string{"-man", "-Tutf8", "-P-cbou", "-ww", "-rLL=200n"}, pages...)...)
+	var warnings strings.Builder
+	groff.Stderr = &warnings
+	text, err := groff.Output()
+	if err != nil || warnings.Len() > 0 {
+		t.Errorf("groff: %v\n%s", err, &warnings)
+	}
+	for _, page := range programPage().All() {
+		if !strings.Contains(string(text), page.Example()[0]) {
+			t.Errorf("the example of %s cannot be copied from its man page", page.Name)
+		}
+	}
+}
+
+// needTool skips a test, with a notice, if a program that it needs is missing.
+func needTool(t *testing.T, name, remedy string) {
+	t.Helper()
+	if _, err := exec.LookPath(name); err != nil {
+		t.Skipf("NOT TESTED: %s is missing; to get it: %s", name, remedy)
+	}
+}
+
+func TestVersionsRiseForDpkg(t *testing.T) {
+	next := nextRelease[1:]
+	previous := "0"
+	for _, c := range [][2]string{
+		{"(devel)", next + "~devel"},
+		{"v0.0.0-20270102085700-0123456789ab", next + "~git20270102.085700.0123456789ab"},
+		{"v0.0.0-20270102085700-0123456789ab+dirty", next + "~git20270102.085700.0123456789ab+modified"},
+		{nextRelease + "-rc.1", next + "~rc.1"},
+		{nextRelease, next},
+		{nextRelease + "+dirty", next + "+modified"},
+		{"v99.0.1-0.20280101000000-0123456789ab", "99.0.1~git20280101.000000.0123456789ab"},
+	} {
+		got := debianVersion(c[0])
+		if got != c[1] || relation.CompareVersions(previous, got) >= 0 {
+			t.Errorf("%s gives %s; want %s, above %s", c[0], got, c[1], previous)
+		}
+		previous = got
+	}
+}
