@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder/sandbox"
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
+	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/gpu"
 )
@@ -42,7 +43,7 @@ func optionValues(ctx context.Context, page manual.Page, option manual.Option, a
 	case value == "PATCH":
 		return patchNames(ctx, "series")
 	case value == "SUITE":
-		return nil // archive.SuiteNames()
+		return archive.SuiteNames()
 	case value == "VARIANT":
 		return variantNames(args)
 	case value == "GPU":
