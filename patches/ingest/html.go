@@ -1,0 +1,88 @@
+package ingest
+
+import (
+	"bytes"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+var htmlStart = lazyRegexp(`(?i)^\s*<(?:!doctype html|\?xml|!--|html|head|body|pre|div|table|p>|code|span|br)`)
+
+func isHTML(data []byte) bool { return htmlStart().Match(data[:min(len(data), 1024)]) }
+
+// renderHTML returns a page's text and its title. Unlike a browser it keeps every space, since sites lay diffs out
+// with style sheets that it does not read. Table cells are parted by " | ".
+func renderHTML(page []byte) (text []byte, title string) {
+	var r renderer
+	for tokens := html.NewTokenizer(bytes.NewReader(page)); ; {
+		switch kind := tokens.Next(); kind {
+		case html.ErrorToken:
+			r.endLine()
+			return r.out, strings.Join(strings.Fields(r.title), " ")
+		case html.TextToken:
+			r.text(strings.ReplaceAll(string(tokens.Text()), "\u00a0", " "))
+		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
+			name, _ := tokens.TagName()
+			r.tag(atom.Lookup(name), kind != html.EndTagToken)
+		default:
+		}
+	}
+}
+
+type renderer struct {
+	out          []byte
+	title        string
+	hidden       atom.Atom // the element whose text is not shown
+	preformatted bool
+	afterBlock   bool // a newline here only lays out the markup
+	cells        int
+}
+
+func (r *renderer) text(text string) {
+	switch {
+	case r.hidden == atom.Title:
+		r.title += text
+	case r.hidden != 0:
+	case !r.preformatted && r.afterBlock && strings.Contains(text, "\n") && strings.TrimSpace(text) == "":
+	default:
+		if r.afterBlock {
+			text = strings.TrimPrefix(text, "\n")
+		}
+		r.out, r.afterBlock = append(r.out, text...), false
+	}
+}
+
+func (r *renderer) tag(name atom.Atom, opens bool) {
+	switch name {
+	case atom.Script, atom.Style, atom.Title, atom.Select:
+		if r.hidden = 0; opens {
+			r.hidden = name
+		}
+	case atom.Br:
+		r.out, r.afterBlock = append(r.out, '\n'), true
+	case atom.Td, atom.Th:
+		if opens && r.cells > 0 {
+			r.out = append(r.out, " | "...)
+		}
+		if r.afterBlock = true; opens {
+			r.cells++
+		}
+	case atom.Pre:
+		r.preformatted = opens
+		r.endLine()
+	case atom.Tr, atom.Table:
+		r.cells = 0
+		r.endLine()
+	case atom.Div, atom.P, atom.Li, atom.Ul, atom.Hr, atom.H1, atom.H2, atom.H3, atom.H4, atom.Blockquote, atom.Body:
+		r.endLine()
+	default:
+	}
+}
+
+func (r *renderer) endLine() {
+	if r.afterBlock = true; len(r.out) > 0 && r.out[len(r.out)-1] != '\n' {
+		r.out = append(r.out, '\n')
+	}
+}

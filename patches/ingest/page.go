@@ -1,0 +1,215 @@
+package ingest
+
+import (
+	"bytes"
+	"cmp"
+	"html"
+	"net/mail"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/patches/dep3"
+	"github.com/gpudeb/gpudeb/patches/repair"
+)
+
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var (
+	commitID = lazyRegexp(`\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b`)
+	// diffstat ends a mail's message even if the message quotes a diff.
+	diffstat = lazyRegexp(`(?m)^---\r?\n(?: .*\|.*\n)+ \d+ files? changed.*\n`)
+	// factLine is how git show, cgit, gitweb and commit mails label a commit's facts.
+	factLine = lazyRegexp(`(?i)^(commit|author|authordate|authored|date|committer|commitdate|committed|tree|parents?|merge|project|branch|diff|download)(?::[ \t]*| \| |\t| +)(\S.*)$`)
+	// messageEnd is the first line of what stands between a message and its diff.
+	messageEnd     = lazyRegexp(`(?m)^(?:---[ \t]*$|-{20,}$|Diffstat\b| ?\S+ +\| +(?:\d+ [-+]*|Bin .*)$|.*\bdiff \| blob \| history)`)
+	escapedAddress = lazyRegexp(`&lt;\S+@\S+&gt;`)
+)
+
+// cutDiff takes the diff from text and returns what stands before it. Without a diff, that is all the text.
+func (c *Change) cutDiff(text []byte) (before []byte, found bool) {
+	start := repair.Start(text)
+	if start < 0 {
+		return text, false
+	}
+	if at := bytes.Index(text[start:], []byte("\n---\n ")); at >= 0 && !bytes.Contains(text[:start], []byte("\n---\n")) {
+		if stat := diffstat().FindIndex(text[start+at:]); stat != nil && repair.Start(text[start+at+stat[1]:]) >= 0 {
+			start += at + stat[1]
+			start += repair.Start(text[start:])
+		}
+	}
+	c.Diff = text[start:]
+	return text[:start], true
+}
+
+func (c *Change) noteHTML() { c.known = []repair.Damage{repair.HTML} }
+
+// unescape undoes HTML's entities where an address shows that they were added, and otherwise leaves it to the repair.
+func (c *Change) unescape(text []byte) []byte {
+	c.maybeEscaped = repair.LooksEscaped(text)
+	if !c.maybeEscaped || !escapedAddress().Match(text[:max(0, repair.Start(text))]) {
+		return text
+	}
+	c.noteHTML()
+	c.maybeEscaped = false
+	return []byte(html.UnescapeString(string(text)))
+}
+
+// isPackaged reports whether a header has fields that only a packager writes, so that it must be kept as it is.
+func isPackaged(text []byte) bool {
+	return slices.ContainsFunc(dep3.Parse(text).Fields(), func(f dep3.Field) bool {
+		return strings.EqualFold(f.Name, dep3.Description) || f.Is(dep3.Origin) || f.Is(dep3.Forwarded) || f.Is(dep3.BugDebian) ||
+			f.Is(dep3.LastUpdate) || f.Is(dep3.AppliedUpstream) || f.Is(dep3.OnlyFor)
+	})
+}
+
+// readMessage takes a mail's text as the body. As for git am, it may open with the true From, Date and Subject.
+func (c *Change) readMessage(text string) {
+	text = strings.TrimLeft(plaintext.Clean(text), "\n")
+	if opensWithAuthor([]byte(text)) {
+		if inner, err := mail.ReadMessage(strings.NewReader(text)); err == nil {
+			c.Author = decodeAddress(inner.Header.Get("From"))
+			c.Subject = cmp.Or(dep3.CleanSubject(decodeField(inner.Header.Get("Subject"))), c.Subject)
+			c.Date = cmp.Or(parseDate(inner.Header.Get("Date")), c.Date)
+			_, text, _ = strings.Cut(text, "\n\n")
+		}
+	}
+	if c.Commit != "" || !c.readFacts(text) {
+		c.Body = trimMessage(text)
+	}
+}
+
+// readPage learns what it can from the text before a diff. Text of no known form is kept as the header.
+func (c *Change) readPage(text []byte, title string) {
+	clean := plaintext.Clean(string(text))
+	if !isPackaged(text) && c.readFacts(clean) {
+		return
+	}
+	if at := strings.Index(clean, "\nFrom: "); title != "" && at >= 0 && !isPackaged(text) {
+		c.Subject = dep3.CleanSubject(title)
+		c.readMessage(clean[at:])
+		return
+	}
+	c.OwnHeader, c.Subject = text, dep3.CleanSubject(title)
+}
+
+// readFacts reads a commit as git show, cgit, gitweb or a commit mail lays it out, and reports whether text is one.
+func (c *Change) readFacts(text string) bool {
+	lines := strings.Split(text, "\n")
+	facts := Change{}
+	first, last := -1, -1
+	for i, line := range lines {
+		found := factLine().FindStringSubmatch(line)
+		if found != nil && facts.readFact(strings.ToLower(found[1]), found[2]) {
+			if last = i; first < 0 {
+				first = i
+			}
+		} else if facts.Commit != "" && facts.Author != "" && strings.TrimSpace(line) != "" && parseDate(line).IsZero() {
+			break
+		}
+	}
+	if facts.Commit == "" || facts.Author == "" {
+		return false
+	}
+	for last+1 < len(lines) && !parseDate(lines[last+1]).IsZero() { // gitweb puts dates on rows of their own
+		last++
+	}
+	message := trimMessage(strings.Join(lines[last+1:], "\n"))
+	if message == "" {
+		message = messageAbove(lines[:first])
+	}
+	subject, body, _ := strings.Cut(message, "\n")
+	c.Subject, c.Body = cmp.Or(strings.TrimSpace(subject), c.Subject), strings.Trim(body, "\n")
+	c.Commit, c.Author, c.Date = facts.Commit, facts.Author, cmp.Or(facts.Date, c.Date, firstDate(lines[first:last+1]))
+	if base, id, isCommit := strings.Cut(facts.URL, "/commit/"); isCommit && strings.HasPrefix(c.Commit, id) {
+		c.URL = base + "/commit/" + c.Commit
+	}
+	return true
+}
+
+// readFact notes one labelled line, and reports whether its value is what the label promises.
+func (c *Change) readFact(label, value string) bool {
+	value, more, _ := strings.Cut(value, " | ")
+	isURL := strings.HasPrefix(value, "http")
+	switch label {
+	case "commit":
+		if isURL {
+			c.URL = value
+		} else if id := commitID().FindString(value); id != "" && strings.HasPrefix(value, id) {
+			c.Commit = cmp.Or(c.Commit, id)
+		}
+		return isURL || c.Commit != ""
+	case "author":
+		c.Author, c.Date = cmp.Or(c.Author, strings.Trim(value, " |")), cmp.Or(c.Date, parseDate(more))
+		return true
+	case "authordate", "authored", "date":
+		date := parseDate(value)
+		if c.Author != "" {
+			c.Date = cmp.Or(c.Date, date)
+		}
+		return !date.IsZero()
+	case "committer", "commitdate", "committed":
+		return strings.ContainsAny(value, "@:")
+	case "branch":
+		return strings.HasPrefix(value, "refs/")
+	}
+	word, _, _ := strings.Cut(value, " ")
+	return isURL || len(word) >= 7 && strings.Trim(word, "0123456789abcdef") == "" || strings.Contains(word, ".tar.")
+}
+
+// messageAbove finds the message of a commit mail in a list archive's page, where it follows the mail's own
+// subject, which ends in "git commit: " and the message's first line.
+func messageAbove(lines []string) string {
+	text := strings.Join(lines, "\n")
+	_, rest, found := strings.Cut(text, "git commit: ")
+	if !found {
+		return strings.TrimSpace(text)
+	}
+	lines = strings.Split(rest, "\n")
+	for i := 1; i < min(len(lines), 6); i++ {
+		if slices.Equal(strings.Fields(strings.Join(lines[:i], " ")), strings.Fields(lines[i])) {
+			return strings.TrimSpace(strings.Join(lines[i:], "\n"))
+		}
+	}
+	return strings.TrimSpace(rest)
+}
+
+// trimMessage drops the diffstat after a message, and the margin that git show gives it.
+func trimMessage(text string) string {
+	if end := messageEnd().FindStringIndex(text); end != nil {
+		text = text[:end[0]]
+	}
+	text = strings.TrimRight(strings.TrimLeft(text, "\n"), " \t\n")
+	if lines := strings.Split(text, "\n"); !slices.ContainsFunc(lines, func(l string) bool { return l != "" && !strings.HasPrefix(l, "    ") }) {
+		text = strings.ReplaceAll("\n"+text, "\n    ", "\n")[1:]
+	}
+	return text
+}
+
+func firstDate(lines []string) time.Time {
+	for _, line := range lines {
+		if date := parseDate(line); !date.IsZero() {
+			return date
+		}
+	}
+	return time.Time{}
+}
+
+// parseDate reads the dates that mail, git and cgit write, or returns the zero time.
+func parseDate(text string) time.Time {
+	text, _, _ = strings.Cut(strings.Trim(text, " |\t"), " (")
+	if date, err := mail.ParseDate(text); err == nil {
+		return date
+	}
+	for _, layout := range []string{"Mon Jan 2 15:04:05 2006 -0700", "2006-01-02 15:04:05 -0700", time.RFC3339} {
+		if date, err := time.Parse(layout, text); err == nil {
+			return date
+		}
+	}
+	return time.Time{}
+}
