@@ -1,0 +1,56 @@
+package quiltcli
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/gpudeb/gpudeb/quilt/history"
+)
+
+func init() {
+	register(&Command{
+		Name:     "annotate",
+		Synopsis: "[-P patch] {file}",
+		Summary:  "show which applied patch wrote each line of a file",
+		Example:  "annotate Makefile",
+		Options:  []Option{{Short: "P", Value: "PATCH", Help: "show the file as this patch leaves it"}},
+		paged:    true,
+		run:      annotate,
+	})
+}
+
+func annotate(c *call) error {
+	if len(c.args) != 1 {
+		return errUsage
+	}
+	s, err := c.open(reading)
+	if err != nil {
+		return err
+	}
+	last, err := c.findApplied(c.value("P"))
+	if err != nil {
+		return err
+	}
+	file := c.fromRoot(c.args[0])
+	annotation, err := history.Annotate(s, file, last)
+	if err != nil {
+		return err
+	}
+	if annotation.Patches == nil && !exists(file) {
+		return c.fail(failed, "File %s does not exist", c.args[0])
+	}
+	for _, line := range annotation.Lines {
+		number := ""
+		if line.Patch != history.Upstream {
+			number = strconv.Itoa(line.Patch + 1)
+		}
+		c.printf("%s\t%s\n", number, bytes.TrimSuffix(line.Text, []byte("\n")))
+	}
+	if annotation.Patches != nil {
+		c.printf("\n")
+	}
+	for i, patch := range annotation.Patches {
+		c.printf("%d\t%s\n", i+1, s.Label(patch))
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package mail
+
+import (
+	"fmt"
+	"mime"
+	netmail "net/mail"
+	"slices"
+	"strings"
+)
+
+// Field is a line of a mail's header. A folded value keeps its line breaks.
+type Field struct{ Name, Value string }
+
+// Header is a mail's fields in order. Names are matched without regard to case.
+type Header []Field
+
+// Split parts text into its leading fields and the rest, less the blank line between them.
+func Split(text string) (Header, string) {
+	var h Header
+	for {
+		line, rest, _ := strings.Cut(text, "\n")
+		line = strings.TrimRight(line, " \t\r")
+		name, value, found := strings.Cut(line, ":")
+		switch {
+		case line == "" && h != nil:
+			return h, rest
+		case h != nil && (line[0] == ' ' || line[0] == '\t'):
+			h[len(h)-1].Value += "\n" + line
+		case found && name != "" && !strings.ContainsAny(name, " \t"):
+			h = append(h, Field{name, strings.TrimSpace(value)})
+		default:
+			return h, text
+		}
+		text = rest
+	}
+}
+
+func (h Header) index(name string) int {
+	return slices.IndexFunc(h, func(f Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+// Get returns the first value of a field, or "".
+func (h Header) Get(name string) string {
+	if at := h.index(name); at >= 0 {
+		return h[at].Value
+	}
+	return ""
+}
+
+func (h *Header) set(name, value string) {
+	if at := h.index(name); at >= 0 {
+		(*h)[at].Value = value
+	} else {
+		*h = append(*h, Field{name, value})
+	}
+}
+
+func (h Header) without(names ...string) Header {
+	return slices.DeleteFunc(slices.Clone(h), func(f Field) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(f.Name, name) })
+	})
+}
+
+// String writes the fields. A line break in a value stays inside its field.
+func (h Header) String() string {
+	var text strings.Builder
+	for _, f := range h {
+		text.WriteString(f.Name + ": ")
+		for i, line := range strings.FieldsFunc(f.Value, func(r rune) bool { return r == '\n' || r == '\r' }) {
+			if i > 0 && strings.TrimSpace(line) != "" {
+				text.WriteString("\n ")
+				line = strings.TrimPrefix(line, " ")
+			}
+			text.WriteString(line)
+		}
+		text.WriteString("\n")
+	}
+	return text.String()
+}
+
+// address is a recipient or a sender.
+type address struct{ name, mailbox string }
+
+// parseAddresses reads a list, or one address whose name lacks the quotes that it needs.
+func parseAddresses(text string) ([]address, error) {
+	if text = strings.Trim(oneLine(text), ", "); text == "" {
+		return nil, nil
+	}
+	list, err := netmail.ParseAddressList(text)
+	if name, rest, found := strings.Cut(text, "<"); err != nil && found {
+		mailbox, _, _ := strings.Cut(rest, ">")
+		if _, err := netmail.ParseAddress(mailbox); err == nil && !strings.Contains(rest, "<") {
+			return []address{{strings.Trim(name, `" `), mailbox}}, nil
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a mail address", text)
+	}
+	var addresses []address
+	for _, a := range list {
+		addresses = append(addresses, address{a.Name, a.Address})
+	}
+	return addresses, nil
+}
+
+func (a address) format(charset string) string {
+	name := encode(a.name, charset)
+	switch {
+	case name == "":
+		return a.mailbox
+	case name == a.name && strings.ContainsAny(name, `()<>[]:;@\,."`):
+		name = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(name) + `"`
+	case name != a.name && strings.ContainsAny(a.name, `()<>[]:;@\,"`):
+		name = mime.BEncoding.Encode(charset, a.name) // the Q form would leave those bare
+	}
+	return name + " <" + a.mailbox + ">"
+}
+
+// encode makes text that is not ASCII fit for a header. Like quilt, it writes a space as =20.
+func encode(text, charset string) string {
+	if isASCII(text) {
+		return text
+	}
+	return strings.ReplaceAll(mime.QEncoding.Encode(charset, oneLine(text)), "_", "=20")
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > '~' })
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -1,0 +1,178 @@
+// Package mail turns patches into a thread of mails: an introduction, and one reply to it for each patch.
+package mail
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
+
+// Options are what all mails of a thread share.
+type Options struct {
+	// Sender is the envelope's bare address, and the default of From.
+	Sender, From string
+	To, Cc, Bcc  []string
+	// Prefix goes into each subject's brackets; default "patch".
+	Prefix  string
+	Subject string
+	// ReplyTo is the header of a mail that the introduction answers.
+	ReplyTo   Header
+	Signature string
+	// Charset is that of the patches; default UTF-8.
+	Charset   string
+	UserAgent string
+	Now       time.Time
+}
+
+// Message is a mail that is ready to go.
+type Message struct {
+	Header Header
+	Body   string
+	// Recipients are the bare addresses of To, Cc and Bcc.
+	Recipients []string
+	Date       time.Time
+}
+
+// Template returns the introduction, for a person to edit. Its fields go into every mail, and Subject-Prefix
+// numbers them by @num@ and @total@.
+func Template(o Options, text string) string {
+	h := Header{{"Message-ID", o.newID()}, {"User-Agent", o.UserAgent}, {"Date", o.Now.Format(time.RFC1123Z)}, {"From", cmp.Or(o.From, o.Sender)},
+		{"To", strings.Join(o.To, ", ")}, {"Cc", strings.Join(o.Cc, ", ")}, {"Bcc", strings.Join(o.Bcc, ", ")}}
+	if id := o.ReplyTo.Get("Message-ID"); id != "" {
+		earlier := cmp.Or(o.ReplyTo.Get("References"), o.ReplyTo.Get("In-Reply-To"))
+		h = append(h, Field{"In-Reply-To", id}, Field{"References", earlier + "\n" + id})
+		o.Subject = cmp.Or(o.Subject, "Re: "+stripPrefixes(o.ReplyTo.Get("Subject")))
+	}
+	h = append(h, Field{"Subject-Prefix", "[" + cmp.Or(o.Prefix, "patch") + " @num@/@total@]"}, Field{"Subject", o.Subject})
+	if text != "" {
+		text = strings.TrimRight(text, "\n") + "\n"
+	}
+	return h.String() + "\n" + text + o.signature()
+}
+
+func (o Options) newID() string {
+	_, domain, _ := strings.Cut(o.Sender, "@")
+	return fmt.Sprintf("<%s.%.12s@%s>", o.Now.UTC().Format("20060102150405"), rand.Text(), domain)
+}
+
+func (o Options) signature() string {
+	if o.Signature == "" {
+		return ""
+	}
+	return "\n-- \n" + strings.TrimRight(o.Signature, "\n") + "\n"
+}
+
+// Check fails, in quilt's words, unless every letter has a subject of its own.
+func Check(letters []Letter) error {
+	var problems finding.List
+	users := map[string][]string{}
+	for _, l := range letters {
+		users[l.Subject()] = append(users[l.Subject()], l.Patch)
+	}
+	for _, l := range letters {
+		if same := users[l.Subject()]; l.Subject() == "" {
+			problems = append(problems, finding.Errorf("mail-no-subject", "Unable to extract a subject header from %s", l.Patch))
+		} else if len(same) > 1 && same[0] == l.Patch {
+			problems = append(problems, finding.Errorf("mail-same-subject", "Patches %s have duplicate subject headers.", strings.Join(same, ", ")))
+		}
+	}
+	return problems.Err()
+}
+
+// Thread makes the mails from an introduction, as Template gave it or as it was edited.
+func Thread(o Options, introduction string, letters []Letter) ([]Message, error) {
+	template, text := Split(introduction)
+	if template.Get("Subject") == "" {
+		return nil, finding.Errorf("mail-no-subject", "Introduction has no subject header")
+	}
+	total := strconv.Itoa(len(letters))
+	var messages []Message
+	for i, l := range append([]Letter{{Body: text}}, letters...) {
+		m := Message{Header: template.without("Subject-Prefix"), Body: l.Body, Date: o.Now.Add(time.Duration(i) * time.Second)}
+		if i > 0 {
+			m.Header, m.Body = m.Header.without("In-Reply-To"), m.Body+o.signature()
+			m.Header.set("Message-ID", o.newID())
+			m.Header.set("Date", m.Date.Format(time.RFC1123Z))
+			m.Header.set("References", template.Get("References")+"\n"+template.Get("Message-ID"))
+			m.Header.set("In-Reply-To", template.Get("Message-ID"))
+		}
+		m.Header.apply(l.Header)
+		prefix := strings.NewReplacer("@num@", fmt.Sprintf("%0*d", len(total), i), "@total@", total).Replace(template.Get("Subject-Prefix"))
+		if err := m.finish(prefix, cmp.Or(o.Charset, "UTF-8")); err != nil {
+			return nil, finding.Errorf("mail-address", "%v", err)
+		}
+		messages = append(messages, m)
+	}
+	return messages, nil
+}
+
+func (h *Header) apply(changes Header) {
+	for _, f := range changes {
+		if name, ok := strings.CutPrefix(f.Name, "Replace-"); ok {
+			h.set(name, f.Value)
+		} else {
+			*h = append(*h, f)
+		}
+	}
+}
+
+// finish lists each recipient once, encodes what must be, and drops the empty fields.
+func (m *Message) finish(prefix, charset string) error {
+	for _, list := range []string{"From", "To", "Cc", "Bcc"} {
+		var formatted []string
+		for _, f := range m.Header {
+			if !strings.EqualFold(strings.TrimPrefix(f.Name, "Recipient-"), list) {
+				continue
+			}
+			people, err := parseAddresses(f.Value)
+			if err != nil {
+				return err
+			}
+			for _, a := range people {
+				if list == "From" || m.addRecipient(a.mailbox) {
+					formatted = append(formatted, a.format(charset))
+				}
+			}
+		}
+		m.Header.set(list, strings.Join(formatted, ",\n"))
+		first := m.Header.index(list) + 1
+		m.Header = append(m.Header[:first:first], m.Header[first:].without(list)...).without("Recipient-" + list)
+	}
+	m.Header.set("Subject", strings.TrimSpace(prefix+" "+encode(m.Header.Get("Subject"), charset)))
+	m.Header.set("MIME-Version", "1.0")
+	m.Header.set("Content-Type", cmp.Or(m.Header.Get("Content-Type"), "text/plain; charset="+charset))
+	if !isASCII(m.Body) {
+		m.Header.set("Content-Transfer-Encoding", "8bit")
+	}
+	m.Header = slices.DeleteFunc(m.Header, func(f Field) bool { return strings.TrimSpace(f.Value) == "" })
+	return nil
+}
+
+func (m *Message) addRecipient(mailbox string) (added bool) {
+	if slices.ContainsFunc(m.Recipients, func(known string) bool { return strings.EqualFold(known, mailbox) }) {
+		return false
+	}
+	m.Recipients = append(m.Recipients, mailbox)
+	return true
+}
+
+// Text is the mail as it is sent, without its Bcc.
+func (m Message) Text() string { return m.Header.without("Bcc").String() + "\n" + m.Body }
+
+// WriteMbox writes the mails as one mbox, Bcc included.
+func WriteMbox(w io.Writer, sender string, messages []Message) error {
+	for _, m := range messages {
+		body := strings.ReplaceAll("\n"+m.Body, "\nFrom ", "\n>From ")
+		if _, err := fmt.Fprintf(w, "From %s %s\n%s%s\n", sender, m.Date.Format(time.ANSIC), m.Header, strings.TrimSuffix(body, "\n")+"\n"); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,199 @@
+package setup
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
+
+// maxExpansion bounds a line of a spec file once its macros are expanded.
+const maxExpansion = 4096
+
+var specSyntax = sync.OnceValue(func() (s struct{ macro, tag, patch, section *regexp.Regexp }) {
+	s.macro = regexp.MustCompile(`%\{\??\w+\}|%\w+`)
+	s.tag = regexp.MustCompile(`(?i)^(name|version|source|patch)(\d*)\s*:\s*(\S+)`)
+	s.patch = regexp.MustCompile(`^%patch(\d*)$`)
+	s.section = regexp.MustCompile(`^%(build|install|conf|check|files|changelog|generate_buildrequires)\b`)
+	return s
+})
+
+// spec reads the declarative part of an RPM spec file. It runs none of it, and refuses a %prep that needs running.
+type spec struct {
+	Recipe
+	macros           map[string]string
+	sources, patches map[int]string
+	patchOrder       []int
+	inPrep           bool
+	conditionals     int
+}
+
+func readSpec(file, text string) (*Recipe, error) {
+	s := spec{macros: map[string]string{}, sources: map[int]string{}, patches: map[int]string{}}
+	for i, line := range strings.Split(text, "\n") {
+		if s.inPrep && specSyntax().section.MatchString(line) {
+			break
+		}
+		if err := s.readLine(strings.TrimSpace(line)); err != nil {
+			return nil, finding.Errorf("setup-spec", "%v", err).At(file, i+1).
+				Remedyf("gpudeb runs no code of a spec file: run rpmbuild -bp, or write a series with # Source: and # Patchdir: comments")
+		}
+	}
+	if s.PatchDir == "" {
+		return nil, finding.Errorf("setup-spec", "has no %%setup or %%autosetup in a %%prep section").At(file, 0)
+	}
+	return &s.Recipe, nil
+}
+
+func (s *spec) readLine(line string) error {
+	words := strings.Fields(line)
+	switch {
+	case line == "" || line[0] == '#':
+	case strings.HasPrefix(line, "%if"):
+		s.conditionals++
+	case words[0] == "%endif":
+		s.conditionals--
+	case (words[0] == "%define" || words[0] == "%global") && len(words) > 2:
+		if s.macros[words[1]] = s.expand(words[2]); s.conditionals > 0 {
+			s.macros[words[1]] = "%" // unknown, so that what uses it is refused
+		}
+	case words[0] == "%prep":
+		s.inPrep = true
+	case s.inPrep && s.conditionals > 0:
+		return fmt.Errorf("cannot tell whether this runs: %s", line)
+	case s.inPrep:
+		return s.readPrep(strings.Fields(s.expand(line)))
+	default:
+		s.readTag(line)
+	}
+	return nil
+}
+
+func (s *spec) readTag(line string) {
+	tag := specSyntax().tag.FindStringSubmatch(line)
+	if tag == nil {
+		return
+	}
+	name, value := strings.ToLower(tag[1]), path.Base(s.expand(tag[3]))
+	if s.conditionals > 0 {
+		value += " under %if"
+	}
+	number, err := strconv.Atoi(tag[2])
+	switch {
+	case name == "source" && (err == nil || len(s.sources) == 0):
+		s.sources[number] = value
+	case name == "patch":
+		if err != nil && len(s.patchOrder) > 0 {
+			number = s.patchOrder[len(s.patchOrder)-1] + 1
+		}
+		s.patches[number], s.patchOrder = value, append(s.patchOrder, number)
+	default:
+		s.macros[name] = cmp.Or(s.macros[name], value)
+	}
+}
+
+func (s *spec) expand(text string) string {
+	text = specSyntax().macro.ReplaceAllStringFunc(text[:min(len(text), maxExpansion)], func(use string) string {
+		if value, known := s.macros[strings.Trim(use, "%{?}")]; known || strings.HasPrefix(use, "%{?") {
+			return value
+		}
+		return use
+	})
+	return text[:min(len(text), maxExpansion)]
+}
+
+func (s *spec) readPrep(words []string) error {
+	if len(words) == 0 {
+		return nil
+	}
+	options, operands := prepOptions(words[1:])
+	switch numbered := specSyntax().patch.FindStringSubmatch(words[0]); {
+	case words[0] == "%setup" || words[0] == "%autosetup":
+		if err := s.setUp(options); err != nil || words[0] == "%setup" || options["N"] != nil {
+			return err
+		}
+		return s.addPatches(s.patchOrder, options)
+	case words[0] == "%autopatch" && len(operands) == 0 && options["m"] == nil && options["M"] == nil:
+		return s.addPatches(s.patchOrder, options)
+	case numbered != nil:
+		var numbers []int
+		for _, text := range slices.Concat(strings.Fields(numbered[1]), options["P"], operands) {
+			number, _ := strconv.Atoi(text)
+			numbers = append(numbers, number)
+		}
+		if numbers == nil {
+			numbers = []int{0}
+		}
+		return s.addPatches(numbers, options)
+	}
+	return fmt.Errorf("cannot follow this: %s", strings.Join(words, " "))
+}
+
+// prepOptions reads the options of %setup and %patch. One without a value has an empty one.
+func prepOptions(words []string) (options map[string][]string, operands []string) {
+	options = map[string][]string{}
+	for i := 0; i < len(words); i++ {
+		bundle, isOption := strings.CutPrefix(words[i], "-")
+		if !isOption {
+			operands = append(operands, words[i])
+			continue
+		}
+		for bundle != "" {
+			name, value := bundle[:1], ""
+			if bundle = bundle[1:]; strings.Contains("abdnpzFMmPS", name) {
+				if value, bundle = bundle, ""; value == "" && i+1 < len(words) {
+					i++
+					value = words[i]
+				}
+			}
+			options[name] = append(options[name], value)
+		}
+	}
+	return options, operands
+}
+
+func (s *spec) setUp(options map[string][]string) error {
+	s.PatchDir = cmp.Or(strings.Join(options["n"], ""), s.macros["name"]+"-"+s.macros["version"])
+	outer, main := ".", []string{"0"}
+	if options["c"] != nil {
+		outer = s.PatchDir
+	}
+	if options["T"] != nil {
+		main = nil
+	}
+	for i, text := range slices.Concat(main, options["b"], options["a"]) {
+		number, _ := strconv.Atoi(text)
+		archive := Archive{s.sources[number], outer}
+		if i >= len(main)+len(options["b"]) {
+			archive.Dir = s.PatchDir
+		}
+		if archive.Name == "" || strings.Contains(archive.Name+s.PatchDir, "%") {
+			return fmt.Errorf("cannot work out source %d (%q) in %s", number, archive.Name, s.PatchDir)
+		}
+		s.Archives = append(s.Archives, archive)
+	}
+	return nil
+}
+
+func (s *spec) addPatches(numbers []int, options map[string][]string) error {
+	for _, number := range numbers {
+		line := s.patches[number]
+		if line == "" || strings.Contains(line, "%") || options["d"] != nil {
+			return fmt.Errorf("cannot work out patch %d (%q)", number, line)
+		}
+		if strip := cmp.Or(strings.Join(options["p"], ""), "0"); strip != "1" {
+			line += " -p" + strip
+		}
+		if options["R"] != nil {
+			line += " -R"
+		}
+		s.Series += line + "\n"
+	}
+	return nil
+}
