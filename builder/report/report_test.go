@@ -1,6 +1,8 @@
 package report
 
 import (
+	"bytes"
+	"encoding/json"
 	"encoding/xml"
 	"fmt"
 	"os"
@@ -133,4 +135,27 @@ func TestEveryKnownGPUHasAGeneration(t *testing.T) {
 			t.Errorf("%s has none", name)
 		}
 	}
+}
+
+// A record comes from another machine, so any that can be read must be shown in every form.
+func FuzzForms(f *testing.F) {
+	r := withCode(built("sid/cuda", "a", "1"), gpu.Toolchain{Toolkit: gpu.CUDA, CUDA: gpu.Release{Major: 12, Minor: 4}}, "sm_80 gfx90a:xnack-", "sm_90")
+	r.Findings, r.Excerpt, r.DeviceCode[0].Runs = finding.List{finding.Warnf("w", "%s", hostile)}, []string{hostile}, map[string]gpu.Fit{"sm_80": gpu.Native, "gfx90a": gpu.Native}
+	seed, _ := json.Marshal(r)
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var r result.Result
+		if json.Unmarshal(data, &r) != nil {
+			return
+		}
+		merged := New([]result.Result{r})
+		page, err := merged.HTML(".")
+		must(t, err)
+		junit, err := merged.JUnit()
+		must(t, err)
+		must(t, xml.Unmarshal(junit, new(struct{})))
+		if bytes.Contains(page, []byte("<script")) || bytes.ContainsRune(slices.Concat(merged.Text(), merged.Markdown()), '\x1b') {
+			t.Error("text did not stay text")
+		}
+	})
 }
