@@ -27,7 +27,7 @@ func (f Files) Content(name string) ([]byte, error) {
 		return blob.Data, nil
 	case f[name] != nil:
 		return nil, finding.Errorf("missing-file", "the link to %s leads to no file in debian/", f[name].Data).At(name, 0).
-			Remedyf("replace the link with the file")
+			Remedyf("replace the link with what it leads to")
 	}
 	return nil, finding.Errorf("missing-file", "the file is missing").At(name, 0)
 }

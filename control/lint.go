@@ -83,7 +83,7 @@ func (p *Packaging) misspelledProfiles() finding.List {
 		check(b.profiles, b.profilesLine)
 	}
 	for _, stanza := range p.control.Paragraphs {
-		for _, name := range slices.Concat(buildFields(), positiveFields(), negativeFields()) {
+		for _, name := range relationFields() {
 			for _, item := range stanza.Field(name).Items() {
 				list, _ := relation.Parse(item.Text)
 				for _, r := range list.Relations() {

@@ -33,7 +33,10 @@ func parseNeeds(text string, names []string) (relation.List, finding.List) {
 	if err != nil {
 		return nil, finding.List{finding.Errorf("relation-syntax", "%v", err).Remedyf("write it as in: cuda (>= 11.0), nccl")}
 	}
-	var problems finding.List
+	problems := checkNeedCount(needs)
+	if problems != nil {
+		return nil, problems
+	}
 	for _, need := range needs.Relations() {
 		switch {
 		case !slices.Contains(names, need.Name):
@@ -46,6 +49,13 @@ func parseNeeds(text string, names []string) (relation.List, finding.List) {
 		}
 	}
 	return needs, problems
+}
+
+func checkNeedCount(needs relation.List) finding.List {
+	if len(needs.Relations()) > MaxNeeds {
+		return finding.List{finding.Errorf("too-large", "the field has more relations than the limit of %d", MaxNeeds)}
+	}
+	return nil
 }
 
 func needHint(word string, names []string) string {

@@ -109,7 +109,7 @@ func (p *Packaging) readBinary(stanza *deb822.Paragraph) finding.List {
 func checkRelations(file *deb822.File) finding.List {
 	var problems finding.List
 	for _, stanza := range file.Paragraphs {
-		for _, name := range slices.Concat(buildFields(), positiveFields(), negativeFields()) {
+		for _, name := range relationFields() {
 			for _, item := range stanza.Field(name).Items() {
 				if _, err := relation.Parse(item.Text); err != nil && !holdsSubstitution(item.Text) {
 					problems = append(problems, finding.Errorf("control-syntax", "%s: %v", name, err).At(file.Name, item.Line))
@@ -152,6 +152,10 @@ func (f Files) paragraphs(name string) (*deb822.File, error) {
 	return deb822.Parse(name, []byte(plaintext.Clean(string(data))))
 }
 
+func relationFields() []string {
+	return slices.Concat(buildFields(), positiveFields(), negativeFields(), []string{"Provides"})
+}
+
 func buildFields() []string {
 	return slices.Concat(threeForms("Build-Depends"), threeForms("Build-Conflicts"))
 }
@@ -159,7 +163,7 @@ func buildFields() []string {
 func threeForms(field string) []string { return []string{field, field + "-Arch", field + "-Indep"} }
 
 func positiveFields() []string {
-	return []string{"Pre-Depends", "Depends", "Recommends", "Suggests", "Enhances", "Provides"}
+	return []string{"Pre-Depends", "Depends", "Recommends", "Suggests", "Enhances"}
 }
 
 func negativeFields() []string { return []string{"Conflicts", "Breaks", "Replaces"} }

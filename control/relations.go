@@ -41,6 +41,16 @@ func (t twin) followRenames(list relation.List) relation.List {
 	return append(lower, upper...)
 }
 
+// provided follows the renames in Provides, but for the stanza's own name: that is how a twin stands in for the base.
+func (t twin) provided(list relation.List, stanza string) relation.List {
+	return list.Map(func(r relation.Relation) (relation.Relation, bool) {
+		if r.Name != stanza {
+			r.Name = t.nameIn(t.variant, r.Name)
+		}
+		return r, true
+	})
+}
+
 // coverFamilies extends a Conflicts, Breaks or Replaces on a package to its siblings, which hold the same files.
 // A package that has taken the name of one that it conflicted with no longer conflicts with itself.
 func (t twin) coverFamilies(list relation.List, stanza string) relation.List {

@@ -24,7 +24,7 @@ func (p *Packaging) checkRules() error {
 		}
 		variable := gpu.PackageVariable(b.name)
 		remedy := "write $(" + variable + "), and for builds without gpudeb set " + variable + " ?= " + b.name
-		for _, line := range linesNaming(rules, b.name, variable) {
+		for _, line := range linesNaming(rules, b.name, variable, b.name != p.Source && isOnlyPackageName(b.name)) {
 			problems = append(problems, finding.Errorf("old-name-in-rules", "this names the package %s, which the variant %s calls %s",
 				b.name, p.Variants[at].Name, p.Variants[at].renames[b.name].Text).At(rulesFile, line).Remedyf("%s", remedy))
 		}
@@ -37,13 +37,20 @@ func (p *Packaging) checkRules() error {
 	return problems.Err()
 }
 
+// isOnlyPackageName reports whether a name is made so that no program or directory is likely to share it.
+func isOnlyPackageName(name string) bool {
+	return strings.HasPrefix(name, "lib") && strings.ContainsAny(name, "-0123456789") || strings.HasPrefix(name, "python3-")
+}
+
 // linesNaming finds where a word is used as a package's name: as its directory, as an argument to debhelper, or as
 // the value of a variable that is so used. The same word is often a program's or a directory's name too, and then harmless.
-func linesNaming(rules, name, variable string) []int {
+// With anyUse, every whole word outside a path counts.
+func linesNaming(rules, name, variable string, anyUse bool) []int {
 	if !strings.Contains(rules, name) {
 		return nil
 	}
-	direct, assigned := packageUse(regexp.QuoteMeta(name)), regexp.MustCompile(`^(?:export\s+)?([\w.-]+)\s*[:+?]*=(?:.*\s)?\s*`+regexp.QuoteMeta(name)+`(?:\s|$)`)
+	direct, word := packageUse(regexp.QuoteMeta(name)), regexp.MustCompile(`(?:^|[^\w+./-])`+regexp.QuoteMeta(name)+`(?:[^\w+./*-]|$)`)
+	assigned := regexp.MustCompile(`^(?:export\s+)?([\w.-]+)\s*[:+?]*=(?:.*\s)?\s*` + regexp.QuoteMeta(name) + `(?:\s|$)`)
 	var lines []int
 	for i, line := range strings.Split(rules, "\n") {
 		line, _, _ = strings.Cut(line, "#")
@@ -51,7 +58,8 @@ func linesNaming(rules, name, variable string) []int {
 			continue
 		}
 		holder := assigned.FindStringSubmatch(line)
-		if direct.MatchString(line) || holder != nil && packageUse(`\$[({]`+regexp.QuoteMeta(holder[1])+`[)}]`).MatchString(rules) {
+		if direct.MatchString(line) || anyUse && word.MatchString(line) ||
+			holder != nil && packageUse(`\$[({]`+regexp.QuoteMeta(holder[1])+`[)}]`).MatchString(rules) {
 			lines = append(lines, i+1)
 		}
 	}

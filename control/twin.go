@@ -142,6 +142,7 @@ func (t twin) editBinary(stanza *deb822.Paragraph, b *binary) {
 	for _, field := range positiveFields() {
 		t.editRelations(stanza, field, t.followRenames)
 	}
+	t.editRelations(stanza, "Provides", func(list relation.List) relation.List { return t.provided(list, b.name) })
 	for _, field := range negativeFields() {
 		t.editRelations(stanza, field, func(list relation.List) relation.List { return t.coverFamilies(list, b.name) })
 	}

@@ -32,6 +32,7 @@ Package: libfoo-dev
 Architecture: amd64 i386
 Depends: libfoo1.2 (= ${binary:Version}), extra <pkg.foo.rocm>
 Breaks: libfoo1.2 (<< 1.0)
+Provides: libfoo-dev (= ${binary:Version}) <pkg.foo.cuda>
 
 Package: foo-plugin
 Architecture: linux-any
@@ -81,6 +82,7 @@ Package: libfoo-cuda-dev
 Architecture: amd64
 Depends: libfoo-cuda1.2 (= ${binary:Version})
 Breaks: libfoo1.2 (<< 1.0), libfoo-cuda1.2 (<< 1.0), libfoo-rocm1.2 (<< 1.0)
+Provides: libfoo-dev (= ${binary:Version})
 Conflicts: libfoo-dev
 Replaces: libfoo-dev
 

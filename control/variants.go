@@ -1,6 +1,7 @@
 package control
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -8,14 +9,22 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 )
 
 // Base is the name of the variant that debian/control describes.
 const Base = "base"
 
-// MaxVariants is the most stanzas that debian/variants may have.
-const MaxVariants = 200
+// The limits of debian/variants: its size, its stanzas, and the relations in a Toolkit or Only-For field.
+const (
+	MaxVariantsSize = 1 << 20
+	MaxVariants     = 200
+	MaxNeeds        = 50
+)
+
+// maxMistakes is how many are reported at once.
+const maxMistakes = 50
 
 // Variant is one flavour of a packaging: a stanza of debian/variants, or the base.
 type Variant struct {
@@ -56,6 +65,9 @@ func (p *Packaging) readVariants() error {
 	p.Variants = []*Variant{{Name: Base, Source: p.Source, Profile: p.profile(Base), stanza: &deb822.Paragraph{}}}
 	if p.files[variantsFile] == nil {
 		return nil
+	}
+	if err := plaintext.Check(variantsFile, p.files.Follow(variantsFile).Content(), MaxVariantsSize); err != nil {
+		return err
 	}
 	file, err := p.files.paragraphs(variantsFile)
 	if err != nil {
@@ -101,23 +113,31 @@ func (r *variantsReader) variant(stanza *deb822.Paragraph) *Variant {
 	} else if v.Name != Base {
 		v.Source += "-" + v.Name
 	}
-	for _, item := range stanza.Field("Toolkit").Items() {
+	r.each(stanza.Field("Toolkit").Items(), func(item deb822.Item) finding.List {
 		needs, problems := parseNeeds(item.Text, toolkitNames())
 		v.Toolkit = append(v.Toolkit, needs...)
-		r.report(item.Line, problems...)
-	}
-	for _, word := range stanza.Field("Targets").Words() {
+		return problems
+	})
+	r.report(v.line("Toolkit"), checkNeedCount(v.Toolkit)...)
+	r.each(stanza.Field("Targets").Words(), func(word deb822.Item) finding.List {
 		v.Targets = append(v.Targets, word.Text)
-		r.report(word.Line, gpu.CheckTargetName(word.Text)...)
-	}
-	for _, word := range stanza.Field("Architecture").Words() {
+		return gpu.CheckTargetName(word.Text)
+	})
+	r.each(stanza.Field("Architecture").Words(), func(word deb822.Item) finding.List {
 		v.Architecture = append(v.Architecture, word.Text)
-		r.report(word.Line, checkArchitecture(word.Text)...)
-	}
-	for _, item := range stanza.Field("Rename").Items() {
-		r.rename(v, item)
-	}
+		return checkArchitecture(word.Text)
+	})
+	r.each(stanza.Field("Rename").Items(), func(item deb822.Item) finding.List { return r.rename(v, item) })
 	return v
+}
+
+// each reads the items of a field, and reports the mistakes in each at its line.
+func (r *variantsReader) each(items []deb822.Item, read func(deb822.Item) finding.List) {
+	for _, item := range items {
+		if len(r.problems) < maxMistakes {
+			r.report(item.Line, read(item)...)
+		}
+	}
 }
 
 // checkFields reports whether the stanza has only known fields.
@@ -125,7 +145,7 @@ func (r *variantsReader) checkFields(stanza *deb822.Paragraph) bool {
 	known, before := []string{"Variant", "Source", "Toolkit", "Targets", "Rename", "Architecture"}, len(r.problems)
 	for _, field := range stanza.Fields {
 		isKnown := slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, field.Name) })
-		if !isKnown && !strings.HasPrefix(strings.ToUpper(field.Name), "X-") {
+		if !isKnown && !strings.HasPrefix(strings.ToUpper(field.Name), "X-") && len(r.problems) < maxMistakes {
 			r.report(field.Line, finding.Errorf("unknown-field", "unknown field %.80q", field.Name).Remedyf("%s", suggest.Hint(field.Name, known)))
 		}
 	}
@@ -151,25 +171,24 @@ func (r *variantsReader) checkName(v *Variant) {
 	}
 }
 
-func (r *variantsReader) rename(v *Variant, item deb822.Item) {
+func (r *variantsReader) rename(v *Variant, item deb822.Item) finding.List {
 	pair := strings.Fields(item.Text)
 	if len(pair) != 2 {
-		r.report(item.Line, finding.Errorf("rename-syntax", "expected an old and a new package name, found %.80q", item.Text).
-			Remedyf("write: Rename: OLD NEW, OLD NEW"))
-		return
+		return finding.List{finding.Errorf("rename-syntax", "expected an old and a new package name, found %.80q", item.Text).
+			Remedyf("write: Rename: OLD NEW, OLD NEW")}
 	}
 	old := pair[0]
 	if first, twice := v.renames[old]; twice {
-		r.report(item.Line, finding.Errorf("rename-syntax", "%s is already renamed, to %s", old, first.Text))
+		return finding.List{finding.Errorf("rename-syntax", "%s is already renamed, to %s", old, first.Text)}
 	}
 	if r.byName[old] == nil {
-		names := make([]string, len(r.binaries))
-		for i, b := range r.binaries {
-			names[i] = b.name
+		hint := suggest.Hint(old, slices.Sorted(maps.Keys(r.byName)))
+		if r.byName[pair[1]] != nil {
+			hint = "the old name comes first: " + pair[1] + " " + old
 		}
-		r.report(item.Line, finding.Errorf("unknown-package", "debian/control has no package %.80s", old).Remedyf("%s", suggest.Hint(old, names)))
+		return finding.List{finding.Errorf("unknown-package", "debian/control has no package %.80s", old).Remedyf("%s", hint)}
 	}
-	r.report(item.Line, checkPackageName(pair[1], "", 0)...)
 	item.Text = pair[1]
 	v.renames[old] = item
+	return checkPackageName(item.Text, "", 0)
 }

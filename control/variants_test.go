@@ -35,6 +35,8 @@ func TestAMistakeGetsItsLineAndTheNearestSpelling(t *testing.T) {
 		{"arm64", "aarch64", "7: \"aarch64\" is not an architecture to narrow to\n  did you mean arm64?"},
 		{"amd64", "adm64", "7: \"adm64\" is not an architecture to narrow to\n  did you mean a"},
 		{"foo foo-cuda", "fooo foo-cuda", "8: debian/control has no package fooo\n  did you mean foo?"},
+		{"foo foo-cuda", "foo-cuda foo", "8: debian/control has no package foo-cuda\n  the old name comes first: foo foo-cuda"},
+		{"nccl", strings.Repeat("nccl, ", MaxNeeds), "3: the field has more relations than the limit"},
 		{"foo foo-cuda", "foo -> foo-cuda", "8: expected an old and a new package name"},
 		{"foo-cuda", "Foo_cuda", "8: \"Foo_cuda\" is not a package name\n  did you mean foo-cuda?"},
 		{"Variant: cuda", "Variant: CUDA", "2: \"CUDA\" is not a variant name\n  did you mean cuda?"},
@@ -85,7 +87,11 @@ func TestTheOldNameIsRefusedWhereTheRulesUseItAsAPackage(t *testing.T) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
-	_, err := Read(debian(treetest.Files{
+	_, err := Read(debian(treetest.Files{"control": libraryControl, "variants": libraryVariants, "rules": plainRules + "\tmy-tool libfoo-dev\n"}))
+	if err == nil || !strings.HasPrefix(err.Error(), "debian/rules:4: this names the package libfoo-dev") {
+		t.Errorf("a library's name: got %v", err)
+	}
+	_, err = Read(debian(treetest.Files{
 		"control": strings.Replace(plainControl, "Package: foo", "Package: python3-foo", 1), "rules": plainRules + "export PYBUILD_NAME=foo\n",
 		"variants": "Variant: cuda\nRename: python3-foo python3-foo-cuda\n",
 	}))

@@ -37,6 +37,9 @@ func (p *Package) check(ctx context.Context, c *cell) (finding.List, error) {
 		_, notes, err := p.withinReach(ctx)
 		return notes, err
 	}
+	if err := p.checkBinaries(); err != nil {
+		return nil, err
+	}
 	_, notes, err := p.patched(ctx, c)
 	return notes, err
 }

@@ -119,6 +119,27 @@ func (p *Package) compareTree(ctx context.Context, orig map[string]fingerprint, 
 	return nil, nil
 }
 
+// checkBinaries refuses, as dpkg-source does, binary files in a tree's debian/ that are not listed as wanted.
+// They are mostly what a build has left.
+func (p *Package) checkBinaries() error {
+	if p.Tree == "" || p.ignore.anyBinaries {
+		return nil
+	}
+	const examined = 4096
+	wanted := listedBinaries(p.files.Follow(binariesFile).Content())
+	var unwanted []string
+	for name, blob := range p.files {
+		if !wanted[name] && slices.Contains(blob.Data[:min(len(blob.Data), examined)], 0) {
+			unwanted = append(unwanted, name)
+		}
+	}
+	if slices.Sort(unwanted); len(unwanted) == 0 {
+		return nil
+	}
+	return finding.Errorf("unwanted-binaries", "the packaging holds binary data in %s", listed(unwanted)).
+		Remedyf("remove what a build has left (debian/rules clean), and list the rest in %s", binariesFile)
+}
+
 func (p *Package) isIgnoredPath(name string) bool {
 	return name != "." && (p.isNotUpstream(name, false) || p.isIgnoredPath(path.Dir(name)))
 }

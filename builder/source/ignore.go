@@ -23,6 +23,7 @@ type ignore struct {
 	excluded []string // directories, from the tree's root
 	binaries []string // the packages, whose build directories lie in debian/
 
+	anyBinaries  bool // debian/ may hold binary files that are not listed
 	tarDefault   bool
 	diffPatterns []*regexp.Regexp
 	tarPatterns  []*regexp.Regexp
@@ -67,6 +68,8 @@ func (ig *ignore) option(line string) error {
 		value = value[1 : n-1]
 	}
 	switch {
+	case name == "include-binaries":
+		ig.anyBinaries = true
 	case name == "tar-ignore" && value == "":
 		ig.tarDefault = true
 	case name == "tar-ignore":

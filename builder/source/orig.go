@@ -14,7 +14,7 @@ import (
 )
 
 // smallDownload is the most that is fetched only to check a package.
-const smallDownload = 16 << 20
+const smallDownload = 50_000_000
 
 const tagNoOrig = "orig-missing"
 

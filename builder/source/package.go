@@ -29,6 +29,7 @@ const (
 const (
 	changelogFile = "debian/changelog"
 	controlFile   = "debian/control"
+	binariesFile  = "debian/source/include-binaries"
 	formatFile    = "debian/source/format"
 )
 

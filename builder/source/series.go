@@ -42,6 +42,11 @@ func seriesFileFor(files control.Files, vendor string) string {
 // readSeries returns a vendor's series and its patches. With an error it returns those that could be read.
 func (p *Package) readSeries(files control.Files, vendor string) (*quilt.Series, []*patch, error) {
 	name := seriesFileFor(files, vendor)
+	for _, link := range []string{path.Dir(name), name} {
+		if _, err := files.Content(link); err != nil && files[link] != nil {
+			return nil, nil, err
+		}
+	}
 	series, err := quilt.ParseSeries(name, files.Follow(name).Content())
 	if err != nil {
 		return nil, nil, err

@@ -71,9 +71,8 @@ func (p *Package) readDebian(root *os.Root) error {
 	if err != nil {
 		return err
 	}
-	listed, _ := root.ReadFile("debian/source/include-binaries")
-	for line := range strings.Lines(plaintext.Clean(string(listed))) {
-		name := path.Clean(strings.TrimSpace(line))
+	listed, _ := root.ReadFile(binariesFile)
+	for name := range listedBinaries(listed) {
 		if info, err := root.Lstat(name); err == nil && info.Mode().IsRegular() && !isInDebian(name) && p.Format == FormatQuilt {
 			names = append(names, name)
 		}
@@ -89,6 +88,14 @@ func (p *Package) readDebian(root *os.Root) error {
 		p.files.Put(formatFile, []byte(p.Format+"\n"))
 	}
 	return nil
+}
+
+func listedBinaries(list []byte) map[string]bool {
+	names := map[string]bool{}
+	for line := range strings.Lines(plaintext.Clean(string(list))) {
+		names[path.Clean(strings.TrimSpace(line))] = true
+	}
+	return names
 }
 
 func isInDebian(name string) bool { return name == "debian" || strings.HasPrefix(name, "debian/") }
