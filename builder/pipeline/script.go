@@ -36,7 +36,7 @@ func (j *jobs) InstallScript() []string {
     *://*) /usr/lib/apt/apt-helper download-file "$deb" "$copy" ;;
     *) cp -- "$deb" "$copy" ;;
   esac
-  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$copy"`+j.backendPackages()+`
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$copy"` + j.backendPackages() + `
 fi`}
 }
 
@@ -92,4 +92,3 @@ func (j *jobs) operand() string {
 	}
 	return j.Package
 }
-

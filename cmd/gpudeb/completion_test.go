@@ -35,7 +35,7 @@ func TestShellsComplete(t *testing.T) {
 				"gpudeb plan --variant ": {"base", "twin"},
 			} {
 				cmd := exec.CommandContext(t.Context(), "timeout", "60", shell, "-c", script)
-				cmd.Dir, cmd.Env = c.dir, append(c.env, "LINE="+line)
+				cmd.Dir, cmd.Env = c.dir, slices.Concat(c.env, []string{"LINE=" + line})
 				output, err := cmd.CombinedOutput()
 				got := strings.FieldsFunc(string(output), func(r rune) bool { return r == '\n' })
 				if err != nil || !slices.Equal(got, want) {
