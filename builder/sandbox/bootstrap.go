@@ -45,13 +45,14 @@ func (j *job) bootstrap(ctx context.Context, base *link, s *supply) (string, err
 	}
 	err = j.runInstaller(inside, base, installSettings(), "mmdebstrap", "--mode=root", "--variant=essential", "--format=directory", "--verbose",
 		"--architectures="+j.Target.Arch, "--include="+strings.Join(include, ","), "--skip=check/signed-by",
-		"--dpkgopt=force-unsafe-io", `--aptopt=APT::Sandbox::User "root"`, "", jail.Workdir+"/base",
+		"--dpkgopt=force-unsafe-io", `--aptopt=APT::Sandbox::User "root"`, "", jail.EmptyDir,
 		fmt.Sprintf("deb [trusted=yes] copy://%s/%s ./", jail.Workdir, filepath.Base(s.dir)))
 	if err != nil {
 		return "", err
 	}
+	inside.Close()
 	s.discard(base.install)
-	root := filepath.Join(j.scratch, "base")
+	root := filepath.Join(j.scratch, jail.Changes)
 	return root, customise(root)
 }
 

@@ -1,22 +1,25 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"syscall"
 
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
-var dpkgDeb = tool.Tool{Name: "dpkg-deb", Package: "dpkg"}
+var (
+	dpkgDeb = tool.Tool{Name: "dpkg-deb", Package: "dpkg"}
+	nice    = tool.Tool{Name: "nice", Package: "coreutils"}
+)
 
 // inflateDeb writes a package again with no compression, in the format of deb(5).
 // If this machine's dpkg cannot, it leaves the package as it is, for the target's dpkg to judge.
-func inflateDeb(ctx context.Context, from, to string) error {
+func inflateDeb(ctx context.Context, from, to string, niceness int) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -24,9 +27,12 @@ func inflateDeb(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
+	extract := func(option string) *exec.Cmd {
+		return nice.Command(ctx, "-n", fmt.Sprint(niceness), dpkgDeb.Name, option, from)
+	}
 	_, err = fmt.Fprintf(out, "!<arch>\n%s2.0\n", arHeader("debian-binary", 4))
-	err = errors.Join(err, appendMember(ctx, out, "control.tar", "--ctrl-tarfile", from),
-		appendMember(ctx, out, "data.tar", "--fsys-tarfile", from), out.Close())
+	err = errors.Join(err, appendMember(out, "control.tar", extract("--ctrl-tarfile")),
+		appendMember(out, "data.tar", extract("--fsys-tarfile")), out.Close())
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -38,26 +44,17 @@ func arHeader(name string, size int64) []byte {
 }
 
 // appendMember lets dpkg-deb write straight into the archive, and then fills in the member's header.
-func appendMember(ctx context.Context, out *os.File, name, option, deb string) error {
+func appendMember(out *os.File, name string, cmd *exec.Cmd) error {
 	blank := arHeader(name, 0)
 	start, err := out.Seek(int64(len(blank)), io.SeekCurrent)
 	if err != nil {
 		return err
 	}
-	cmd := dpkgDeb.Command(ctx, option, deb)
-	cmd.Stdout, cmd.Stderr = out, new(bytes.Buffer)
+	cmd.Stdout = out
 	// dpkg-deb decompresses in a child, which must end with it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	// Yield to dpkg, whose work cannot be spread over CPUs.
-	if own, err := syscall.Getpriority(syscall.PRIO_PROCESS, 0); err == nil {
-		const niceBias, yield = 20, 7
-		_ = syscall.Setpriority(syscall.PRIO_PGRP, cmd.Process.Pid, niceBias-own+yield)
-	}
-	if err := cmd.Wait(); err != nil {
+	if err := cmd.Run(); err != nil {
 		return err
 	}
 	end, err := out.Seek(0, io.SeekCurrent)
@@ -66,7 +63,7 @@ func appendMember(ctx context.Context, out *os.File, name, option, deb string) e
 	}
 	header := arHeader(name, end-start)
 	if len(header) != len(blank) || (end-start)%2 != 0 {
-		return fmt.Errorf("%s of %s does not fit an archive", name, deb)
+		return fmt.Errorf("%s does not fit an archive", name)
 	}
 	_, err = out.WriteAt(header, start-int64(len(header)))
 	return err

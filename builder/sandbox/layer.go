@@ -1,9 +1,9 @@
 package sandbox
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
 // The kinds of layer, in the order in which they are stacked.
@@ -89,16 +89,24 @@ func (j *job) commitLayer(l *link, root string, licences []string) error {
 	return os.Rename(dir, j.cache.layerDir(l.Key))
 }
 
-// syncLayers puts the layers on disk and marks them so.
-func (c Cache) syncLayers(keys []string) error {
-	dir, err := os.Open(c.Dir)
-	if err != nil {
-		return err
+// syncLayers puts the layers on disk and marks them so. Nothing can interrupt that, so it is left to
+// another process: when ctx ends, this one is free to go.
+func (c Cache) syncLayers(ctx context.Context, keys []string) error {
+	cmd := tool.Tool{Name: "sync", Package: "coreutils"}.Command(context.WithoutCancel(ctx), "--file-system", c.Dir)
+	synced := make(chan error, 1)
+	go func() {
+		_, err := tool.Output(cmd)
+		synced <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-synced:
+		if err != nil {
+			return err
+		}
 	}
-	defer dir.Close()
-	if err := unix.Syncfs(int(dir.Fd())); err != nil {
-		return fmt.Errorf("writing the layers to disk: %w", err)
-	}
+	var err error
 	for _, key := range keys {
 		err = errors.Join(err, os.WriteFile(filepath.Join(c.layerDir(key), syncedName), nil, 0o644))
 	}

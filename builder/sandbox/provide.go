@@ -46,7 +46,7 @@ func (j *job) provide(ctx context.Context, chain []*link) error {
 		}
 	})
 	if len(unsynced) > 0 {
-		j.settle(unsynced)
+		j.settle(ctx, unsynced)
 	}
 	return nil
 }
@@ -140,12 +140,12 @@ func (j *job) checkDisk(packages []*archive.Package) (roomy bool, err error) {
 }
 
 // settle, while the build runs, trims the cache to its limit and puts new layers on disk.
-func (j *job) settle(keys []string) {
+func (j *job) settle(ctx context.Context, keys []string) {
 	var done sync.WaitGroup
 	var trimErr, syncErr error
 	done.Go(func() {
-		_, trimErr = j.cache.Prune(context.Background(), PruneOptions{})
-		syncErr = j.cache.syncLayers(keys)
+		_, trimErr = j.cache.Prune(ctx, PruneOptions{})
+		syncErr = j.cache.syncLayers(ctx, keys)
 	})
 	j.atClose(func() {
 		done.Wait()

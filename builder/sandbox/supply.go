@@ -22,12 +22,13 @@ const (
 // supply readies packages for dpkg ahead of it. Decompressing is most of an installation's work, and dpkg does it for
 // one package at a time. So while the base is made and dpkg unpacks, later packages are downloaded, and decompressed on the other CPUs.
 type supply struct {
-	job   *job
-	dir   string // holds each package that is ready, under its debName
-	ctx   context.Context
-	fail  context.CancelCauseFunc
-	tasks sync.WaitGroup
-	cpus  chan struct{}
+	job     *job
+	dir     string // holds each package that is ready, under its debName
+	ctx     context.Context
+	fail    context.CancelCauseFunc
+	tasks   sync.WaitGroup
+	cpus    chan struct{}
+	largest *archive.Package
 
 	mu      sync.Mutex
 	ready   map[*archive.Package]bool
@@ -58,6 +59,9 @@ func (j *job) startSupply(ctx context.Context, claims []claim, inflate bool) (*s
 	}
 	queue := make(chan batch, len(batches))
 	for _, b := range batches {
+		if first := b.packages[0]; s.largest == nil || first.File.Size > s.largest.File.Size {
+			s.largest = first
+		}
 		queue <- b
 	}
 	close(queue)
@@ -104,9 +108,15 @@ func (s *supply) fetch(b batch) {
 			continue
 		}
 		s.tasks.Go(func() {
-			s.cpus <- struct{}{}
-			defer func() { <-s.cpus }()
-			s.deliver(p, inflateDeb(s.ctx, from, to))
+			// The largest goes ahead of the rest, so that they still keep the CPUs busy while dpkg unpacks it.
+			// All yield to dpkg, whose own work cannot be spread.
+			niceness := 1
+			if p != s.largest {
+				niceness = 8
+				s.cpus <- struct{}{}
+				defer func() { <-s.cpus }()
+			}
+			s.deliver(p, inflateDeb(s.ctx, from, to, niceness))
 		})
 	}
 }

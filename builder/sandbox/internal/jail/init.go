@@ -77,7 +77,7 @@ func (s *server) handle(r request) (status int, err error) {
 		}
 		return 0, r.Enter.enter()
 	case r.Workdir != "":
-		return 0, os.NewSyscallError("mount "+r.Workdir, unix.Mount(r.Workdir, Workdir, "", unix.MS_BIND, ""))
+		return 0, mountWorkdir(r.Workdir)
 	default:
 		return 0, os.RemoveAll(r.Remove)
 	}

@@ -150,10 +150,14 @@ func (j *Jail) Enter(system System) error {
 	return err
 }
 
-// Workdir is where Mount shows a directory.
-const Workdir = "/tmp"
+// Where Mount shows things.
+const (
+	Workdir  = "/tmp"
+	EmptyDir = Workdir + "/merged"
+)
 
-// Mount shows the host's dir at Workdir, for host programs that cannot cope with every path.
+// Mount prepares for a host program to make a system. It shows the host's dir at Workdir, since not every program can
+// cope with every path. What is written to EmptyDir goes to Changes in dir, and no program has to wait for the disk.
 func (j *Jail) Mount(dir string) error {
 	_, err := j.call(request{Workdir: dir}, io.Discard)
 	return err

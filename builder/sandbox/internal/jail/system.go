@@ -39,14 +39,6 @@ type detached struct {
 // enter prepares every mount while the host is in view, and attaches them only once it is not.
 // So a symbolic link that a package left in a layer cannot lead a mount onto the host's files.
 func (s System) enter() error {
-	if err := os.Chdir(s.Scratch); err != nil {
-		return err
-	}
-	for _, dir := range []string{Changes, "work", "merged", "dev", "proc"} {
-		if err := os.Mkdir(dir, 0o755); err != nil {
-			return err
-		}
-	}
 	if err := s.mountLayers(); err != nil {
 		return err
 	}
@@ -75,7 +67,27 @@ func overlayMode(privileged bool) string {
 	return "userxattr"
 }
 
+func mountWorkdir(dir string) error {
+	empty := filepath.Join(dir, "empty")
+	if err := os.Mkdir(empty, 0o755); err != nil {
+		return err
+	}
+	if err := (System{Layers: []string{empty}, Scratch: dir}).mountLayers(); err != nil {
+		return err
+	}
+	return os.NewSyscallError("mount", unix.Mount(dir, Workdir, "", unix.MS_BIND|unix.MS_REC, ""))
+}
+
+// mountLayers changes to the scratch directory, and mounts the layers on "merged" in it.
 func (s System) mountLayers() error {
+	if err := os.Chdir(s.Scratch); err != nil {
+		return err
+	}
+	for _, dir := range []string{Changes, "work", "merged", "dev", "proc"} {
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			return err
+		}
+	}
 	// Short links keep colons and commas out of the mount's options, and the user's paths out of /proc/mounts.
 	var links []string
 	for i, layer := range slices.Backward(s.Layers) {
