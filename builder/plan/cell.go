@@ -63,11 +63,18 @@ func newCell(target *archive.Target, variant *control.Variant) *Cell {
 
 // note adds the findings that err wraps to the cell's, and returns any other error.
 func (c *Cell) note(err error) error {
-	if findings := finding.From(err); findings != nil {
-		c.Findings = append(c.Findings, findings...)
-		return nil
+	findings, failure := split(err)
+	c.Findings = append(c.Findings, findings...)
+	return failure
+}
+
+// split tells a verdict against the input from a failure of the tools.
+func split(err error) (finding.List, error) {
+	findings := finding.From(err)
+	if len(findings) > 0 {
+		err = nil
 	}
-	return err
+	return findings, err
 }
 
 // fill works a cell out. A cell that has a version already keeps it.

@@ -46,7 +46,8 @@ func (p planner) hazards(ctx context.Context, c *Cell) (finding.List, error) {
 	defer p.scanner.mu.Unlock()
 	tree, err := p.readSources(ctx, c, key)
 	if tree == nil {
-		return asWarnings(finding.From(err), c.Toolchain), ignoreFindings(err)
+		found, err = split(err)
+		return asWarnings(found, c.Toolchain), err
 	}
 	if found, err = tree.Check(ctx, c.Toolchain); err != nil {
 		return nil, err
@@ -100,11 +101,4 @@ func asWarnings(found finding.List, toolchain gpu.Toolchain) finding.List {
 			Remedyf("to see all: gpudeb scan --for %s=%s", toolkit, release))
 	}
 	return shown
-}
-
-func ignoreFindings(err error) error {
-	if finding.From(err) != nil {
-		return nil
-	}
-	return err
 }

@@ -92,7 +92,7 @@ func (p planner) scheme(c *Cell, known []record) changelog.Scheme {
 // sameInputs reports whether a version is known to be made from the given inputs, and from no others.
 func sameInputs(known []record, version, inputHash string) (same bool) {
 	for _, r := range known {
-		if r.version == version && r.inputHash != "" {
+		if r.version == version && !r.unused {
 			if same = r.inputHash == inputHash; !same {
 				break
 			}
