@@ -65,7 +65,7 @@ func New(ctx context.Context, options Options) (*Client, error) {
 	if options.CacheDir, err = filepath.Abs(options.CacheDir); err != nil {
 		return nil, err
 	}
-	if c.suites, err = readSuites(distroInfoDir, c.began); err != nil {
+	if c.suites, err = readSuites(c.began); err != nil {
 		return nil, err
 	}
 	if c.host, err = readHostApt(ctx); err != nil {

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/gofrs/flock"
 	"github.com/gpudeb/gpudeb/internal/progress"
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
@@ -43,27 +45,55 @@ func (c *Client) Download(ctx context.Context, files []File, dir string, sink pr
 	if len(missing) == 0 {
 		return nil
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	partial, err := os.MkdirTemp(dir, ".partial-")
+	partial, remove, err := partialDir(ctx, dir)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(partial)
-	if partial, err = filepath.Abs(partial); err != nil {
-		return err
-	}
+	defer remove()
 	defer watchDownload(missing, partial, sink)()
-	if err := c.fetchFiles(ctx, missing, partial); err != nil {
-		return err
-	}
+	failure := c.fetchFiles(ctx, missing, partial)
 	for _, f := range missing {
-		if err := os.Rename(filepath.Join(partial, f.Name), filepath.Join(dir, f.Name)); err != nil {
+		path := filepath.Join(partial, f.Name)
+		if failure != nil && !isWhole(path, f) { // what did arrive need not be fetched again
+			continue
+		}
+		if err := os.Rename(path, filepath.Join(dir, f.Name)); err != nil {
 			return err
 		}
 	}
-	return nil
+	return failure
+}
+
+func isWhole(path string, f File) bool {
+	if info, err := os.Stat(path); err != nil || info.Size() != f.Size {
+		return false
+	}
+	sum, _, err := hashFile(path)
+	return err == nil && sum == f.SHA256
+}
+
+// partialDir makes a directory in dir for one download, and clears away those that killed runs have left.
+func partialDir(ctx context.Context, dir string) (path string, remove func(), err error) {
+	const prefix = ".partial-"
+	if dir, err = filepath.Abs(dir); err != nil {
+		return "", nil, err
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		// A very young one may not be locked yet.
+		if old := filepath.Join(dir, entry.Name()); strings.HasPrefix(entry.Name(), prefix) && time.Since(modified(old)) > time.Minute {
+			lock := flock.New(filepath.Join(old, lockName))
+			if abandoned, _ := lock.TryLock(); abandoned {
+				_ = errors.Join(os.RemoveAll(old), lock.Unlock())
+			}
+		}
+	}
+	path = filepath.Join(dir, prefix+rand.Text())
+	unlock, err := lockDir(ctx, path)
+	return path, func() {
+		_ = os.RemoveAll(path)
+		unlock()
+	}, err
 }
 
 func (c *Client) fetchFiles(ctx context.Context, files []File, dir string) error {

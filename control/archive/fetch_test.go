@@ -171,7 +171,14 @@ func TestADownloadIsVerified(t *testing.T) {
 	if left := must(os.ReadDir(dir)); len(left) > 0 {
 		t.Errorf("failed downloads left %v", left)
 	}
-	check(download(good))
+
+	// What arrived beside a failure is kept, and what a killed run left is not.
+	check(os.Mkdir(filepath.Join(dir, ".partial-killed"), 0o755))
+	check(os.Chtimes(filepath.Join(dir, ".partial-killed"), time.Time{}, time.Now().Add(-time.Hour)))
+	wantError(t, target.Download(t.Context(), []File{good, index.Lookup("gone")[0].File}, dir, nil), "404")
+	if left := must(os.ReadDir(dir)); len(left) != 1 {
+		t.Errorf("the directory holds %v", left)
+	}
 	wantText(t, string(must(os.ReadFile(filepath.Join(dir, good.Name)))), string(must(os.ReadFile(filepath.Join(f.dir, "pool", good.Name)))))
 }
 

@@ -69,7 +69,9 @@ func (c *Client) indexesOf(files []File) []cachedIndex {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(c.used), func(x cachedIndex) bool {
-		return !slices.ContainsFunc(files, func(f File) bool { return strings.HasPrefix(f.URI, x.repository.URI+"/") })
+		return !slices.ContainsFunc(files, func(f File) bool {
+			return strings.HasPrefix(f.URI, x.repository.URI+"/") && strings.HasSuffix(f.URI, ".deb") == (x.kind == binaries)
+		})
 	})
 }
 
@@ -147,8 +149,8 @@ func (x cachedIndex) cached() (*table, bool) {
 
 // recentFailure is why the index could not be fetched a moment ago, or nil.
 func (x cachedIndex) recentFailure() error {
-	reason, err := os.ReadFile(x.path("failed"))
-	if err != nil || x.client.options.Refresh || x.repository.localDir() != "" || time.Since(modified(x.path("failed"))).Abs() >= retryAfter {
+	reason, _ := os.ReadFile(x.path("failed"))
+	if len(reason) == 0 || x.client.options.Refresh || x.repository.localDir() != "" || time.Since(modified(x.path("failed"))).Abs() >= retryAfter {
 		return nil
 	}
 	return errors.New(string(reason))
@@ -186,12 +188,14 @@ func (x cachedIndex) stamp() string {
 	return digest(stamps...)
 }
 
+const lockName = ".lock"
+
 // lockDir makes dir and waits until this run is its only writer.
 func lockDir(ctx context.Context, dir string) (unlock func(), err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(dir, ".lock"))
+	lock := flock.New(filepath.Join(dir, lockName))
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return nil, err
 	}

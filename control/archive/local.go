@@ -96,18 +96,23 @@ func (c *Client) describeDeb(ctx context.Context, path string) (stanza, error) {
 	if err != nil {
 		return "", err
 	}
-	file, err := os.Open(path)
+	sum, size, err := hashFile(path)
 	if err != nil {
 		return "", err
+	}
+	text := fmt.Sprintf("Filename: %s\nSize: %d\nSHA256: %s\n%s", path[1:], size, sum, control)
+	return stanza(text), writeCached(cached, []byte(text))
+}
+
+func hashFile(path string) (sum string, size int64, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", 0, err
 	}
 	defer file.Close()
 	hash := sha256.New()
-	size, err := io.Copy(hash, file)
-	if err != nil {
-		return "", err
-	}
-	text := fmt.Sprintf("Filename: %s\nSize: %d\nSHA256: %x\n%s", path[1:], size, hash.Sum(nil), control)
-	return stanza(text), writeCached(cached, []byte(text))
+	size, err = io.Copy(hash, file)
+	return fmt.Sprintf("%x", hash.Sum(nil)), size, err
 }
 
 // fileStamp changes whenever the file does.

@@ -97,7 +97,7 @@ func parseLocation(text string) (repository Repository, rest []string, err error
 	}
 	words := strings.Fields(text)
 	if len(words) == 0 || !strings.Contains(words[0], ":") {
-		return repository, nil, errors.New("expected an address that starts with http:, https: or file:")
+		return repository, nil, errors.New("expected an address, such as file:/srv/repo")
 	}
 	if repository.URI = strings.TrimRight(words[0], "/"); strings.HasSuffix(repository.URI, ":") {
 		repository.URI = words[0]

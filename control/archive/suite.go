@@ -47,7 +47,7 @@ func (s Suite) String() string {
 
 // LookupSuite resolves a codename or an alias such as "stable", perhaps followed by a pocket such as "-backports".
 func LookupSuite(name string) (Suite, error) {
-	known, err := readSuites(distroInfoDir, time.Now())
+	known, err := readSuites(time.Now())
 	if err != nil {
 		return Suite{}, err
 	}
@@ -56,7 +56,7 @@ func LookupSuite(name string) (Suite, error) {
 
 // SuiteNames lists the suites that are still supported, and Debian's aliases. It is empty without distro-info-data.
 func SuiteNames() []string {
-	known, err := readSuites(distroInfoDir, time.Now())
+	known, err := readSuites(time.Now())
 	if err != nil {
 		return nil
 	}
@@ -100,10 +100,10 @@ func (s *suites) lookup(name string) (Suite, error) {
 	return suite, nil
 }
 
-func readSuites(dir string, now time.Time) (*suites, error) {
+func readSuites(now time.Time) (*suites, error) {
 	known := &suites{aliases: map[string]string{"unstable": "sid"}}
 	for _, vendor := range []string{Debian, Ubuntu} {
-		data, err := os.ReadFile(filepath.Join(dir, vendor+".csv"))
+		data, err := os.ReadFile(filepath.Join(distroInfoDir, vendor+".csv"))
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the list of suites: %w\n  to install it: apt install distro-info-data", err)
 		}

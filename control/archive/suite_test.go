@@ -9,7 +9,7 @@ import (
 )
 
 func TestSuitesFollowTheCalendar(t *testing.T) {
-	known := must(readSuites(distroInfoDir, time.Date(2024, 6, 1, 0, 0, 0, 0, time.UTC)))
+	known := must(readSuites(time.Date(2024, 6, 1, 0, 0, 0, 0, time.UTC)))
 	for name, want := range map[string]Suite{
 		"stable":             {Debian, "bookworm", "12", "", true, "trixie"},
 		"Bookworm":           {Debian, "bookworm", "12", "", true, "trixie"},

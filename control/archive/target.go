@@ -62,8 +62,8 @@ func (t *Target) findMirrors() (err error) {
 		t.mirror.Keyrings = append(t.mirror.Keyrings, c.keys...)
 	}
 	if t.mirror.URI == "" {
-		return fmt.Errorf("%s is a suite of %s, and this machine's apt has no mirror of that\n  name one with --mirror URI",
-			t.Suite.Codename, vendor)
+		return fmt.Errorf("this machine's apt has no %s mirror, which %s needs\n  name one with --mirror URI",
+			strings.ToUpper(vendor[:1])+vendor[1:], t.Suite.Codename)
 	}
 	if t.security.URI == "" {
 		t.security = t.mirror
