@@ -19,6 +19,7 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/progress"
 )
 
@@ -50,8 +51,8 @@ type Client struct {
 	keys    []string
 	began   time.Time
 
-	listings memo[*listing]
-	targets  memo[*Target]
+	listings memo.Map[*listing]
+	targets  memo.Map[*Target]
 
 	mu       sync.Mutex
 	warnings finding.List
@@ -145,12 +146,4 @@ func plainName(name string) bool {
 		}
 	}
 	return name != ""
-}
-
-// memo computes each key's value once.
-type memo[T any] struct{ entries sync.Map }
-
-func (m *memo[T]) get(key string, compute func() (T, error)) (T, error) {
-	entry, _ := m.entries.LoadOrStore(key, sync.OnceValues(compute))
-	return entry.(func() (T, error))()
 }

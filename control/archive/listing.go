@@ -50,7 +50,7 @@ func (c *Client) list(ctx context.Context, k kind, repositories []Repository) ([
 	var group errgroup.Group
 	for i, repository := range repositories {
 		group.Go(func() (err error) {
-			listings[i], err = c.listings.get(fmt.Sprint(repository.line(string(k)), repository.Optional), func() (*listing, error) {
+			listings[i], err = c.listings.Get(fmt.Sprint(repository.line(string(k)), repository.Optional), func() (*listing, error) {
 				index := c.cachedIndex(k, repository)
 				c.mu.Lock()
 				c.used = append(c.used, index)

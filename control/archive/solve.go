@@ -49,7 +49,7 @@ func (t *Target) Solve(ctx context.Context, request Request) (Solution, error) {
 	}
 	const format = 3
 	key := digest(format, index.digest, request.Depends, request.Conflicts, request.Base.Key(), string(request.Status))
-	return t.solutions.get(key, func() (Solution, error) {
+	return t.solutions.Get(key, func() (Solution, error) {
 		path := filepath.Join(t.client.options.CacheDir, "solutions", key+".json")
 		var answer aptAnswer
 		if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &answer) != nil {

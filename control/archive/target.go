@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/memo"
 )
 
 // Target is what builds for one suite and architecture can draw on.
@@ -18,8 +20,8 @@ type Target struct {
 
 	client           *Client
 	mirror, security Repository
-	index            memo[*Index]
-	solutions        memo[Solution]
+	index            memo.Map[*Index]
+	solutions        memo.Map[Solution]
 }
 
 // Target returns the target for a suite. It fetches nothing.
@@ -27,7 +29,7 @@ type Target struct {
 // As on the vendors' build machines, a Debian suite supplies its own packages alone, and an Ubuntu suite also its
 // updates and security fixes. A pocket in the suite's name is added to them.
 func (c *Client) Target(suite Suite) (*Target, error) {
-	return c.targets.get(suite.String(), func() (*Target, error) {
+	return c.targets.Get(suite.String(), func() (*Target, error) {
 		t := &Target{Suite: suite, Arch: c.options.Arch, client: c}
 		if err := t.findMirrors(); err != nil {
 			return nil, err
@@ -116,7 +118,7 @@ func (t *Target) AcquireConfig() string { return t.client.host.acquire }
 // Index returns the binary packages of the target's repositories, of the local repository and of the extra packages.
 // It stays the same for the life of the Client, except after [Target.Reload].
 func (t *Target) Index(ctx context.Context) (*Index, error) {
-	return t.index.get("", func() (*Index, error) {
+	return t.index.Get("", func() (*Index, error) {
 		listings, err := t.client.list(ctx, binaries, t.Repositories)
 		if err != nil {
 			return nil, err
@@ -136,8 +138,8 @@ func (t *Target) Index(ctx context.Context) (*Index, error) {
 // Reload makes the target read its repositories again: after results were added to the local repository,
 // or after a download found that the archive has moved on.
 func (t *Target) Reload() {
-	t.client.listings.entries.Clear()
-	t.index.entries.Clear()
+	t.client.listings.Clear()
+	t.index.Clear()
 }
 
 // NextSources returns the source packages of the suite that users upgrade to. It is empty if the mirror lacks that.
