@@ -113,7 +113,7 @@ func readDsc(dsc string) (*deb822.Paragraph, []archive.File, error) {
 	for line := range strings.Lines(field.Value()) {
 		words := append(strings.Fields(line), "", "", "")
 		size, err := strconv.ParseInt(words[1], 10, 64)
-		if name := words[2]; err != nil || words[3] != "" || !filepath.IsLocal(name) || strings.Contains(name, "/") {
+		if name := words[2]; err != nil || words[3] != "" || name == "." || !filepath.IsLocal(name) || strings.Contains(name, "/") {
 			return nil, nil, finding.Errorf("dsc-syntax", "expected a checksum, a size and a plain file name, found %.200q", strings.TrimSpace(line)).
 				At(dsc, field.Line)
 		}
