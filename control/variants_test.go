@@ -23,7 +23,7 @@ Rename: foo foo-cuda
 func TestAMistakeGetsItsLineAndTheNearestSpelling(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		{"Toolkit:", "Tookit:", "3: unknown field \"Tookit\"\n  did you mean Toolkit?"},
-		{"Variant:", "Varient:", "2: unknown field \"Varient\"\n  did you mean Variant?"},
+		{"Variant:", "Variants:", "2: unknown field \"Variants\"\n  did you mean Variant?"},
 		{"nccl", "ncl", "4: unknown toolkit \"ncl\"\n  did you mean nccl?"},
 		{"nccl", "rocm", "4: unknown toolkit \"rocm\"\n  did you mean hip?"},
 		{"nccl", "libnccl-dev", "4: unknown toolkit \"libnccl-dev\"\n  did you mean nccl? gpudeb finds the packages"},

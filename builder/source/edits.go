@@ -93,8 +93,7 @@ func fingerprintFile(name string, buffer []byte) (fingerprint, fs.FileMode, erro
 }
 
 // compareTree refuses upstream edits that no patch records. The tree may have any number of the series' patches applied,
-// so it is compared with the state that it is nearest to. As for dpkg-source, a deleted file is only worth a warning:
-// clean targets delete generated files.
+// so it is compared with the state that it is nearest to.
 func (p *Package) compareTree(ctx context.Context, orig map[string]fingerprint, steps [][]patches.Change) (finding.List, error) {
 	tree, err := p.readContent(ctx)
 	if err != nil || len(tree.names) == 0 {
@@ -106,6 +105,13 @@ func (p *Package) compareTree(ctx context.Context, orig map[string]fingerprint, 
 		return nil, finding.Errorf("unrecorded-edits", "no patch records the changes to %s", listed(edited)).
 			Remedyf("record them (gpudeb refresh, or dpkg-source --commit), or remove them if a build left them")
 	}
+	return p.unrepresentable(tree, expected), nil
+}
+
+// unrepresentable warns of deleted files and of new empty ones, which dpkg-source passes over too:
+// clean targets delete generated files, and builds leave stamps.
+func (p *Package) unrepresentable(tree *content, expected map[string]fingerprint) finding.List {
+	var warnings finding.List
 	var deleted []string
 	for name, sum := range expected {
 		if _, present := tree.sums[name]; !present && sum != (fingerprint{}) && !p.isIgnoredPath(name) {
@@ -113,10 +119,18 @@ func (p *Package) compareTree(ctx context.Context, orig map[string]fingerprint, 
 		}
 	}
 	if slices.Sort(deleted); len(deleted) > 0 {
-		return finding.List{finding.Warnf(tagDeleted, "the source package keeps what the tree lacks: %s", listed(deleted)).
-			Remedyf("to delete a file, record that in a patch")}, nil
+		warnings = append(warnings, finding.Warnf(tagDeleted, "the source package keeps what the tree lacks: %s", listed(deleted)).
+			Remedyf("to delete a file, record that in a patch"))
 	}
-	return nil, nil
+	empty := slices.DeleteFunc(slices.Clone(tree.names), func(name string) bool {
+		_, known := expected[name]
+		return known
+	})
+	if len(empty) > 0 {
+		warnings = append(warnings, finding.Warnf("empty-file-ignored", "a patch cannot add an empty file, so the source package lacks %s", listed(empty)).
+			Remedyf("if it is needed, make it in debian/rules"))
+	}
+	return warnings
 }
 
 // checkBinaries refuses, as dpkg-source does, binary files in a tree's debian/ that are not listed as wanted.

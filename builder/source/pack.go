@@ -28,7 +28,7 @@ func writeTarball(ctx context.Context, file string, files control.Files, date ti
 		if blob.Mode&fs.ModeSymlink != 0 {
 			headers[name] = &tar.Header{Typeflag: tar.TypeSymlink, Mode: 0o777, Linkname: string(blob.Data)}
 		}
-		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		for dir := path.Dir(name); dir != "." && headers[dir+"/"] == nil; dir = path.Dir(dir) {
 			headers[dir+"/"] = &tar.Header{Typeflag: tar.TypeDir, Mode: 0o755}
 		}
 	}

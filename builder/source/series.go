@@ -130,8 +130,8 @@ func (p *Package) UnusedPatches(specs []Spec) finding.List {
 	used := map[string]bool{}
 	for _, spec := range specs {
 		c, err := p.render(spec)
-		if err != nil { // Check reports it
-			return nil
+		if err != nil {
+			return nil //nolint:nilerr // Check reports it
 		}
 		for _, member := range c.patches {
 			used[member.Name] = true

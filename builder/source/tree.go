@@ -151,7 +151,7 @@ type allowance int64
 // read returns the size bytes of a file, or a finding if there is no room for them.
 func (a *allowance) read(name string, size int64, content io.Reader) ([]byte, error) {
 	const overhead = 256
-	if *a -= allowance(size) + overhead; *a < 0 {
+	if *a -= allowance(size) + allowance(len(name)) + overhead; *a < 0 {
 		return nil, finding.Errorf("too-large", "with this file, the packaging or the files that it patches pass the limit of %d MiB", MaxHeld>>20).At(name, 0)
 	}
 	data := make([]byte, size)

@@ -55,7 +55,7 @@ func TestBadArchivesAreRefusedAndLeaveNothing(t *testing.T) {
 	for tag, archives := range map[string][][]byte{
 		"unsafe-path":     {pack("a/../../x"), pack("a = ../x"), pack("l -> ..", "l/x"), pack("d/x", "d -> ..")},
 		"damaged-archive": {pack("some-file")[:515], []byte(strings.Repeat("not a tarball", 100))},
-		"too-large":       {huge.Bytes()},
+		"too-large":       {huge.Bytes(), pack(strings.Repeat("d/", MaxDepth+1))},
 	} {
 		for i, data := range archives {
 			left, err := extract(t, data)

@@ -17,9 +17,12 @@ import (
 	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
-// An archive may hold MaxEntries members. It may expand to MaxRatio times its size, though always to MinAllowance.
+// An archive may hold MaxEntries members, with names of MaxName bytes and MaxDepth directories.
+// It may expand to MaxRatio times its size, though always to MinAllowance.
 const (
 	MaxEntries   = 1_000_000
+	MaxName      = 4096
+	MaxDepth     = 100
 	MaxRatio     = 500
 	MinAllowance = 512 << 20
 )
@@ -64,6 +67,9 @@ func walk(ctx context.Context, file string, members *tar.Reader, allowance int64
 				humanize.IBytes(uint64(allowance)), MaxEntries).At(file, 0)
 		}
 		left -= max(0, header.Size)
+		if len(header.Name) > MaxName || strings.Count(header.Name, "/") > MaxDepth {
+			return finding.Errorf("too-large", "the name %.80q... is past the limit of %d bytes or %d directories", header.Name, MaxName, MaxDepth).At(file, 0)
+		}
 		if !confine(header) {
 			return finding.Errorf("unsafe-path", "the member %.200q leads outside the archive", header.Name).At(file, 0)
 		}
