@@ -100,7 +100,7 @@ func (p *Package) checkedUpstream(ctx context.Context, touched []string, whole [
 	if err != nil {
 		return nil, nil, err
 	}
-	warnings, err := p.checks.get(series, func() (finding.List, error) {
+	warnings, err := p.checks.Get(series, func() (finding.List, error) {
 		steps, err := applyAll(withPackaging(u.Blobs, p.files), whole)
 		if err != nil || p.Tree == "" {
 			return nil, err

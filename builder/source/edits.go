@@ -29,7 +29,7 @@ type content struct {
 
 // readContent takes the fingerprints of upstream's files in the package's directory.
 func (p *Package) readContent(ctx context.Context) (*content, error) {
-	return p.content.get("", func() (*content, error) {
+	return p.content.Get("", func() (*content, error) {
 		root, err := os.OpenRoot(p.root)
 		if err != nil {
 			return nil, err

@@ -67,7 +67,7 @@ func (p *Package) OrigFiles(ctx context.Context, source string) ([]archive.File,
 }
 
 func (p *Package) locateOrigs(ctx context.Context) ([]orig, error) {
-	return p.origs.get("", func() ([]orig, error) {
+	return p.origs.Get("", func() ([]orig, error) {
 		origs, err := p.find(ctx)
 		slices.SortFunc(origs, func(a, b orig) int {
 			return strings.Compare(a.component()+" "+a.suffix, b.component()+" "+b.suffix)
@@ -96,7 +96,7 @@ func isNoOrig(err error) bool {
 
 // fetchOrigs returns the origs, with each at its path.
 func (p *Package) fetchOrigs(ctx context.Context) ([]orig, error) {
-	return p.origs.get("fetched", func() ([]orig, error) {
+	return p.origs.Get("fetched", func() ([]orig, error) {
 		origs, err := p.locateOrigs(ctx)
 		absent := absentFiles(origs)
 		if err != nil || len(absent) == 0 {

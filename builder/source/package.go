@@ -15,6 +15,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/progress"
 )
@@ -62,11 +63,11 @@ type Package struct {
 	root    string // a directory with upstream's files, if there is one
 	ignore  *ignore
 	find    func(context.Context) ([]orig, error) // of the origs
-	origs   memo[[]orig]
-	content memo[*content]
-	parsed  memo[*patch]
-	scans   memo[*upstream]
-	checks  memo[finding.List]
+	origs   memo.Map[[]orig]
+	content memo.Map[*content]
+	parsed  memo.Map[*patch]
+	scans   memo.Map[*upstream]
+	checks  memo.Map[finding.List]
 }
 
 // Load reads the packaging of a source tree, a .dsc, or NAME/SUITE. It leaves upstream's tarballs for when they are needed.

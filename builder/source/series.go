@@ -60,7 +60,7 @@ func (p *Package) readSeries(files control.Files, vendor string) (*quilt.Series,
 				Remedyf("restore it, or remove the line"))
 			continue
 		}
-		member, err := p.parsed.get(fmt.Sprintf("%p %s", blob, entry.Name), func() (*patch, error) { return parsePatch(entry.Name, blob.Data) })
+		member, err := p.parsed.Get(fmt.Sprintf("%p %s", blob, entry.Name), func() (*patch, error) { return parsePatch(entry.Name, blob.Data) })
 		if err == nil {
 			members = append(members, member)
 		} else if problems = append(problems, finding.From(err)...); finding.From(err) == nil {

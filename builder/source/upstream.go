@@ -62,7 +62,7 @@ func (p *Package) scanUpstream(ctx context.Context, wanted []string) (*upstream,
 	}
 	withSums := p.Tree != ""
 	key := digest(fmt.Sprint(upstreamFormat, origsKey(origs), withSums, strings.Join(wanted, "\x00")))
-	return p.scans.get(key, func() (*upstream, error) {
+	return p.scans.Get(key, func() (*upstream, error) {
 		var u *upstream
 		entry, err := p.cached("scan-"+key, func(path string) (err error) {
 			if u, err = p.readOrigs(ctx, wanted, withSums); err != nil {

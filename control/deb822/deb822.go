@@ -5,8 +5,6 @@ package deb822
 import (
 	"slices"
 	"strings"
-
-	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // File is a sequence of paragraphs. Removing one from Paragraphs removes the comments above it too.
@@ -91,8 +89,8 @@ func (p *Paragraph) Set(name, value string) {
 		if at < 1 {
 			at = len(p.Fields)
 		}
-		if at > 0 {
-			p.Fields[at-1].raw = plaintext.Terminated(p.Fields[at-1].raw, p.newline)
+		if at > 0 && !strings.HasSuffix(p.Fields[at-1].raw, "\n") {
+			p.Fields[at-1].raw += p.newline
 		}
 		p.Fields = slices.Insert(p.Fields, at, field)
 	}
