@@ -11,7 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/patches"
 )
 
-// timestampFile is among each patch's backups. quilt skips its checks on files older than it. We never trust it.
+// timestampFile may be among a patch's backups. quilt skips its checks on files older than it. We never trust it.
 const timestampFile = ".timestamp"
 
 // marks holds what quilt's format cannot say about a patch's backups. There an empty backup means "no file".

@@ -13,14 +13,15 @@ import (
 
 // Write replaces a file of the tree, or with nil deletes it. No patch is told of it.
 func (s *Stack) Write(name string, contents *patches.Blob) error {
-	return s.write(patches.Change{Name: name, New: contents})
+	return s.write(patches.Change{Name: name, New: contents}, true)
 }
 
-func (s *Stack) write(c patches.Change) error {
+// write makes a change. Only what a patch cannot make again need be synced.
+func (s *Stack) write(c patches.Change, sync bool) error {
 	if c.New == nil {
 		return s.deleteFile(c.Name)
 	}
-	file := stage.File{Data: c.New.Data, Mode: c.New.Mode}
+	file := stage.File{Data: c.New.Data, Mode: c.New.Mode, Sync: sync}
 	if c.Old == nil && file.Mode == 0o644 {
 		file.Mode = 0 // the umask decides
 	}

@@ -24,7 +24,7 @@ func (s *Stack) Amend(changes []patches.Change) (added []string, err error) {
 				}
 				added = append(added, c.Name)
 			}
-			if err := s.write(c); err != nil {
+			if err := s.write(c, true); err != nil {
 				return err
 			}
 		}

@@ -2,12 +2,10 @@ package quilt
 
 import (
 	"bytes"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/internal/finding"
-	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -180,49 +178,4 @@ func (s *Stack) recorded(i int) (patches.Tree, error) {
 	}
 	tree.Write(best...)
 	return tree, nil
-}
-
-// ReadAheadToPop does the checking work of the next count pops on all processors.
-// What goes wrong here goes wrong again in Pop, which reports it.
-func (s *Stack) ReadAheadToPop(count int) {
-	entries := map[string]Entry{}
-	for _, entry := range s.series.Entries {
-		entries[entry.Name] = entry
-	}
-	names := slices.Clone(s.applied[max(0, len(s.applied)-count):])
-	slices.Reverse(names)
-	_ = parallel.Each(names, func(name string) error {
-		if s.tree.Held() < readAheadLimit {
-			s.expectExactly(name, entries[name].patchOptions(s.options.Patch))
-		}
-		return nil
-	})
-}
-
-// expectExactly covers the usual case of recorded: a patch that fits its own backups without fuzz.
-func (s *Stack) expectExactly(name string, options patches.Options) {
-	files, err := s.backups(name)
-	if err != nil {
-		return
-	}
-	tree := patches.MapTree{}
-	for _, file := range files {
-		original, err := s.original(name, file)
-		if err != nil {
-			return
-		}
-		tree[file] = blob(original)
-		_, _ = s.tree.Read(file)
-	}
-	p, err := s.Patch(name)
-	if err != nil {
-		return
-	}
-	options.Fuzz = 0
-	if result, err := patches.Apply(p, tree, options); err == nil && result.OK() {
-		for _, c := range result.Changes {
-			tree[path.Clean(c.Name)] = c.New
-		}
-		s.expected.Store(name, patches.Tree(tree))
-	}
 }

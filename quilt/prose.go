@@ -31,7 +31,7 @@ func proseOf(p *patches.Patch, strip int) []passage {
 // isProse tells a person's words from what programs leave around diffs, which goes stale when the diffs are made anew.
 func isProse(text []byte) bool {
 	noise := []string{"diff ", "Index: ", "index ", "===", "Only in ", "Common subdirectories: ", "RCS file: ", "retrieving revision "}
-	signers := []string{"cgit", "gitlab", "libgit2", "0", "1", "2", "3"}
+	signers := []string{"cgit", "gitlab", "libgit2", "tg: ", "0", "1", "2", "3"}
 	signature := false
 	for raw := range bytes.Lines(text) {
 		line := strings.TrimRight(string(raw), blanks)
@@ -39,7 +39,7 @@ func isProse(text []byte) bool {
 			return len(line) >= len(prefix) && strings.EqualFold(line[:len(prefix)], prefix)
 		}
 		switch {
-		case line == "--":
+		case line == "--" || line == "---":
 			signature = true
 		case signature && slices.ContainsFunc(signers, startsWith):
 			signature = false

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/internal/finding"
-	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -57,7 +56,7 @@ func (s *Stack) Push(options PushOptions) (*Pushed, error) {
 		if pushed.Problems != nil && !options.Force {
 			return nil
 		}
-		return s.PushChanges(changes, pushed.Problems != nil && !pushed.Missing)
+		return s.pushChanges(changes, pushed.Problems != nil && !pushed.Missing, needsStamp(pushed))
 	})
 	if refused := finding.From(err); refused != nil {
 		pushed.Problems = finding.List{refused[0].At(s.PatchFile(entry.Name), 0)}
@@ -69,6 +68,13 @@ func (s *Stack) Push(options PushOptions) (*Pushed, error) {
 		return pushed, pushed.Problems
 	}
 	return pushed, nil
+}
+
+// needsStamp reports whether to write the file that makes quilt's pop trust times. Without it, as after dpkg-source,
+// quilt compares contents, which is safer. But that fails on git's copies, and on more than the usual fuzz.
+func needsStamp(pushed *Pushed) bool {
+	moves := func(f *patches.File) bool { return f.Copy || f.Rename }
+	return pushed.Problems == nil && (pushed.Result.Fuzzy() || slices.ContainsFunc(pushed.Patch.Files, moves))
 }
 
 func (s *Stack) nextEntry() (Entry, error) {
@@ -116,9 +122,7 @@ func (s *Stack) try(entry Entry, options PushOptions) (*Pushed, error) {
 	var unparsed, unapplied error
 	pushed.Patch, unparsed = s.Patch(entry.Name)
 	if unparsed == nil || options.Force && pushed.Patch != nil && len(pushed.Patch.Files) > 0 {
-		base := s.options.Patch
-		base.Fuzz, base.Merge = options.Fuzz, options.Merge
-		pushed.Result, unapplied = patches.Apply(pushed.Patch, s, entry.patchOptions(base))
+		pushed.Result, unapplied = s.apply(pushed.Patch, s.applyOptions(entry, options))
 	}
 	for _, err := range []error{unparsed, unapplied} {
 		if err != nil && finding.From(err) == nil {
@@ -135,6 +139,10 @@ func (s *Stack) try(entry Entry, options PushOptions) (*Pushed, error) {
 // PushChanges marks the next patch as applied, with the given changes to the tree in place of its own.
 // With needsRefresh, no push or pop is allowed before it is refreshed.
 func (s *Stack) PushChanges(changes []patches.Change, needsRefresh bool) error {
+	return s.pushChanges(changes, needsRefresh, false)
+}
+
+func (s *Stack) pushChanges(changes []patches.Change, needsRefresh, stamp bool) error {
 	entry, err := s.nextEntry()
 	if err != nil {
 		return err
@@ -143,16 +151,16 @@ func (s *Stack) PushChanges(changes []patches.Change, needsRefresh bool) error {
 		return err
 	}
 	return s.stack(entry.Name, func() error {
-		if err := s.tree.Write(s.backupOf(entry.Name, timestampFile), stage.File{Stamp: true}); err != nil {
-			return err
-		}
 		for _, c := range changes {
 			if err := s.backUp(entry.Name, c.Name); err != nil {
 				return err
 			}
-			if err := s.write(c); err != nil {
+			if err := s.write(c, false); err != nil {
 				return err
 			}
+		}
+		if stamp && !s.Tracks(entry.Name, timestampFile) {
+			return s.tree.Write(s.backupOf(entry.Name, timestampFile), stage.File{Stamp: true})
 		}
 		if needsRefresh {
 			return s.tree.Write(s.pc(entry.Name+refreshSuffix), stage.File{})
@@ -209,25 +217,15 @@ func (s *Stack) writeRejects(dir string, result *patches.Result) error {
 		if err := s.checkChanges([]patches.Change{change}); err != nil {
 			return err
 		}
-		if err := s.write(change); err != nil {
+		if err := s.write(change, false); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// ReadAheadToPush reads the next count patches and their files on all processors, so that pushing them is quick.
-// What goes wrong here goes wrong again in Push, which reports it.
-func (s *Stack) ReadAheadToPush(count int) {
-	unapplied := s.Unapplied()
-	_ = parallel.Each(unapplied[:min(count, len(unapplied))], func(entry Entry) error {
-		if p, _ := s.Patch(entry.Name); p != nil && s.tree.Held() < readAheadLimit {
-			for _, file := range namedFiles(p, entry.Strip) {
-				_, _ = s.tree.Read(file)
-			}
-		}
-		return nil
-	})
+func (s *Stack) applyOptions(entry Entry, options PushOptions) patches.Options {
+	base := s.options.Patch
+	base.Fuzz, base.Merge = options.Fuzz, options.Merge
+	return entry.patchOptions(base)
 }
-
-const readAheadLimit = 64 << 20

@@ -31,7 +31,7 @@ type Options struct {
 	FollowLinks bool
 	// ReadOnly lets other readers in, and forbids Commit.
 	ReadOnly bool
-	// Patch holds GNU patch's options for all patches (QUILT_PATCH_OPTS). Its Strip, Reverse and Fuzz are not used.
+	// Patch holds GNU patch's options for all patches (QUILT_PATCH_OPTS). The series and PushOptions override some.
 	Patch patches.Options
 	// Fault is that of stage.Options.
 	Fault func() error
@@ -53,6 +53,7 @@ type Stack struct {
 	initialize   bool
 
 	parsed   sync.Map // a patch's name to its *parsedPatch
+	attempts sync.Map // a *patches.Patch to its *attempt
 	expected sync.Map // an applied patch's name to what ReadAhead found it to make
 	notes    finding.List
 }
@@ -108,6 +109,7 @@ func (s *Stack) Commit() error {
 		s.series.changed, s.hasSeries = false, true
 	}
 	s.parsed.Clear()
+	s.attempts.Clear()
 	s.expected.Clear()
 	return s.tree.Commit()
 }

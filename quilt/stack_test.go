@@ -64,7 +64,9 @@ var sample = treetest.Files{
 
 func TestEveryOperationIsAllOrNothingAtEveryStep(t *testing.T) {
 	nothing := func(*Stack) error { return nil }
-	edit := func(s *Stack) error { return errors.Join(pushAll(s), s.Write("f", &patches.Blob{Data: []byte("edited\n")})) }
+	edit := func(s *Stack) error {
+		return errors.Join(pushAll(s), s.Write("f", &patches.Blob{Data: []byte("edited\n")}))
+	}
 	for name, steps := range map[string][2]func(*Stack) error{
 		"push":    {nothing, pushAll},
 		"pop":     {pushAll, popAll},

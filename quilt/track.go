@@ -132,6 +132,6 @@ func (s *Stack) Revert(patch, file string) (changed bool, err error) {
 		if want == nil {
 			return nil
 		}
-		return s.write(patches.Change{Name: file, Old: want, New: want})
+		return s.write(patches.Change{Name: file, Old: want, New: want}, false)
 	})
 }

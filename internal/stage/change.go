@@ -178,14 +178,21 @@ func (t *Tree) IsEmptyDir(name string) bool {
 	return err == nil && n.now.isDir() && t.isEmpty(n)
 }
 
+// isEmpty stops at the first thing that it finds, as directories can be large.
 func (t *Tree) isEmpty(dir *node) bool {
-	if dir.now.whole || t.list(dir) != nil {
-		return false
-	}
+	there := func(n *node) bool { return n.look() != nil || n.now != nil }
 	for _, n := range dir.children {
-		if n.look() != nil || n.now != nil {
+		if there(n) {
 			return false
 		}
 	}
-	return true
+	if dir.now.whole || !dir.disk.isDir() {
+		return !dir.now.whole
+	}
+	empty := true
+	err := eachName(dir.path, func(base string) bool {
+		empty = !there(t.child(dir, base))
+		return empty
+	})
+	return empty && err == nil
 }

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// syncers is how many files are synced at once. The file system serves them with one write of its own journal.
-const syncers = 32
+// waiters is how many files are synced, or freed, at once. Both wait for the disk, which can serve many together.
+const waiters = 32
 
 var errChanged = errors.New("changed by another program meanwhile; run the command again")
 
@@ -21,7 +21,7 @@ var errChanged = errors.New("changed by another program meanwhile; run the comma
 //  1. Build the new files and directories in the work directory. Nearly all that needs space happens here.
 //  2. Write the journal, a list of the renames to come, under the name "out".
 //  3. Rename what goes away or moves into the work directory.
-//  4. Rename the journal to "in", and rename what is new or has moved into the tree.
+//  4. Rename the journal to "in". Swap each replaced file with its successor, and rename the rest into the tree.
 //  5. Remove the journal, which makes the change final, and then the work directory.
 //
 // Until step 5 nothing is destroyed, so a failure, or the next Open after a kill, can reverse the renames.
@@ -44,8 +44,10 @@ func (t *Tree) Commit() error {
 		return err
 	}
 	// The change is final. What cannot be cleared away now is left to the next Open.
-	_ = parallel.Each(p.trash, func(slot string) error { return t.do(func() error { return removeAll(t.work(slot)) }) })
-	_ = t.do(func() error { return removeAll(t.work("")) })
+	_ = parallel.EachOn(waiters, p.trash, func(b build) error {
+		return t.do(func() error { return removeKnown(t.work(b.slot), b.node, p.wanted) })
+	})
+	_ = t.do(func() error { return os.RemoveAll(t.work("")) })
 	return nil
 }
 
@@ -59,13 +61,14 @@ func (p *plan) run() error {
 	p.now = work.ModTime().Add(-time.Microsecond) // see File.Stamp
 	for _, step := range []func() error{
 		func() error { return parallel.Each(p.builds, p.buildAll) },
-		func() error { return parallel.EachOn(syncers, p.synced, p.build) },
+		func() error { return parallel.EachOn(waiters, p.synced, p.build) },
 		func() error { return parallel.Each(p.changed, checkUnchanged) },
 		func() error { return t.writeJournal(&p.journal, p.now) },
 		func() error { return p.each(p.journal.OutFiles, p.moveOut) },
 		func() error { return p.each(p.journal.OutDirs, p.moveOut) },
-		func() error { return parallel.Each(p.touched, p.touch) },
+		func() error { return parallel.Each(p.touched, p.setTime) },
 		func() error { return t.renameJournal(phaseOut, phaseIn) },
+		func() error { return p.each(p.journal.Swaps, p.exchange) },
 		func() error { return p.each(p.journal.In, p.moveIn) },
 		func() error { return t.do(func() error { return os.Remove(t.work(phaseIn)) }) },
 	} {
@@ -121,16 +124,29 @@ func (p *plan) each(moves []move, do func(move) error) error {
 	return nil
 }
 
-func (p *plan) moveOut(m move) error {
-	if m.link && unix.Linkat(unix.AT_FDCWD, m.path, unix.AT_FDCWD, p.tree.work(m.Slot), 0) == nil {
+func (p *plan) moveOut(m move) error { return rename(m.path, p.tree.work(m.Slot)) }
+
+// exchange swaps a file with its slot. Where the file system cannot do that at once, as NFS, it takes three steps.
+func (p *plan) exchange(m move) error {
+	t, slot := p.tree, p.tree.work(m.Slot)
+	if !t.plainRenames && unix.Renameat2(unix.AT_FDCWD, m.path, unix.AT_FDCWD, slot, unix.RENAME_EXCHANGE) == nil {
 		return nil
 	}
-	return rename(m.path, p.tree.work(m.Slot))
+	spare := t.spare(m)
+	if unix.Linkat(unix.AT_FDCWD, m.path, unix.AT_FDCWD, spare, 0) != nil {
+		if err := rename(m.path, spare); err != nil {
+			return err
+		}
+	}
+	if err := t.do(func() error { return rename(slot, m.path) }); err != nil {
+		return err
+	}
+	return t.do(func() error { return rename(spare, slot) })
 }
 
 func (p *plan) moveIn(m move) error { return rename(p.tree.work(m.Slot), m.path) }
 
-func (p *plan) touch(slot string) error {
+func (p *plan) setTime(slot string) error {
 	_ = setTime(p.tree.work(slot), p.now) // only its owner may, and the contents are right without it
 	return nil
 }

@@ -23,10 +23,10 @@ var errSpecial = errors.New("not a regular file")
 
 // status is what lstat tells.
 type status struct {
-	mode        fs.FileMode
-	size, nanos int64
-	links       uint64
-	owner       owner
+	mode         fs.FileMode
+	size, nanos  int64
+	inode, links uint64
+	owner        owner
 }
 
 type owner struct {
@@ -63,7 +63,7 @@ func lstat(path string) (status, error) {
 		mode |= fs.ModeIrregular
 	}
 	links := uint64(st.Nlink) //nolint:unconvert // it is narrower on some architectures
-	return status{mode, st.Size, st.Mtim.Nano(), links, owner{true, int(st.Uid), int(st.Gid)}}, nil
+	return status{mode, st.Size, st.Mtim.Nano(), st.Ino, links, owner{true, int(st.Uid), int(st.Gid)}}, nil
 }
 
 func exists(path string) bool {
@@ -116,22 +116,27 @@ func transfer(call func(int, []byte) (int, error), fd int, data []byte) error {
 	return nil
 }
 
-func readNames(path string) ([]string, error) {
+// eachName calls visit with the names in a directory, until it returns false.
+func eachName(path string, visit func(base string) bool) error {
 	fd, err := open(path, unix.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer unix.Close(fd) //nolint:errcheck // only read
-	var names []string
-	var buffer [4096]byte
+	var buffer [2048]byte
 	for {
 		n, err := unix.ReadDirent(fd, buffer[:])
 		if errors.Is(err, unix.EINTR) {
 			continue
 		} else if n <= 0 {
-			return names, err
+			return err
 		}
-		_, _, names = unix.ParseDirent(buffer[:n], -1, names)
+		_, _, names := unix.ParseDirent(buffer[:n], -1, nil)
+		for _, base := range names {
+			if !visit(base) {
+				return nil
+			}
+		}
 	}
 }
 
@@ -185,16 +190,16 @@ func rename(from, to string) error {
 		return err
 	}
 	draft := filepath.Join(filepath.Dir(to), WorkDir+"~")
-	if err := removeAll(draft); err != nil {
+	if err := os.RemoveAll(draft); err != nil {
 		return err
 	}
 	if err := copyAll(from, draft); err != nil {
-		return errors.Join(err, removeAll(draft))
+		return errors.Join(err, os.RemoveAll(draft))
 	}
 	if err := unix.Rename(draft, to); err != nil {
-		return errors.Join(err, removeAll(draft))
+		return errors.Join(err, os.RemoveAll(draft))
 	}
-	return removeAll(from)
+	return os.RemoveAll(from)
 }
 
 func copyAll(from, to string) error {
@@ -216,10 +221,17 @@ func copyAll(from, to string) error {
 	})
 }
 
-// removeAll is os.RemoveAll, which is slow for a directory that is empty or small.
-func removeAll(path string) error {
-	if unix.Unlink(path) == nil || unix.Rmdir(path) == nil {
-		return nil
+// removeKnown removes path, which was n on the disk, without listing it again. Files may have been moved out of it.
+func removeKnown(path string, n *node, moved map[*node]bool) error {
+	if !n.disk.isDir() {
+		return unix.Unlink(path)
 	}
-	return os.RemoveAll(path)
+	for base, child := range n.children {
+		if child.disk != nil && !moved[child] {
+			if err := removeKnown(path+"/"+base, child, moved); err != nil {
+				return err
+			}
+		}
+	}
+	return unix.Rmdir(path)
 }

@@ -2,9 +2,11 @@ package stage
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,72 +20,82 @@ const (
 	phaseIn  = "in"
 )
 
-// journal lists a commit's renames. It is stored as a version line and then a line for each: kind, slot and name,
-// the last two quoted as in Go, because names are any bytes.
+// journal lists a commit's renames. It is stored as a version line and then a line for each: its kind, its slot
+// and name (quoted as in Go, because names are any bytes), and for a swap the old file's identity.
 type journal struct {
-	Version           int
 	OutFiles, OutDirs []move
-	In                []move
+	Swaps, In         []move
 }
 
 // move is a rename between a name in the tree and a slot in the work directory.
 type move struct {
 	Name, Slot string
+	Old        identity
 	path       string
-	link       bool // leave the file in the tree too, until its successor replaces it
+}
+
+// identity tells which of two swapped files is the old one.
+type identity struct {
+	Inode       uint64
+	Size, Nanos int64
 }
 
 const journalHeading = "gpudeb journal %d"
 
 var (
-	moveKinds  = [...]string{"file", "dir", "new"}
+	moveKinds  = []string{"file", "dir", "swap", "new"}
 	errDamaged = errors.New("the journal is damaged")
 )
 
-func (j *journal) lists() [len(moveKinds)]*[]move {
-	return [...]*[]move{&j.OutFiles, &j.OutDirs, &j.In}
-}
+func (j *journal) lists() []*[]move { return []*[]move{&j.OutFiles, &j.OutDirs, &j.Swaps, &j.In} }
 
 func (j *journal) bytes() []byte {
-	text := fmt.Appendf(nil, journalHeading+"\n", j.Version)
+	text := fmt.Appendf(nil, journalHeading+"\n", journalVersion)
 	for kind, list := range j.lists() {
 		for _, m := range *list {
 			text = append(append(text, moveKinds[kind]...), ' ')
-			text = append(strconv.AppendQuote(text, m.Slot), ' ')
-			text = append(strconv.AppendQuote(text, m.Name), '\n')
+			text = strconv.AppendQuote(append(strconv.AppendQuote(text, m.Slot), ' '), m.Name)
+			if list == &j.Swaps {
+				text = fmt.Appendf(text, " %d %d %d", m.Old.Inode, m.Old.Size, m.Old.Nanos)
+			}
+			text = append(text, '\n')
 		}
 	}
 	return append(text, "end\n"...)
 }
 
 func parseJournal(data []byte) (*journal, error) {
-	j := &journal{}
+	var version int
 	heading, rest, _ := bytes.Cut(data, []byte("\n"))
-	if _, err := fmt.Sscanf(string(heading), journalHeading, &j.Version); err != nil {
+	if _, err := fmt.Sscanf(string(heading), journalHeading, &version); err != nil {
 		return nil, errDamaged
 	}
-	if j.Version != journalVersion {
-		return nil, fmt.Errorf("its journal has version %d, which needs a newer gpudeb", j.Version)
+	if version != journalVersion {
+		return nil, fmt.Errorf("its journal has version %d, which needs a newer gpudeb", version)
 	}
 	body, complete := strings.CutSuffix(string(rest), "end\n")
 	if !complete {
 		return nil, errDamaged
 	}
-	lists := map[string]*[]move{}
-	for kind, list := range j.lists() {
-		lists[moveKinds[kind]] = list
-	}
+	j := &journal{}
 	for line := range strings.Lines(body) {
-		var kind string
 		var m move
-		_, err := fmt.Sscanf(line, "%s %q %q", &kind, &m.Slot, &m.Name)
-		if err != nil || lists[kind] == nil || !filepath.IsLocal(m.Slot) {
+		word, rest, _ := strings.Cut(line, " ")
+		format, fields := "%q %q", []any{&m.Slot, &m.Name}
+		if word == "swap" {
+			format, fields = format+" %d %d %d", append(fields, &m.Old.Inode, &m.Old.Size, &m.Old.Nanos)
+		}
+		kind := slices.Index(moveKinds, word)
+		if _, err := fmt.Sscanf(rest, format, fields...); err != nil || kind < 0 || !filepath.IsLocal(m.Slot) {
 			return nil, errDamaged
 		}
-		*lists[kind] = append(*lists[kind], m)
+		*j.lists()[kind] = append(*j.lists()[kind], m)
 	}
 	return j, nil
 }
+
+// spare is where the old file waits during a swap that takes several renames.
+func (t *Tree) spare(m move) string { return t.work(fmt.Sprintf("%x", sha256.Sum224([]byte(m.Name)))) }
 
 // writeJournal gives the journal the time of the commit, by which recovery knows the commit's own files.
 func (t *Tree) writeJournal(j *journal, now time.Time) error {

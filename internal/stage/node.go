@@ -32,6 +32,8 @@ type node struct {
 
 	listed    sync.Once
 	listError error
+	complete  bool // children has every name on the disk
+	unlisted  bool // it was asked for after its parent was complete, so it is not on the disk
 }
 
 // entry is a file, link or directory. Moving it takes it to another node.
@@ -53,7 +55,7 @@ func (e *entry) isLink() bool  { return e != nil && e.Mode&fs.ModeSymlink != 0 }
 // look fills in what the disk has at n. Its parent has been looked at.
 func (n *node) look() error {
 	n.looked.Do(func() {
-		if n.parent != nil && !n.parent.disk.isDir() {
+		if n.unlisted || n.parent != nil && !n.parent.disk.isDir() {
 			return
 		}
 		path := n.path
@@ -76,8 +78,8 @@ func (t *Tree) child(parent *node, base string) *node {
 	defer t.mu.Unlock()
 	n := parent.children[base]
 	if n == nil {
-		n = &node{parent: parent, path: parent.path + "/" + base}
-		if n.name = n.path[len(n.path)-len(base):]; parent.name != "" {
+		n = &node{parent: parent, path: parent.path + "/" + base, unlisted: parent.complete}
+		if n.name = base; parent.name != "" {
 			n.name = parent.name + "/" + base
 		}
 		if parent.children == nil {
@@ -177,13 +179,13 @@ func (t *Tree) list(dir *node) error {
 		if !dir.disk.isDir() {
 			return
 		}
-		names, err := readNames(dir.path)
+		err := eachName(dir.path, func(base string) bool { return t.child(dir, base) != nil })
 		if err != nil {
 			dir.listError = &fs.PathError{Op: "list", Path: dir.name, Err: err}
 		}
-		for _, base := range names {
-			t.child(dir, base)
-		}
+		t.mu.Lock()
+		dir.complete = err == nil
+		t.mu.Unlock()
 	})
 	return dir.listError
 }

@@ -1,7 +1,7 @@
 package stage
 
 import (
-	"strconv"
+	"fmt"
 	"time"
 )
 
@@ -11,45 +11,47 @@ type plan struct {
 	journal journal
 	now     time.Time
 
+	changed []*node   // the topmost nodes that differ from the disk
 	builds  [][]build // each is one new file, or a new directory and its contents in order
 	synced  []build
 	touched []string
-	changed []*node // the topmost nodes that differ from the disk
-	trash   []string
+	trash   []build
 
 	slots   int
-	claimed map[*node]bool // on the disk, and moving to another name
+	doomed  map[*node]string // the directories that go away, and their slots
+	wanted  map[*node]bool   // what is there on the disk moves to another name
+	settled map[*node]bool   // its new entry is planned
 }
 
-// build makes a new entry at a slot, which is a name in the work directory.
+// build pairs a node with a slot, which is a name in the work directory.
 type build struct {
 	slot string
 	node *node
 }
 
 func (t *Tree) plan() *plan {
-	p := &plan{tree: t, journal: journal{Version: journalVersion}, claimed: map[*node]bool{}}
+	p := &plan{tree: t, doomed: map[*node]string{}, wanted: map[*node]bool{}, settled: map[*node]bool{}}
 	for _, root := range append([]*node{t.root}, t.mounts...) {
 		p.findChanges(root)
 	}
 	for _, n := range p.changed {
-		if n.now != nil {
-			slot := p.newSlot()
-			p.journal.In = append(p.journal.In, move{Name: n.name, Slot: slot, path: n.path})
-			p.builds = append(p.builds, p.assemble(nil, n, slot))
+		p.findMoves(n)
+		if n.disk.isDir() && !n.disk.whole {
+			p.doomed[n] = p.newSlot()
 		}
 	}
 	for _, n := range p.changed {
-		if n.disk == nil || p.claimed[n] {
-			continue
+		if n.now != nil && !isReplaced(n) {
+			p.journal.In = append(p.journal.In, moveOf(n, p.bringIn(n)))
 		}
-		slot := p.newSlot()
-		p.trash = append(p.trash, slot)
-		if n.disk.isDir() {
-			p.journal.OutDirs = append(p.journal.OutDirs, move{Name: n.name, Slot: slot, path: n.path})
-		} else {
-			p.takeOut(n, slot)
+	}
+	for _, n := range p.changed {
+		if isReplaced(n) && !p.settled[n] {
+			p.replace(n)
 		}
+	}
+	for _, n := range p.changed {
+		p.discard(n)
 	}
 	return p
 }
@@ -66,44 +68,117 @@ func (p *plan) findChanges(n *node) {
 	}
 }
 
+func (p *plan) findMoves(n *node) {
+	if n.now != nil && n.now.origin != nil {
+		p.wanted[n.now.origin] = true
+	} else if n.now.isDir() {
+		for _, child := range n.children {
+			p.findMoves(child)
+		}
+	}
+}
+
+// isReplaced reports whether one file or link gives way to another.
+func isReplaced(n *node) bool {
+	return n.disk != nil && n.now != nil && !n.disk.isDir() && !n.now.isDir()
+}
+
+func (p *plan) replace(n *node) {
+	slot := p.bringIn(n)
+	if p.wanted[n] {
+		p.journal.In = append(p.journal.In, moveOf(n, slot))
+		return
+	}
+	p.swap(n, slot)
+	if from := n.now.origin; from != nil && p.slotInDoomed(from) != "" {
+		p.wanted[from] = false // the old file takes its place there, and goes with the directory
+	} else {
+		p.trash = append(p.trash, build{slot, n})
+	}
+}
+
+func (p *plan) swap(n *node, slot string) {
+	m := moveOf(n, slot)
+	m.Old = identity{n.disk.status.inode, n.disk.status.size, n.disk.status.nanos}
+	p.journal.Swaps = append(p.journal.Swaps, m)
+}
+
+// discard plans the removal of what is at n on the disk, unless it moves or is swapped out.
+func (p *plan) discard(n *node) {
+	slot, doomed := p.doomed[n]
+	switch {
+	case doomed:
+		p.journal.OutDirs = append(p.journal.OutDirs, moveOf(n, slot))
+	case n.disk != nil && !p.wanted[n] && !isReplaced(n):
+		slot = p.newSlot()
+		p.journal.OutFiles = append(p.journal.OutFiles, moveOf(n, slot))
+	default:
+		return
+	}
+	p.trash = append(p.trash, build{slot, n})
+}
+
+// bringIn plans how n's new entry comes to be in the work directory, and returns its slot.
+func (p *plan) bringIn(n *node) string {
+	p.settled[n] = true
+	if from := n.now.origin; from != nil && !n.now.isDir() {
+		if slot := p.slotInDoomed(from); slot != "" {
+			p.touch(n.now, slot)
+			return slot
+		}
+	}
+	slot := p.newSlot()
+	p.builds = append(p.builds, p.assemble(nil, n, slot))
+	return slot
+}
+
+// slotInDoomed returns where a file gets to with a directory that goes away, as each backup does in a pop, or "".
+func (p *plan) slotInDoomed(n *node) string {
+	for dir := n.parent; dir != nil; dir = dir.parent {
+		if slot, doomed := p.doomed[dir]; doomed {
+			return slot + n.path[len(dir.path):]
+		}
+	}
+	return ""
+}
+
 // assemble plans how n, with all below it, comes to be at slot.
 func (p *plan) assemble(builds []build, n *node, slot string) []build {
 	switch e := n.now; {
 	case e == nil:
 	case e.whole:
-		p.claimed[e.origin] = true
-		p.journal.OutDirs = append(p.journal.OutDirs, move{Name: e.origin.name, Slot: slot, path: e.origin.path})
+		p.journal.OutDirs = append(p.journal.OutDirs, moveOf(e.origin, slot))
 	case e.isDir():
 		builds = append(builds, build{slot, n})
 		for _, child := range p.tree.known(n) {
 			builds = p.assemble(builds, child, slot+child.path[len(n.path):])
 		}
-	case e.origin != nil:
-		p.claimed[e.origin] = true
-		p.takeOut(e.origin, slot)
-		if e.touch {
-			p.touched = append(p.touched, slot)
-		}
-	case e.Sync:
+	case e.origin == nil && e.Sync:
 		p.synced = append(p.synced, build{slot, n})
-	default:
+	case e.origin == nil:
 		builds = append(builds, build{slot, n})
+	case isReplaced(e.origin) && e.origin.now.origin == nil && !isReplaced(n) && !e.touch:
+		// As in a push: the patched file is built where its backup belongs, and one swap puts both in place.
+		p.settled[e.origin] = true
+		p.swap(e.origin, slot)
+		return p.assemble(builds, e.origin, slot)
+	default:
+		p.journal.OutFiles = append(p.journal.OutFiles, moveOf(e.origin, slot))
+		p.touch(e, slot)
 	}
 	return builds
 }
 
-// fewChanges is the size up to which a commit replaces all files without a moment's gap.
-// Renaming over a file makes ext4 start writing the new one, which would double the time of a large commit.
-const fewChanges = 16
-
-// takeOut plans to move the file at n into the work directory.
-func (p *plan) takeOut(n *node, slot string) {
-	replaced := n.now != nil && !n.now.isDir()
-	gapless := replaced && (n.now.Sync || len(p.changed) <= fewChanges)
-	p.journal.OutFiles = append(p.journal.OutFiles, move{Name: n.name, Slot: slot, path: n.path, link: gapless})
+func (p *plan) touch(e *entry, slot string) {
+	if e.touch {
+		p.touched = append(p.touched, slot)
+	}
 }
 
+func moveOf(n *node, slot string) move { return move{Name: n.name, Slot: slot, path: n.path} }
+
+// newSlot makes long names, because ext4 searches each block of a directory from its start.
 func (p *plan) newSlot() string {
 	p.slots++
-	return strconv.Itoa(p.slots)
+	return fmt.Sprintf("%040d", p.slots)
 }

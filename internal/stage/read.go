@@ -74,3 +74,10 @@ func (t *Tree) List(dir string) ([]string, error) {
 	slices.Sort(names)
 	return names, err
 }
+
+// Preload lists a directory, so that asking for many names that it lacks costs no system calls.
+func (t *Tree) Preload(dir string) {
+	if n, err := t.resolve(dir, true); err == nil && !n.disk.isWhole() {
+		_ = t.list(n)
+	}
+}

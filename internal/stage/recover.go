@@ -56,7 +56,7 @@ func (u *undoer) run() (found bool, err error) {
 			return found, err
 		}
 	}
-	return found, t.do(func() error { return removeAll(t.work("")) })
+	return found, t.do(func() error { return os.RemoveAll(t.work("")) })
 }
 
 func (u *undoer) undoPhase(phase string, st status) error {
@@ -73,6 +73,9 @@ func (u *undoer) undoPhase(phase string, st status) error {
 		if err := u.each(j.In, undoIn); err != nil {
 			return err
 		}
+		if err := u.each(j.Swaps, u.undoSwap); err != nil {
+			return err
+		}
 		return t.renameJournal(phaseIn, phaseOut)
 	}
 	out := slices.Concat(j.OutFiles, j.OutDirs)
@@ -81,7 +84,7 @@ func (u *undoer) undoPhase(phase string, st status) error {
 		return err
 	}
 	if u.careful {
-		err := u.each(j.In, func(m move, slot string) error { return u.rescueEdits(m.Name, slot, st.modTime()) })
+		err := u.each(slices.Concat(j.Swaps, j.In), func(m move, slot string) error { return u.rescueEdits(m.Name, slot, st.modTime()) })
 		if err != nil {
 			return err
 		}
@@ -121,6 +124,33 @@ func undoIn(m move, slot string) error {
 		return nil
 	}
 	return rename(m.path, slot)
+}
+
+// undoSwap goes by way of the spare name, and so also undoes a swap that stopped halfway.
+func (u *undoer) undoSwap(m move, slot string) error {
+	spare := u.tree.spare(m)
+	if !exists(spare) {
+		if !m.Old.isAt(slot, m.path) {
+			return nil
+		}
+		if err := rename(slot, spare); err != nil {
+			return err
+		}
+	}
+	if err := undoIn(m, slot); err != nil {
+		return err
+	}
+	return u.undoOut(m, spare)
+}
+
+// isAt reports whether the file is at slot, and not at path. In a copy of the tree only its size and time can tell.
+func (id identity) isAt(slot, path string) bool {
+	there, err := lstat(slot)
+	if err != nil || there.size != id.Size || there.nanos != id.Nanos {
+		return err == nil && there.inode == id.Inode
+	}
+	here, _ := lstat(path)
+	return here.inode != id.Inode
 }
 
 func (u *undoer) undoOut(m move, slot string) error {

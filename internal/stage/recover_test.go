@@ -1,9 +1,8 @@
 package stage
 
 import (
-	"fmt"
-	"maps"
 	"os"
+	"os/exec"
 	"reflect"
 	"strings"
 	"sync/atomic"
@@ -30,28 +29,22 @@ func (f *fault) step() error {
 func (f *fault) struck() bool { return f.passed.Load() >= f.at }
 
 // commitWith returns the tree's directory after a commit that met f, and whether it claimed success.
-func commitWith(t *testing.T, f *fault, extraFiles int) (string, bool) {
+func commitWith(t *testing.T, f *fault, plainRenames bool) (string, bool) {
 	t.Helper()
 	dir := treetest.New(t, before)
 	tree := openTree(t, dir, Options{Fault: f.step})
 	defer tree.Close()
 	changeEverything(t, tree)
-	for i := range extraFiles {
-		must(t, tree.Write(fmt.Sprint("extra", i), text("")))
-	}
+	tree.plainRenames = plainRenames
 	return dir, tree.Commit() == nil
 }
 
 func TestACommitIsAllOrNothingAtEveryStep(t *testing.T) {
-	for _, extraFiles := range []int{0, fewChanges} {
-		done := maps.Clone(after)
-		for i := range extraFiles {
-			done[fmt.Sprint("extra", i)] = ""
-		}
+	for _, plainRenames := range []bool{false, true} {
 		for _, kill := range []bool{false, true} {
 			for at := int64(1); !t.Failed(); at++ {
 				f := &fault{at: at, kill: kill}
-				dir, committed := commitWith(t, f, extraFiles)
+				dir, committed := commitWith(t, f, plainRenames)
 				if !f.struck() {
 					break
 				}
@@ -62,7 +55,7 @@ func TestACommitIsAllOrNothingAtEveryStep(t *testing.T) {
 					treetest.Equal(t, treetest.Read(t, dir), before)
 				}
 				openTree(t, dir, Options{ReadOnly: true}).Close()
-				treetest.Equal(t, treetest.Read(t, dir), map[bool]treetest.Files{true: done, false: before}[committed])
+				treetest.Equal(t, treetest.Read(t, dir), map[bool]treetest.Files{true: after, false: before}[committed])
 			}
 		}
 	}
@@ -72,9 +65,9 @@ func TestACommitIsAllOrNothingAtEveryStep(t *testing.T) {
 func killedLate(t *testing.T) string {
 	t.Helper()
 	counter := &fault{at: 1 << 30}
-	commitWith(t, counter, 0)
+	commitWith(t, counter, false)
 	for at := counter.passed.Load(); ; at-- {
-		if dir, committed := commitWith(t, &fault{at: at, kill: true}, 0); !committed {
+		if dir, committed := commitWith(t, &fault{at: at, kill: true}, false); !committed {
 			return dir
 		}
 	}
@@ -89,6 +82,13 @@ func TestRecoveryCanBeKilledToo(t *testing.T) {
 		}
 	}
 	treetest.Equal(t, treetest.Read(t, dir), before)
+}
+
+func TestACopyOfAKilledTreeIsUndoneToo(t *testing.T) {
+	copied := t.TempDir() + "/copy"
+	must(t, exec.Command("cp", "-a", killedLate(t), copied).Run())
+	openTree(t, copied, Options{})
+	treetest.Equal(t, treetest.Read(t, copied), before)
 }
 
 func TestRecoveryKeepsEditsMadeSinceTheKill(t *testing.T) {
@@ -134,7 +134,7 @@ func TestAForeignJournalCannotReachOutside(t *testing.T) {
 }
 
 func FuzzJournal(f *testing.F) {
-	f.Add([]byte("gpudeb journal 1\nfile \"1/a\" \"caf\\xe9\\n\"\ndir \"2\" \"d\"\nnew \"1\" \"n\"\nend\n"))
+	f.Add([]byte("gpudeb journal 1\nfile \"1/a\" \"caf\\xe9\\n\"\ndir \"2\" \"d\"\nswap \"3\" \"s\" 1 2 3\nnew \"1\" \"n\"\nend\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		j, err := parseJournal(data)
 		if err != nil {

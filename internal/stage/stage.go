@@ -46,7 +46,8 @@ type Tree struct {
 	undo   []undoRecord
 	held   atomic.Int64
 
-	recovery *Recovery
+	recovery     *Recovery
+	plainRenames bool // for tests: act as on a file system that cannot swap
 }
 
 // Recovery tells that Open undid a commit that had been killed.

@@ -29,13 +29,13 @@ func text(s string) File { return File{Data: []byte(s)} }
 var before = treetest.Files{
 	"kept": "kept", "edited": "old", "moved": "moving", "series": "a", "link": treetest.Link + "series",
 	"gone/deep/x": "x", "gone/survivor": "s", "becomes-dir": "file", "becomes-file/y": "y", "dir/a": "a", "dir/sub/b": "b",
-	"src/old": "1", "next/src/new": "2",
+	"popped": "patched", "gone/popped": "original", "left": "l", "right": "r", "src/old": "1", "next/src/new": "2",
 }
 
 var after = treetest.Files{
 	"kept": "kept", "edited": "new", "backup/of/edited": "old", "elsewhere": "moving", "series": "a b", "link": treetest.Link + "series",
 	"survivor": "s", "becomes-dir/z": treetest.Executable + "z", "becomes-file": "file", "renamed/a": "a", "renamed/sub/b": "b",
-	"new-link": treetest.Link + "kept", "src/new": "2", "previous/src/old": "1",
+	"new-link": treetest.Link + "kept", "popped": "original", "left": "r", "right": "l", "src/new": "2", "previous/src/old": "1",
 }
 
 // changeEverything makes one change of each kind, which turns before into after.
@@ -45,7 +45,8 @@ func changeEverything(t *testing.T, tree *Tree) {
 		tree.Move("edited", "backup/of/edited"), tree.Write("edited", text("new")),
 		tree.Move("moved", "elsewhere"), tree.Touch("elsewhere"),
 		tree.Save("link", []byte("a b")),
-		tree.Move("gone/survivor", "survivor"), tree.Remove("gone"),
+		tree.Move("left", "aside"), tree.Move("right", "left"), tree.Move("aside", "right"),
+		tree.Move("gone/popped", "popped"), tree.Move("gone/survivor", "survivor"), tree.Remove("gone"),
 		tree.Remove("becomes-dir"), tree.Write("becomes-dir/z", File{Data: []byte("z"), Mode: 0o755}),
 		tree.Remove("becomes-file/y"), tree.Prune("becomes-file"), tree.Write("becomes-file", text("file")),
 		tree.Move("dir", "renamed"),

@@ -94,6 +94,9 @@ func (c *call) stackOptions() (quilt.Options, error) {
 	if options.Patch, unknown = quilt.ParsePatchOptions(words, patches.Options{Fuzz: quilt.DefaultFuzz}); unknown != nil && c.command.Name == "push" {
 		c.warnf("Warning: ignoring %s in QUILT_PATCH_OPTS\n", strings.Join(unknown, " "))
 	}
+	if fuzz, given := asCount(c.value("fuzz")); given {
+		options.Patch.Fuzz = fuzz
+	}
 	c.fuzz = options.Patch.Fuzz
 	return options, err
 }

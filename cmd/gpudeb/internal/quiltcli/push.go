@@ -34,8 +34,10 @@ func init() {
 	})
 }
 
-// readAhead is how many patches are read at once, on all processors.
-const readAhead = 256
+const (
+	manyPatches = 32
+	readAhead   = 256 // how many patches are read at once, on all processors
+)
 
 // pusher is one run of push.
 type pusher struct {
@@ -95,6 +97,9 @@ func asCount(goal string) (int, bool) {
 
 // repeat takes count steps through the stack, with an empty line after each unless -q is given.
 func (c *call) repeat(count int, prepare func(int), step func() error) error {
+	if count >= manyPatches {
+		prepareMemory()
+	}
 	for done := range count {
 		if done%readAhead == 0 {
 			if err := c.commitIfLarge(); err != nil {
@@ -114,11 +119,8 @@ func (c *call) repeat(count int, prepare func(int), step func() error) error {
 
 func (c *call) pushOptions() (quilt.PushOptions, error) {
 	options := quilt.PushOptions{Fuzz: c.fuzz, Force: c.has("f"), Rejects: c.has("f") || c.has("leave-rejects")}
-	if c.has("fuzz") {
-		var isCount bool
-		if options.Fuzz, isCount = asCount(c.value("fuzz")); !isCount {
-			return options, errUsage
-		}
+	if _, isCount := asCount(c.value("fuzz")); c.has("fuzz") && !isCount {
+		return options, errUsage
 	}
 	if merge := c.last("m", "merge"); merge.name != "" {
 		switch merge.value {

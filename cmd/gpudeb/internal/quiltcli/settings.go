@@ -27,6 +27,7 @@ const systemQuiltrc = "/etc/quilt.quiltrc"
 type settings struct {
 	variables map[string]expand.Variable // nil if no quiltrc was read
 	defaults  map[string]string
+	shell     *interp.Runner
 	// debianDefaults says that gpudeb, under its own name, is in a Debian source tree.
 	debianDefaults bool
 	fuzz           int
@@ -92,8 +93,29 @@ func (s *settings) source(ctx context.Context, path string) error {
 	if err := runner.Run(ctx, script); runner.Exited() && err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	s.variables = runner.Vars
+	s.variables, s.shell = runner.Vars, runner
 	return nil
+}
+
+// function returns a shell function of the quiltrc as a filter, or nil if there is none of that name.
+func (c *call) function(name string) func(stdin []byte, args ...string) ([]byte, error) {
+	if c.shell == nil || c.shell.Funcs[name] == nil {
+		return nil
+	}
+	return func(stdin []byte, args ...string) ([]byte, error) {
+		invocation := &syntax.CallExpr{}
+		for _, word := range append([]string{name}, args...) {
+			invocation.Args = append(invocation.Args, &syntax.Word{Parts: []syntax.WordPart{&syntax.SglQuoted{Value: word}}})
+		}
+		var stdout bytes.Buffer
+		subshell := c.shell.Subshell()
+		if err := interp.StdIO(bytes.NewReader(stdin), &stdout, os.Stderr)(subshell); err != nil {
+			return nil, err
+		}
+		subshell.Dir, _ = os.Getwd()
+		err := subshell.Run(c.ctx, invocation)
+		return stdout.Bytes(), err
+	}
 }
 
 type textFile struct{ *bytes.Buffer }

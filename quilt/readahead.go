@@ -1,0 +1,130 @@
+package quilt
+
+// Reading ahead does, on all processors, work that Push and Pop would do one patch at a time.
+// It changes no result: what goes wrong here goes wrong again there, and is reported then.
+
+import (
+	"path"
+	"slices"
+
+	"github.com/gpudeb/gpudeb/internal/parallel"
+	"github.com/gpudeb/gpudeb/patches"
+)
+
+// readAheadLimit stops the reading of files once so many bytes are in memory.
+const readAheadLimit = 64 << 20
+
+// attempt is the result of a patch on the files that it read, good for as long as those are the same.
+type attempt struct {
+	options patches.Options
+	inputs  patches.MapTree
+	result  *patches.Result
+}
+
+// ReadAheadToPush prepares the next count pushes. It gains most if they have the fuzz of Options.Patch.
+func (s *Stack) ReadAheadToPush(count int) {
+	s.tree.Preload(s.options.PC)
+	entries := s.Unapplied()[:min(count, len(s.Unapplied()))]
+	_ = parallel.Each(entries, func(entry Entry) error {
+		if s.tree.Held() < readAheadLimit {
+			_, _ = s.Patch(entry.Name)
+		}
+		return nil
+	})
+	var jobs []func()
+	touched := map[string]bool{}
+	for _, entry := range entries {
+		cached, ok := s.parsed.Load(entry.Name)
+		if !ok || cached.(*parsedPatch).err != nil {
+			continue
+		}
+		p := cached.(*parsedPatch).patch
+		files := namedFiles(p, entry.Strip)
+		independent := !slices.ContainsFunc(files, func(file string) bool { return touched[file] })
+		if independent {
+			jobs = append(jobs, func() { s.attempt(p, s.applyOptions(entry, PushOptions{Fuzz: s.options.Patch.Fuzz})) })
+		}
+		for _, file := range files {
+			if !independent && !touched[file] {
+				jobs = append(jobs, func() { _, _ = s.tree.Read(file) })
+			}
+			touched[file] = true
+		}
+	}
+	_ = parallel.Each(jobs, func(job func()) error {
+		if s.tree.Held() < readAheadLimit {
+			job()
+		}
+		return nil
+	})
+}
+
+func (s *Stack) attempt(p *patches.Patch, options patches.Options) {
+	inputs := patches.MapTree{}
+	result, err := patches.Apply(p, patches.TreeFunc(func(name string) (blob *patches.Blob, err error) {
+		inputs[name], err = s.Read(name)
+		return inputs[name], err
+	}), options)
+	if err == nil {
+		s.attempts.Store(p, &attempt{options, inputs, result})
+	}
+}
+
+// apply is patches.Apply on the tree, unless an attempt has the answer.
+func (s *Stack) apply(p *patches.Patch, options patches.Options) (*patches.Result, error) {
+	stored, ok := s.attempts.LoadAndDelete(p)
+	if !ok || stored.(*attempt).options != options {
+		return patches.Apply(p, s, options)
+	}
+	for name, then := range stored.(*attempt).inputs {
+		if now, err := s.Read(name); err != nil || !now.Equal(then) || now != nil && now.Mode != then.Mode {
+			return patches.Apply(p, s, options)
+		}
+	}
+	return stored.(*attempt).result, nil
+}
+
+// ReadAheadToPop prepares the next count pops.
+func (s *Stack) ReadAheadToPop(count int) {
+	s.tree.Preload(s.options.PC)
+	entries := map[string]Entry{}
+	for _, entry := range s.series.Entries {
+		entries[entry.Name] = entry
+	}
+	names := slices.Clone(s.applied[max(0, len(s.applied)-count):])
+	slices.Reverse(names)
+	_ = parallel.Each(names, func(name string) error {
+		if s.tree.Held() < readAheadLimit {
+			s.expectExactly(name, entries[name].patchOptions(s.options.Patch))
+		}
+		return nil
+	})
+}
+
+// expectExactly covers the usual case of recorded: a patch that fits its own backups without fuzz.
+func (s *Stack) expectExactly(name string, options patches.Options) {
+	files, err := s.backups(name)
+	if err != nil {
+		return
+	}
+	tree := patches.MapTree{}
+	for _, file := range files {
+		original, err := s.original(name, file)
+		if err != nil {
+			return
+		}
+		tree[file] = blob(original)
+		_, _ = s.tree.Read(file)
+	}
+	p, err := s.Patch(name)
+	if err != nil {
+		return
+	}
+	options.Fuzz = 0
+	if result, err := patches.Apply(p, tree, options); err == nil && result.OK() {
+		for _, c := range result.Changes {
+			tree[path.Clean(c.Name)] = c.New
+		}
+		s.expected.Store(name, patches.Tree(tree))
+	}
+}
