@@ -175,6 +175,7 @@ func (u *undoer) undoOut(m move, slot string) error {
 }
 
 // rescueEdits keeps the files at or below slot that were changed after the commit had put them in the tree.
+// The commit's own files have its time, or that of the file that they are a copy of.
 func (u *undoer) rescueEdits(name, slot string, committed time.Time) error {
 	if !exists(slot) {
 		return nil
@@ -183,15 +184,16 @@ func (u *undoer) rescueEdits(name, slot string, committed time.Time) error {
 		if err != nil || !d.Type().IsRegular() {
 			return err
 		}
-		info, err := d.Info()
-		if err != nil || info.Size() == 0 || info.ModTime().Equal(committed) {
+		st, err := lstat(path)
+		if err != nil {
 			return err
 		}
-		if original, err := os.Lstat(filepath.Join(u.tree.dir, name+path[len(slot):])); err == nil &&
-			original.ModTime().Equal(info.ModTime()) && original.Size() == info.Size() {
-			return nil // a copy that kept its original's time
+		name := name + path[len(slot):]
+		original, _ := lstat(filepath.Join(u.tree.dir, name))
+		if isCopy := original.size == st.size && original.nanos == st.nanos; isCopy || st.size == 0 || st.nanos == committed.UnixNano() {
+			return os.Remove(path)
 		}
-		return u.rescue(path, name+path[len(slot):])
+		return u.rescue(path, name)
 	})
 }
 
