@@ -2,19 +2,21 @@
 # make example    build the example's CPU and CUDA packages, installing what is missing
 # make test       run the tests, installing what they need
 # make lint       run golangci-lint and go vet
+# make deb        build gpudeb's own package into dist/
 # make bench      time gpudeb beside its peers; BENCH='-heavy build' chooses topics and adds the long runs
 
 export CGO_ENABLED = 0
 
 RUN_PACKAGES = apt debian-archive-keyring distro-info-data dpkg-dev mmdebstrap uidmap xz-utils
-TEST_PACKAGES = $(RUN_PACKAGES) apt-utils build-essential debhelper devscripts diffstat fakeroot git gnupg patch pristine-tar quilt zstd
+TEST_PACKAGES = $(RUN_PACKAGES) apt-utils build-essential debhelper devscripts diffstat fakeroot fish git gnupg \
+	groff-base jq patch pristine-tar quilt rsync zsh zstd
 BENCH_PACKAGES = $(TEST_PACKAGES) dose-builddebcheck git-buildpackage lintian sbuild
 
 EXAMPLE_ORIG = examples/saxpy_1.0.orig.tar.gz
 EXAMPLE_CELLS = --variant base --variant cuda
 
 bin/gpudeb:
-	go build -trimpath -o $@ ./cmd/gpudeb
+	go build -trimpath -tags urfave_cli_no_docs -o $@ ./cmd/gpudeb
 
 # The example's upstream release is its tree without the packaging.
 $(EXAMPLE_ORIG): $(wildcard examples/saxpy/[!d]* examples/saxpy/src/*)
@@ -44,6 +46,8 @@ lint:
 bench: bin/gpudeb $(EXAMPLE_ORIG)
 	scripts/install-packages $(BENCH_PACKAGES)
 	go run ./bench $(BENCH)
+
+include packaging/deb.mk
 
 .PHONY: bin/gpudeb example test test-archive lint bench
 .DELETE_ON_ERROR:

@@ -17,17 +17,16 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Options says how to build. Only Out and the sandbox's cache directory are needed.
+// Options says how to build. Only Plan and the sandbox's cache directory are needed.
 type Options struct {
-	// Out gets a directory SUITE/VARIANT for each cell.
-	Out     string
+	// Plan is what the plan was made with. Its Out gets a directory SUITE/VARIANT for each cell.
+	Plan    plan.Options
 	Sandbox sandbox.Builder
 	// Jobs is how many cells are built at once; default 1. They share the CPUs.
 	Jobs int
 	// SkipExisting keeps a cell's earlier build if nothing that went into it has changed.
 	SkipExisting bool
 
-	Profiles       []string // DEB_BUILD_PROFILES, as the plan was made with
 	BuildOptions   []string // DEB_BUILD_OPTIONS
 	Ccache         bool
 	AcceptLicences []string // the packages whose licence may be accepted when they are installed
@@ -45,7 +44,8 @@ type Options struct {
 
 // Build builds each cell, and returns their results in the same order. A cell that fails does not stop the others,
 // and is no error: its result says why. The error is for what stops them all.
-func Build(ctx context.Context, pkg *source.Package, cells []*plan.Cell, options Options) ([]result.Result, error) {
+func Build(ctx context.Context, pkg *source.Package, made *plan.Plan, options Options) ([]result.Result, error) {
+	cells := made.Cells
 	buildable := slices.DeleteFunc(slices.Clone(cells), func(cell *plan.Cell) bool { return !cell.Buildable })
 	if err := options.check(ctx, buildable); err != nil {
 		return nil, err
@@ -56,8 +56,8 @@ func Build(ctx context.Context, pkg *source.Package, cells []*plan.Cell, options
 	group.SetLimit(jobs)
 	for i, cell := range cells {
 		build := cellBuild{
-			Options: options, pkg: pkg, cell: cell,
-			dir:      filepath.Join(options.Out, filepath.FromSlash(cell.ID)),
+			Options: options, pkg: pkg, plan: made, cell: cell,
+			dir:      filepath.Join(options.Plan.Out, filepath.FromSlash(cell.ID)),
 			parallel: (runtime.GOMAXPROCS(0) + jobs - 1) / jobs,
 		}
 		if options.Progress != nil {

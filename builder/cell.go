@@ -15,6 +15,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/builder/sandbox"
 	"github.com/gpudeb/gpudeb/builder/source"
+	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/progress"
 )
@@ -23,6 +24,7 @@ import (
 type cellBuild struct {
 	Options
 	pkg      *source.Package
+	plan     *plan.Plan
 	cell     *plan.Cell
 	dir      string
 	parallel int
@@ -48,9 +50,11 @@ func (b *cellBuild) run(ctx context.Context) result.Result {
 		b.sink.Stepf("unchanged")
 		return b.result
 	}
-	if b.cell.Buildable {
-		b.settle(b.build(ctx))
+	err = b.build(ctx)
+	if errors.Is(err, archive.ErrGone) {
+		err = b.buildFromNewIndexes(ctx)
 	}
+	b.settle(err)
 	b.result.Seconds = time.Since(began).Round(10 * time.Millisecond).Seconds()
 	if ctx.Err() == nil {
 		b.settle(b.result.Write(b.dir))
@@ -67,7 +71,7 @@ func (b *cellBuild) newResult() result.Result {
 	if b.cell.Buildable {
 		inputs := fmt.Sprintf("%q", []any{
 			r.InputHash, r.Version, r.Architecture, b.cell.Base.Key(), b.cell.Solution.Key(),
-			b.Profiles, b.BuildOptions, b.Sandbox.Backend, b.SignKey,
+			b.plan.Profiles, b.BuildOptions, b.Sandbox.Backend, b.SignKey,
 		})
 		r.Status, r.BuildHash = result.Built, fmt.Sprintf("%x", sha256.Sum256([]byte(inputs)))
 	}
@@ -98,6 +102,9 @@ func (b *cellBuild) note(findings finding.List, err error) error {
 
 // build works in a directory of its own, so that the cell's directory only ever holds packages that passed their checks.
 func (b *cellBuild) build(ctx context.Context) error {
+	if !b.cell.Buildable {
+		return nil
+	}
 	work := filepath.Join(b.dir, workDir)
 	if err := errors.Join(os.RemoveAll(work), os.RemoveAll(filepath.Join(b.dir, failedDir)), os.Mkdir(work, 0o777)); err != nil {
 		return err
@@ -110,6 +117,18 @@ func (b *cellBuild) build(ctx context.Context) error {
 		return err
 	}
 	return b.deliver(work)
+}
+
+// buildFromNewIndexes is the second try, after the archive has dropped a package that the cached indexes listed.
+func (b *cellBuild) buildFromNewIndexes(ctx context.Context) error {
+	b.cell.Target.Reload()
+	remade, err := b.plan.Remake(ctx, b.pkg, b.Plan, b.cell.ID)
+	if err != nil {
+		return err
+	}
+	b.cell = remade.Cells[0]
+	b.result = b.newResult()
+	return b.build(ctx)
 }
 
 func (b *cellBuild) produce(ctx context.Context, work string) error {
@@ -146,7 +165,7 @@ func (b *cellBuild) buildBinaries(ctx context.Context, dsc, work string) (sandbo
 		Dsc: dsc, Target: b.cell.Target,
 		Depends: b.cell.Depends, Conflicts: b.cell.Conflicts, Toolkit: b.cell.Core,
 		Distribution: b.cell.Spec.Distribution, Since: b.cell.Spec.Since,
-		Profiles: b.Profiles, Options: b.BuildOptions, Parallel: b.parallel,
+		Profiles: b.plan.Profiles, Options: b.BuildOptions, Parallel: b.parallel,
 		Ccache: b.Ccache, AcceptLicences: b.AcceptLicences, Shell: b.Shell,
 		Out: work, Log: log, Progress: b.sink,
 	})

@@ -66,15 +66,15 @@ func runBuild(c *cli.Context) error {
 	screen.close()
 	printFindings(os.Stderr, made.Findings)
 
-	options.Out, options.Profiles = job.Options.Out, made.Profiles
-	results, err := builder.Build(c.Context, job.Package, made.Cells, options)
+	options.Plan = job.Options
+	results, err := builder.Build(c.Context, job.Package, made, options)
 	if err != nil {
 		return err
 	}
 	screen.close()
 	err = show(c, map[string][]result.Result{"cells": results}, func(w io.Writer) {
 		printResults(w, results)
-		fmt.Fprintf(w, "\nThe results are in %s\n", options.Out)
+		fmt.Fprintf(w, "\nThe results are in %s\n", job.Options.Out)
 	})
 	if err != nil {
 		return err
