@@ -12,6 +12,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/sandbox/internal/jail"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 // bootstrap makes a base system, and returns its root directory. mmdebstrap gets a repository of just the base's
@@ -20,7 +21,7 @@ func (j *job) bootstrap(ctx context.Context, base *link, s *supply) (string, err
 	if err := mmdebstrap.Check(); err != nil {
 		return "", err
 	}
-	report := s.meter(j.describe("making the base system", base), base)
+	report := s.meter("making the base system", base)
 	for pending := base.install; len(pending) > 0; {
 		var err error
 		if _, pending, err = s.take(pending, false, func() { report() }); err != nil {
@@ -43,11 +44,13 @@ func (j *job) bootstrap(ctx context.Context, base *link, s *supply) (string, err
 	for _, p := range base.install {
 		include = append(include, p.Name)
 	}
-	err = j.runInstaller(inside, base, installSettings(), "mmdebstrap", "--mode=root", "--variant=essential", "--format=directory", "--verbose",
+	err = j.runInstaller(inside, "the base system", installSettings(), "mmdebstrap", "--mode=root", "--variant=essential", "--format=directory", "--verbose",
 		"--architectures="+j.Target.Arch, "--include="+strings.Join(include, ","), "--skip=check/signed-by",
 		"--dpkgopt=force-unsafe-io", `--aptopt=APT::Sandbox::User "root"`, "", jail.EmptyDir,
 		fmt.Sprintf("deb [trusted=yes] copy://%s/%s ./", jail.Workdir, filepath.Base(s.dir)))
-	if err != nil {
+	if finding.From(err) != nil {
+		return "", errors.New(err.Error()) // no verdict against the package that was to be built
+	} else if err != nil {
 		return "", err
 	}
 	inside.Close()

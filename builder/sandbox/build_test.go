@@ -45,7 +45,7 @@ func TestEachBackendPassesTheSettingsOnAndCollectsTheResults(t *testing.T) {
 func TestTheHostBackendRefusesAnotherSuite(t *testing.T) {
 	f := newFixture(t)
 	r := f.request("", "")
-	r.Target.Suite.Codename = "other"
+	r.Target.Suite.Codename, r.Target.Suite.Released = "other", true
 	_, err := f.try(Host, r)
 	f.contains(err.Error(), "not other", "container")
 }

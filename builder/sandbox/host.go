@@ -25,13 +25,8 @@ var (
 
 // buildOnHost builds in this system, and returns the directory that holds the results.
 func (j *job) buildOnHost(ctx context.Context) (string, error) {
-	suite, err := archive.HostSuite()
-	if err != nil {
+	if err := j.checkHostIsTarget(ctx); err != nil {
 		return "", err
-	}
-	if target := j.Target.Suite.Codename; suite.Codename != target {
-		return "", fmt.Errorf("--backend host builds for this system's suite, which is %s, not %s\n"+
-			"  run it in a container of %[2]s, or leave out --backend", suite.Codename, target)
 	}
 	// Builds take turns, because one's installation would change the system under another.
 	if _, err := j.hold(ctx, "host", exclusive); err != nil {
@@ -55,6 +50,23 @@ func (j *job) buildOnHost(ctx context.Context) (string, error) {
 		env = append(env, settings...)
 	}
 	return dir, j.unpackAndBuild(onHost{ctx, dir, env, j.Log})
+}
+
+func (j *job) checkHostIsTarget(ctx context.Context) error {
+	suite, err := archive.HostSuite()
+	if err != nil {
+		return err
+	}
+	// A sid system calls itself by testing's name.
+	if target := j.Target.Suite; suite.Codename != target.Codename && (suite.Released || target.Released || suite.Vendor != target.Vendor) {
+		return fmt.Errorf("--backend host builds for this system's suite, which is %s, not %s\n"+
+			"  run it in a container of %[2]s, or leave out --backend", suite.Codename, target.Codename)
+	}
+	arch, err := tool.Output(tool.Tool{Name: "dpkg", Package: "dpkg"}.Command(ctx, "--print-architecture"))
+	if own := strings.TrimSpace(string(arch)); err == nil && own != j.Target.Arch {
+		return fmt.Errorf("--backend host builds for this system's architecture, which is %s, not %s", own, j.Target.Arch)
+	}
+	return err
 }
 
 // installOnHost installs what this system lacks, from the target's repositories.

@@ -38,7 +38,7 @@ func (j *job) installLayer(ctx context.Context, l *link, below []*link, s *suppl
 		return "", err
 	}
 	defer inside.Close()
-	run := func(args ...string) error { return j.runInstaller(inside, l, env, args...) }
+	run := func(args ...string) error { return j.runInstaller(inside, "the "+l.Kind+" layer", env, args...) }
 	if err := j.replay(l, s, run); err != nil {
 		return "", err
 	}
@@ -50,7 +50,7 @@ func (j *job) installLayer(ctx context.Context, l *link, below []*link, s *suppl
 
 // replay runs dpkg as apt would, once for each run of steps of one kind.
 func (j *job) replay(l *link, s *supply, run func(args ...string) error) error {
-	report := s.meter(j.describe("installing the "+l.Kind+" layer", l), l)
+	report := s.meter("installing the "+l.Kind+" layer", l)
 	report()
 	for steps := l.steps; len(steps) > 0; {
 		action, group := steps[0].Action, []string{}
@@ -102,14 +102,6 @@ func unpack(l *link, group []string, s *supply, run func(args ...string) error, 
 	return nil
 }
 
-func (j *job) describe(step string, l *link) string {
-	step += ": " + countPackages(len(l.install))
-	if size := j.cache.downloadSize(l.install); size > 0 {
-		step += ", " + formatSize(size) + " to download"
-	}
-	return step
-}
-
 func installSettings() []string {
 	return []string{"PATH=" + systemPath, "HOME=/root", "LC_ALL=C.UTF-8", "DEBIAN_FRONTEND=noninteractive", "DEBCONF_NONINTERACTIVE_SEEN=true"}
 }
@@ -123,11 +115,11 @@ func hostSettings(names ...string) []string {
 }
 
 // runInstaller runs a command that adds to a layer. If it fails, the error quotes what dpkg said.
-func (j *job) runInstaller(inside *jail.Jail, l *link, env []string, args ...string) error {
+func (j *job) runInstaller(inside *jail.Jail, what string, env []string, args ...string) error {
 	var output strings.Builder
 	err := inside.Run(jail.Command{Args: args, Env: env, Dir: "/"}, io.MultiWriter(j.Log, &output))
 	if _, failed := errors.AsType[exitStatus](err); failed {
-		return installFailure("the "+l.Kind+" layer", output.String())
+		return installFailure(what, output.String())
 	}
 	return err
 }

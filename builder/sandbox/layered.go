@@ -2,11 +2,13 @@ package sandbox
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"path"
 
 	"github.com/gpudeb/gpudeb/builder/sandbox/internal/jail"
 	"github.com/gpudeb/gpudeb/internal/tool"
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -30,6 +32,10 @@ func checkNamespaces(ctx context.Context) error {
 
 // buildLayered builds on cached layers, and returns the directory that holds the results.
 func (j *job) buildLayered(ctx context.Context) (string, error) {
+	var disk unix.Statfs_t
+	if unix.Statfs(j.scratch, &disk) == nil && disk.Flags&unix.ST_NOEXEC != 0 {
+		return "", fmt.Errorf("%s is mounted noexec, so nothing can be built there\n  set XDG_CACHE_HOME to a directory elsewhere", j.cache.Dir)
+	}
 	chain, err := j.planChain(ctx)
 	if err != nil {
 		return "", err

@@ -73,7 +73,7 @@ func licenceQuestions(pkg, templates string) (found licences) {
 		if !aboutLicence.MatchString(wording) || !consent.MatchString(wording) {
 			continue
 		}
-		question := licence{pkg: pkg, question: template.Get("Template")}
+		question := licence{pkg: pkg, question: strings.Join(strings.Fields(template.Get("Template")), "")}
 		switch template.Get("Type") {
 		case "boolean":
 			question.yes = "true"

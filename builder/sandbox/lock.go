@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -95,7 +96,8 @@ func (c Cache) claimScratch() (abandoned []*flock.Flock, own *flock.Flock, err e
 		return abandoned, nil, err
 	}
 	own = flock.New(dir, flock.SetFlag(os.O_RDONLY))
-	return abandoned, own, own.Lock()
+	// In a directory that passes its group on, as CI caches often do, a build's directories would get the wrong modes.
+	return abandoned, own, errors.Join(own.Lock(), os.Chmod(dir, 0o700))
 }
 
 // removeScratch leaves what it cannot remove to the next run.

@@ -123,14 +123,17 @@ func (j *job) makeLayers(ctx context.Context, chain []*link, claims []claim) err
 	return nil
 }
 
-// checkDisk fails if the packages do not fit. The disk is roomy if it also holds an uncompressed copy of them.
+// checkDisk says what the packages will take, and fails if they do not fit.
+// The disk is roomy if it also holds an uncompressed copy of them.
 func (j *job) checkDisk(packages []*archive.Package) (roomy bool, err error) {
 	var disk unix.Statfs_t
 	if err := unix.Statfs(j.scratch, &disk); err != nil {
 		return false, err
 	}
 	installed := archive.Solution{Install: packages}.InstalledSize()
-	free, needed := int64(disk.Bavail)*int64(disk.Bsize), spareDisk+installed+j.cache.downloadSize(packages) //nolint:unconvert // Bsize is 32 bits on some machines
+	download := j.cache.downloadSize(packages)
+	j.Progress.Stepf("%s to install: %s to download, %s on disk", countPackages(len(packages)), formatSize(download), formatSize(installed))
+	free, needed := int64(disk.Bavail)*int64(disk.Bsize), spareDisk+installed+download //nolint:unconvert // Bsize is 32 bits on some machines
 	if free < needed {
 		return false, fmt.Errorf("installing %s needs %s in %s, which has %s free\n"+
 			"  make room (gpudeb cache prune --all), or set XDG_CACHE_HOME to a directory on a larger disk",

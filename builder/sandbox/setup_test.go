@@ -31,6 +31,9 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
+	if err := os.Chmod(dir, 0o700|os.ModeSetgid); err != nil {
+		panic(err)
+	}
 	testCache.Dir = filepath.Join(dir, "a cache, with: odd $names")
 	m.Run()
 	if err := jail.RemoveAll(dir); err != nil {

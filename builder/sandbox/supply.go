@@ -177,6 +177,7 @@ func (s *supply) discard(packages []*archive.Package) {
 // meter returns a function that reports a layer's progress, given the packages that have been unpacked since the last call.
 func (s *supply) meter(step string, l *link) func(unpacked ...*archive.Package) {
 	size, done := archive.Solution{Install: l.install}.DownloadSize(), int64(0)
+	step += " (" + countPackages(len(l.install)) + ")"
 	return func(unpacked ...*archive.Package) {
 		done += archive.Solution{Install: unpacked}.DownloadSize()
 		var fetched int64
