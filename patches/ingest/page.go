@@ -28,6 +28,7 @@ var (
 	factLine = lazyRegexp(`(?i)^(commit|author|authordate|authored|date|committer|commitdate|committed|tree|parents?|merge|project|branch|diff|download)(?::[ \t]*| \| |\t| +)(\S.*)$`)
 	// messageEnd is the first line of what stands between a message and its diff.
 	messageEnd     = lazyRegexp(`(?m)^(?:---[ \t]*$|-{20,}$|Diffstat\b| ?\S+ +\| +(?:\d+ [-+]*|Bin .*)$|.*\bdiff \| blob \| history)`)
+	cellBorder     = lazyRegexp(`(?m)( @@ .*) \|[ \r]*$`)
 	escapedAddress = lazyRegexp(`&lt;\S+@\S+&gt;`)
 )
 
@@ -88,6 +89,9 @@ func (c *Change) readMessage(text string) {
 func (c *Change) readPage(text []byte, title string) {
 	clean := plaintext.Clean(string(text))
 	if !isPackaged(text) && c.readFacts(clean) {
+		if strings.Contains(clean, " |\n") { // the page's tables were drawn in text, and the diff is a cell of one
+			c.Diff = cellBorder().ReplaceAll(c.Diff, []byte("$1"))
+		}
 		return
 	}
 	if at := strings.Index(clean, "\nFrom: "); title != "" && at >= 0 && !isPackaged(text) {

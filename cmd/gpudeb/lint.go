@@ -1,0 +1,69 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+
+	"github.com/gpudeb/gpudeb/control"
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/patches/dep3"
+	"github.com/gpudeb/gpudeb/quilt/lint"
+	"github.com/urfave/cli/v2"
+)
+
+func init() { addCommand(lintCommand) }
+
+func lintCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "lint",
+		Category:  groupBackport,
+		Usage:     "check the series, the patches' headers and the variants",
+		ArgsUsage: "[DIR]",
+		Description: `Applies the series in memory as dpkg-source would, and checks each DEP-3 header
+and debian/variants. The patches may be applied or not. Findings have lintian's
+tags where it has one. Only errors give exit status 1.
+
+Example:
+  gpudeb lint --fix`,
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "fix", Usage: "mend what needs no judgement, and change nothing else", DisableDefaultText: true},
+			jsonFlag(),
+		},
+		Action: runLint,
+	}
+}
+
+func runLint(c *cli.Context) error {
+	if c.NArg() > 1 {
+		return usageErrorf(c, "name at most one source tree")
+	}
+	root, err := sourceRoot(cmp.Or(c.Args().First(), "."))
+	if err != nil {
+		return err
+	}
+	report, err := lint.Tree(c.Context, root, lint.Options{Fix: c.Bool("fix"), Spelling: lint.LintianSpelling, CheckHeader: checkOnlyFor})
+	if err != nil {
+		return err
+	}
+	variants, err := control.Lint(root)
+	if err != nil {
+		return err
+	}
+	report.Findings = append(report.Findings, variants...)
+	err = show(c, report, func(w io.Writer) {
+		for _, f := range report.Fixed {
+			fmt.Fprintf(w, "%s: fixed: %s [%s]\n", f.File, f.Message, f.Tag)
+		}
+		printFindings(w, report.Findings)
+	})
+	if err == nil && report.Findings.HasErrors() {
+		return errVerdict
+	}
+	return err
+}
+
+func checkOnlyFor(file string, header *dep3.Header) finding.List {
+	_, err := control.OnlyFor(file, header)
+	return finding.From(err)
+}

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/control/changelog"
+	"github.com/gpudeb/gpudeb/patches/ingest"
+	"github.com/gpudeb/gpudeb/patches/repair"
+	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/quilt/pick"
+	"github.com/urfave/cli/v2"
+)
+
+func init() { addCommand(pickCommand) }
+
+func pickCommand() *cli.Command {
+	option := func(name, usage string) cli.Flag {
+		return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
+	}
+	return &cli.Command{
+		Name:      "pick",
+		Category:  groupBackport,
+		Usage:     "add an upstream fix to the series",
+		ArgsUsage: "SOURCE",
+		Description: `SOURCE is a patch, a mail, an mbox or a saved page (- reads standard input); the
+URL of one, or of a commit or pull request; or with --repo a commit or a range.
+Each change gets a name and a DEP-3 header, goes to the end of the series, is
+pushed, and is noted in the changelog. One that a mail archive or a web page has
+damaged is repaired, and one that does not apply is merged. If any fails,
+nothing changes.
+
+Example:
+  gpudeb pick --repo ../saxpy.git v1.0..3eb314b`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "repo", Usage: "take SOURCE for a commit or range of the git repository at `DIR`", TakesFile: true},
+			&cli.StringFlag{Name: "name", Usage: "call the patch `NAME`"},
+			&cli.UintFlag{Name: "strip", Aliases: []string{"p"}, Usage: "drop `N` leading components of its paths", DefaultText: "what fits the tree"},
+			&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the files or directories that match `PATTERN`"},
+			option("keep-conflicts", "push a change that does not merge, with conflict markers"),
+			option("force", "take a change that the tree only seems to have"),
+			option("as-is", "repair nothing"),
+			option("no-changelog", "leave debian/changelog alone"),
+			option("dry-run", "say what would happen, and change nothing"),
+			&cli.DurationFlag{Name: "timeout", Usage: "give up a download after `TIME`", Value: ingest.DefaultTimeout},
+			jsonFlag(),
+		},
+		Action: runPick,
+	}
+}
+
+func runPick(c *cli.Context) error {
+	if c.NArg() != 1 {
+		return usageErrorf(c, "give one file or URL, or with --repo one commit or range")
+	}
+	root, err := sourceRoot(".")
+	if err != nil {
+		return err
+	}
+	var progress display
+	found, err := ingest.Read(c.Context, c.Args().First(),
+		ingest.Options{Repo: c.String("repo"), Stdin: os.Stdin, Timeout: c.Duration("timeout"), Progress: progress.sink("pick")})
+	if progress.close(); err != nil {
+		return err
+	}
+	options := pick.Options{Name: c.String("name"), Exclude: c.StringSlice("exclude"), AsIs: c.Bool("as-is"), Force: c.Bool("force"),
+		KeepConflicts: c.Bool("keep-conflicts"), NoChangelog: c.Bool("no-changelog"), DryRun: c.Bool("dry-run"), Maintainer: changelog.Author(os.Getenv)}
+	if c.IsSet("strip") {
+		options.Strip = new(int(c.Uint("strip")))
+	}
+	report, err := pick.Add(c.Context, root, found.Changes, options)
+	if err != nil {
+		return err
+	}
+	report.Findings = append(found.Notes, report.Findings...)
+	err = show(c, report, func(w io.Writer) {
+		printPicks(w, report, options.DryRun)
+		printFindings(c.App.ErrWriter, report.Findings)
+	})
+	if err == nil && report.Patches[len(report.Patches)-1].Conflicts > 0 {
+		return errVerdict
+	}
+	return err
+}
+
+// sourceRoot returns the top of the Debian source tree that dir is in.
+func sourceRoot(dir string) (string, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is not a directory", dir)
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	for root := dir; ; root = filepath.Dir(root) {
+		if _, err := os.Stat(filepath.Join(root, "debian", "changelog")); err == nil || quilt.IsDebian(root) {
+			return root, nil
+		}
+		if root == filepath.Dir(root) {
+			return "", fmt.Errorf("%s is not in a Debian source tree: there is no debian/changelog in it or above it", dir)
+		}
+	}
+}
+
+func printPicks(w io.Writer, report *pick.Report, dryRun bool) {
+	pushed, added := "Pushed", "Added"
+	if dryRun {
+		pushed, added = "Would push", "Would add"
+	}
+	if count := len(report.Pushed); count > 0 {
+		fmt.Fprintf(w, "%s the series, up to %s\n", pushed, report.Pushed[count-1])
+	}
+	for _, p := range report.Patches {
+		fmt.Fprintf(w, "%s %s\n", added, p.File)
+		if p.Repair != repair.Intact {
+			printRepair(w, p)
+		}
+		if p.Adapted != "" {
+			fmt.Fprintf(w, "  backport: %s\n", p.Adapted)
+		}
+		if p.Conflicts > 0 && !dryRun {
+			fmt.Fprintln(w, "  resolve the marked conflicts in its files (gpudeb files), then: gpudeb refresh")
+		}
+	}
+}
+
+func printRepair(w io.Writer, p pick.Picked) {
+	var kinds []string
+	for _, kind := range p.Damage {
+		kinds = append(kinds, string(kind))
+	}
+	fmt.Fprintf(w, "  repaired: %s\n", strings.Join(kinds, "; "))
+	if p.Repair == repair.Proven {
+		fmt.Fprintln(w, "  proven exact: each file has the hash that its index line names")
+	} else {
+		fmt.Fprintln(w, "  only consistent with the tree: white space in the added lines may differ from upstream's")
+	}
+}
