@@ -45,6 +45,12 @@ func undoLongestPrefix(tree patches.Tree, series []*patches.Patch, optionsOf fun
 
 // Unrecorded counts the next patches that the tree holds although .pc does not say so, as after .pc was removed.
 func (s *Stack) Unrecorded() (int, error) {
+	if next := s.Unapplied(); len(next) > 0 {
+		// The usual answer is quick: none, if the next patch changes something and applies.
+		if tried, _ := s.try(next[0], PushOptions{}); tried != nil && tried.Problems == nil && len(tried.Result.Changes) > 0 {
+			return 0, nil
+		}
+	}
 	undone, err := s.undoUnrecorded()
 	return len(undone), err
 }

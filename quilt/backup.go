@@ -1,62 +1,16 @@
 package quilt
 
 import (
-	"encoding/json"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
 // timestampFile may be among a patch's backups. quilt skips its checks on files older than it. We never trust it.
 const timestampFile = ".timestamp"
-
-// marks holds what quilt's format cannot say about a patch's backups. There an empty backup means "no file".
-// It is stored beside the backups, since dpkg-source would restore anything among them, and only when needed.
-type marks struct {
-	Version int `json:"version"`
-	// Empty lists the files that were there but empty, and with a final slash such directories.
-	Empty [][]byte `json:"empty,omitempty"`
-	// Timestamp says that timestampFile is the backup of a file of that name.
-	Timestamp bool `json:"timestamp,omitempty"`
-}
-
-const marksVersion = 1
-
-func (m marks) wasEmpty(name string) bool {
-	return slices.ContainsFunc(m.Empty, func(empty []byte) bool { return string(empty) == name })
-}
-
-func (s *Stack) marks(patch string) (marks, error) {
-	m := marks{Version: marksVersion}
-	file, err := s.tree.Read(s.pc(patch + marksSuffix))
-	if file == nil || len(file.Data) == 0 {
-		return m, err
-	}
-	if err := json.Unmarshal(file.Data, &m); err != nil || m.Version != marksVersion {
-		return m, finding.Errorf("pc-version", "this file is damaged, or from a newer gpudeb").At(s.pc(patch+marksSuffix), 0).
-			Remedyf("remove it; pop will then delete the files that were empty before the patch")
-	}
-	return m, nil
-}
-
-func (s *Stack) editMarks(patch string, edit func(*marks)) error {
-	m, err := s.marks(patch)
-	if err != nil {
-		return err
-	}
-	if edit(&m); len(m.Empty) == 0 && !m.Timestamp {
-		return s.tree.Remove(s.pc(patch + marksSuffix))
-	}
-	data, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
-	return s.tree.Write(s.pc(patch+marksSuffix), stage.File{Data: append(data, '\n')})
-}
 
 func (s *Stack) backupOf(patch, file string) string { return s.pc(patch + "/" + file) }
 
@@ -117,47 +71,6 @@ func (s *Stack) original(patch, file string) (*stage.File, error) {
 	return backup, nil
 }
 
-// firstToTrack returns the first of the given applied patches that tracks file, or "".
-func (s *Stack) firstToTrack(among []string, file string) string {
-	for _, patch := range among {
-		if s.Tracks(patch, file) {
-			return patch
-		}
-	}
-	return ""
-}
-
-// fileAt returns a file as it is with only the first n patches applied.
-func (s *Stack) fileAt(n int, file string) (*stage.File, error) {
-	if patch := s.firstToTrack(s.applied[n:], file); patch != "" {
-		return s.original(patch, file)
-	}
-	found, err := s.tree.Read(file)
-	return found, inputError(err)
-}
-
-// At is the tree as it is with only the first n of the applied patches.
-func (s *Stack) At(n int) patches.Tree {
-	return patches.TreeFunc(func(file string) (*patches.Blob, error) {
-		found, err := s.fileAt(n, file)
-		return blob(found), err
-	})
-}
-
-// Before returns a file as it was before an applied patch, or nil if it did not exist.
-func (s *Stack) Before(patch, file string) (*patches.Blob, error) { return s.beside(patch, 0, file) }
-
-// After returns a file as an applied patch leaves it, with the edits that are not yet refreshed.
-func (s *Stack) After(patch, file string) (*patches.Blob, error) { return s.beside(patch, 1, file) }
-
-func (s *Stack) beside(patch string, offset int, file string) (*patches.Blob, error) {
-	i, err := s.position(patch)
-	if err != nil {
-		return nil, err
-	}
-	return s.At(i + offset).Read(file)
-}
-
 // backUp moves a file, or the fact that there is none, into a patch's backups.
 func (s *Stack) backUp(patch, file string) error {
 	current, err := s.tree.Stat(file)
@@ -191,6 +104,7 @@ func (s *Stack) recordBackup(patch, file string, contents *patches.Blob) error {
 }
 
 func (s *Stack) markBackup(patch, file string, empty bool) error {
+	s.trackers.forget(patch)
 	if !empty && file != timestampFile {
 		return nil
 	}
@@ -216,6 +130,7 @@ func (s *Stack) emptyDirAbove(file string) string {
 
 // restore moves a backup into the tree. It reports whether the file had existed.
 func (s *Stack) restore(patch, file string, m marks) (existed bool, err error) {
+	s.trackers.forget(patch)
 	backup, err := s.tree.Stat(s.backupOf(patch, file))
 	if err != nil {
 		return false, err

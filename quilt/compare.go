@@ -70,7 +70,7 @@ func (s *Stack) Compare(scope Scope) (*Comparison, error) {
 		if after != nil && after.Mode.IsDir() {
 			after = nil
 		}
-		c.Shadowed = c.Shadowed || s.firstToTrack(s.applied[last+1:], file) != ""
+		c.Shadowed = c.Shadowed || s.nextTracker(last+1, file) != ""
 		c.Changes = append(c.Changes, patches.Change{Name: file, Old: blob(before), New: blob(after)})
 		c.times[file] = [2]time.Time{modTime(before), modTime(after)}
 	}
@@ -85,7 +85,12 @@ func (s *Stack) oldSide(scope Scope, last int) ([]string, func(file string) (*st
 			return nil, nil, finding.Errorf("no-snapshot", "No snapshot to diff against")
 		}
 		among := append([]string{snapshotDir}, s.applied[:last+1]...)
-		return among, func(file string) (*stage.File, error) { return s.original(s.firstToTrack(among, file), file) }, nil
+		return among, func(file string) (*stage.File, error) {
+			if s.Tracks(snapshotDir, file) {
+				return s.original(snapshotDir, file)
+			}
+			return s.fileAt(0, file)
+		}, nil
 	case scope.Pending:
 		recorded, err := s.recorded(last)
 		return s.applied[last : last+1], func(file string) (*stage.File, error) {

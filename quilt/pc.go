@@ -114,6 +114,7 @@ func (s *Stack) dropState(name string) error {
 		}
 	}
 	s.expected.Delete(name)
+	s.trackers.forget(name)
 	for dir := path.Dir(name); dir != "." && s.tree.IsEmptyDir(s.pc(dir)); dir = path.Dir(dir) {
 		if err := s.tree.Remove(s.pc(dir)); err != nil {
 			return err

@@ -58,7 +58,7 @@ func (s *Stack) Pop(options PopOptions) (*Popped, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.applied = slices.Clip(s.applied[:len(s.applied)-1])
+	s.Forget()
 	return popped, nil
 }
 
@@ -82,7 +82,10 @@ func (s *Stack) restoreAll(popped *Popped, files []string) error {
 }
 
 // Forget takes the top patch off the list of applied patches, and touches neither the tree nor its backups.
-func (s *Stack) Forget() { s.applied = slices.Clip(s.applied[:max(0, len(s.applied)-1)]) }
+func (s *Stack) Forget() {
+	s.trackers.forget(s.Top())
+	s.applied = slices.Clip(s.applied[:max(0, len(s.applied)-1)])
+}
 
 // edit is a file that is not as its patch makes it.
 type edit struct {

@@ -223,3 +223,25 @@ func Example() {
 	// +CC = nvcc
 	// <nil>
 }
+
+func TestADeepStackShowsEachEarlierState(t *testing.T) {
+	const depth = 50
+	files := treetest.Files{"f": "0\n", "spare": "s\n"}
+	for i := range depth {
+		files["patches/series"] += fmt.Sprintln(i)
+		files[fmt.Sprint("patches/", i)] = fmt.Sprintf("--- a/f\n+++ b/f\n@@ -1 +1 @@\n-%d\n+%d\n", i, i+1)
+	}
+	must(t, session(treetest.New(t, files), Options{}, func(s *Stack) error {
+		must(t, pushAll(s))
+		for n := range depth + 1 {
+			if f, err := s.At(n).Read("f"); string(f.Content()) != fmt.Sprintln(n) {
+				t.Errorf("at %d: %q, %v", n, f.Content(), err)
+			}
+		}
+		must(t, errors.Join(s.Add("40", "spare"), s.Write("spare", nil)))
+		if spare, err := s.Before("0", "spare"); spare == nil {
+			t.Errorf("a file added later is missing from the first state: %v", err)
+		}
+		return nil
+	}))
+}

@@ -54,7 +54,7 @@ func (s *Stack) checkAddable(i int, file string) error {
 }
 
 func (s *Stack) checkUnshadowed(i int, file string) error {
-	if later := s.firstToTrack(s.applied[i+1:], file); later != "" {
+	if later := s.nextTracker(i+1, file); later != "" {
 		return finding.Errorf("shadowed", "File %s modified by patch %s", file, s.Label(later))
 	}
 	return nil

@@ -2,7 +2,6 @@ package quiltcli
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/internal/finding"
@@ -33,11 +32,6 @@ func init() {
 		run: push,
 	})
 }
-
-const (
-	manyPatches = 32
-	readAhead   = 256 // how many patches are read at once, on all processors
-)
 
 // pusher is one run of push.
 type pusher struct {
@@ -73,47 +67,6 @@ func push(c *call) error {
 		return err
 	}
 	c.printf("Now at patch %s\n", s.Label(s.Top()))
-	return nil
-}
-
-// goal checks the argument of push or pop: nothing, a number, or a patch.
-func (c *call) goal(given string) (string, error) {
-	if given != "" && c.has("a") {
-		return "", errUsage
-	}
-	if _, isCount := asCount(given); isCount || given == "" {
-		return given, nil
-	}
-	return c.findPatch(given)
-}
-
-func asCount(goal string) (int, bool) {
-	if goal == "" || strings.Trim(goal, "0123456789") != "" {
-		return 0, false
-	}
-	count, _ := strconv.Atoi(goal) // the largest int, if it overflows
-	return count, true
-}
-
-// repeat takes count steps through the stack, with an empty line after each unless -q is given.
-func (c *call) repeat(count int, prepare func(int), step func() error) error {
-	if count >= manyPatches {
-		prepareMemory()
-	}
-	for done := range count {
-		if done%readAhead == 0 {
-			if err := c.commitIfLarge(); err != nil {
-				return err
-			}
-			prepare(min(readAhead, count-done))
-		}
-		if err := step(); err != nil {
-			return err
-		}
-		if !c.has("q") {
-			c.printf("\n")
-		}
-	}
 	return nil
 }
 
@@ -157,13 +110,6 @@ func (c *call) pushCount(goal string) (int, error) {
 		return len(s.Unapplied()), nil
 	}
 	return 1, nil
-}
-
-func (c *call) firstArg() string {
-	if len(c.args) == 0 {
-		return ""
-	}
-	return c.args[0]
 }
 
 func (p pusher) pushOne() error {
@@ -222,8 +168,11 @@ func (p pusher) warnAbout(pushed *quilt.Pushed) {
 			p.tell(warning)
 		}
 	}
-	if p.inDebian && !p.has("refresh") {
-		for _, objection := range pushed.DpkgObjections() {
+	if !p.inDebian {
+		return
+	}
+	for _, objection := range pushed.DpkgObjections() {
+		if !p.has("refresh") || objection.Tag == "dpkg-refuses-text" { // a refresh mends the others
 			p.tell(objection)
 		}
 	}

@@ -132,8 +132,14 @@ func readQuiltrc(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// The shell's parser insists on UTF-8, which a name in an old comment may not be.
-	return strings.ToValidUTF8(plaintext.Clean(string(data)), "?"), plaintext.Check(path, data, maxQuiltrcSize)
+	var text strings.Builder
+	for line := range strings.Lines(plaintext.Clean(string(data))) {
+		if strings.HasPrefix(strings.TrimSpace(line), "#") {
+			line = strings.ToValidUTF8(line, "?") // the shell's parser insists on it, even for a name in an old comment
+		}
+		text.WriteString(line)
+	}
+	return text.String(), plaintext.Check(path, data, maxQuiltrcSize)
 }
 
 // lookup returns a variable's value, and whether it is set.
