@@ -70,7 +70,7 @@ func TestGitLabPipelineBuildsEachCell(t *testing.T) {
 	c := newCheckout(t)
 	c.run(`gpudeb ci gitlab -o debian/salsa-ci.yml --orig "$(dirname "$PWD")" --before 'echo "it'\''s $((6 * 7))"'`)
 	output, err := c.runGitLab()
-	debs, _ := filepath.Glob(c.dir + "/gpudeb-build/*/*/saxpy*_1.0-1~bpo*.deb")
+	debs, _ := filepath.Glob(c.dir + "/gpudeb-build/*/*/saxpy*_1.0-1*.deb")
 	if err != nil || !strings.Contains(output, "2 cells: 2 built") || !strings.Contains(output, "> it's 42") || len(debs) < 2 {
 		t.Fatalf("%v; packages %q\n%s", err, debs, output)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/internal/testrepo"
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -185,7 +186,9 @@ func exampleTree(t *testing.T) (tree string, env []string) {
 	must(t, os.CopyFS(tree, os.DirFS(repoRoot+"/examples/saxpy")))
 	must(t, os.Mkdir(home, 0o755))
 	must(t, exec.Command("tar", "-C", dir, "--exclude=saxpy/debian", "-czf", dir+"/saxpy_1.0.orig.tar.gz", "saxpy").Run())
-	for _, suite := range []string{"bookworm", "trixie", "sid"} {
+	host, err := archive.HostSuite()
+	must(t, err)
+	for _, suite := range []string{"bookworm", "trixie", "sid", host.Codename} {
 		must(t, testrepo.Write(mirror, suite, testrepo.Base, "Package: debhelper\nVersion: 13.11\nProvides: debhelper-compat (= 13)\n"))
 	}
 	aptConfig, err := testrepo.AptConfig(mirror)
