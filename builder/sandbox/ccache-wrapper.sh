@@ -5,18 +5,17 @@ case " $* " in
 *" -c "* | *" -dc "* | *" --compile "*) ;;
 *) exec "$self.real" "$@" ;;
 esac
-case $self in
-*/nvcc) CCACHE_COMPILERTYPE=nvcc ;;
-*) CCACHE_COMPILERTYPE=clang ;;
-esac
 
 # Both compilers take options, the GPU targets among them, from variables that ccache does not look at.
 CCACHE_NAMESPACE=$CCACHE_NAMESPACE$(env | grep -E '^(NVCC|CUDA|HIP|HCC|ROCM)' | sort | sha256sum | cut -c-32)
+export CCACHE_NAMESPACE
 
-# One run of the preprocessor shows either the host's code or one GPU's, and would hide an edit to the rest.
-# In depend mode ccache compares whole files instead. That takes a list of them from the compiler.
-CCACHE_DEPEND=1
-export CCACHE_COMPILERTYPE CCACHE_NAMESPACE CCACHE_DEPEND
+# Each compiles a file once for the host and once for each GPU, and ccache must see what every pass reads.
+# hipcc shows all of that in its preprocessed output, but not in its list of dependencies. With nvcc it is the reverse.
+case $self in
+*/hipcc) CCACHE_COMPILERTYPE=clang CCACHE_NODEPEND=1 exec ccache "$self.real" "$@" ;;
+esac
+export CCACHE_COMPILERTYPE=nvcc CCACHE_DEPEND=1
 case " $* " in
 *" -MD "* | *" -MMD "*) exec ccache "$self.real" "$@" ;;
 esac
