@@ -75,6 +75,9 @@ func (f File) Toolkits() []gpu.Toolkit {
 // Fit says how a GPU runs the file's kernels. partly is true if some of its modules have nothing for that GPU:
 // either the program picks among them, as cuBLAS does, or it fails when it reaches one.
 func (f File) Fit(name string) (fit gpu.Fit, partly bool) {
+	if stored, ok := f.Runs[gpu.Chip(name)]; ok && f.modules == nil { // read back from JSON
+		return min(stored, gpu.Runs(name, f.Code, f.PTX)), false
+	}
 	modules := slices.DeleteFunc(slices.Clone(f.modules), func(m module) bool { return m.hollow })
 	if len(modules) == 0 {
 		return gpu.Runs(name, f.Code, f.PTX), false

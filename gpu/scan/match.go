@@ -69,7 +69,7 @@ func (m *matcher) match(r *rule, i int) (c chance, variable string) {
 	case r.shape == member:
 		return m.member(r, i)
 	case m.word(i-1) == "." || m.word(i-1) == "->" || m.word(i-1) == "##" || m.word(i+1) == "##" ||
-		(m.word(i-1) == "::" && isName(m.word(i-2)) && m.word(i-2) != "return"):
+		(m.word(i-1) == "::" && m.tokens[i-1].touches):
 		return never, ""
 	case r.toolkit == gpu.CUDA && (r.shape == template || r.minArch > 0) && !m.isCUDA():
 		return never, "" // HIP and others have these words too

@@ -17,10 +17,11 @@ $NVCC13 -cubin -arch=sm_90a scale.cu -o cuda13.cubin
 
 # Linked with no target, so that nvcc adds a module without kernels for its default one.
 $NVCC12 -c -Xcompiler=-fPIC $(code 80) scale.cu -o scale.o
-$NVCC12 -shared -cudart=none -Xlinker=-s,-z,noseparate-code,-soname,libscale.so.1,--no-as-needed scale.o -o libscale.so.1
+$NVCC12 -dlink -cudadevrt=none -Xcompiler=-fPIC scale.o -o link.o
+$NVCC12 -shared -cudart=none -Xlinker=-s,-z,noseparate-code,-soname,libscale.so.1,--no-as-needed scale.o link.o -o libscale.so.1
 rm -f libscale.a
 ar rcD libscale.a scale.o
-rm scale.o
+rm scale.o link.o
 
 hip="-x hip -O2 -nogpuinc -nogpulib -include hip-launch.h scale.cu"
 $CLANG17 -c --offload-arch=gfx900 --offload-arch=gfx90a:xnack- $hip -o hip5.o

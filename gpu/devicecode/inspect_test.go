@@ -1,0 +1,177 @@
+package devicecode
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/klauspost/compress/zlib"
+)
+
+// fixtures gives each file's machine code, PTX and toolkit. testdata/remake.sh makes them.
+var fixtures = map[string]string{
+	"cuda11.fatbin":      "sm_35 sm_70|sm_70|cuda 11.8",
+	"cuda12-lz4.fatbin":  "sm_80 sm_90a||cuda 12.4",
+	"cuda13-zstd.fatbin": "sm_100f sm_120a|sm_75|cuda 13.0",
+	"cuda12.ptx":         "|sm_70|cuda 12.4",
+	"cuda12.cubin":       "sm_90a||cuda 12.4",
+	"cuda13.cubin":       "sm_90a||cuda 13.0",
+	"libscale.a":         "sm_80||cuda 12.4",
+	"libscale.so.1":      "sm_52 sm_80||cuda 12.4",
+	"hip5.o":             "gfx900 gfx90a:xnack-||",
+	"hip5-rdc.o":         "gfx1030||",
+	"hip5.hsaco":         "gfx90a:xnack+||",
+	"hip7-compressed.o":  "gfx942 gfx11-generic||",
+}
+
+func fixture(t testing.TB, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// streamed inspects what cannot seek, as a package's files cannot.
+func streamed(t testing.TB, name string, r io.Reader) Report {
+	t.Helper()
+	in := inspection{ctx: t.Context(), window: newWindow(t.Context())}
+	defer in.unzip.close()
+	if err := in.contents(File{Path: name, named: true}, r); err != nil {
+		t.Fatal(err)
+	}
+	return in.report
+}
+
+func summary(r Report) string {
+	if len(r.Findings) > 0 {
+		return r.Findings[0].Tag
+	}
+	file := r.Files[0]
+	return strings.Join(file.Code, " ") + "|" + strings.Join(file.PTX, " ") + "|" + file.BuiltWith
+}
+
+func TestFixturesOnDiskAndStreamed(t *testing.T) {
+	for name, want := range fixtures {
+		path := filepath.Join("testdata", name)
+		onDisk, err := Inspect(t.Context(), nil, path)
+		if err != nil || summary(onDisk) != want {
+			t.Errorf("%s: got %q, %v; want %q", name, summary(onDisk), err, want)
+		}
+		if got := streamed(t, path, iotest.OneByteReader(bytes.NewReader(fixture(t, name)))); !reflect.DeepEqual(got, onDisk) {
+			t.Errorf("%s: streamed %+v, on disk %+v", name, got, onDisk)
+		}
+	}
+}
+
+func TestContainersAreFoundAcrossTheEndOfARead(t *testing.T) {
+	for name, magic := range map[string]string{"cuda11.fatbin": fatBinaryMagic, "hip5.o": bundleMagic, "hip7-compressed.o": compressedBundleMagic} {
+		object := fixture(t, name)
+		container := object[bytes.Index(object, []byte(magic)):]
+		for padding := firstRead - 80; padding < firstRead+20; padding++ {
+			data := slices.Concat([]byte(archiveMagic), make([]byte, padding), container)
+			if got := summary(streamed(t, "x.a", bytes.NewReader(data))); got != fixtures[name] {
+				t.Fatalf("%s after %d bytes: %q", name, padding, got)
+			}
+		}
+	}
+}
+
+func TestFirstVersionOfCompressedBundles(t *testing.T) {
+	object := fixture(t, "hip5.o")
+	bundle := bytes.NewBufferString(compressedBundleMagic + "\x01\x00\x00\x00" + strings.Repeat("\x00", 12))
+	w := zlib.NewWriter(bundle)
+	w.Write(object[bytes.Index(object, []byte(bundleMagic)):])
+	w.Close()
+	if got := summary(streamed(t, "x.co", bundle)); got != fixtures["hip5.o"] {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestLinksAreThoseThatDebugELFReads(t *testing.T) {
+	libraries, _ := filepath.Glob("/usr/lib/*-linux-gnu/lib[a-c]*.so.?")
+	for _, path := range append(libraries[:min(len(libraries), 20)], "testdata/libscale.so.1", "/bin/sh") {
+		file, err := elf.Open(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		needed, _ := file.ImportedLibraries()
+		soname, _ := file.DynString(elf.DT_SONAME)
+		file.Close()
+		data, _ := os.ReadFile(path)
+		want := []Object{{Path: path, Soname: strings.Join(soname, ""), Needed: needed}}
+		if got := streamed(t, path, bytes.NewReader(data)).Objects; !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+}
+
+func TestTheLinkersEmptyModuleRunsNothing(t *testing.T) {
+	report := streamed(t, "libscale.so.1", bytes.NewReader(fixture(t, "libscale.so.1")))
+	var stored Report
+	if data, err := json.Marshal(report); err != nil || json.Unmarshal(data, &stored) != nil {
+		t.Fatal(err)
+	}
+	for _, r := range []Report{report, stored} {
+		if r.Fit("sm_52") != gpu.NoFit || r.Fit("sm_86") != gpu.Native || len(r.Check("sm_86")) > 0 {
+			t.Errorf("got %v and %v", r.Files[0].Runs, r.Check("sm_86"))
+		}
+	}
+}
+
+func TestModulesForDifferentGPUsGetAWarning(t *testing.T) {
+	data := slices.Concat([]byte(archiveMagic), fixture(t, "cuda11.fatbin"), fixture(t, "cuda12-lz4.fatbin"))
+	report := streamed(t, "x.a", bytes.NewReader(data))
+	if some, all := report.Check("sm_70"), report.Check("sm_80"); len(some) != 1 || some.HasErrors() || len(all) > 0 {
+		t.Errorf("got %v and %v", some, all)
+	}
+}
+
+func TestDamageAndExcessAreFindings(t *testing.T) {
+	fatbin, bundle := fixture(t, "cuda11.fatbin"), fixture(t, "hip5.o")
+	manyTargets := []byte(archiveMagic)
+	for arch := range uint32(MaxTargets + 1) {
+		le.PutUint32(fatbin[fatBinaryHeaderSize+28:], 100+arch)
+		manyTargets = append(manyTargets, fatbin...)
+	}
+	for _, test := range []struct {
+		data []byte
+		want string
+	}{
+		{fatbin[:len(fatbin)-100], "damaged-device-code"},
+		{bundle[:len(bundle)/2], "damaged-device-code"},
+		{manyTargets, "too-large-to-inspect"},
+		{[]byte(archiveMagic + strings.Repeat(compressedBundleMagic, MaxPieces+100)), "too-large-to-inspect"},
+		{[]byte("plain text"), "unknown-format"},
+		{[]byte(archiveMagic + bundleMagic + " is only mentioned, like " + fatBinaryMagic), "||"},
+	} {
+		if got := summary(streamed(t, "x", bytes.NewReader(test.data))); got != test.want {
+			t.Errorf("%.20q: got %q, want %q", test.data, got, test.want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for name := range fixtures {
+		f.Add(fixture(f, name))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		report := streamed(t, "x.ptx", bytes.NewReader(data))
+		if len(report.Files) == 0 && len(report.Findings) == 0 {
+			t.Error("a named file was not reported")
+		}
+		if lost := Lost(report, report); len(lost) > 0 {
+			t.Errorf("lost against itself: %v", lost)
+		}
+	})
+}
