@@ -16,7 +16,7 @@ EXAMPLE_ORIG = examples/saxpy_1.0.orig.tar.gz
 EXAMPLE_CELLS = --variant base --variant cuda
 
 bin/gpudeb:
-	go build -trimpath -tags urfave_cli_no_docs -o $@ ./cmd/gpudeb
+	go build -trimpath -tags urfave_cli_no_docs -buildvcs=$(shell git rev-parse HEAD >/dev/null 2>&1 && echo auto || echo false) -o $@ ./cmd/gpudeb
 
 # The example's upstream release is its tree without the packaging.
 $(EXAMPLE_ORIG): $(wildcard examples/saxpy/[!d]* examples/saxpy/src/*)

@@ -32,6 +32,11 @@ var causes = []Cause{
 		[]string{"is not defined for option 'std'"},
 	},
 	{
+		"host-flags-for-nvcc", "nvcc was given an option of the host compiler, as dpkg-buildflags has",
+		"pass such options with -Xcompiler, or add --forward-unknown-to-host-compiler",
+		[]string{"Unknown option '-W", "Unknown option '-f"},
+	},
+	{
 		"libdevice-not-found", "the build looks for libdevice in another layout than this toolkit's",
 		"patch the search, or give it $(GPU_CUDA_LIBDEVICE) in debian/rules",
 		[]string{"annot find libdevice", "libdevice not found", "Can't find libdevice"},

@@ -17,13 +17,13 @@ saxpy: main.o $(BACKEND).o
 	$(CXX) -I. $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
 
 cuda.o: src/gpu.cu
-	$(NVCC) -std=$(CUDA_STANDARD) $(CPPFLAGS) -c -o $@ $<
+	$(NVCC) -std=$(CUDA_STANDARD) $(GPUFLAGS) -c -o $@ $<
 
 hip-nvidia.o: src/gpu.cu
-	$(NVCC) -DSAXPY_HIP $(CPPFLAGS) -c -o $@ $<
+	$(NVCC) -DSAXPY_HIP $(GPUFLAGS) -c -o $@ $<
 
 hip.o: src/gpu.cu
-	hipcc -O2 -fPIE -DSAXPY_HIP $(CPPFLAGS) -x hip -c -o $@ $<
+	hipcc -O2 -fPIE -DSAXPY_HIP $(GPUFLAGS) -x hip -c -o $@ $<
 
 check: saxpy
 ifeq ($(BACKEND),cpu)
