@@ -34,9 +34,9 @@ func (h *Header) Check(file string) finding.List {
 }
 
 func (h *Header) checkWhole() (found finding.List) {
-	summary, long := h.Description()
+	summary, _ := h.Description()
 	switch {
-	case strings.Contains(long, templateText):
+	case strings.Contains(h.text[:h.metadata.end], templateText):
 		found = append(found, finding.Infof("quilt-patch-using-template-description", "the description is still dpkg-source's template"))
 	case summary == "":
 		found = append(found, finding.Infof("quilt-patch-missing-description", "the patch does not say what it is for").

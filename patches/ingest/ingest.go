@@ -157,9 +157,6 @@ func (f *Found) check(name string, data []byte) error {
 // add reads a document of any kind, which lies so many attachments deep.
 func (f *Found) add(name string, data []byte, depth int) error {
 	data = bytes.TrimPrefix(data, []byte(plaintext.BOM))
-	if mails := splitMails(data); mails != nil {
-		return f.addMails(name, mails, depth)
-	}
 	change := &Change{Source: name}
 	title := ""
 	if isHTML(data) {
@@ -167,6 +164,9 @@ func (f *Found) add(name string, data []byte, depth int) error {
 		change.noteHTML()
 	} else {
 		data = change.unescape(data)
+	}
+	if mails := splitMails(data); mails != nil {
+		return f.addMails(*change, mails, depth)
 	}
 	if message, ok := change.cutDiff(data); ok {
 		change.readPage(message, title)

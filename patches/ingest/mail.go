@@ -73,24 +73,24 @@ func isMail(data []byte) bool {
 }
 
 // addMails reads each mail, and puts a series that was numbered "[PATCH 2/3]" in its order.
-func (f *Found) addMails(name string, mails []rawMail, depth int) error {
+func (f *Found) addMails(common Change, mails []rawMail, depth int) error {
+	name := common.Source
 	if len(mails) > 10*MaxChanges {
 		return tooLarge(name, 10*MaxChanges, "mails")
 	}
 	first := len(f.Changes)
 	numbers, taken := map[*Change]int{}, map[int]bool{}
 	for i, m := range mails {
-		label := name
 		if len(mails) > 1 {
-			label = fmt.Sprintf("%s (mail %d)", name, i+1)
+			common.Source = fmt.Sprintf("%s (mail %d)", name, i+1)
 		}
 		before := len(f.Changes)
-		subject, err := f.addMail(label, m, depth)
+		subject, err := f.addMail(common, m, depth)
 		if err != nil {
-			return finding.Errorf("mail-unreadable", "cannot read the mail: %v", err).At(label, 0).Remedyf("save it again from the mail program, as it was sent")
+			return finding.Errorf("mail-unreadable", "cannot read the mail: %v", err).At(common.Source, 0).Remedyf("save it again from the mail program, as it was sent")
 		}
 		if len(f.Changes) == before {
-			f.Notes = append(f.Notes, finding.Infof("mail-without-patch", "passed over %q, which holds no patch", subject).At(label, 0))
+			f.Notes = append(f.Notes, finding.Infof("mail-without-patch", "passed over %q, which holds no patch", subject).At(common.Source, 0))
 		} else if found := seriesNumber().FindStringSubmatch(subject); found != nil {
 			number, _ := strconv.Atoi(found[1])
 			numbers[f.Changes[before]], taken[number] = number, true
@@ -102,13 +102,13 @@ func (f *Found) addMails(name string, mails []rawMail, depth int) error {
 	return nil
 }
 
-func (f *Found) addMail(name string, m rawMail, depth int) (subject string, err error) {
+func (f *Found) addMail(envelope Change, m rawMail, depth int) (subject string, err error) {
 	message, err := mail.ReadMessage(bytes.NewReader(m.text))
 	if err != nil {
 		return "", err
 	}
 	subject = decodeField(message.Header.Get("Subject"))
-	envelope := Change{Source: name, Subject: dep3.CleanSubject(subject), Author: decodeAddress(message.Header.Get("From"))}
+	envelope.Subject, envelope.Author = dep3.CleanSubject(subject), decodeAddress(message.Header.Get("From"))
 	envelope.Date = parseDate(message.Header.Get("Date"))
 	if strings.Trim(m.commit, "0") != "" {
 		envelope.Commit = m.commit
@@ -118,7 +118,7 @@ func (f *Found) addMail(name string, m rawMail, depth int) (subject string, err 
 	if err != nil {
 		return "", err
 	}
-	if isPackaged(m.whole) && len(parts) == 1 && !isEncoded(header) {
+	if isPackaged(m.whole, envelope.Commit != "") && len(parts) == 1 && !isEncoded(header) {
 		own := envelope
 		if text, ok := own.cutDiff(m.whole); ok {
 			own.OwnHeader = text

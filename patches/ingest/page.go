@@ -62,10 +62,11 @@ func (c *Change) unescape(text []byte) []byte {
 }
 
 // isPackaged reports whether a header has fields that only a packager writes, so that it must be kept as it is.
-func isPackaged(text []byte) bool {
+// A commit's message is not taken for one merely because a line starts like a Description or an Only-For.
+func isPackaged(text []byte, isCommit bool) bool {
 	return slices.ContainsFunc(dep3.Parse(text).Fields(), func(f dep3.Field) bool {
-		return strings.EqualFold(f.Name, dep3.Description) || f.Is(dep3.Origin) || f.Is(dep3.Forwarded) || f.Is(dep3.BugDebian) ||
-			f.Is(dep3.LastUpdate) || f.Is(dep3.AppliedUpstream) || f.Is(dep3.OnlyFor)
+		return f.Is(dep3.Origin) || f.Is(dep3.Forwarded) || f.Is(dep3.BugDebian) || f.Is(dep3.LastUpdate) || f.Is(dep3.AppliedUpstream) ||
+			!isCommit && (strings.EqualFold(f.Name, dep3.Description) || f.Is(dep3.OnlyFor))
 	})
 }
 
@@ -88,13 +89,13 @@ func (c *Change) readMessage(text string) {
 // readPage learns what it can from the text before a diff. Text of no known form is kept as the header.
 func (c *Change) readPage(text []byte, title string) {
 	clean := plaintext.Clean(string(text))
-	if !isPackaged(text) && c.readFacts(clean) {
+	if !isPackaged(text, false) && c.readFacts(clean) {
 		if strings.Contains(clean, " |\n") { // the page's tables were drawn in text, and the diff is a cell of one
 			c.Diff = cellBorder().ReplaceAll(c.Diff, []byte("$1"))
 		}
 		return
 	}
-	if at := strings.Index(clean, "\nFrom: "); title != "" && at >= 0 && !isPackaged(text) {
+	if at := strings.Index(clean, "\nFrom: "); title != "" && at >= 0 && !isPackaged(text, false) {
 		c.Subject = dep3.CleanSubject(title)
 		c.readMessage(clean[at:])
 		return

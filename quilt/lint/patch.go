@@ -31,7 +31,12 @@ func (l *linter) checkPatch(p *patch) error {
 		return err
 	}
 	p.Patch, p.header = parsed, dep3.Parse(parsed.Header)
-	p.report(parsed.Warnings...)
+	for _, warning := range parsed.Warnings {
+		if warning.Tag == "patch-ends-mid-line" {
+			warning.Severity = finding.Error
+		}
+		p.report(warning)
+	}
 	if l.format == quilt.SourceFormatQuilt {
 		p.report(quilt.DpkgObjections(parsed)...)
 	} else if only, found := p.header.Lookup(dep3.OnlyFor); found {
@@ -56,7 +61,7 @@ func (l *linter) checkFiles(p *patch) {
 			continue
 		}
 		if seen[name] {
-			p.report(finding.Warnf("patch-repeats-file", "the patch changes %s twice, which dpkg-source warns of", name).At(p.Name, f.Line).Remedyf("refresh the patch"))
+			p.report(finding.Errorf("patch-repeats-file", "dpkg-source refuses a patch that changes %s twice", name).At(p.Name, f.Line).Remedyf("refresh the patch"))
 		}
 		if seen[name] = true; strings.HasSuffix(f.OldName, ".dpkg-orig") {
 			p.report(finding.Errorf("dpkg-refuses-name", "dpkg-source refuses a file name that ends in .dpkg-orig").At(p.Name, f.Line))

@@ -167,7 +167,13 @@ func (c *call) letter(name string) (mail.Letter, error) {
 	if p == nil {
 		return mail.Letter{}, err
 	}
-	return mail.NewLetter(c.stack.Label(name), p, c.env("LOGNAME")), nil
+	filter := c.function("quilt_mail_patch_filter")
+	if filter == nil {
+		return mail.NewLetter(c.stack.Label(name), p, c.env("LOGNAME")), nil
+	}
+	filtered, err := filter(p.Bytes(), name)
+	header, body := mail.Split(string(filtered))
+	return mail.Letter{Patch: c.stack.Label(name), Header: header, Body: body}, err
 }
 
 func (c *call) deliver(o mail.Options, introduction string, letters []mail.Letter) error {
