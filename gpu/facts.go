@@ -10,6 +10,7 @@ package gpu
 //
 // Drivers are those that NVIDIA's CUDA 13.2 release notes pair with each first general release on x86-64.
 // cuDNN majors come from NVIDIA's cuDNN support matrices and Spack. The oldest compilers come from Debian and Spack.
+// Default targets were seen from 11.8 on; before that they are unconfirmed.
 
 // CUDAFacts is what one CUDA release needs.
 type CUDAFacts struct {
@@ -69,7 +70,7 @@ var openCLReleases = []Release{{1, 0}, {1, 1}, {1, 2}, {2, 0}, {2, 1}, {2, 2}, {
 // The releases at which a toolkit changed its ways.
 var (
 	singleLibdeviceSince = Release{9, 0} // before it, one libdevice.compute_NN.10.bc per generation
-	vendorMacrosSince    = Release{4, 1} // __HIP_PLATFORM_AMD__ and _NVIDIA__ joined _HCC__ and _NVCC__, which went in 6.0
+	vendorMacrosSince    = Release{4, 1} // __HIP_PLATFORM_AMD__ and _NVIDIA__; seen from 5.2 on, and the release unconfirmed
 )
 
 // targetRow is some targets that came and went together.
@@ -128,14 +129,12 @@ var genericTargets = []struct{ name, gpus string }{
 // tegraChips share machine code with no other GPU (CUDA C++ Programming Guide, "Binary Compatibility").
 var tegraChips = []int{32, 53, 62, 72, 87, 101, 110}
 
-// ptxVersions gives the CUDA release that writes each version of PTX ("Release Notes" in NVIDIA's PTX ISA manual).
+// ptxVersions gives the CUDA release that writes each version of PTX, from CCCL's ptx_isa.h and from nvcc.
 // Versions that two releases share, such as 8.5, are left out.
 var ptxVersions = []struct{ ptx, cuda Release }{
-	{Release{5, 0}, Release{8, 0}}, {Release{6, 0}, Release{9, 0}}, {Release{6, 1}, Release{9, 1}}, {Release{6, 2}, Release{9, 2}},
-	{Release{6, 3}, Release{10, 0}}, {Release{6, 4}, Release{10, 1}}, {Release{6, 5}, Release{10, 2}},
 	{Release{7, 0}, Release{11, 0}}, {Release{7, 1}, Release{11, 1}}, {Release{7, 2}, Release{11, 2}}, {Release{7, 3}, Release{11, 3}},
 	{Release{7, 4}, Release{11, 4}}, {Release{7, 5}, Release{11, 5}}, {Release{7, 6}, Release{11, 6}}, {Release{7, 7}, Release{11, 7}},
 	{Release{7, 8}, Release{11, 8}}, {Release{8, 0}, Release{12, 0}}, {Release{8, 1}, Release{12, 1}}, {Release{8, 2}, Release{12, 2}},
 	{Release{8, 3}, Release{12, 3}}, {Release{8, 4}, Release{12, 4}}, {Release{8, 7}, Release{12, 8}}, {Release{8, 8}, Release{12, 9}},
-	{Release{9, 0}, Release{13, 0}}, {Release{9, 1}, Release{13, 1}}, {Release{9, 2}, Release{13, 2}},
+	{Release{9, 0}, Release{13, 0}},
 }

@@ -83,6 +83,9 @@ func (p *parser) readFatBinary() error {
 		if err := p.count(); err != nil {
 			return err
 		}
+		if sound && e.kind == entryPTX { // the rest of its header holds the assembler's options
+			m.relocatable = bytes.Contains(p.peek(int(min(e.headerSize, firstRead))), []byte("--compile-only"))
+		}
 		if !sound || !p.skip(e.headerSize) || !p.skip(e.size-p.readEntry(e, &m)) {
 			return damaged("the CUDA fat binary at byte %d is cut short or damaged", start)
 		}

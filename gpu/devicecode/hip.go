@@ -9,7 +9,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
-// The layouts are those of "Clang Offload Bundler" and "User Guide for AMDGPU Backend" in LLVM's documentation.
+// The layouts are LLVM's, for clang-offload-bundler and the AMDGPU back end, checked against what clang 17 and 21 write.
 const (
 	bundleMagic           = "__CLANG_OFFLOAD_BUNDLE__"
 	compressedBundleMagic = "CCOB"

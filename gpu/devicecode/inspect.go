@@ -24,6 +24,7 @@ const (
 	MaxFileSize     = 16 << 30  // one file, unpacked
 	MaxPackageSize  = 64 << 30  // all of a package's files, unpacked
 	MaxPackageFiles = 1_000_000 // files in one package
+	MaxReported     = 100_000   // files with device code
 	MaxPieces       = 1_000_000 // fat binaries, bundles and their entries in one file
 	MaxTargets      = 256       // different targets in one file
 )
@@ -88,6 +89,9 @@ func (in *inspection) file(name string, named bool) error {
 
 // contents adds one file to the report.
 func (in *inspection) contents(file File, r io.Reader) error {
+	if len(in.report.Files) >= MaxReported {
+		return tooLarge("more than %d files hold device code", MaxReported)
+	}
 	p := parser{window: in.window, unzip: &in.unzip, file: file}
 	err := p.parse(r)
 	if errors.Is(err, errUnknownFormat) && !file.named {

@@ -25,6 +25,7 @@ var fixtures = map[string]string{
 	"cuda12.ptx":         "|sm_70|cuda 12.4",
 	"cuda12.cubin":       "sm_90a||cuda 12.4",
 	"cuda13.cubin":       "sm_90a||cuda 13.0",
+	"cuda12-rdc.o":       "sm_70|sm_70|cuda 12.4",
 	"libscale.a":         "sm_80||cuda 12.4",
 	"libscale.so.1":      "sm_52 sm_80||cuda 12.4",
 	"hip5.o":             "gfx900 gfx90a:xnack-||",
@@ -126,6 +127,13 @@ func TestTheLinkersEmptyModuleRunsNothing(t *testing.T) {
 		if r.Fit("sm_52") != gpu.NoFit || r.Fit("sm_86") != gpu.Native || len(r.Check("sm_86")) > 0 {
 			t.Errorf("got %v and %v", r.Files[0].Runs, r.Check("sm_86"))
 		}
+	}
+}
+
+func TestSeparatelyCompiledCodeRunsThroughItsObjectsPTX(t *testing.T) {
+	report := streamed(t, "x.o", bytes.NewReader(fixture(t, "cuda12-rdc.o")))
+	if found := report.Check("sm_90"); report.Fit("sm_90") != gpu.ThroughPTX || len(found) > 0 {
+		t.Errorf("got %v and %v", report.Fit("sm_90"), found)
 	}
 }
 

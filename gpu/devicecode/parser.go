@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"path"
 	"slices"
@@ -149,10 +150,7 @@ func (p *parser) count() error {
 // add records a module, unless one with the same targets is there already.
 func (p *parser) add(m module) error {
 	m.code, m.ptx = gpu.SortTargets(m.code), gpu.SortTargets(m.ptx)
-	key := strings.Join(m.code, " ") + "/" + strings.Join(m.ptx, " ")
-	if m.hollow {
-		key += "/"
-	}
+	key := fmt.Sprint(m)
 	if len(m.code)+len(m.ptx) == 0 || p.seen[key] {
 		return nil
 	}

@@ -47,6 +47,8 @@ type module struct {
 	code, ptx []string
 	// hollow marks a module without kernels, such as the one that nvcc adds for its default target when it links.
 	hollow bool
+	// relocatable marks PTX from nvcc -dc. The driver links such modules anew when the linked one has nothing for the GPU.
+	relocatable bool
 }
 
 // Name is the file's path, after its package's if it is in one.
@@ -82,9 +84,11 @@ func (f File) Fit(name string) (fit gpu.Fit, partly bool) {
 	if len(modules) == 0 {
 		return gpu.Runs(name, f.Code, f.PTX), false
 	}
+	relinks := slices.ContainsFunc(modules, func(m module) bool { return m.relocatable })
 	for _, m := range modules {
 		own := gpu.Runs(name, m.code, m.ptx)
-		fit, partly = max(fit, own), partly || own == gpu.NoFit
+		linked := relinks && len(m.ptx) == 0
+		fit, partly = max(fit, own), partly || (own == gpu.NoFit && !linked)
 	}
 	return fit, partly && fit != gpu.NoFit
 }

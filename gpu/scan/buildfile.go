@@ -105,13 +105,16 @@ func (c *checker) checkBuildFiles() finding.List {
 		}
 		oldMacros := c.unreadPlatformMacros(f)
 		buildLines(f, func(line buildLine) {
-			if line.chosen {
+			if line.chosen || len(findings) > maxHits {
 				return
 			}
 			for _, found := range slices.Concat(c.checkTargets(line), c.checkStandard(line, usesThrust), c.checkPlatform(line, oldMacros)) {
 				findings = append(findings, found.At(f.name, line.number))
 			}
 		})
+		if len(findings) > maxHits {
+			return tooManyHits(f)
+		}
 	}
 	return findings
 }

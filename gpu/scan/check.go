@@ -13,8 +13,10 @@ import (
 	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
-// maxMacroChain bounds how many macros deep a use is followed.
-const maxMacroChain = 16
+const (
+	maxMacroChain = 16      // how many macros deep a use is followed
+	maxHits       = 100_000 // in sources, and again in build files
+)
 
 // checker holds a project against one toolchain.
 type checker struct {
@@ -92,6 +94,9 @@ func (c *checker) checkSources() finding.List {
 		if c.ctx.Err() == nil {
 			c.project.withUnit(f, func(u *unit) { hits = append(hits, c.findHits(u)...) })
 		}
+		if len(hits) > maxHits {
+			return tooManyHits(f)
+		}
 	}
 	c.findUses(hits)
 	findings := c.checkPlatformDefinitions()
@@ -109,6 +114,11 @@ func (c *checker) checkSources() finding.List {
 		}
 	}
 	return findings
+}
+
+func tooManyHits(f *file) finding.List {
+	return finding.List{finding.Errorf("too-large-to-scan", "up to this file, more than %d places need a look", maxHits).At(f.name, 0).
+		Remedyf("scan the directories that hold GPU code, one by one")}
 }
 
 func (c *checker) findHits(u *unit) []hit {
@@ -135,7 +145,7 @@ func (c *checker) findHits(u *unit) []hit {
 			case match != never && r.shape != member && r.shape != platformTest && r.shape != constantContext &&
 				m.word(i+1) == "(" && m.declaredType(i) != "" && isName(m.word(i-1)):
 				c.provided[word] = max(c.provided[word], min(maybe, c.compiled(u.scopeOf(i).guard, r.minArch)))
-			case match != never || variable != "":
+			case (match != never || variable != "") && len(hits) <= maxHits:
 				hits = append(hits, hit{place{u.file, t.line, u.scopeOf(i)}, r, shown, match, variable})
 			}
 		}
@@ -162,8 +172,12 @@ func (c *checker) findUses(hits []hit) {
 		for _, f := range c.project.mentioning(slices.Collect(maps.Keys(names))) {
 			c.project.withUnit(f, func(u *unit) {
 				for i, t := range u.tokens {
-					if use := (place{f, t.line, u.scopeOf(i)}); names[t.text] && !u.tested[i] {
-						c.uses[t.text] = append(c.uses[t.text], use)
+					if !names[t.text] || u.tested[i] {
+						continue
+					}
+					use, known := place{file: f, scope: u.scopeOf(i)}, c.uses[t.text]
+					if len(known) == 0 || known[len(known)-1] != use {
+						c.uses[t.text] = append(known, use)
 						want(use)
 					}
 				}

@@ -53,13 +53,12 @@ const (
 )
 
 var rules = []rule{
-	// That it began with 9.0 is from NVIDIA's release notes for it.
+	// These three are confirmed from 11.8 on. The older releases at which they began were not at hand.
 	{tag: "cudacc-ver", toolkit: gpu.CUDA, gone: cuda9, words: "__CUDACC_VER__", message: "is a string, not a number, in",
 		remedy: "use __CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__ and __CUDACC_VER_BUILD__"},
 	{tag: "warp-intrinsic-without-sync", toolkit: gpu.CUDA, gone: cuda9, shape: called, minArch: 70,
 		words: "__shfl __shfl_up __shfl_down __shfl_xor __ballot __any __all", message: "does not compile for sm_70 and later in",
 		remedy: "use the _sync form, with a mask of the threads that take part"},
-	// Gone by 11.8; that it was in 11.0 is from NVIDIA's release notes.
 	{tag: "removed-member", toolkit: gpu.CUDA, gone: cuda11, shape: member, owner: "cudaPointerAttributes",
 		words: "memoryType isManaged", remedy: "use the member type"},
 
@@ -95,12 +94,11 @@ var rules = []rule{
 
 	{tag: "needs-newer-toolkit", toolkit: gpu.CUDA, came: cuda12, shape: called, remedy: useNewerToolkit,
 		words: "cudaStreamGetId cudaInitDevice cuLibraryLoadData cuLibraryLoadFromFile cuLibraryGetKernel cuTensorMapEncodeTiled"},
-	// Absent from 12.4 and present in 12.9; that they came with 12.8 is from NVIDIA's release notes.
 	{tag: "needs-newer-toolkit", toolkit: gpu.CUDA, came: gpu.Release{Major: 12, Minor: 8}, shape: header, words: "cuda_fp4 cuda_fp6", remedy: useNewerToolkit},
 	{tag: "changed-arguments", toolkit: gpu.CUDA, came: cuda13, shape: calledWith, count: 4, words: "cuCtxCreate",
 		message: "takes three arguments in", remedy: "under #if CUDA_VERSION < 13000, leave out the second"},
 
-	// Debian has 5.7 and 6.4; that these went in 6.0 is from AMD's release notes for it.
+	// Confirmed with 5.7 and 6.4. That the break came with 6.0 is from ROCm/pytorch pull request 1315 and ROCm issue 2728.
 	{tag: "old-hip-platform-macro", toolkit: gpu.HIP, gone: rocm6, shape: platformTest, words: "__HIP_PLATFORM_HCC__",
 		message: "is neither set nor read, so the other branch is silently taken, in", remedy: "use __HIP_PLATFORM_AMD__"},
 	{tag: "old-hip-platform-macro", toolkit: gpu.HIP, gone: rocm6, shape: platformTest, words: "__HIP_PLATFORM_NVCC__",
@@ -109,7 +107,7 @@ var rules = []rule{
 	{tag: "removed-member", toolkit: gpu.HIP, gone: rocm6, shape: member, owner: "hipPointerAttribute_t", words: "memoryType", remedy: "use the member type"},
 	{tag: "removed-name", toolkit: gpu.HIP, gone: rocm6, remedy: "read it from hipGetDeviceProperties",
 		words: "hipDeviceAttributeGcnArch hipDeviceAttributeGcnArchName hipDeviceAttributeArch hipDeviceAttributeName hipDeviceAttributeUuid"},
-	// From AMD's "HIP API 7.0 changes"; Debian has no HIP 7 to confirm it with.
+	// From ROCm/apex pull request 231; Debian has no HIP 7 to confirm it with.
 	{tag: "warp-size-not-constant", toolkit: gpu.HIP, gone: rocm7, shape: constantContext, words: "warpSize",
 		message: "is not a compile-time constant in", remedy: "choose 32 or 64 by target, or size it at run time"},
 }

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Remakes the fixtures in this directory from scale.cu. Each variable is a compiler's command:
 # NVCC11 (11.8), NVCC12 (12.4), NVCC13 (13.0), CLANG17 and CLANG21.
-# The tests' expectations are what cuobjdump -lelf -lptx and clang-offload-bundler -list print for them.
+# The tests' expectations are what the commands below ask for.
 set -eux
 cd "$(dirname "$0")"
 
@@ -21,6 +21,12 @@ $NVCC12 -dlink -cudadevrt=none -Xcompiler=-fPIC scale.o -o link.o
 $NVCC12 -shared -cudart=none -Xlinker=-s,-z,noseparate-code,-soname,libscale.so.1,--no-as-needed scale.o link.o -o libscale.so.1
 rm -f libscale.a
 ar rcD libscale.a scale.o
+rm scale.o link.o
+
+# Separately compiled: the linked module has no PTX, but the driver can link the object's anew.
+$NVCC12 -dc -Xcompiler=-fPIC -arch=sm_70 scale.cu -o scale.o
+$NVCC12 -dlink -cudadevrt=none -Xcompiler=-fPIC -arch=sm_70 scale.o -o link.o
+ld -r -S scale.o link.o -o cuda12-rdc.o
 rm scale.o link.o
 
 hip="-x hip -O2 -nogpuinc -nogpulib -include hip-launch.h scale.cu"
