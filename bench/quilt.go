@@ -10,11 +10,11 @@ import (
 func init() { topics["quilt"] = benchQuilt }
 
 func benchQuilt(s *session) {
-	real := []string{"hdparm", "openssh", "glibc"}
+	packages := []string{"hdparm", "openssh", "glibc"}
 	if s.heavy {
-		real = append(real, "linux")
+		packages = append(packages, "linux")
 	}
-	for _, name := range real {
+	for _, name := range packages {
 		newStackBench(s, name, func(dir string) {
 			s.runOnce(job{command: []string{"dpkg-source", "--no-check", "--no-copy", "--skip-patches", "-x", s.source(name + "/trixie"), dir}})
 		}).run()
@@ -57,41 +57,36 @@ func (b *stackBench) clean() string { return b.tree + ".clean" }
 // Scripts that bring the tree into a known state from any other.
 const (
 	stackPopped = `$GPUDEB pop -aqf >/dev/null 2>&1 || test $? = 2; `
+	stackFresh  = stackPopped + `rm -rf .pc; `
 	stackPushed = `$GPUDEB push -aq >/dev/null 2>&1 || test $? = 2; `
-	stackReset  = stackPopped + `diff -rq debian/patches "$PWD.patches" >/dev/null || { rm -r debian/patches; cp -a "$PWD.patches" debian/patches; }; `
+	stackReset  = stackFresh + `diff -rq debian/patches "$PWD.patches" >/dev/null || { rm -r debian/patches; cp -a "$PWD.patches" debian/patches; }; `
 	// stackEdited leaves the top patch with a change to refresh.
 	stackEdited = stackPushed + `file=$($GPUDEB files | sed -n 1p); echo "/* $RANDOM */" >>"$file"`
 )
 
 // on times a command after a script. Both programs get Debian's usual settings.
 func (b *stackBench) on(prepare string, runs int, command ...string) timing {
-	return b.time(b.job(prepare, runs, command))
-}
-
-func (b *stackBench) job(prepare string, runs int, command []string) job {
-	return job{dir: b.tree, prepare: prepare, runs: runs, command: command, env: []string{
+	return b.time(job{dir: b.tree, prepare: prepare, runs: runs, command: command, env: []string{
 		"QUILTRC=-", "QUILT_PATCHES=debian/patches", "QUILT_REFRESH_ARGS=-p ab --no-timestamps --no-index", "GIT_CEILING_DIRECTORIES=" + b.dir,
-	}}
+	}})
 }
 
 func (b *stackBench) run() {
 	long := len(b.patches) > 1000
 	runs := map[bool]int{false: 9, true: 3}[long]
 	// versus times one of our commands, and quilt's way to do the same if that takes less than minutes.
-	versus := func(name, ourState, quiltState, quiltScript string, withQuilt bool) timing {
-		ours := b.on(ourState, runs, append([]string{b.gpudeb}, strings.Fields(name)...)...)
+	versus := func(name, state, quiltScript string, withQuilt bool) {
+		ours := b.on(state, runs, append([]string{b.gpudeb}, strings.Fields(name)...)...)
 		if withQuilt || b.heavy {
-			b.compare(b.name+": `"+name+"`", ours, "quilt", b.on(quiltState, 1, script(quiltScript)...))
+			b.compare(b.name+": `"+name+"`", ours, "quilt", b.on(state, 1, script(quiltScript)...))
 		} else {
 			b.report(b.name+": `"+name+"`", ours)
 		}
-		return ours
 	}
-	b.compare(b.name+": `push -a`", b.on(stackPopped, runs, b.gpudeb, "push", "-a"), "git apply", b.gitApply(runs))
-	versus("push -a", stackPopped, stackPopped, "quilt push -a", !long)
-	b.on(stackPopped, 1, "true")
-	versus("pop -a", stackPushed, stackPushed, "quilt pop -a", !long)
-	versus("push -a --refresh", stackReset, stackReset, "while quilt push; do quilt refresh; done", len(b.patches) <= 100)
+	b.compare(b.name+": `push -a`", b.on(stackFresh, runs, b.gpudeb, "push", "-a"), "git apply", b.gitApply(runs))
+	versus("push -a", stackFresh, "quilt push -a", !long)
+	versus("pop -a", stackPushed, "quilt pop -a", !long)
+	versus("push -a --refresh", stackReset, "while quilt push; do quilt refresh; done", len(b.patches) <= 100)
 	b.on(stackReset+stackPushed, 1, "true")
 	for _, command := range []string{"top", "series"} {
 		b.compare(b.name+": `"+command+"`", b.on("", 15, b.gpudeb, command), "quilt", b.on("", map[bool]int{false: 5, true: 1}[long], "quilt", command))
@@ -103,7 +98,7 @@ func (b *stackBench) run() {
 
 // gitApply times git on the whole series. It keeps no backups, so they are worked out afterwards to pop with.
 func (b *stackBench) gitApply(runs int) timing {
-	const undo = `$GPUDEB init --rebuild >/dev/null; ` + stackPopped
+	const undo = `$GPUDEB init --rebuild >/dev/null; ` + stackFresh
 	defer b.on(undo, 1, "true")
 	return b.on(undo, runs, append([]string{"git", "apply", "--whitespace=nowarn"}, b.patches...)...)
 }

@@ -22,7 +22,7 @@ const (
 	marksSuffix   = "~gpudeb"  // after a patch's name: see marks
 )
 
-// FormatVersion is that of the .pc directories that quilt has written since 2004.
+// FormatVersion is that of the .pc directories that quilt and dpkg-source write.
 const FormatVersion = "2"
 
 func (s *Stack) pc(name string) string { return s.options.PC + "/" + name }

@@ -167,10 +167,10 @@ func (s *Stack) recorded(i int) (patches.Tree, error) {
 	}{{DefaultFuzz, patches.NoMerge}, {0, patches.MergeMarkers}, {1 << 10, patches.NoMerge}} {
 		options.Fuzz, options.Merge = attempt.fuzz, attempt.merge
 		result, err := patches.Apply(p, tree.Base, options)
-		if finding.From(err) != nil {
-			break
-		} else if err != nil {
+		if err != nil && finding.From(err) == nil {
 			return nil, err
+		} else if result == nil {
+			break
 		}
 		if best == nil || result.OK() {
 			best = result.Changes

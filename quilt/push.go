@@ -21,6 +21,8 @@ type PushOptions struct {
 	Force bool
 	// Rejects writes the failed hunks to NAME.rej, even when the patch stays off.
 	Rejects bool
+	// Timestamp writes quilt's .timestamp even where quilt can do without it. It costs a tenth of a push.
+	Timestamp bool
 }
 
 // Pushed is the outcome of trying a patch.
@@ -56,7 +58,7 @@ func (s *Stack) Push(options PushOptions) (*Pushed, error) {
 		if pushed.Problems != nil && !options.Force {
 			return nil
 		}
-		return s.pushChanges(changes, pushed.Problems != nil && !pushed.Missing, needsStamp(pushed))
+		return s.pushChanges(changes, pushed.Problems != nil && !pushed.Missing, needsStamp(pushed, options))
 	})
 	if refused := finding.From(err); refused != nil {
 		pushed.Problems = finding.List{refused[0].At(s.PatchFile(entry.Name), 0)}
@@ -71,10 +73,10 @@ func (s *Stack) Push(options PushOptions) (*Pushed, error) {
 }
 
 // needsStamp reports whether to write the file that makes quilt's pop trust times. Without it, as after dpkg-source,
-// quilt compares contents, which is safer. But that fails on git's copies, and on more than the usual fuzz.
-func needsStamp(pushed *Pushed) bool {
+// quilt compares contents. But that fails on git's copies, and on more than the usual fuzz.
+func needsStamp(pushed *Pushed, options PushOptions) bool {
 	moves := func(f *patches.File) bool { return f.Copy || f.Rename }
-	return pushed.Problems == nil && (pushed.Result.Fuzzy() || slices.ContainsFunc(pushed.Patch.Files, moves))
+	return pushed.Problems == nil && (options.Timestamp || pushed.Result.Fuzzy() || slices.ContainsFunc(pushed.Patch.Files, moves))
 }
 
 func (s *Stack) nextEntry() (Entry, error) {

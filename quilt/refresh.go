@@ -3,6 +3,7 @@ package quilt
 import (
 	"bytes"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -109,20 +110,27 @@ func (s *Stack) render(name string, c *Comparison, options RefreshOptions) (*Ref
 	return &Refreshed{Rendered: *rendered}, nil
 }
 
-// usableParts returns the old patch for its header and prose. Where it has parts that a refresh must drop,
-// because they are damaged or binary, the whole file is kept in .pc.
+// usableParts returns the old patch for its header and prose. Where a refresh must drop parts of it that no .rej
+// file holds, because they are damaged, binary or for a missing file, the whole text is kept in .pc.
 func (s *Stack) usableParts(name string) (*patches.Patch, error) {
 	p, err := s.Patch(name)
-	if p == nil || err == nil && !slices.ContainsFunc(p.Files, func(f *patches.File) bool { return f.Binary }) {
-		return p, err
+	if p == nil {
+		return nil, err
+	}
+	strip := s.series.Entry(name).Strip
+	unapplied := func(f *patches.File) bool { return f.Binary || !s.Tracks(name, path.Clean(f.Target(strip))) }
+	if err == nil && (!s.NeedsRefresh(name) || !slices.ContainsFunc(p.Files, unapplied)) {
+		return p, nil
+	}
+	usable := *p
+	if err != nil {
+		usable.Trailer = nil
 	}
 	dir, err := s.tree.NewRescueDir()
 	if err != nil {
 		return nil, err
 	}
-	s.notes = append(s.notes, finding.Warnf("patch-kept", "Parts of patch %s could not be applied; its old text is kept in %s", s.Label(name), dir))
-	usable := *p
-	usable.Trailer = nil
+	s.notes = append(s.notes, finding.Warnf("patch-kept", "Parts of patch %s were not applied; its old text is kept in %s", s.Label(name), dir))
 	return &usable, s.tree.Write(dir+"/patch", stage.File{Data: p.Bytes(), Sync: true})
 }
 

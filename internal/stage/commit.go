@@ -44,7 +44,7 @@ func (t *Tree) Commit() error {
 		return err
 	}
 	// The change is final. What cannot be cleared away now is left to the next Open.
-	_ = parallel.EachOn(waiters, p.trash, func(b build) error {
+	_ = parallel.EachOn(waiters, p.splitTrash(p.trash), func(b build) error {
 		return t.do(func() error { return removeKnown(t.work(b.slot), b.node, p.wanted) })
 	})
 	_ = t.do(func() error { return os.RemoveAll(t.work("")) })
@@ -59,8 +59,10 @@ func (p *plan) run() error {
 		return err
 	}
 	p.now = work.ModTime().Add(-time.Microsecond) // see File.Stamp
+	trunks, branches := splitBuilds(p.builds)
 	for _, step := range []func() error{
-		func() error { return parallel.Each(p.builds, p.buildAll) },
+		func() error { return p.buildAll(trunks) },
+		func() error { return parallel.Each(branches, p.buildAll) },
 		func() error { return parallel.EachOn(waiters, p.synced, p.build) },
 		func() error { return parallel.Each(p.changed, checkUnchanged) },
 		func() error { return t.writeJournal(&p.journal, p.now) },

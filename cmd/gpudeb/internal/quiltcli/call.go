@@ -159,7 +159,7 @@ func (c *call) release() error {
 
 func (c *call) tellNotes() {
 	for _, note := range c.stack.Notes() {
-		if note.Tag != "edits-kept" || !c.quietRescue || c.explains() {
+		if expected := note.Tag == "patch-kept" || note.Tag == "edits-kept" && c.quietRescue; !expected || c.explains() {
 			c.tell(note)
 		}
 	}

@@ -96,7 +96,7 @@ func (c *call) parse(given []string) (help bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	c.args = append(defaults, given...)
+	c.args = slices.Concat(defaults, given)
 	if c.command.ownArguments {
 		return slices.Equal(given, []string{"-h"}) || slices.Equal(given, []string{"--help"}), nil
 	}

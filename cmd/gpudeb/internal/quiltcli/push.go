@@ -63,6 +63,7 @@ func push(c *call) error {
 	if err := s.CheckPush(count); err != nil {
 		return err
 	}
+	p.options.Timestamp = count < manyPatches
 	if err := c.repeat(count, s.ReadAheadToPush, p.pushOne); err != nil {
 		return err
 	}

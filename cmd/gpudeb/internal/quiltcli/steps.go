@@ -59,10 +59,10 @@ func (c *call) repeat(count int, prepare func(int), step func() error) error {
 
 // prepareMemory sets the runtime up for pushing or popping many patches.
 func prepareMemory() {
-	// Faulting in small pages is a tenth of such a run. A block that is freed untouched becomes the heap.
-	_ = unix.Madvise(make([]byte, 32<<20), unix.MADV_HUGEPAGE)
-	runtime.GC()
 	// Nearly everything stays in use until the commit, so collecting early gains nothing.
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(150 << 20)
+	// Faulting in small pages is a tenth of such a run. A block that is freed untouched becomes the heap.
+	_ = unix.Madvise(make([]byte, 32<<20), unix.MADV_HUGEPAGE)
+	runtime.GC()
 }
