@@ -12,7 +12,8 @@ type Edit struct{ Old, OldEnd, New, NewEnd int }
 // Edits returns the changes that turn before into after, in order and never touching each other.
 // They are the fewest possible, except for large unlike inputs, where time is bounded instead.
 func Edits(before, after [][]byte) []Edit {
-	return editsWithin(before, after, max(len(before), len(after)), false)
+	const margin = 100
+	return editsWithin(before, after, margin, false)
 }
 
 // editsWithin is Edits where a change may slide at most margin lines into the common start and end.

@@ -35,6 +35,7 @@ Example:
 			mode("dry-run", "give every patch its verdict, and change nothing"),
 			&cli.StringFlag{Name: "history", Usage: "also look for the patches in upstream's git repository at `DIR`", TakesFile: true},
 			&cli.StringFlag{Name: "upstream-version", Usage: "the new release's `VERSION`, if its name does not say"},
+			mode("drop-likely", "drop each likely-upstream patch instead of stopping at it"),
 			mode("continue", "keep the waiting patch as the tree now has it, and go on"),
 			mode("skip", "drop the waiting patch, and go on"),
 			mode("abort", "put the tree back as it was before the rebase"),
@@ -76,7 +77,7 @@ func runRebase(c *cli.Context) error {
 	var progress display
 	options := rebase.Options{
 		Upstream: c.Args().First(), Version: c.String("upstream-version"), History: c.String("history"),
-		Author: changelog.Author(os.Getenv), Progress: progress.sink("rebase"),
+		DropLikely: c.Bool("drop-likely"), Author: changelog.Author(os.Getenv), Progress: progress.sink("rebase"),
 	}
 	if cache, err := cacheDir(); err == nil {
 		options.RescueDir = filepath.Join(cache, "rescued")

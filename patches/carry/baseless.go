@@ -98,11 +98,17 @@ func (c *carrier) makeUpContent(f *patches.File, how patches.Options, name strin
 	done, offset := 0, 0
 	for i := range f.Hunks {
 		before, after, line := f.Sides(i, how)
-		m := bestMatch(t.lines, done, line+offset, before, after)
-		if rival := bestMatch(without(t.lines, m), 0, line+offset, before, after); m.cost > 0 && m.shared > 0 && rival.cost <= m.cost && rival.shared > 0 {
-			c.obstaclef("hunk %d fits %s equally well at lines %d and %d", i+1, name, m.first+1, rival.first+1)
-		} else if len(data) > 0 && 2*m.shared < len(m.side) || len(m.side) == 0 && len(data) > 0 {
+		near := line + offset
+		m := match{side: before, first: near - 1, end: near - 1 + len(before), shared: len(before)}
+		if m.first < done || !t.matches(keysOf(before), m.first) || t.matches(keysOf(after), m.first) {
+			m = bestMatch(t.lines, done, near, before, after)
+		}
+		if len(data) > 0 && (2*m.shared < len(m.side) || len(m.side) == 0) {
 			c.obstaclef("hunk %d has little in common with %s", i+1, name)
+		} else if m.cost > 0 && m.shared > 0 {
+			if rival := bestMatch(without(t.lines, m), 0, near, before, after); rival.cost <= m.cost && rival.shared > 0 {
+				c.obstaclef("hunk %d fits %s equally well at lines %d and %d", i+1, name, m.first+1, rival.first+1)
+			}
 		}
 		m.widen(t.lines, done, before, after)
 		olds, news = append(olds, splice{m.first, m.end, before}), append(news, splice{m.first, m.end, after})

@@ -3,7 +3,6 @@ package carry
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -118,7 +117,12 @@ func TestALookAlikeFunctionNeverGetsTheEdit(t *testing.T) {
 
 type release struct{ patches.MapTree }
 
-func (r release) List() ([]string, error) { return slices.Sorted(maps.Keys(r.MapTree)), nil }
+func (r release) Scan(visit func(string, []byte)) error {
+	for name, blob := range r.MapTree {
+		visit(name, blob.Data)
+	}
+	return nil
+}
 
 func TestWholeReleases(t *testing.T) {
 	const (

@@ -16,6 +16,7 @@ type change struct {
 // pairRenames drops what changes nothing, and joins a removed file to the added one that has most of its lines.
 func pairRenames(changes []patches.Change) (paired []change) {
 	taken := map[string]bool{}
+	tries := 10_000 // after which only equal files are paired
 	for _, gone := range changes {
 		if gone.New != nil || len(gone.Old.Content()) == 0 {
 			continue
@@ -28,7 +29,7 @@ func pairRenames(changes []patches.Change) (paired []change) {
 			if old == nil {
 				old = newText(gone.Old.Data)
 			}
-			if mostlySame(old, added.New.Data) {
+			if tries--; bytes.Equal(old.data, added.New.Data) || tries > 0 && mostlySame(old, added.New.Data) {
 				paired = append(paired, change{patches.Change{Name: gone.Name, Old: gone.Old, New: added.New}, added.Name})
 				taken[gone.Name], taken[added.Name] = true, true
 				break

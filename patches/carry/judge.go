@@ -137,7 +137,7 @@ func (f *file) place(e *edit, s spot, t *target) {
 // followElsewhere looks for a group's lines, with all their context, in the other files that have gained them.
 func (c *carrier) followElsewhere(f *file, group []*edit) error {
 	first, last := group[0], group[len(group)-1]
-	names, err := c.Survey.gainers(slices.Concat(f.base.around(first.Old, last.OldEnd, contextLines), f.theirs.keys[first.New:last.NewEnd]))
+	names, err := c.Survey.gainers(slices.Concat(f.base.around(first.Old, last.OldEnd, contextLines), f.theirs.keys[first.New:last.NewEnd]), f.target.name)
 	if err != nil {
 		return err
 	}
@@ -148,9 +148,6 @@ func (c *carrier) followElsewhere(f *file, group []*edit) error {
 		t, err := c.open(name)
 		if err != nil {
 			return err
-		}
-		if t == f.target {
-			continue
 		}
 		if first.state == present && slices.ContainsFunc(f.base.keys[first.Old:last.OldEnd], func(key []byte) bool { return f.vanishes(key) && t.text.has(key) }) {
 			first.state, movedTo = stuck, name

@@ -68,7 +68,7 @@ func (c *carrier) homes(f *file) ([]*text, error) {
 			}
 		}
 	}
-	names, err := c.Survey.gainers(lost)
+	names, err := c.Survey.gainers(lost, f.target.name)
 	if err != nil || len(names) == 0 {
 		return homes, err
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 )
 
+const shortestName = 3
+
 // checkNames objects to a merge that uses a name the old release had and the new one has not.
 func (c *carrier) checkNames() error {
 	for _, f := range c.files {
@@ -22,10 +24,7 @@ func (c *carrier) checkNames() error {
 		}
 		for _, name := range slices.Sorted(maps.Keys(used)) {
 			e := used[name]
-			if slices.ContainsFunc(c.order, func(t *target) bool { return (t == e.target || t.source != nil) && hasName(t.text.data, name) }) {
-				continue
-			}
-			gone, err := c.Survey.removed(name, f.base.data)
+			gone, err := c.Survey.removed(name, f.base.data, e.target.text.data)
 			if err != nil {
 				return err
 			}
@@ -60,7 +59,7 @@ func names(keys [][]byte) iter.Seq[[]byte] {
 			var code []byte
 			code, inComment = withoutProse(key, inComment)
 			for token := range tokens(code) {
-				if len(token) >= 3 && token[0] > '9' && !yield(token) {
+				if len(token) >= shortestName && token[0] > '9' && !yield(token) {
 					return
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"slices"
+	"unsafe"
 
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -34,11 +35,13 @@ func (t *text) where(key []byte) []int {
 		t.index = make(map[string][]int, len(t.keys))
 		numbers := make([]int, len(t.keys))
 		for i, key := range t.keys {
-			if earlier, seen := t.index[string(key)]; seen {
-				t.index[string(key)] = append(earlier, i)
+			// The map's key shares the file's memory, which is never changed.
+			shared := unsafe.String(unsafe.SliceData(key), len(key))
+			if earlier, seen := t.index[shared]; seen {
+				t.index[shared] = append(earlier, i)
 			} else {
 				numbers[i] = i
-				t.index[string(key)] = numbers[i : i+1 : i+1]
+				t.index[shared] = numbers[i : i+1 : i+1]
 			}
 		}
 	}

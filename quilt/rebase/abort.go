@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -72,12 +71,11 @@ func editedSinceStop(t *stage.Tree) (names []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = walkFiles(t.Dir(), []string{".pc"}, func(name string, info fs.FileInfo) {
-		if info.ModTime().After(stopped.ModTime()) {
-			names = append(names, name)
-		}
-	})
-	return names, err
+	names, err = listFiles(t.Dir(), ".pc")
+	return slices.DeleteFunc(names, func(name string) bool {
+		info, err := os.Lstat(filepath.Join(t.Dir(), name))
+		return err != nil || !info.ModTime().After(stopped.ModTime())
+	}), err
 }
 
 // restoreDebian makes debian/ equal to the old tree's copy, and returns the regular files that this replaces.

@@ -19,6 +19,7 @@ func ExampleDryRun() {
 	err = os.CopyFS(dir, fstest.MapFS{
 		"old/greeting":                  file("Hullo\n"),
 		"old/debian/changelog":          file("demo (1.0-1) unstable; urgency=medium\n\n  * New.\n\n -- Test Maintainer <test@example.org>  Mon, 01 Jan 2024 00:00:00 +0000\n"),
+		"old/debian/source/format":      file("3.0 (quilt)\n"),
 		"old/debian/patches/series":     file("typo.patch\n"),
 		"old/debian/patches/typo.patch": file("--- a/greeting\n+++ b/greeting\n@@ -1 +1 @@\n-Hullo\n+Hello\n"),
 		"demo-1.1/greeting":             file("Hello\nworld\n"),

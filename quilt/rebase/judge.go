@@ -178,7 +178,7 @@ func sameResult(a, b []patches.Change) bool {
 
 // record acts on a decision about the stack's next patch.
 func (d *decision) record(s *quilt.Stack, p oldPatch) error {
-	if d.Verdict == Upstream {
+	if d.dropped() {
 		return remove(s, p.Name)
 	}
 	if err := s.PushChanges(d.changes, d.Verdict.NeedsPerson()); err != nil {

@@ -80,11 +80,13 @@ type Options struct {
 	Version  string // upstream's version; the default comes from the name of Upstream
 	History  string // a git repository of upstream's, or ""
 
-	Author    string    // of the changelog entry; the default is that of the newest one
-	Now       time.Time // of the changelog entry; the default is the present
-	RescueDir string    // where Abort keeps what a person did during the rebase; the default is for temporary files
-	Progress  progress.Sink
-	Fault     func() error // as in quilt.Options
+	// DropLikely drops each LikelyUpstream patch from now on, instead of stopping at it.
+	DropLikely bool
+	Author     string    // of the changelog entry; the default is that of the newest one
+	Now        time.Time // of the changelog entry; the default is the present
+	RescueDir  string    // where Abort keeps what a person did during the rebase; the default is for temporary files
+	Progress   progress.Sink
+	Fault      func() error // as in quilt.Options
 }
 
 func open(ctx context.Context, root string, readOnly bool, o Options) (*quilt.Stack, error) {
@@ -175,6 +177,9 @@ func DryRun(ctx context.Context, root string, o Options) (*Report, error) {
 		}
 		if d.Verdict.NeedsPerson() {
 			d.changes = nil
+		}
+		if st.DropLikely && d.Verdict == LikelyUpstream {
+			d.Choice = Dropped
 		}
 		tree.Write(d.changes...)
 		j.passed(p, d.Outcome, d.changes)

@@ -4,17 +4,19 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
 
+	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
-// maxSearched is the size of the largest file that is searched for moved code and for names.
-const maxSearched = 8 << 20
+// maxSearched is how much of a file is searched for moved code and for names.
+const maxSearched = 4 << 20
 
 // notUpstream lists the entries at the root of a tree that no release replaces.
 var notUpstream = []string{"debian", ".git", ".hg", ".svn", ".bzr", StateDir, stage.WorkDir}
@@ -30,7 +32,6 @@ func isDir(name string) bool {
 type release struct {
 	root      *os.Root
 	overrides patches.MapTree // what patches have covered up on the disk
-	list      func() ([]string, error)
 }
 
 func openRelease(dir string, overrides patches.MapTree) (*release, error) {
@@ -38,19 +39,39 @@ func openRelease(dir string, overrides patches.MapTree) (*release, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &release{root: root, overrides: overrides}
-	r.list = sync.OnceValues(func() (names []string, err error) {
-		return names, walkFiles(dir, []string{"debian", ".pc"}, func(name string, info fs.FileInfo) {
-			if info.Size() <= maxSearched {
-				names = append(names, name)
-			}
-		})
-	})
-	return r, nil
+	return &release{root, overrides}, nil
 }
 
-// List implements carry.Release.
-func (r *release) List() ([]string, error) { return r.list() }
+// Scan implements carry.Release.
+func (r *release) Scan(visit func(name string, data []byte)) error {
+	names, err := listFiles(r.root.Name(), "debian", ".pc")
+	if err != nil {
+		return err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { _, covered := r.overrides[name]; return covered })
+	for name, blob := range r.overrides {
+		if blob != nil {
+			visit(name, blob.Data)
+		}
+	}
+	buffers := sync.Pool{New: func() any { return new([maxSearched]byte) }}
+	return parallel.Each(names, func(name string) error {
+		buffer := buffers.Get().(*[maxSearched]byte)
+		defer buffers.Put(buffer)
+		// Not os.Open, whose extra system calls would double the time of a search.
+		fd, err := syscall.Open(r.root.Name()+"/"+name, syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NOFOLLOW, 0)
+		if err != nil {
+			return &fs.PathError{Op: "open", Path: name, Err: err}
+		}
+		defer syscall.Close(fd)
+		n, err := syscall.Read(fd, buffer[:])
+		if err != nil {
+			return &fs.PathError{Op: "read", Path: name, Err: err}
+		}
+		visit(name, buffer[:n])
+		return nil
+	})
+}
 
 // Read implements patches.Tree.
 func (r *release) Read(name string) (*patches.Blob, error) {
@@ -74,26 +95,19 @@ func (r *release) Read(name string) (*patches.Blob, error) {
 	return blob, err
 }
 
-// walkFiles visits the regular files of a source tree, apart from those below skip, version control and our own.
-func walkFiles(dir string, skip []string, visit func(name string, info fs.FileInfo)) error {
-	var walk func(prefix string) error
-	walk = func(prefix string) error {
-		entries, err := os.ReadDir(dir + "/" + prefix)
-		for _, entry := range entries {
-			name := prefix + entry.Name()
-			switch {
-			case err != nil:
-			case slices.Contains(skip, name) || name != "debian" && slices.Contains(notUpstream, name):
-			case entry.IsDir():
-				err = walk(name + "/")
-			case entry.Type().IsRegular():
-				var info fs.FileInfo
-				if info, err = entry.Info(); err == nil {
-					visit(name, info)
-				}
-			}
+// listFiles returns the regular files of a source tree, apart from those below skip, version control and our own.
+func listFiles(dir string, skip ...string) (names []string, err error) {
+	err = filepath.WalkDir(dir+"/", func(file string, entry fs.DirEntry, err error) error {
+		name, _ := filepath.Rel(dir, file)
+		skipped := slices.Contains(skip, name) || name != "debian" && slices.Contains(notUpstream, name)
+		switch {
+		case err != nil:
+		case skipped && entry.IsDir():
+			return fs.SkipDir
+		case !skipped && entry.Type().IsRegular():
+			names = append(names, name)
 		}
 		return err
-	}
-	return walk("")
+	})
+	return names, err
 }

@@ -46,7 +46,7 @@ func replay(s *quilt.Stack) (*oldSeries, error) {
 		}
 	}
 	return nil, append(finding.From(failure), finding.Errorf("series-does-not-apply", "the series must apply to the release that the tree has now").
-		Remedyf("mend it with gpudeb push and refresh; if the tree has only debian/, unpack the old release first: origtargz --unpack"))
+		Remedyf("mend it with gpudeb push and refresh"))
 }
 
 func popTo(s *quilt.Stack, count int) error {

@@ -40,6 +40,7 @@ func resume(ctx context.Context, root string, o Options, choice Choice) (*Report
 		s.Close()
 		return resume(ctx, root, o, choice)
 	}
+	st.DropLikely = st.DropLikely || o.DropLikely
 	n := &session{Options: o, stack: s, state: st}
 	if n.old, err = replayOldTree(ctx, root, st); err != nil {
 		return nil, err
@@ -94,7 +95,8 @@ func (n *session) carryOn(ctx context.Context) error {
 		return err
 	}
 	defer j.close()
-	if len(n.state.Patches) == 0 {
+	stored := loadSightings(n.stack.Tree())
+	if j.survey.Sightings = stored; len(n.state.Patches) == 0 {
 		n.notes = append(n.notes, j.notes...)
 	}
 	for i, p := range n.old.patches {
@@ -111,7 +113,7 @@ func (n *session) carryOn(ctx context.Context) error {
 			return err
 		}
 		if n.state.Patches = append(n.state.Patches, d.Outcome); n.state.waiting() != nil {
-			return nil
+			return saveSightings(n.stack.Tree(), j.survey.Sightings, stored)
 		}
 		j.passed(p, d.Outcome, d.changes)
 	}
@@ -135,6 +137,9 @@ func (n *session) carry(j *judge, p oldPatch) (decision, error) {
 	d, err := j.decide(p, s)
 	if err != nil {
 		return d, err
+	}
+	if n.state.DropLikely && d.Verdict == LikelyUpstream {
+		d.Choice, d.changes = Dropped, nil
 	}
 	return d, d.record(s, p)
 }

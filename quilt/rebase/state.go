@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/stage"
@@ -28,6 +27,7 @@ type state struct {
 	History    string `json:"history,omitempty"` // absolute
 	OldRelease string `json:"old_release"`       // upstream's versions
 	NewRelease string `json:"new_release"`
+	DropLikely bool   `json:"drop_likely,omitempty"`
 	// Stay lists the entries at the root that belong to neither release.
 	Stay []string `json:"stay"`
 	// Swapped says that the new release is in place, and the old tree in oldDir.
@@ -58,13 +58,16 @@ func newState(s *quilt.Stack, o Options) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkFormat(s); err != nil {
+	if err := s.RequireQuiltFormat("rebase"); err != nil {
 		return nil, err
+	}
+	if !s.HasUpstream() {
+		return nil, finding.Errorf("no-upstream", "the tree has only debian/, and rebase needs the old release too").Remedyf("to unpack it: origtargz --unpack")
 	}
 	if _, err := os.Stat(o.Upstream); err != nil {
 		return nil, err
 	}
-	st := &state{Version: stateVersion, OldRelease: upstreamPart(log.Top().Version), NewRelease: o.Version, Patches: []Outcome{}}
+	st := &state{Version: stateVersion, OldRelease: upstreamPart(log.Top().Version), NewRelease: o.Version, DropLikely: o.DropLikely, Patches: []Outcome{}}
 	if st.NewRelease == "" {
 		st.NewRelease = versionInName(o.Upstream, log.Top().Source)
 	}
@@ -73,22 +76,6 @@ func newState(s *quilt.Stack, o Options) (*state, error) {
 	}
 	st.History, err = filepath.Abs(o.History)
 	return st, err
-}
-
-func checkFormat(s *quilt.Stack) error {
-	const file, wanted = "debian/source/format", "3.0 (quilt)"
-	stated, err := s.Tree().ReadThrough(file)
-	if err != nil || stated == nil && s.HasSeries() {
-		return err
-	}
-	format := "1.0"
-	if stated != nil {
-		format = strings.TrimSpace(strings.TrimPrefix(string(stated.Data), "\ufeff"))
-	}
-	if format == wanted {
-		return nil
-	}
-	return finding.Errorf("source-format", "rebase needs the source format %s, and this package has %.40s", wanted, format).At(file, 0)
 }
 
 func readState(t *stage.Tree) (*state, error) {
@@ -112,5 +99,5 @@ func (st *state) write(t *stage.Tree) error {
 	if err != nil {
 		return err
 	}
-	return t.Write(stateFile, stage.File{Data: append(data, '\n'), Sync: true})
+	return t.Write(stateFile, stage.File{Data: append(data, '\n'), Sync: st.Swapped})
 }
