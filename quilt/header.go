@@ -17,7 +17,8 @@ func (s *Stack) Header(name string) ([]byte, error) {
 	if p == nil {
 		return nil, err
 	}
-	return p.Header, nil
+	header, _ := splitHeader(p)
+	return header, nil
 }
 
 // SetHeader replaces a patch's header, and leaves its diffs as they are.
@@ -30,9 +31,20 @@ func (s *Stack) SetHeader(name string, header []byte) error {
 }
 
 func withHeader(p *patches.Patch, header []byte) []byte {
-	changed := *p
-	changed.Header = []byte(plaintext.Terminated(string(header), "\n"))
-	return changed.Bytes()
+	_, diffs := splitHeader(p)
+	return append([]byte(plaintext.Terminated(string(header), "\n")), diffs...)
+}
+
+// splitHeader also finds the end of the header before a diff in a format that cannot be applied.
+func splitHeader(p *patches.Patch) (header, diffs []byte) {
+	end := 0
+	for line := range bytes.Lines(p.Header) {
+		if len(p.Files) == 0 && (bytes.HasPrefix(line, []byte("diff -")) || bytes.HasPrefix(line, []byte("Index: "))) {
+			break
+		}
+		end += len(line)
+	}
+	return p.Header[:end:end], p.Bytes()[end:]
 }
 
 var diffstatPattern = sync.OnceValue(func() *regexp.Regexp {

@@ -11,6 +11,7 @@ import (
 // trackers indexes the files of the first applied patches, so that looking through a deep stack is not quadratic.
 type trackers struct {
 	mu        sync.Mutex
+	count     int
 	indexed   map[string]bool  // by patch
 	positions map[string][]int // by file
 }
@@ -18,7 +19,7 @@ type trackers struct {
 // forget is called when a patch's backups change.
 func (t *trackers) forget(patch string) {
 	if t.indexed[patch] {
-		t.indexed, t.positions = nil, nil
+		t.count = 0
 	}
 }
 
@@ -44,10 +45,10 @@ func (s *Stack) indexTrackers() error {
 	t := &s.trackers
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.indexed == nil || len(t.indexed) > len(s.applied) {
-		t.indexed, t.positions = map[string]bool{}, map[string][]int{}
+	if t.count == 0 || t.count > len(s.applied) {
+		t.count, t.indexed, t.positions = 0, map[string]bool{}, map[string][]int{}
 	}
-	for i := len(t.indexed); i < len(s.applied); i++ {
+	for i := t.count; i < len(s.applied); i++ {
 		files, err := s.backups(s.applied[i])
 		if err != nil {
 			return err
@@ -55,7 +56,7 @@ func (s *Stack) indexTrackers() error {
 		for _, file := range files {
 			t.positions[file] = append(t.positions[file], i)
 		}
-		t.indexed[s.applied[i]] = true
+		t.count, t.indexed[s.applied[i]] = i+1, true
 	}
 	return nil
 }

@@ -14,6 +14,11 @@ import (
 // readAheadLimit stops the reading of files once so many bytes are in memory.
 const readAheadLimit = 64 << 20
 
+// mayReadAhead leaves out compressed patches, whose size the limit would not see.
+func (s *Stack) mayReadAhead(patch string) bool {
+	return s.tree.Held() < readAheadLimit && compressorOf(patch) == nil
+}
+
 // attempt is the result of a patch on the files that it read, good for as long as those are the same.
 type attempt struct {
 	options patches.Options
@@ -26,7 +31,7 @@ func (s *Stack) ReadAheadToPush(count int) {
 	s.tree.Preload(s.options.PC)
 	entries := s.Unapplied()[:min(count, len(s.Unapplied()))]
 	_ = parallel.Each(entries, func(entry Entry) error {
-		if s.tree.Held() < readAheadLimit {
+		if s.mayReadAhead(entry.Name) {
 			_, _ = s.Patch(entry.Name)
 		}
 		return nil
@@ -94,7 +99,7 @@ func (s *Stack) ReadAheadToPop(count int) {
 	names := slices.Clone(s.applied[max(0, len(s.applied)-count):])
 	slices.Reverse(names)
 	_ = parallel.Each(names, func(name string) error {
-		if s.tree.Held() < readAheadLimit {
+		if s.mayReadAhead(name) {
 			s.expectExactly(name, entries[name].patchOptions(s.options.Patch))
 		}
 		return nil

@@ -67,7 +67,9 @@ func (c *call) open(needs access) (*quilt.Stack, error) {
 	waiting := time.AfterFunc(2*time.Second, func() { fmt.Fprintf(os.Stderr, "%s: waiting for another command in this tree\n", c.program) })
 	s, err := quilt.Open(c.ctx, ".", options)
 	waiting.Stop()
-	if err != nil {
+	if hasTag(err, "path-outside-tree") && !options.FollowLinks {
+		return nil, finding.From(err)[0].Remedyf("if you have set that up, allow it: export QUILT_PATCHES=%s", quilt.DebianPatches)
+	} else if err != nil {
 		return nil, err
 	}
 	c.stack, c.access, c.inDebian = s, needs, s.PatchesDir() == quilt.DebianPatches
@@ -87,8 +89,10 @@ func (c *call) open(needs access) (*quilt.Stack, error) {
 
 // stackOptions finds the root, and reads the settings that say where things are and how patches apply.
 func (c *call) stackOptions() (quilt.Options, error) {
-	options := quilt.Options{Patches: c.env("QUILT_PATCHES"), Series: c.env("QUILT_SERIES"), PC: c.env("QUILT_PC"), FollowLinks: true}
+	options := quilt.Options{Patches: c.env("QUILT_PATCHES"), Series: c.env("QUILT_SERIES"), PC: c.env("QUILT_PC")}
 	options.Debian = c.debianDefaults && cmp.Or(options.Patches, quilt.DebianPatches) == quilt.DebianPatches
+	// A Debian package's links are its author's, and not the user's choice unless QUILT_PATCHES says so.
+	options.FollowLinks = !options.Debian || options.Patches != ""
 	c.root = quilt.FindRoot(c.startDir, options)
 	c.subdir, _ = filepath.Rel(c.root, c.startDir)
 	words, err := c.words("QUILT_PATCH_OPTS")
