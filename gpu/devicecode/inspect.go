@@ -75,16 +75,24 @@ func (in *inspection) file(name string, named bool) error {
 		return err
 	}
 	defer f.Close()
-	const debMagic = "!<arch>\ndebian-binary"
-	head := make([]byte, len(debMagic))
-	if _, err := f.ReadAt(head, 0); err == nil && string(head) == debMagic {
-		const noticeable = 16 << 20
-		if info, err := f.Stat(); err == nil && info.Size() > noticeable {
-			in.sink.Stepf("reading %s", filepath.Base(name))
-		}
-		return in.deb(name)
+	info, err := f.Stat()
+	if err != nil {
+		return err
 	}
-	return in.contents(File{Path: name, named: named || strings.HasSuffix(name, ".deb")}, f)
+	const debMagic, noticeable = "!<arch>\ndebian-binary", 16 << 20
+	head := make([]byte, len(debMagic))
+	n, _ := io.ReadFull(f, head)
+	var whole io.Reader = f
+	if _, err := f.Seek(0, io.SeekStart); err != nil { // a pipe
+		whole = io.MultiReader(bytes.NewReader(head[:n]), f)
+	}
+	if string(head) != debMagic {
+		return in.contents(File{Path: name, named: named || strings.HasSuffix(name, ".deb")}, whole)
+	}
+	if info.Size() > noticeable {
+		in.sink.Stepf("reading %s", filepath.Base(name))
+	}
+	return in.deb(name, whole)
 }
 
 // contents adds one file to the report.
@@ -118,16 +126,16 @@ func (in *inspection) contents(file File, r io.Reader) error {
 
 // deb reads a package's files as dpkg-deb unpacks them. Nearly all the time goes on xz,
 // which dpkg-deb decodes on several cores and faster than any Go library.
-func (in *inspection) deb(name string) error {
+func (in *inspection) deb(name string, packed io.Reader) error {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	_, _ = unix.FcntlInt(reader.Fd(), unix.F_SETPIPE_SZ, 1<<20) // only for speed
 	var stderr bytes.Buffer
-	cmd := tool.Tool{Name: "dpkg-deb", Package: "dpkg"}.Command(in.ctx, "--fsys-tarfile", "--", name)
+	cmd := tool.Tool{Name: "dpkg-deb", Package: "dpkg"}.Command(in.ctx, "--fsys-tarfile", "-")
 	cmd.Env = append(cmd.Env, "DPKG_DEB_THREADS_MAX=2") // each holds up to 80 MB
-	cmd.Stdout, cmd.Stderr = writer, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = packed, writer, &stderr
 	err = cmd.Start()
 	writer.Close()
 	if err != nil {

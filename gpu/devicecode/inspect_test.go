@@ -43,6 +43,12 @@ func fixture(t testing.TB, name string) []byte {
 	return data
 }
 
+// from returns data from a magic number on.
+func from(data []byte, magic string) []byte {
+	_, rest, _ := bytes.Cut(data, []byte(magic))
+	return append([]byte(magic), rest...)
+}
+
 // streamed inspects what cannot seek, as a package's files cannot.
 func streamed(t testing.TB, name string, r io.Reader) Report {
 	t.Helper()
@@ -77,8 +83,7 @@ func TestFixturesOnDiskAndStreamed(t *testing.T) {
 
 func TestContainersAreFoundAcrossTheEndOfARead(t *testing.T) {
 	for name, magic := range map[string]string{"cuda11.fatbin": fatBinaryMagic, "hip5.o": bundleMagic, "hip7-compressed.o": compressedBundleMagic} {
-		object := fixture(t, name)
-		container := object[bytes.Index(object, []byte(magic)):]
+		container := from(fixture(t, name), magic)
 		for padding := firstRead - 80; padding < firstRead+20; padding++ {
 			data := slices.Concat([]byte(archiveMagic), make([]byte, padding), container)
 			if got := summary(streamed(t, "x.a", bytes.NewReader(data))); got != fixtures[name] {
@@ -92,7 +97,9 @@ func TestFirstVersionOfCompressedBundles(t *testing.T) {
 	object := fixture(t, "hip5.o")
 	bundle := bytes.NewBufferString(compressedBundleMagic + "\x01\x00\x00\x00" + strings.Repeat("\x00", 12))
 	w := zlib.NewWriter(bundle)
-	w.Write(object[bytes.Index(object, []byte(bundleMagic)):])
+	if _, err := w.Write(from(object, bundleMagic)); err != nil {
+		t.Fatal(err)
+	}
 	w.Close()
 	if got := summary(streamed(t, "x.co", bundle)); got != fixtures["hip5.o"] {
 		t.Errorf("got %q", got)

@@ -90,16 +90,22 @@ func architectures(t gpu.Toolchain) []int {
 
 func (c *checker) checkSources() finding.List {
 	var hits []hit
+	findings := c.checkPlatformDefinitions()
 	for _, f := range c.project.suspects {
-		if c.ctx.Err() == nil {
-			c.project.withUnit(f, func(u *unit) { hits = append(hits, c.findHits(u)...) })
+		if c.ctx.Err() != nil {
+			break
 		}
+		c.project.withUnit(f, func(u *unit) {
+			if hits = append(hits, c.findHits(u)...); len(u.tokens) == MaxTokens {
+				findings = append(findings, finding.Warnf("not-scanned", "not scanned from here on: the file has over %d tokens", MaxTokens).
+					At(f.name, int(u.tokens[MaxTokens-1].line)))
+			}
+		})
 		if len(hits) > maxHits {
 			return tooManyHits(f)
 		}
 	}
 	c.findUses(hits)
-	findings := c.checkPlatformDefinitions()
 	reach := map[reachKey]chance{}
 	for _, h := range hits {
 		if c.variables[[2]string{h.variable, h.rule.owner}] {

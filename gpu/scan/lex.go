@@ -35,7 +35,7 @@ type lexer struct {
 // appendLine appends the tokens of the next logical line.
 func (l *lexer) appendLine(tokens []token) []token {
 	first := len(tokens)
-	for l.at < len(l.text) {
+	for l.at < len(l.text) && len(tokens) < MaxTokens {
 		rest := l.text[l.at:]
 		if rest[0] == '\n' {
 			l.advance(1)

@@ -40,7 +40,7 @@ func (m *matcher) mentions(texts ...string) bool {
 
 // declaredType returns the name before the i-th token, if the two read as "Type const *name" or "vector<Type> name".
 func (m *matcher) declaredType(i int) string {
-	if !strings.Contains(" ; , ) = [ { ( : ", " "+m.word(i+1)+" ") {
+	if !slices.Contains([]string{";", ",", ")", "=", "[", "{", "(", ":"}, m.word(i+1)) {
 		return ""
 	}
 	const mostQualifiers = 6
@@ -127,7 +127,7 @@ func (m *matcher) isTemplateVariable(i int) bool {
 
 func (m *matcher) needsConstant(i int) bool {
 	const longest = 40
-	for at := i - 1; at >= max(0, i-longest) && !strings.Contains(";{}", m.word(at)); at-- {
+	for at := i - 1; at >= max(0, i-longest) && !slices.Contains([]string{";", "{", "}"}, m.word(at)); at-- {
 		if m.word(at) == "constexpr" || m.word(at) == "static_assert" || m.word(at) == "__shared__" {
 			return true
 		}

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,10 +85,10 @@ func TestRulesAgainstCompilers(t *testing.T) {
 	for entry := range strings.SplitSeq(compilers, ",") {
 		words := strings.Fields(entry)
 		toolkit, goal, name, prelude := gpu.HIP, words[0], "a.hip", "#include <hip/hip_runtime.h>\n"
-		command := append(words[1:], "--offload-arch=gfx900", "-fsyntax-only", "-ferror-limit=0")
+		command := slices.Concat(words[1:], []string{"--offload-arch=gfx900", "-fsyntax-only", "-ferror-limit=0"})
 		if strings.HasPrefix(goal, "cuda") {
 			toolkit, goal, name, prelude = gpu.CUDA, goal+" sm_80", "a.cu", "#include <cuda.h>\n"
-			command = append(words[1:len(words):len(words)], "-arch=sm_80", "-ptx", "-w", "-o", os.DevNull)
+			command = slices.Concat(words[1:], []string{"-arch=sm_80", "-ptx", "-w", "-o", os.DevNull})
 		}
 		var together []string
 		eachSample(toolkit, func(r rule, text string) {

@@ -23,6 +23,7 @@ import (
 // The limits on what is scanned. PyTorch has 70 MB of sources.
 const (
 	MaxFileSize = 8 << 20   // a larger file is passed over, with a warning
+	MaxTokens   = 1_000_000 // of one file; the rest is passed over, with a warning
 	MaxTreeSize = 512 << 20 // the sources and build files together, which are held in memory
 )
 

@@ -80,8 +80,9 @@ func TestTrees(t *testing.T) {
 }
 
 func TestWhatIsNotScannedIsNamed(t *testing.T) {
-	got := check(t, "cuda=13.0", txtar.File{Name: "big.cu", Data: make([]byte, MaxFileSize+1)}, txtar.File{Name: "wide.cu", Data: []byte("\xff\xfea\x00")})
-	if len(got) != 2 || got[0].Tag != "not-scanned" || got[1].Tag != "not-scanned" {
+	got := check(t, "cuda=13.0", txtar.File{Name: "big.cu", Data: make([]byte, MaxFileSize+1)}, txtar.File{Name: "wide.cu", Data: []byte("\xff\xfea\x00")},
+		txtar.File{Name: "long.cu", Data: []byte(strings.Repeat(";", MaxTokens) + "cudaThreadExit();")})
+	if len(got) != 3 || slices.ContainsFunc(got, func(f finding.Finding) bool { return f.Tag != "not-scanned" }) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -54,8 +54,8 @@ type unitParser struct {
 
 func parseUnit(f *file) *unit {
 	p := unitParser{unit: &unit{file: f, macros: map[string][]*macro{}, tested: map[int]bool{}, scopes: []scope{{}}}}
-	p.tokens = make([]token, 0, len(f.text)/6)
-	for l := (lexer{text: f.text}); l.at < len(l.text); {
+	p.tokens = make([]token, 0, min(len(f.text)/6, MaxTokens))
+	for l := (lexer{text: f.text}); l.at < len(l.text) && len(p.tokens) < MaxTokens; {
 		first := len(p.tokens)
 		p.tokens = l.appendLine(p.tokens)
 		if line := p.tokens[first:]; len(line) > 1 && line[0].text == "#" {
