@@ -58,13 +58,14 @@ func (h *Header) checkWhole() (found finding.List) {
 	return found
 }
 
-// awaitsForwarding gives a commit's own mail the benefit of the doubt: it is most often upstream's.
+// awaitsForwarding gives a commit as git prints it the benefit of the doubt: it is most often upstream's.
 func (h *Header) awaitsForwarding() bool {
 	if category, _ := SplitOrigin(h.Get(Origin)); category == "upstream" || category == "backport" {
 		return false
 	}
 	first, _, _ := strings.Cut(h.text, "\n")
-	return h.forwardedWord() == "no" || h.Get(Forwarded)+h.Get(Bug)+h.Get(AppliedUpstream) == "" && !isMboxSeparator(first)
+	isCommit := isMboxSeparator(first) || strings.HasPrefix(first, "commit ") || strings.Contains(h.Prose(), "cherry picked from")
+	return h.forwardedWord() == "no" || h.Get(Forwarded)+h.Get(Bug)+h.Get(AppliedUpstream) == "" && !isCommit
 }
 
 func (h *Header) checkField(f Field) (finding.Finding, bool) {

@@ -13,15 +13,16 @@ var (
 	// diffLike lines would be applied by GNU patch even when they are indented in a description.
 	diffLike = lazyRegexp(`(?m)^([ \tX]*(?:diff -|Index: |--- |\+\+\+ |\*\*\* |@@ -))`)
 	// hunkLike lines in a header that is otherwise kept would be applied too, or make dpkg-source refuse the patch.
-	hunkLike = lazyRegexp(`(?m)^(?:--- |\+\+\+ |[ \tX]*@@ -)`)
-	bugLine  = lazyRegexp(`(?im)^(?:bug[\w-]*|issue|fix(?:es|ed)?|close[sd]?|resolve[sd]?)\b:? .*|\b(?:fix(?:es|ed)?|close[sd]?|resolve[sd]?):? (?:issue |bug )?(?:#\d|http).*`)
-	bugLink  = lazyRegexp(`https?://[^\s<>()\]]+|(?:^|[ (])#\d+\b`)
+	hunkLike        = lazyRegexp(`(?m)^(?:--- |\+\+\+ |[ \tX]*@@ -)`)
+	paddedSeparator = lazyRegexp(`(?m)^---[ \t]+(\r?)$`)
+	bugLine         = lazyRegexp(`(?im)^(?:bug[\w-]*|issue|fix(?:es|ed)?|close[sd]?|resolve[sd]?)\b:? .*|\b(?:fix(?:es|ed)?|close[sd]?|resolve[sd]?):? (?:issue |bug )?(?:#\d|http).*`)
+	bugLink         = lazyRegexp(`https?://[^\s<>()\]]+|(?:^|[ (])#\d+\b`)
 )
 
 // Header returns the change's DEP-3 header: its own, completed, or else one written from what its source says.
 // An adapted change is marked as a backport. Today dates a change that has no date.
 func (c *Change) Header(adapted bool, today time.Time) *dep3.Header {
-	own := c.OwnHeader
+	own := paddedSeparator().ReplaceAll(c.OwnHeader, []byte("---$1"))
 	if hunkLike().Match(own) {
 		own = diffLike().ReplaceAll(own, []byte("> $1"))
 	}

@@ -157,6 +157,9 @@ func (f *Found) check(name string, data []byte) error {
 // add reads a document of any kind, which lies so many attachments deep.
 func (f *Found) add(name string, data []byte, depth int) error {
 	data = bytes.TrimPrefix(data, []byte(plaintext.BOM))
+	if bytes.Contains(data, []byte("\x1b[1mdiff ")) { // git's output, saved with its colours
+		data = colourCode().ReplaceAll(data, nil)
+	}
 	change := &Change{Source: name}
 	title := ""
 	if isHTML(data) {

@@ -60,6 +60,7 @@ func TestEachFormGivesTheSameChange(t *testing.T) {
 	for _, c := range []struct{ form, text, commit string }{
 		{"format-patch", mail, id},
 		{"CRLF and BOM", "\ufeff" + strings.ReplaceAll(mail, "\n", "\r\n"), id},
+		{"colours", strings.Replace(mail, "diff --git a/f b/f", "\x1b[1mdiff --git a/f b/f\x1b[m", 1), id},
 		{"entities", html.EscapeString(mail), id},
 		{"quoted-printable", envelope + "Content-Transfer-Encoding: quoted-printable\n\nFixes =\n#12.\n\n" + strings.ReplaceAll(diff, "=", "=3D"), ""},
 		{"flowed", envelope + "Content-Type: text/plain; format=flowed\n\nFixes #12.\n\n" + strings.ReplaceAll(diff, "\n ", "\n  "), ""},

@@ -43,8 +43,7 @@ func splitMails(data []byte) []rawMail {
 	var starts []int
 	at := 0
 	for line := range bytes.Lines(data) {
-		opens := bytes.HasPrefix(line, []byte("From ")) && separatorLine().Match(line)
-		if opens && isMail(data[at+len(line):]) || at == 0 && isMail(data) {
+		if isSeparator(line) && isMail(data[at+len(line):]) || at == 0 && isMail(data) {
 			starts = append(starts, at)
 		}
 		if at += len(line); starts == nil {
@@ -58,12 +57,16 @@ func splitMails(data []byte) []rawMail {
 			m.whole = data[start:starts[i+1]]
 		}
 		first, rest, _ := bytes.Cut(m.whole, []byte("\n"))
-		if m.text = m.whole; bytes.HasPrefix(first, []byte("From ")) {
+		if m.text = m.whole; isSeparator(first) {
 			m.text, m.commit = rest, commitID().FindString(string(first))
 		}
 		mails = append(mails, m)
 	}
 	return mails
+}
+
+func isSeparator(line []byte) bool {
+	return bytes.HasPrefix(line, []byte("From")) && separatorLine().Match(bytes.ReplaceAll(line, []byte("\u00a0"), []byte(" ")))
 }
 
 func isMail(data []byte) bool {

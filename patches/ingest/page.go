@@ -28,6 +28,7 @@ var (
 	factLine = lazyRegexp(`(?i)^(commit|author|authordate|authored|date|committer|commitdate|committed|tree|parents?|merge|project|branch|diff|download)(?::[ \t]*| \| |\t| +)(\S.*)$`)
 	// messageEnd is the first line of what stands between a message and its diff.
 	messageEnd     = lazyRegexp(`(?m)^(?:---[ \t]*$|-{20,}$|Diffstat\b| ?\S+ +\| +(?:\d+ [-+]*|Bin .*)$|.*\bdiff \| blob \| history)`)
+	colourCode     = lazyRegexp(`\x1b\[[0-9;]*m`)
 	cellBorder     = lazyRegexp(`(?m)( @@ .*) \|[ \r]*$`)
 	escapedAddress = lazyRegexp(`&lt;\S+@\S+&gt;`)
 )

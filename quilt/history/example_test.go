@@ -1,0 +1,29 @@
+package history_test
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/quilt/history"
+)
+
+func Example() {
+	stack, _ := quilt.OpenDebian(context.Background(), "../../examples/saxpy", true)
+	defer stack.Close()
+	_, _ = stack.Push(quilt.PushOptions{})
+	annotation, _ := history.Annotate(stack, "configure", stack.Top())
+	for i, line := range annotation.Lines {
+		if line.Patch != history.Upstream {
+			fmt.Println(i+1, annotation.Patches[line.Patch])
+		}
+	}
+	// Output: 16 find-libdevice.patch
+}
+
+func ExampleGraph_Reduce() {
+	graph := history.Graph{Edges: []history.Edge{{From: 0, To: 1}, {From: 0, To: 2}, {From: 0, To: 3}, {From: 1, To: 2}}}
+	graph.Reduce()
+	fmt.Println(graph.Edges)
+	// Output: [{0 1 []} {0 3 []} {1 2 []}]
+}
