@@ -53,22 +53,25 @@ func (command *Command) usage(program string) string {
 	return strings.TrimSpace(fmt.Sprintf("Usage: %s %s %s", program, command.Name, command.Synopsis)) + "\n"
 }
 
-// Description is the help below the summary: the details, the options and the example.
+// Description is the details and the example.
 func (command *Command) Description(program string) string {
+	return strings.TrimSpace(fmt.Sprintf("%s\n\nExample:\n  %s %s", command.Details, program, command.Example))
+}
+
+func (command *Command) help(program string) string {
 	width := 0
 	for _, option := range command.Options {
 		width = max(width, len(option.Spelling()))
 	}
-	var options []string
+	var options string
 	for _, option := range command.Options {
-		options = append(options, fmt.Sprintf("%-*s  %s", width, option.Spelling(), option.Help))
+		options += fmt.Sprintf("  %-*s  %s\n", width, option.Spelling(), option.Help)
 	}
-	parts := []string{command.Details, strings.Join(options, "\n"), fmt.Sprintf("Example:\n  %s %s", program, command.Example)}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
-}
-
-func (command *Command) help(program string) string {
-	return fmt.Sprintf("%s\n%s%s.\n\n%s\n", command.usage(program), strings.ToUpper(command.Summary[:1]), command.Summary[1:], command.Description(program))
+	if options != "" {
+		options += "\n"
+	}
+	summary := strings.ToUpper(command.Summary[:1]) + command.Summary[1:]
+	return fmt.Sprintf("%s\n%s.\n\n%s%s\n", command.usage(program), summary, options, command.Description(program))
 }
 
 func overview(program string) string {
