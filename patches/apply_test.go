@@ -127,3 +127,24 @@ func TestGitHeadCarriesNamesAndModes(t *testing.T) {
 		t.Errorf("%s gave %s", head, got)
 	}
 }
+
+func TestThousandsOfFailingHunksAreRejectedWithinTheLimit(t *testing.T) {
+	var file, text strings.Builder
+	for i := range 100_000 {
+		fmt.Fprintln(&file, "line", i)
+	}
+	for i := range 3000 {
+		fmt.Fprintf(&text, "@@ -%d,3 +%[1]d,3 @@\n line %d\n-old\n+new\n line %d\n", 9*i+1, 9*i, 9*i+2)
+	}
+	if r := mustApply(t, unifiedHead+text.String(), oneFile(file.String()), Options{Strip: 1, Fuzz: 2}); len(r.Findings()) != 3000 {
+		t.Errorf("%d findings", len(r.Findings()))
+	}
+}
+
+func TestRenumberingChangesOnlyTheRanges(t *testing.T) {
+	const text = "Header\n" + unifiedHead + "@@ -%d +%[1]d,2 @@ one()\n-a\n+A\n+A\n@@ -%d +%d @@\n-c\n+C\n-- \nend\n"
+	r := mustApply(t, fmt.Sprintf(text, 1, 3, 4), oneFile(words("x a b y c")), Options{Strip: 1})
+	if got, want := string(r.Renumbered()), fmt.Sprintf(text, 2, 5, 6); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

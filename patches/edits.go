@@ -107,7 +107,8 @@ func (s *sequence) slide(other *sequence) {
 		rest := -1
 		for size := 0; size != r.end-r.start; {
 			size, rest = r.end-r.start, -1
-			for r.up() {
+			for moved := true; moved; {
+				moved = r.up()
 			}
 			for moved := true; moved; moved = r.down() {
 				if facing[r.kept] {
@@ -115,7 +116,8 @@ func (s *sequence) slide(other *sequence) {
 				}
 			}
 		}
-		for rest >= 0 && r.end > rest && r.up() {
+		for moved := rest >= 0; moved && r.end > rest; {
+			moved = r.up()
 		}
 	}
 }

@@ -65,12 +65,13 @@ func appendText(out []byte, texts ...[]byte) []byte {
 // indexedText gives a file's lines by number, from 0, without a slice for each.
 type indexedText struct {
 	data   []byte
-	starts []int // of each line, then len(data)
+	starts []int               // of each line, then len(data)
+	known  map[string]struct{} // the lines, once lacks has been called
 }
 
 // index makes t describe data, reusing its memory.
 func (t *indexedText) index(data []byte) {
-	t.data, t.starts = data, t.starts[:0]
+	t.data, t.starts, t.known = data, t.starts[:0], nil
 	for at := 0; at < len(data); at += len(firstLine(data[at:])) {
 		t.starts = append(t.starts, at)
 	}
@@ -84,4 +85,16 @@ func (t *indexedText) line(i int) []byte { return t.data[t.starts[i]:t.starts[i+
 // span returns the lines from first up to end, as far as they exist.
 func (t *indexedText) span(first, end int) []byte {
 	return t.data[t.starts[min(first, t.count())]:t.starts[min(end, t.count())]]
+}
+
+// lacks reports whether the file has no such line.
+func (t *indexedText) lacks(line []byte) bool {
+	if t.known == nil {
+		t.known = map[string]struct{}{}
+		for i := range t.count() {
+			t.known[string(t.line(i))] = struct{}{}
+		}
+	}
+	_, has := t.known[string(line)]
+	return !has
 }

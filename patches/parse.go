@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // Parse reads a patch. The result shares memory with data, and name is used in messages.
@@ -15,6 +16,9 @@ func Parse(name string, data []byte) (*Patch, error) {
 	err := p.checkSize()
 	if err == nil {
 		err = p.readFiles()
+	}
+	if err == nil && len(p.patch.Files) == 0 {
+		err = plaintext.Check(name, data, MaxSize) // its encoding or line endings may hide the diffs
 	}
 	if len(p.patch.Files) == 0 {
 		p.patch.Header = p.cut(0, len(data))
@@ -64,8 +68,6 @@ func (p *parser) checkSize() error {
 		return p.tooLarge(MaxSize>>20, "MiB")
 	case len(p.data) > MaxLines && countLines(p.data) > MaxLines:
 		return p.tooLarge(MaxLines, "lines")
-	case p.startsWith("\xff\xfe") || p.startsWith("\xfe\xff"):
-		return p.errorf(1, "patch-encoding", "the patch is saved as UTF-16").Remedyf("convert it: iconv -f UTF-16 -t UTF-8")
 	}
 	return nil
 }
@@ -76,8 +78,8 @@ func (p *parser) tooLarge(limit int, unit string) error {
 }
 
 func (p *parser) readFiles() error {
-	if bom := "\xef\xbb\xbf"; p.startsWith(bom) {
-		p.at = len(bom)
+	if p.startsWith(plaintext.BOM) {
+		p.at = len(plaintext.BOM)
 	}
 	for p.at < len(p.data) {
 		if len(p.patch.Files) >= MaxFiles {

@@ -30,7 +30,8 @@ var faultyPatches = []struct{ text, want string }{
 	{unifiedHead + "@@ -1 +1 @@\n red\n", "p:3: this hunk changes nothing"},
 	{unifiedHead + changeHunk + "\n" + changeHunk, "p:9: this hunk belongs to no file, because line 8"},
 	{contextHead + "***************\n*** 1,3 ****\n  red\n! green\n--- 1,3 ----\n", "p:3: the two halves"},
-	{"\xff\xfe-\x00-\x00", "p:1: the patch is saved as UTF-16"},
+	{"\xff\xfe-\x00-\x00", "p: the file holds NUL bytes, as UTF-16 text does"},
+	{strings.ReplaceAll(unifiedHead+changeHunk, "\n", "\r"), "p: the lines end in CR alone"},
 	{"only words\n", "p: the patch holds no unified, context or git diff"},
 	{"diff --git a/x b/x\nindex 1..2\nGIT binary patch\nliteral 1\nIcmZPo000310RR91\n\n", "p:1: x: git binary diffs are not supported\n  ship the file itself, and list it in debian/source/include-binaries"},
 }

@@ -8,6 +8,9 @@ import (
 // MaxComparisons is how many lines [Apply] compares in search of one patch's hunks before it gives up.
 const MaxComparisons = 400_000_000
 
+// After manyComparisons, it pays to index each file, so that most hunks that fit nowhere need no search.
+const manyComparisons = 5_000_000
+
 // maxPlaces is how many of an ambiguous hunk's places are listed.
 const maxPlaces = 4
 
@@ -98,6 +101,7 @@ func (a *applier) find(p pattern, s *splicer, fuzz, want int) (places []int) {
 		if highest >= lowest {
 			try(highest)
 		}
+	case a.compared > manyComparisons && !a.IgnoreSpace && slices.ContainsFunc(core, a.text.lacks):
 	default:
 		for d := max(0, guess-highest); len(places) < want && a.compared <= MaxComparisons && (guess+d <= highest || guess-d >= lowest); d++ {
 			try(guess + d)
