@@ -78,7 +78,7 @@ func (j *job) solveStages(ctx context.Context, base archive.Solution) ([]stage, 
 		group.Go(func() error {
 			solution, err := solve(part, nil)
 			if finding.From(err) != nil {
-				return nil // a part that cannot be installed alone just gets no layer
+				return nil //nolint:nilerr // a part that cannot be installed alone just gets no layer
 			}
 			stages[i].solution = solution
 			return err

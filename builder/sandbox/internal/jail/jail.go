@@ -93,7 +93,10 @@ func Start(ctx context.Context, options Options) (*Jail, error) {
 	theirs.Close()
 	if err != nil {
 		ours.Close()
-		return nil, errors.Join(ctx.Err(), notAllowed(ids, err))
+		if errno, ok := errors.AsType[syscall.Errno](err); ok {
+			err = errno // the program's path is not the trouble
+		}
+		return nil, notAllowed(ids, err)
 	}
 	if err := j.greet(ids); err != nil {
 		j.Close()
