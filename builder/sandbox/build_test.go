@@ -17,9 +17,7 @@ func TestEachBackendPassesTheSettingsOnAndCollectsTheResults(t *testing.T) {
 	for _, backend := range []Backend{Layered, Host, Sbuild} {
 		t.Run(string(backend), func(t *testing.T) {
 			f := newFixture(t)
-			if err := (Builder{Backend: backend}).Check(t.Context()); err != nil {
-				t.Skip("SKIPPED:", err)
-			}
+			f.needs(backend)
 			depends := ""
 			if backend != Host { // a test must not install anything on this machine
 				depends = "extra"

@@ -130,6 +130,7 @@ func TestAnInterruptedBuildCleansUp(t *testing.T) {
 		backend Backend
 		depends relation.List
 	}{{Layered, nil}, {Layered, relation.Names("stubborn")}, {Host, nil}} {
+		f.needs(c.backend)
 		ctx, cancel := context.WithCancel(t.Context())
 		r.Depends, r.Log = c.depends, cancelAt{"now waiting", cancel}
 		if _, err := (Builder{Backend: c.backend, Cache: testCache}).Build(ctx, r); !errors.Is(err, context.Canceled) {

@@ -14,12 +14,13 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
 // testCache is shared by the tests, so that they make one base system: this machine's suite, from its mirror.
 var testCache Cache
 
-// childCache, in the environment, makes the test binary a program that builds: see startChild.
+// childCache, in the environment, makes the test binary a program that builds: see fixture.child.
 const childCache = "GPUDEB_TEST_CHILD_CACHE"
 
 func TestMain(m *testing.M) {
@@ -50,10 +51,20 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	if err := (Builder{}).Check(t.Context()); err != nil {
-		t.Skip("SKIPPED, the sandbox cannot run here:", err)
+	f := &fixture{T: t, debs: t.TempDir()}
+	f.needs(Layered)
+	return f
+}
+
+// needs skips a test whose backend cannot run, or would have to install packages on this machine.
+func (f *fixture) needs(backend Backend) {
+	err := Builder{Backend: backend}.Check(f.Context())
+	if err == nil && backend == Host {
+		_, err = tool.Output(exec.Command("dpkg-checkbuilddeps", "-d", "build-essential, fakeroot", os.DevNull))
 	}
-	return &fixture{T: t, debs: t.TempDir()}
+	if err != nil {
+		f.Skipf("SKIPPED, the %s backend cannot run here: %v", backend, err)
+	}
 }
 
 func (f *fixture) must(err error) {
