@@ -91,6 +91,7 @@ func (p *parser) readFatBinary() error {
 		}
 		left -= e.headerSize + e.size
 	}
+	m.hollow = m.hollow && len(m.code) > 0 // only cubins are looked into
 	return p.add(m)
 }
 

@@ -144,6 +144,24 @@ func TestSeparatelyCompiledCodeRunsThroughItsObjectsPTX(t *testing.T) {
 	}
 }
 
+func TestTheDeviceRuntimesTargetsAreNotTheProgramsOwn(t *testing.T) {
+	runtime := module{code: []string{"sm_70", "sm_90"}, ptx: []string{"sm_90"}, relocatable: true}
+	file := File{modules: []module{{code: []string{"sm_70"}}, runtime}}
+	if file.summarise(); file.Runs["sm_70"] != gpu.Native || file.Runs["sm_90"] != gpu.NoFit {
+		t.Errorf("got %v", file.Runs)
+	}
+}
+
+func TestAModuleOfPTXAloneCounts(t *testing.T) {
+	header := make([]byte, entryHeaderSize)
+	copy(header, "\x01\x00\x01\x01\x40")
+	header[28] = 90
+	data := slices.Concat(fixture(t, "libscale.a"), le.AppendUint64([]byte(fatBinaryMagic), entryHeaderSize), header)
+	if fit, partly := streamed(t, "x.a", bytes.NewReader(data)).Files[0].Fit("sm_90"); fit != gpu.ThroughPTX || !partly {
+		t.Errorf("got %v, %t", fit, partly)
+	}
+}
+
 func TestModulesForDifferentGPUsGetAWarning(t *testing.T) {
 	data := slices.Concat([]byte(archiveMagic), fixture(t, "cuda11.fatbin"), fixture(t, "cuda12-lz4.fatbin"))
 	report := streamed(t, "x.a", bytes.NewReader(data))

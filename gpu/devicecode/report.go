@@ -77,20 +77,34 @@ func (f File) Toolkits() []gpu.Toolkit {
 // Fit says how a GPU runs the file's kernels. partly is true if some of its modules have nothing for that GPU:
 // either the program picks among them, as cuBLAS does, or it fails when it reaches one.
 func (f File) Fit(name string) (fit gpu.Fit, partly bool) {
-	if stored, ok := f.Runs[gpu.Chip(name)]; ok && f.modules == nil { // read back from JSON
-		return min(stored, gpu.Runs(name, f.Code, f.PTX)), false
+	if len(f.modules) == 0 {
+		fit = gpu.Runs(name, f.Code, f.PTX)
+		if stored, ok := f.Runs[gpu.Chip(name)]; ok { // as read back from JSON
+			fit = min(fit, stored)
+		}
+		return fit, false
 	}
-	modules := slices.DeleteFunc(slices.Clone(f.modules), func(m module) bool { return m.hollow })
-	if len(modules) == 0 {
-		return gpu.Runs(name, f.Code, f.PTX), false
-	}
-	relinks := slices.ContainsFunc(modules, func(m module) bool { return m.relocatable })
-	for _, m := range modules {
+	relinks := slices.ContainsFunc(f.modules, func(m module) bool { return m.relocatable })
+	for _, m := range f.modules {
 		own := gpu.Runs(name, m.code, m.ptx)
 		linked := relinks && len(m.ptx) == 0
 		fit, partly = max(fit, own), partly || (own == gpu.NoFit && !linked)
 	}
 	return fit, partly && fit != gpu.NoFit
+}
+
+// ownModules leaves out the modules without kernels, and the relocatable ones that have targets which the file was not
+// linked for. Those are a static library's, such as CUDA's device runtime, and run nothing by themselves.
+func (f File) ownModules() []module {
+	var linked []string
+	for _, m := range f.modules {
+		if !m.relocatable {
+			linked = gpu.SortTargets(append(linked, m.code...))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(f.modules), func(m module) bool {
+		return m.hollow || m.relocatable && slices.ContainsFunc(m.code, func(target string) bool { return !slices.Contains(linked, target) })
+	})
 }
 
 // GPUs lists the known GPUs of the file's vendor, and any others that it has machine code for.
@@ -112,6 +126,7 @@ func (f *File) summarise() {
 	for _, m := range f.modules {
 		f.Code, f.PTX = append(f.Code, m.code...), append(f.PTX, m.ptx...)
 	}
+	f.modules = f.ownModules()
 	f.Code, f.PTX, f.Runs = gpu.SortTargets(f.Code), gpu.SortTargets(f.PTX), map[string]gpu.Fit{}
 	for _, name := range f.GPUs() {
 		f.Runs[name], _ = f.Fit(name)
