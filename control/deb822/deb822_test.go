@@ -108,6 +108,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
 	f.Add("A:\nB:")
+	f.Add("A:\f")
 	f.Add("A: b,\r\n#c\r\n\td,,\r\n\r\nE:")
 	f.Fuzz(func(t *testing.T, text string) {
 		file, err := Parse("control", []byte(text))

@@ -31,7 +31,7 @@ func (f *Field) split(separators string) []Item {
 			length = len(text) - start
 		}
 		piece := text[start : start+length]
-		if trimmed := strings.Trim(piece, space); trimmed != "" {
+		if trimmed := strings.Trim(piece, space); strings.TrimSpace(trimmed) != "" {
 			at := start + len(piece) - len(strings.TrimLeft(piece, space))
 			line, counted = line+strings.Count(text[counted:at], "\n"), at
 			items = append(items, Item{Text: strings.Join(strings.Fields(trimmed), " "), Line: line, start: at, end: at + len(trimmed)})
