@@ -58,8 +58,8 @@ func (b *cellBuild) run(ctx context.Context) result.Result {
 	b.result.Seconds = time.Since(began).Round(10 * time.Millisecond).Seconds()
 	if ctx.Err() == nil {
 		b.settle(b.result.Write(b.dir))
+		b.sink.Stepf("%s", b.result.Status)
 	}
-	b.sink.Stepf("%s", b.result.Status)
 	return b.result
 }
 
