@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -131,7 +130,7 @@ func unknownCommandError(c *cli.Context, parent manual.Page, word string) error 
 	if len(names) == 0 {
 		return usageErrorf(c, "%s has no commands of its own", parent.Name)
 	}
-	return usageErrorf(c, "unknown command %q; %s", word, suggest.Hint(word, names))
+	return usageErrorf(c, "unknown command %q%s", word, didYouMean(word, names))
 }
 
 func onUsageError(c *cli.Context, err error, _ bool) error {
@@ -143,49 +142,18 @@ func onUsageError(c *cli.Context, err error, _ bool) error {
 	for _, flag := range c.Command.VisibleFlags() {
 		names = append(names, "--"+flag.Names()[0])
 	}
-	return usageErrorf(c, "unknown option --%s; %s", name, suggest.Hint("--"+name, names))
+	return usageErrorf(c, "unknown option %s%s", dashed(name), didYouMean("--"+name, names))
+}
+
+// didYouMean is the end of a message about an unknown word, if a valid one is near it.
+func didYouMean(word string, valid []string) string {
+	if nearest := suggest.Nearest(word, valid); nearest != "" && len(strings.TrimLeft(word, "-")) > 1 {
+		return "; did you mean " + nearest + "?"
+	}
+	return ""
 }
 
 // usageErrorf reports wrong usage and points to the command's help.
 func usageErrorf(c *cli.Context, format string, args ...any) error {
 	return fmt.Errorf("%s\n  for help: %s --help", fmt.Sprintf(format, args...), c.Command.HelpName)
-}
-
-// flagsFirst moves a command's flags before its arguments, because urfave/cli stops reading flags at the first argument.
-func flagsFirst(commands []*cli.Command, args []string) []string {
-	if len(args) == 0 {
-		return nil
-	}
-	at := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(args[0]) })
-	if at < 0 || commands[at].SkipFlagParsing {
-		return args
-	}
-	command, reordered := commands[at], []string{args[0]}
-	if len(command.Subcommands) > 0 {
-		return append(reordered, flagsFirst(command.Subcommands, args[1:])...)
-	}
-	var operands []string
-	for i := 1; i < len(args); i++ {
-		switch arg := args[i]; {
-		case arg == "--":
-			operands, i = append(operands, args[i+1:]...), len(args)
-		case arg == "-" || !strings.HasPrefix(arg, "-"):
-			operands = append(operands, arg)
-		case !takesValue(command, strings.TrimLeft(arg, "-")):
-			reordered = append(reordered, arg)
-		case i+1 == len(args):
-			return append(reordered, arg) // the parser reports the missing value
-		default:
-			reordered = append(reordered, arg, args[i+1])
-			i++
-		}
-	}
-	return slices.Concat(reordered, []string{"--"}, operands)
-}
-
-func takesValue(command *cli.Command, name string) bool {
-	return slices.ContainsFunc(command.Flags, func(flag cli.Flag) bool {
-		described, ok := flag.(cli.DocGenerationFlag)
-		return ok && described.TakesValue() && slices.Contains(flag.Names(), name)
-	})
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
-	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/quiltcli"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -74,7 +73,7 @@ func checkArguments(page manual.Page, args []string) error {
 		if !strings.HasPrefix(name, "-") || name == "-" || name == "-h" || name == "--help" {
 			continue
 		}
-		if name[1] != '-' && len(name) > 2 && quiltcli.Has(page.Word()) { // -p1 or -aq
+		if name[1] != '-' && len(name) > 2 { // -p1 or -aq
 			name, attached = name[:2], true
 		}
 		option, known := page.Option(name)

@@ -116,14 +116,12 @@ func describeFlag(flag cli.DocGenerationFlag) manual.Option {
 	option := manual.Option{Help: strings.ReplaceAll(flag.GetUsage(), "`", "")}
 	var shown []string
 	for i, name := range flag.Names() {
-		dashed := "--" + name
 		if len(name) == 1 {
-			dashed = "-" + name
-			shown = slices.Insert(shown, 0, dashed)
+			shown = slices.Insert(shown, 0, dashed(name))
 		} else if i == 0 {
-			shown = append(shown, dashed)
+			shown = append(shown, dashed(name))
 		}
-		option.Names = append(option.Names, dashed)
+		option.Names = append(option.Names, dashed(name))
 	}
 	option.Spelling = strings.Join(shown, ", ")
 	if !flag.TakesValue() {
