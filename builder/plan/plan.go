@@ -82,6 +82,15 @@ func Make(ctx context.Context, pkg *source.Package, options Options) (*Plan, err
 	return plan, nil
 }
 
+// Prefetch gets the indexes that Make will need, which a caller can do while it loads the package.
+// Whatever fails here, Make reports.
+func Prefetch(ctx context.Context, options Options) {
+	targets, _ := planner{Options: options}.targets()
+	for _, target := range targets {
+		_ = fetchIndexes(ctx, target)
+	}
+}
+
 type planner struct {
 	pkg *source.Package
 	Options

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/source"
@@ -59,12 +61,22 @@ func loadCells(c *cli.Context, sink progress.Sink) (*cellJob, error) {
 	if c.Args().Present() {
 		name = c.Args().First()
 	}
+	// The target's indexes arrive while the package does. env needs only one of them, and a frozen plan has its own suites.
+	ctx, cancel := context.WithCancel(c.Context)
+	defer cancel()
+	var prefetch sync.WaitGroup
+	if c.Command.Name != "env" && !c.IsSet("plan") {
+		early := options
+		prefetch.Go(func() { plan.Prefetch(ctx, early) })
+	}
+	defer prefetch.Wait()
 	pkg, err := source.Load(c.Context, name, source.Options{
 		CacheDir: options.CacheDir, Orig: c.String("orig"), Archive: options.Archive, Progress: sink,
 		Author:  changelog.Author(os.Getenv),
 		Exclude: slices.DeleteFunc([]string{options.Out, c.String("repo")}, func(dir string) bool { return dir == "" }),
 	})
 	if err != nil {
+		cancel()
 		return nil, err
 	}
 	if options.Out == "" {

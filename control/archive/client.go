@@ -54,6 +54,8 @@ type Client struct {
 	listings memo.Map[*listing]
 	targets  memo.Map[*Target]
 
+	tabling sync.Mutex // one index at a time is held in memory
+
 	mu       sync.Mutex
 	warnings finding.List
 	used     []cachedIndex

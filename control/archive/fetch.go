@@ -86,6 +86,8 @@ func (x cachedIndex) readLists(head tableHead) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
+	x.client.tabling.Lock()
+	defer x.client.tabling.Unlock()
 	var builder tableBuilder
 	for _, entry := range entries {
 		name, path := entry.Name(), x.path("lists/"+entry.Name())

@@ -125,7 +125,10 @@ func (x cachedIndex) load(ctx context.Context) (*table, error) {
 		return x.without(cached, err)
 	}
 	_ = os.Remove(x.path("failed"))
-	return fresh, fresh.save(x.path("table"))
+	if err := fresh.save(x.path("table")); err != nil {
+		return nil, err
+	}
+	return openTable(x.path("table")) // mapped, it takes no memory
 }
 
 // cached returns the stored table, if there is one, and whether it can be used as it is.

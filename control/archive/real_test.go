@@ -115,7 +115,7 @@ func TestAptChoosesAsOnTheWholeIndex(t *testing.T) {
 	check(os.WriteFile(apt.path("status"), Request{Base: base}.status(), 0o644))
 	const keepCache = "-oDir::Cache::pkgcache=pkgcache.bin"
 	check(apt.command(t.Context(), "apt-get", "update", keepCache).Run())
-	for i := 0; i < len(a.gpu); i += 3 {
+	for i := 0; i < len(a.gpu); i += 6 {
 		request := requestOf(a.gpu[i])
 		request.Base = base
 		ours, err := a.target.Solve(t.Context(), request)

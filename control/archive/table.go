@@ -29,7 +29,7 @@ const (
 	tableFormat = 1
 	// lineBreak stands for a line break inside a value.
 	lineBreak = "\x1f"
-	// maxTable bounds the kept part of one repository's index. Sid's has about 35 MB.
+	// maxTable bounds the kept part of one repository's index. Trixie's has 41 MB.
 	maxTable = 128 << 20
 )
 
