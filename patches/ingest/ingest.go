@@ -24,6 +24,7 @@ import (
 // Limits on one source.
 const (
 	MaxSize    = 32 << 20 // bytes, after decompression
+	MaxLines   = 1_000_000
 	MaxChanges = 1000
 	// DefaultTimeout bounds a whole download.
 	DefaultTimeout = time.Minute
@@ -133,6 +134,9 @@ func tooLarge(name string, limit int, unit string) error {
 
 // Parse reads the changes in a patch, a mail, an mbox or a web page. It is an error if there is none.
 func Parse(name string, data []byte) (*Found, error) {
+	if bytes.Count(data, []byte("\n")) > MaxLines {
+		return nil, tooLarge(name, MaxLines, "lines")
+	}
 	found := &Found{}
 	if err := found.add(name, data, 0); err != nil {
 		return nil, err

@@ -22,8 +22,10 @@ import (
 	"golang.org/x/net/html/charset"
 )
 
-// maxNesting bounds MIME parts within parts.
-const maxNesting = 12
+const (
+	maxNesting = 12 // of MIME parts within parts
+	maxMails   = 10 * MaxChanges
+)
 
 var (
 	separatorLine = lazyRegexp(`^From (\S+) +\w{3} \w{3} +\d+ \d\d:\d\d|^From \S+ at \S+ +\w{3} \w{3} `)
@@ -43,6 +45,9 @@ func splitMails(data []byte) []rawMail {
 	var starts []int
 	at := 0
 	for line := range bytes.Lines(data) {
+		if len(starts) > maxMails {
+			break
+		}
 		if isSeparator(line) && isMail(data[at+len(line):]) || at == 0 && isMail(data) {
 			starts = append(starts, at)
 		}
@@ -71,15 +76,16 @@ func isSeparator(line []byte) bool {
 
 func isMail(data []byte) bool {
 	const longestHeader = 256 << 10
-	message, err := mail.ReadMessage(bytes.NewReader(data[:min(len(data), longestHeader)]))
+	header, _, _ := bytes.Cut(data[:min(len(data), longestHeader)], []byte("\nFrom "))
+	message, err := mail.ReadMessage(bytes.NewReader(header))
 	return err == nil && message.Header.Get("From") != "" && message.Header.Get("Subject") != ""
 }
 
 // addMails reads each mail, and puts a series that was numbered "[PATCH 2/3]" in its order.
 func (f *Found) addMails(common Change, mails []rawMail, depth int) error {
 	name := common.Source
-	if len(mails) > 10*MaxChanges {
-		return tooLarge(name, 10*MaxChanges, "mails")
+	if len(mails) > maxMails {
+		return tooLarge(name, maxMails, "mails")
 	}
 	first := len(f.Changes)
 	numbers, taken := map[*Change]int{}, map[int]bool{}

@@ -68,7 +68,9 @@ func restore(name, text string, tree patches.Tree, options Options) (*job, error
 		j.Warnings = append(j.Warnings, finding.Warnf("index-hash-differs",
 			"%s does not get the hash that its index line names: the patch was edited or damaged", mismatch).At(name, 0))
 		return j.conclude(), nil
-	case !unfit:
+	case !unfit && (parseErr != nil || len(j.evidence.seen) > 0):
+		return nil, err
+	case j.fits && mismatch != "":
 		return nil, err
 	case j.readsInReverse() && (parseErr != nil || len(j.evidence.seen) > 0):
 		return nil, finding.Errorf(TagPresent, "the tree already has this change").At(name, 0)
@@ -134,6 +136,9 @@ func (j *job) conclude() *job {
 
 // rebuild reads every hunk against the tree, and writes the diff anew.
 func (j *job) rebuild() error {
+	if err := j.checkSize(); err != nil {
+		return err
+	}
 	for _, f := range j.files {
 		if err := j.readFile(f, forward); err != nil {
 			return err
@@ -157,7 +162,7 @@ func (j *job) rebuild() error {
 }
 
 func (j *job) readsInReverse() bool {
-	return !slices.ContainsFunc(j.files, func(f *file) bool { return j.readFile(f, backward) != nil })
+	return j.checkSize() == nil && !slices.ContainsFunc(j.files, func(f *file) bool { return j.readFile(f, backward) != nil })
 }
 
 func (j *job) targetsUseEntities() bool {

@@ -9,10 +9,27 @@ import (
 
 // The bounds on the work for one diff. Past them a repair is refused as ambiguous.
 const (
-	maxSteps    = 6_000_000 // of the search for readings
+	maxSteps    = 8_000_000 // of the search for readings
 	maxReadings = 200       // of one hunk
 	maxHashed   = 200 << 20 // bytes, in the search for proofs
 )
+
+// Limits on a diff that needs repair. One that is sound may be larger.
+const (
+	MaxSize      = 4 << 20 // bytes
+	MaxHunkLines = 50_000
+)
+
+// checkSize refuses a diff that is too large to repair.
+func (j *job) checkSize() error {
+	if len(j.text) <= MaxSize && !slices.ContainsFunc(j.files, func(f *file) bool {
+		return slices.ContainsFunc(f.hunks, func(h *hunk) bool { return max(h.OrigLines, h.NewLines) > MaxHunkLines })
+	}) {
+		return nil
+	}
+	return misfit{finding.Errorf(TagDamaged, "the patch is damaged, and past the limit for repairs of %d MiB, or %d lines in a hunk", MaxSize>>20, MaxHunkLines).
+		At(j.name, 0).Remedyf(betterSource)}
+}
 
 // budget is what remains of those bounds.
 type budget struct{ steps, hashed int }
@@ -32,7 +49,6 @@ func (j *job) readFile(f *file, way direction) error {
 		if count > 0 {
 			stated--
 		}
-		j.budget.steps += 4 * (len(f.old) + int(min(h.OrigLines+h.NewLines, 1<<20))) // what an undamaged hunk may need
 		j.readHunk(h, f.old, stated+offset, way)
 		if j.budget.steps < 0 {
 			return ambiguous(j.name, "hunk %d of %s can be read in too many ways", i+1, f.path)

@@ -94,7 +94,7 @@ func isRange(line string) bool {
 
 // isFlat recognises a line that holds a file's names and a hunk.
 func isFlat(line string) bool {
-	return strings.Contains(line, " @@ ") && strings.Contains(line, " +++ ") && patterns().flat.MatchString(line)
+	return strings.Contains(line, " @@ ") && strings.Contains(line, " +++ ") && patterns().flat.MatchString(line[:min(len(line), MaxSize)])
 }
 
 // unflatten breaks a joined line before each line of a head and each hunk. The hunks stay joined.
@@ -122,6 +122,9 @@ func (j *job) split(strip int) error {
 	var flat []bool
 	for line := range strings.Lines(j.text) {
 		if joined := (len(lines) == 0 || opensHead(line) && line[0] != '-') && isFlat(line); joined {
+			if err := j.checkSize(); err != nil {
+				return err
+			}
 			j.evidence.note(Flattened)
 			lines = append(lines, unflatten(line)...)
 			flat = append(flat, slices.Repeat([]bool{true}, len(lines)-len(flat))...)

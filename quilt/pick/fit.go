@@ -115,26 +115,31 @@ func (p *picker) excludes(name string) bool {
 
 // checkNotRepeated refuses a patch that applies only because the lines that it adds leave its context whole.
 func (p *picker) checkNotRepeated(f *fit, applied *patches.Result) error {
-	if p.Force || startsFromHashes(f, applied) {
+	if p.Force || !grows(applied.Changes) || startsFromHashes(applied) {
 		return nil
 	}
 	options := f.options()
 	options.Reverse = true
-	reversed, err := patches.Apply(f.Patch, p.stack, options)
-	if err == nil && reversed.OK() && (reversed.Exact() || !applied.Exact()) && grows(applied.Changes) {
-		return finding.Errorf(repair.TagPresent, "the tree already has the lines that this adds").At(f.Patch.Name, 0).
-			Remedyf("to add them again, add --force")
+	first := *f.Patch.Files[0]
+	first.Hunks = first.Hunks[:min(len(first.Hunks), 1)]
+	for _, patch := range []*patches.Patch{{Files: []*patches.File{&first}}, f.Patch} { // one hunk is quicker to search for in vain
+		if reversed, err := patches.Apply(patch, p.stack, options); err != nil || !reversed.OK() || applied.Exact() && !reversed.Exact() {
+			return nil //nolint:nilerr // what cannot be taken off is not there
+		}
 	}
-	return err
+	return finding.Errorf(repair.TagPresent, "the tree already has the lines that this adds").At(f.Patch.Name, 0).
+		Remedyf("to add them again, add --force")
 }
 
 // startsFromHashes reports whether the index lines say that the files are the very ones that the diff was made from.
-func startsFromHashes(f *fit, applied *patches.Result) bool {
-	return !slices.ContainsFunc(applied.Changes, func(c patches.Change) bool {
-		hash := patches.BlobHash(c.Old.Content())
-		return c.Old != nil && !slices.ContainsFunc(f.Patch.Files, func(file *patches.File) bool {
-			return file.OldHash != "" && strings.HasPrefix(hash, file.OldHash)
-		})
+func startsFromHashes(applied *patches.Result) bool {
+	old := map[string]*patches.Blob{}
+	for _, c := range applied.Changes {
+		old[c.Name] = c.Old
+	}
+	return !slices.ContainsFunc(applied.Files, func(r patches.FileResult) bool {
+		blob := old[cmp.Or(r.From, r.Name)]
+		return blob != nil && (r.File.OldHash == "" || !strings.HasPrefix(patches.BlobHash(blob.Data), r.File.OldHash))
 	})
 }
 
