@@ -32,6 +32,11 @@ func (p *Packaging) Resolve(v *Variant, index *archive.Index, profiles []string)
 	var problems finding.List
 	if len(v.Toolkit) > 0 {
 		problems = f.meetNeeds(index)
+		own, _ := relation.Parse(p.control.Paragraphs[0].Get("Build-Depends"))
+		own = own.ResolveProfiles(p.decider(v))
+		f.Added = slices.DeleteFunc(slices.Clone(f.Added), func(added relation.Alternatives) bool {
+			return slices.ContainsFunc(own, func(written relation.Alternatives) bool { return implies(written, added) })
+		})
 	} else {
 		f.recogniseIn(p.buildRelations(v, "Build-Depends").Reduce(index.Arch(), profiles), index)
 	}
@@ -40,6 +45,15 @@ func (p *Packaging) Resolve(v *Variant, index *archive.Index, profiles []string)
 		return f, v.placeAll(problems, "Toolkit")
 	}
 	return f, append(v.placeAll(problems, "Toolkit"), f.checkToolchain()...)
+}
+
+// implies reports whether a build that has the written dependency always has the wanted one.
+func implies(written, wanted relation.Alternatives) bool {
+	return !slices.ContainsFunc(written, func(w relation.Relation) bool {
+		return len(w.Archs)+len(w.Profiles) > 0 || !slices.ContainsFunc(wanted, func(r relation.Relation) bool {
+			return r.Name == w.Name && (r.Op == "" || r.Op == w.Op && r.Version == w.Version)
+		})
+	})
 }
 
 func (p *Packaging) completeToolchain(f *Flavour) {

@@ -48,7 +48,10 @@ func Read(files Files) (*Packaging, error) {
 			return nil, err
 		}
 	}
-	p.Warnings = slices.Concat(p.misspelledProfiles(), p.unusedOverrides())
+	p.Warnings = slices.Concat(p.misspelledProfiles(), p.unusedOverrides(), p.leftOutInRules())
+	if err := p.Warnings.Err(); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 

@@ -45,6 +45,15 @@ func TestNeedsBecomeTheRepositorysOwnPackages(t *testing.T) {
 	}
 }
 
+func TestANeedThatBuildDependsMeetsAddsNothing(t *testing.T) {
+	for depends, added := range map[string]bool{"ocl-icd-opencl-dev (>= 2)": false, "opencl-dev [amd64]": true, "opencl-dev | other": true} {
+		got := summary(t, treetest.Files{"control": strings.Replace(plainControl, "cmake", depends, 1), "variants": "Variant: base\nToolkit: opencl"}, "debian")
+		if strings.Contains(got, "opencl-dev") != added {
+			t.Errorf("%s: got %s", depends, got)
+		}
+	}
+}
+
 func TestANeedThatCannotBeMetSaysWhatThereIs(t *testing.T) {
 	for _, c := range []struct{ repos, toolkit, want string }{
 		{"debian nvidia", "cuda (>= 14)", "2: cuda (>= 14) is not available: the repositories hold only 11.8, 12.4.1, 12.6, 13.0"},

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/gpudeb/gpudeb/control"
@@ -47,7 +48,8 @@ func writeTarball(ctx context.Context, file string, files control.Files, date ti
 	if err := archive.Close(); err != nil {
 		return err
 	}
-	cmd := xz.Command(ctx, "-6", "--threads=1", "--stdout")
+	dictionary := min(max(plain.Len(), 4<<10), 8<<20) // setting up one larger than the input would take most of the time
+	cmd := xz.Command(ctx, "--lzma2=preset=6,dict="+strconv.Itoa(dictionary), "--threads=1", "--stdout")
 	cmd.Stdin, cmd.Env = &plain, withoutPackingSettings(cmd.Env)
 	packed, err := tool.Output(cmd)
 	if err != nil {

@@ -1,0 +1,89 @@
+package control
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
+)
+
+// leftOutInRules finds the commands of debian/rules that work on a package in a variant that lacks it.
+// debhelper refuses -p with such a name, so that is an error; a path in its directory may be harmless.
+func (p *Packaging) leftOutInRules() finding.List {
+	var findings finding.List
+	rules := plaintext.Clean(p.files.text(rulesFile))
+	for _, b := range p.binaries {
+		lacking := slices.DeleteFunc(slices.Clone(p.Variants), func(v *Variant) bool { return v.ships[b.name] != "" })
+		variable := gpu.PackageVariable(b.name)
+		if len(lacking) == 0 || p.files[variantsFile] == nil || !strings.Contains(rules, b.name) && !strings.Contains(rules, variable) {
+			continue
+		}
+		name := `(?:` + regexp.QuoteMeta(b.name) + `|\$[({]` + variable + `[)}])`
+		asOption := regexp.MustCompile(`\bdh_\w+.*\s(?:-p\s*|--package[= ])["']?` + name + `(?:[^\w+.-]|$)`)
+		asPath := regexp.MustCompile(`debian/` + name + `/`)
+		for command := range unguardedCommands(rules) {
+			at := slices.IndexFunc(lacking, func(v *Variant) bool { return p.runs(v, command.target) })
+			isOption := asOption.MatchString(command.text)
+			if at < 0 || !isOption && !asPath.MatchString(command.text) {
+				continue
+			}
+			problem := finding.Warnf("left-out-in-rules", "this works on the package %s, which the variant %s leaves out", b.name, lacking[at].Name)
+			if isOption {
+				problem.Severity = finding.Error
+			}
+			findings = append(findings, problem.At(rulesFile, command.line).
+				Remedyf("put it between ifneq ($(filter $(or $(%s),%s),$(shell dh_listpackages)),) and endif", variable, b.name))
+		}
+	}
+	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return a.Line - b.Line })
+	return findings
+}
+
+// runs reports whether dh calls a target for the variant: one that ends in -arch or -indep only if it has such packages.
+func (p *Packaging) runs(v *Variant, target string) bool {
+	archs := p.Architectures(v)
+	if strings.HasSuffix(target, "-indep") {
+		return slices.Contains(archs, "all")
+	}
+	return !strings.HasSuffix(target, "-arch") || !slices.Equal(archs, []string{"all"})
+}
+
+// command is a line of a recipe, with its continuation lines.
+type command struct {
+	target, text string
+	line         int
+}
+
+// unguardedCommands yields the commands that run in every variant and must succeed. It cannot evaluate make,
+// so it passes over all that stand in any conditional, of make or of the shell.
+func unguardedCommands(rules string) iter.Seq[command] {
+	return func(yield func(command) bool) {
+		var target string
+		depth, lines := 0, strings.Split(rules, "\n")
+		for i := 0; i < len(lines); i++ {
+			c := command{text: lines[i], line: i + 1}
+			for ; strings.HasSuffix(lines[i], `\`) && i+1 < len(lines); i++ {
+				c.text += " " + lines[i+1]
+			}
+			c.text, _, _ = strings.Cut(c.text, "#")
+			words := append(strings.Fields(strings.ReplaceAll(c.text, "(", " ")), "")
+			switch isRecipe := strings.HasPrefix(c.text, "\t"); {
+			case !isRecipe && slices.Contains([]string{"ifeq", "ifneq", "ifdef", "ifndef", "define"}, words[0]):
+				depth++
+			case !isRecipe && (words[0] == "endif" || words[0] == "endef"):
+				depth--
+			case !isRecipe && strings.Contains(c.text, ":") && !strings.Contains(c.text, "="):
+				target, _, _ = strings.Cut(c.text, ":")
+			case isRecipe && depth == 0 && !strings.HasPrefix(words[0], "-") &&
+				!slices.ContainsFunc(words, func(word string) bool { return word == "if" || word == "case" || word == "||" || word == "[" }):
+				if c.target = strings.TrimSpace(target); !yield(c) {
+					return
+				}
+			}
+		}
+	}
+}
