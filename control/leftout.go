@@ -25,6 +25,10 @@ func (p *Packaging) leftOutInRules() finding.List {
 		name := `(?:` + regexp.QuoteMeta(b.name) + `|\$[({]` + variable + `[)}])`
 		asOption := regexp.MustCompile(`\bdh_\w+.*\s(?:-p\s*|--package[= ])["']?` + name + `(?:[^\w+.-]|$)`)
 		asPath := regexp.MustCompile(`debian/` + name + `/`)
+		spelled := b.name
+		if !slices.Equal(p.family(b.name), []string{b.name}) {
+			spelled = "$(" + variable + ")"
+		}
 		for command := range unguardedCommands(rules) {
 			at := slices.IndexFunc(lacking, func(v *Variant) bool { return p.runs(v, command.target) })
 			isOption := asOption.MatchString(command.text)
@@ -36,7 +40,7 @@ func (p *Packaging) leftOutInRules() finding.List {
 				problem.Severity = finding.Error
 			}
 			findings = append(findings, problem.At(rulesFile, command.line).
-				Remedyf("put it between ifneq ($(filter $(or $(%s),%s),$(shell dh_listpackages)),) and endif", variable, b.name))
+				Remedyf("put it between ifneq ($(filter %s,$(shell dh_listpackages)),) and endif", spelled))
 		}
 	}
 	slices.SortStableFunc(findings, func(a, b finding.Finding) int { return a.Line - b.Line })

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/dustin/go-humanize"
@@ -95,6 +96,11 @@ func (p *Package) patched(ctx context.Context, c *cell) (*patches.Overlay, findi
 func (p *Package) checkedUpstream(ctx context.Context, touched []string, whole []*patch, series string) (patches.Tree, finding.List, error) {
 	if p.Tree == "" && len(touched) == 0 {
 		return patches.MapTree{}, nil, nil
+	}
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	if p.Tree != "" {
+		beside.Go(func() { _, _ = p.readContent(ctx) }) // compareTree gets the result
 	}
 	u, err := p.scanUpstream(ctx, touched)
 	if err != nil {

@@ -49,7 +49,7 @@ func origSuffix(name string) string {
 	stem, compression, _ := strings.Cut(strings.TrimSuffix(suffix, ".asc"), ".tar.")
 	component, hasComponent := strings.CutPrefix(stem, ".orig-")
 	if (stem == ".orig" || hasComponent && component != "" && !strings.ContainsAny(component, "./")) &&
-		slices.Contains([]string{"gz", "bz2", "xz", "lzma"}, compression) {
+		slices.Contains([]string{"gz", "bz2", "xz"}, compression) {
 		return suffix
 	}
 	return ""
