@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -24,8 +25,9 @@ func renderHTML(page []byte) (text []byte, title string) {
 		case html.TextToken:
 			r.text(strings.ReplaceAll(string(tokens.Text()), "\u00a0", " "))
 		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
-			name, _ := tokens.TagName()
-			r.tag(atom.Lookup(name), kind != html.EndTagToken)
+			token := tokens.Token()
+			r.tag(token.DataAtom, kind != html.EndTagToken)
+			r.siteMarkup(token)
 		default:
 		}
 	}
@@ -38,13 +40,45 @@ type renderer struct {
 	preformatted bool
 	afterBlock   bool // a newline here only lays out the markup
 	cells        int
+
+	labelDepth int  // of spans within one that lists a commit's branches
+	inSubject  bool // in gitweb's heading
+	subject    string
+}
+
+// siteMarkup makes a commit's page on cgit or gitweb read as git show does: the facts, the message, and the diff.
+// gitweb has the subject above the facts, and the commit's id only in a link.
+func (r *renderer) siteMarkup(token html.Token) {
+	attribute := func(key string) string {
+		if at := slices.IndexFunc(token.Attr, func(a html.Attribute) bool { return a.Key == key }); at >= 0 {
+			return token.Attr[at].Val
+		}
+		return ""
+	}
+	switch element := token.Data + "." + attribute("class"); {
+	case token.Type == html.EndTagToken:
+		if token.DataAtom == atom.Span && r.labelDepth > 0 {
+			r.labelDepth--
+		}
+		r.inSubject = r.inSubject && token.DataAtom != atom.Div
+	case element == "span.decoration", element == "span.refs", token.DataAtom == atom.Span && r.labelDepth > 0:
+		r.labelDepth++
+	case element == "a.title" && commitID().MatchString(attribute("href")):
+		r.out, r.inSubject = append(r.out, "commit "+commitID().FindString(attribute("href"))+"\n"...), true
+	case element == "div.page_body":
+		r.out = append(r.out, strings.TrimSpace(r.subject)+"\n"...)
+	case element == "table.diff_tree":
+		r.out = append(r.out, "Diffstat\n"...)
+	}
 }
 
 func (r *renderer) text(text string) {
 	switch {
 	case r.hidden == atom.Title:
 		r.title += text
-	case r.hidden != 0:
+	case r.hidden != 0 || r.labelDepth > 0:
+	case r.inSubject:
+		r.subject += text
 	case !r.preformatted && r.afterBlock && strings.Contains(text, "\n") && strings.TrimSpace(text) == "":
 	default:
 		if r.afterBlock {
@@ -56,7 +90,7 @@ func (r *renderer) text(text string) {
 
 func (r *renderer) tag(name atom.Atom, opens bool) {
 	switch name {
-	case atom.Script, atom.Style, atom.Title, atom.Select:
+	case atom.Script, atom.Style, atom.Title, atom.Select, atom.Noscript:
 		if r.hidden = 0; opens {
 			r.hidden = name
 		}

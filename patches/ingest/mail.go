@@ -119,8 +119,8 @@ func (f *Found) addMail(envelope Change, m rawMail, depth int) (subject string, 
 	subject = decodeField(message.Header.Get("Subject"))
 	envelope.Subject, envelope.Author = dep3.CleanSubject(subject), decodeAddress(message.Header.Get("From"))
 	envelope.Date = parseDate(message.Header.Get("Date"))
-	if strings.Trim(m.commit, "0") != "" {
-		envelope.Commit = m.commit
+	if id := cmp.Or(m.commit, commitID().FindString(message.Header.Get("X-Git-Url")+" "+message.Header.Get("X-Git-Rev"))); strings.Trim(id, "0") != "" {
+		envelope.Commit = id
 	}
 	header := textproto.MIMEHeader(message.Header)
 	parts, err := readParts(header, message.Body, depth)

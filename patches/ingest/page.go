@@ -27,7 +27,7 @@ var (
 	// factLine is how git show, cgit, gitweb and commit mails label a commit's facts.
 	factLine = lazyRegexp(`(?i)^(commit|author|authordate|authored|date|committer|commitdate|committed|tree|parents?|merge|project|branch|diff|download)(?::[ \t]*| \| |\t| +)(\S.*)$`)
 	// messageEnd is the first line of what stands between a message and its diff.
-	messageEnd     = lazyRegexp(`(?m)^(?:---[ \t]*$|-{20,}$|Diffstat\b| ?\S+ +\| +(?:\d+ [-+]*|Bin .*)$|.*\bdiff \| blob \| history)`)
+	messageEnd     = lazyRegexp(`(?m)^(?:---[ \t]*$|-{20,}$|Diffstat\b| ?\S+ +\| +(?:\d+ [-+]*|Bin .*)$)`)
 	colourCode     = lazyRegexp(`\x1b\[[0-9;]*m`)
 	cellBorder     = lazyRegexp(`(?m)( @@ .*) \|[ \r]*$`)
 	escapedAddress = lazyRegexp(`&lt;\S+@\S+&gt;`)
@@ -82,12 +82,13 @@ func (c *Change) readMessage(text string) {
 			_, text, _ = strings.Cut(text, "\n\n")
 		}
 	}
-	if c.Commit != "" || !c.readFacts(text) {
-		c.Body = trimMessage(text)
+	if isPatchMail := c.Commit != "" && !strings.Contains(text, c.Commit); isPatchMail || !c.readFacts(text) {
+		c.Body = trimMessage(strings.TrimPrefix(text, c.Subject+"\n")) // gitweb repeats the subject
 	}
 }
 
-// readPage learns what it can from the text before a diff. Text of no known form is kept as the header.
+// readPage learns what it can from the text before a diff. Text of no known form is kept as the header,
+// unless it is a whole web page's, which gives only its title.
 func (c *Change) readPage(text []byte, title string) {
 	clean := plaintext.Clean(string(text))
 	if !isPackaged(text, false) && c.readFacts(clean) {
@@ -101,7 +102,14 @@ func (c *Change) readPage(text []byte, title string) {
 		c.readMessage(clean[at:])
 		return
 	}
-	c.OwnHeader, c.Subject = text, dep3.CleanSubject(title)
+	switch fields := dep3.Parse(text).Fields(); {
+	case title == "":
+		c.OwnHeader = text
+	case isPackaged(text, false): // what stands before the fields is the page's own
+		c.OwnHeader = bytes.SplitAfterN(text, []byte("\n"), fields[0].Line)[fields[0].Line-1]
+	default:
+		c.Subject = dep3.CleanSubject(title)
+	}
 }
 
 // readFacts reads a commit as git show, cgit, gitweb or a commit mail lays it out, and reports whether text is one.

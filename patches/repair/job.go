@@ -19,7 +19,6 @@ type job struct {
 	text     string
 	tree     patches.Tree
 	files    []*file
-	trailer  string
 	evidence evidence
 	budget   budget
 	fits     bool // the result applies to the tree
@@ -154,7 +153,7 @@ func (j *job) rebuild() error {
 		verified = verified && proven
 		f.print(&text, chosen)
 	}
-	rebuilt, err := patches.Parse(j.name, []byte(text.String()+j.trailer))
+	rebuilt, err := patches.Parse(j.name, []byte(text.String()))
 	if err == nil {
 		j.Patch, j.fits, j.verified = rebuilt, true, verified
 	}

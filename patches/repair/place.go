@@ -58,7 +58,6 @@ func (j *job) readFile(f *file, way direction) error {
 				i+1, f.path).At(j.name, 0).Remedyf(betterSource)}
 		}
 		offset = h.readings[0].start - stated
-		j.trailer = h.readings[0].rest
 	}
 	return nil
 }

@@ -53,6 +53,10 @@ func (j *job) choose(f *file) (chosen []reading, proven bool, err error) {
 			return nil, false, ambiguous(j.name, "hunk %d fits %s at line %d and at line %d", i+1, f.path, first.start+1, last.start+1)
 		case len(h.readings) > 1 || h.partial:
 			return nil, false, ambiguous(j.name, "hunk %d of %s can be split into lines in several ways", i+1, f.path)
+		case i < len(f.hunks)-1 && !allBlank(first.rest):
+			return nil, false, ambiguous(j.name, "text that its counts do not allow follows hunk %d of %s", i+1, f.path)
+		case h.flat && first.endsInSignature():
+			return nil, false, ambiguous(j.name, "the last line of %s may end in a mail's signature", f.path)
 		case side(chosen[i].lines, '+') == side(chosen[i].lines, '-'):
 			return nil, false, ambiguous(j.name, "hunk %d of %s changed only white space, which is lost", i+1, f.path)
 		}

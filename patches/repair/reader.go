@@ -24,6 +24,10 @@ type reading struct {
 	rest       string // the text after the hunk
 }
 
+func (r reading) endsInSignature() bool {
+	return len(r.lines) > 0 && r.lines[len(r.lines)-1].mark == '+' && strings.Contains(r.lines[len(r.lines)-1].text, " -- ")
+}
+
 // direction gives the mark of the lines that only the tree's side has, and of those that only the other side has.
 type direction struct{ inTree, fresh byte }
 
@@ -96,10 +100,13 @@ func (r *reader) walk(at, olds, news int) bool {
 
 // endsAt reports whether what remains can stand after a hunk. More changed lines mean that the counts are wrong.
 func (r *reader) endsAt(at int) bool {
-	if r.layout != byNewline {
-		return allBlank(r.text[at:])
-	}
 	next, _, _ := strings.Cut(r.text[at:], "\n")
+	if r.layout != byNewline && !allBlank(next) { // only a line that the tree has shows where joined text ends
+		if len(r.path) == 0 || r.path[len(r.path)-1].mark != ' ' || allBlank(r.path[len(r.path)-1].text) {
+			return false
+		}
+		next, _, _ = strings.Cut(strings.TrimLeft(next, blanks), " ")
+	}
 	return !hasAnyPrefix(next, "+", "-") || strings.Trim(next, "- \r") == "" && strings.HasPrefix(next, "--")
 }
 

@@ -100,6 +100,7 @@ func TestRefusals(t *testing.T) {
 		{"a plus may start either line", "", "--- /dev/null +++ b/g @@ -0,0 +1,2 @@ +a +b +c", repair.TagAmbiguous},
 		{"the change was white space", "a\nb\nc\n", head + "@@ -1,3 +1,3 @@\na\n-b\n+b\nc\n", repair.TagAmbiguous},
 		{"an entity may be meant", "a\n", head + "@@ -1 +1,2 @@\n a\n+b &amp; c\n", repair.TagAmbiguous},
+		{"a signature may have joined the last line", "", "--- /dev/null +++ b/g @@ -0,0 +1 @@ +a -- Sent from a phone", repair.TagAmbiguous},
 		{"the words differ", "a\nb\n", head + "@@ -1,2 +1,3 @@\na\n+c\nz\n", repair.TagDamaged},
 		{"the count is short", "a\nb\n", head + "@@ -1,2 +1,3 @@\na\nb\n+c\n+d\n", repair.TagDamaged},
 		{"the hash says that a word changed", before, noMargin(strings.Replace(diffOf(before, after, true), "> 0", "> 1", 1)), repair.TagDamaged},
@@ -107,6 +108,14 @@ func TestRefusals(t *testing.T) {
 	} {
 		if _, got, err := restore(c.received, c.old); tagOf(err) != c.tag {
 			t.Errorf("%s: want %s, got %v and %q", c.claim, c.tag, err, got)
+		}
+	}
+}
+
+func TestTextAfterAHunkIsKept(t *testing.T) {
+	for _, received := range []string{"--- a/f\n+++ b/f\n@@ -1,2 +1,3 @@\na\n+c\nb\nThanks.\n", "--- a/f +++ b/f @@ -1,2 +1,3 @@ a +c b Thanks."} {
+		if result, got, err := restore(received, "a\nb\n"); err != nil || got != "a\nc\nb\n" || string(result.Patch.Trailer) != "Thanks.\n" {
+			t.Errorf("%q: got %+v, %q, %v", received, result, got, err)
 		}
 	}
 }

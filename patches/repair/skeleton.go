@@ -42,7 +42,7 @@ var patterns = sync.OnceValue(func() (p struct{ flat, start, keyword, date, sign
 		namePattern + ` \+\+\+ |` + rangePattern + `)`)
 	p.keyword = regexp.MustCompile(`[ \t]+(` + gitKeywords + `|--- |\+\+\+ |={20,})`)
 	p.date = regexp.MustCompile(`^((?:---|\+\+\+) \S+) +(` + datePattern + `.*)$`)
-	p.signature = regexp.MustCompile(` -- +(?:cgit )?v?\d+\.\d+\S*(?: \([^)]*\))? *$`)
+	p.signature = regexp.MustCompile(` -- +(?:(?:cgit|libgit2) \S+|GitLab|\d+\.\d+\S*)(?: \([^)]*\))? *$`)
 	return p
 })
 
@@ -215,6 +215,9 @@ func (f *file) print(out *strings.Builder, chosen []reading) {
 			if !strings.HasSuffix(l.text, "\n") {
 				out.WriteString("\n" + noNewline + "\n")
 			}
+		}
+		if i == len(chosen)-1 && !allBlank(r.rest) {
+			out.WriteString(strings.TrimSuffix(r.rest, "\n") + "\n")
 		}
 	}
 }
