@@ -208,7 +208,7 @@ func (r *reader) freshLines(at, owed int) iter.Seq2[string, int] {
 // looksLikeOperator reports whether the space at a position leads to the plus of "a + b" or "a += b".
 func (r *reader) looksLikeOperator(at int) bool {
 	rest := r.text[at:]
-	return hasAnyPrefix(rest, " + ", " += ") && !hasAnyPrefix(rest, " +  ", " + +", " + *") && !strings.Contains(";{}:,/+", r.text[at-1:at])
+	return hasAnyPrefix(rest, " + ", " += ") && !hasAnyPrefix(rest, " +  ", " + +", " + *") && !strings.ContainsAny(r.text[at-1:at], ";{}:,/+")
 }
 
 // wrappedLines yields a line, and then the line with each one after it that a mail program may have broken off.

@@ -217,7 +217,7 @@ func (f *file) print(out *strings.Builder, chosen []reading) {
 			}
 		}
 		if i == len(chosen)-1 && !allBlank(r.rest) {
-			out.WriteString(strings.TrimSuffix(r.rest, "\n") + "\n")
+			out.WriteString(strings.TrimSuffix(strings.TrimLeft(r.rest, " "), "\n") + "\n")
 		}
 	}
 }

@@ -146,7 +146,7 @@ func prepOptions(words []string) (options map[string][]string, operands []string
 		}
 		for bundle != "" {
 			name, value := bundle[:1], ""
-			if bundle = bundle[1:]; strings.Contains("abdnpzFMmPS", name) {
+			if bundle = bundle[1:]; strings.ContainsAny(name, "abdnpzFMmPS") {
 				if value, bundle = bundle, ""; value == "" && i+1 < len(words) {
 					i++
 					value = words[i]
@@ -184,10 +184,11 @@ func (s *spec) setUp(options map[string][]string) error {
 func (s *spec) addPatches(numbers []int, options map[string][]string) error {
 	for _, number := range numbers {
 		line := s.patches[number]
-		if line == "" || strings.Contains(line, "%") || options["d"] != nil {
+		strip := cmp.Or(strings.Join(options["p"], ""), "0")
+		if line == "" || strings.Contains(line+strip, "%") || options["d"] != nil {
 			return fmt.Errorf("cannot work out patch %d (%q)", number, line)
 		}
-		if strip := cmp.Or(strings.Join(options["p"], ""), "0"); strip != "1" {
+		if strip != "1" {
 			line += " -p" + strip
 		}
 		if options["R"] != nil {

@@ -26,6 +26,7 @@ func TestWhatNeedsRunningIsRefused(t *testing.T) {
 	for _, edit := range [][2]string{
 		{"Patch: b.patch", "%if 0%{?fedora}\nPatch: b.patch\n%endif"},
 		{"Version: 1.0", "Version: %(date)"},
+		{"-p1", "-p%{level}"},
 		{"%autosetup", "%ifarch s390x\n%autosetup"},
 	} {
 		if recipe, err := readSpec("demo.spec", strings.Replace(exampleSpec, edit[0], edit[1], 1)); err == nil {
