@@ -69,6 +69,14 @@ func TestABuildLeavesNothingForTheNext(t *testing.T) {
 	f.scratchIsEmpty()
 }
 
+func TestProcessIDsRepeat(t *testing.T) {
+	f := newFixture(t)
+	if _, err := os.Stat("/proc/sys/kernel/ns_last_pid"); err != nil {
+		t.Skip("SKIPPED:", err)
+	}
+	f.build(f.request("", "grep -a dpkg-buildpackage /proc/40/cmdline"))
+}
+
 func TestTestSuitesHaveLoopbackTerminalsAndTheirOwnOutput(t *testing.T) {
 	f := newFixture(t)
 	f.build(f.request("", `perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new(Listen => 1, LocalAddr => "localhost") or die;

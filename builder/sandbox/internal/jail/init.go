@@ -61,6 +61,7 @@ func (s *server) serve(decoder *json.Decoder) {
 			requests <- r
 		}
 	}()
+	stockThreads()
 	s.finish(0, separate())
 	for r := range requests {
 		s.finish(s.handle(r))

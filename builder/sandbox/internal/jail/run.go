@@ -2,11 +2,14 @@ package jail
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"os/signal"
+	"runtime"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -14,6 +17,27 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
+
+// firstPID is each command's process id. nvcc writes its own into its objects, so a build repeats only if the ids do.
+// Any number above those of this process's threads would serve. This one is dpkg-buildpackage's under sbuild 0.85.
+const firstPID = 40
+
+// stockThreads has Go start now all the threads that this process will need. Later they would take process ids, at odd moments.
+func stockThreads() {
+	const threads = 10
+	runtime.GOMAXPROCS(1)
+	var started, released sync.WaitGroup
+	started.Add(threads)
+	for range threads {
+		released.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			started.Done()
+			started.Wait()
+		})
+	}
+	released.Wait()
+}
 
 // run runs a command, in the jail's first process.
 func (s *server) run(c Command) (status int, err error) {
@@ -29,6 +53,8 @@ func (s *server) run(c Command) (status int, err error) {
 	if c.Interactive {
 		start, sink = s.startOnTerminal, os.Stdout
 	}
+	// Where the kernel has no such setting, the ids merely vary.
+	_ = os.WriteFile("/proc/sys/kernel/ns_last_pid", fmt.Append(nil, firstPID-1), 0)
 	output, err := start(cmd)
 	if err != nil {
 		return 0, err
