@@ -18,7 +18,7 @@ import (
 // MaxDepth is how far below a directory Collect looks for cells. CI engines put a level or two above SUITE/VARIANT.
 const MaxDepth = 6
 
-// Collect merges the records in and below dirs. A record that cannot be read is an error among the findings.
+// Collect merges the records in and below dirs, which may also name records. A record that cannot be read is an error among the findings.
 //
 // With a plan, which may be nil, the report has the planned cells and no others. One that has no record is Missing,
 // and one that was built from other inputs or as another version is Stale.
@@ -30,8 +30,10 @@ func Collect(dirs []string, planned *plan.Plan) (Report, error) {
 			found.findings = append(found.findings, finding.Warnf("no-such-directory", "there is no such directory").At(dir, 0))
 		case err != nil:
 			return Report{}, err
+		case filepath.Base(dir) == result.FileName:
+			found.read(filepath.Dir(dir))
 		default:
-			if err := found.search(strings.TrimSuffix(dir, "/"+result.FileName), MaxDepth); err != nil {
+			if err := found.search(dir, MaxDepth); err != nil {
 				return Report{}, err
 			}
 		}
