@@ -1,6 +1,7 @@
 package quilt
 
 import (
+	"bytes"
 	"path"
 	"path/filepath"
 	"slices"
@@ -45,13 +46,15 @@ func (s *Stack) readApplied() error {
 	if list == nil || err != nil {
 		return inputError(err)
 	}
-	s.appliedSaved = strings.FieldsFunc(string(list.Data), isBlank)
-	s.applied = slices.Clone(s.appliedSaved)
-	for _, name := range s.applied {
-		if !isSafeName(name) {
+	s.applied = make([]string, 0, bytes.Count(list.Data, []byte("\n")))
+	for line := range strings.Lines(string(list.Data)) {
+		if name := strings.TrimRight(line, "\r\n"); isSafeName(name) {
+			s.applied = append(s.applied, name)
+		} else if name != "" {
 			return finding.Errorf("path-outside-tree", "%q cannot be the name of a patch", name).At(s.pc(appliedRecord), 0)
 		}
 	}
+	s.appliedSaved = slices.Clone(s.applied)
 	return nil
 }
 
@@ -87,6 +90,9 @@ func (s *Stack) pruneUnusedPC() error {
 
 // isSafeName reports whether a patch of this name stays inside the patches' directory, and has room in .pc.
 func isSafeName(name string) bool {
+	if isPlainName(name) && !strings.HasPrefix(name, appliedRecord) {
+		return true
+	}
 	first, _, _ := strings.Cut(path.Clean(name), "/")
 	reserved := []string{".", versionRecord, patchesRecord, seriesRecord, appliedRecord, snapshotDir, rescueDir}
 	return filepath.IsLocal(name) && !slices.Contains(reserved, first) && !strings.Contains("/"+name+"/", "/../") &&

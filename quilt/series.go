@@ -44,6 +44,8 @@ func ParseSeries(file string, data []byte) (*Series, error) {
 	if hasBOM {
 		s.bom = plaintext.BOM
 	}
+	expected := min(strings.Count(text, "\n")+1, MaxSeriesEntries)
+	s.lines, s.Entries = make([]string, 0, expected), make([]Entry, 0, expected)
 	for line := range strings.Lines(text) {
 		if s.lines = append(s.lines, line); len(s.lines) > 10*MaxSeriesEntries || len(s.Entries) > MaxSeriesEntries {
 			break
@@ -60,7 +62,7 @@ func ParseSeries(file string, data []byte) (*Series, error) {
 
 const blanks = " \t\r\n\f\v"
 
-func isBlank(r rune) bool { return strings.ContainsRune(blanks, r) }
+func isBlank(r rune) bool { return r == ' ' || '\t' <= r && r <= '\r' }
 
 // splitLine cuts a line into its indent, its words, and the rest: blanks, a comment and the line's ending.
 func splitLine(line string) (indent, words, rest string) {
@@ -76,7 +78,20 @@ func splitLine(line string) (indent, words, rest string) {
 	return indent, words, line[len(indent)+len(words):]
 }
 
+// isPlainName is a quick test for the usual line of a long series: a name that needs no further thought.
+func isPlainName(name string) bool {
+	for i := range len(name) {
+		if c := name[i]; c <= '#' || c == '~' || (c == '.' || c == '/') && (i == 0 || name[i-1] == '/') {
+			return false
+		}
+	}
+	return name != ""
+}
+
 func parseEntry(line string, number int) Entry {
+	if name := strings.TrimSuffix(line, "\n"); isPlainName(name) {
+		return Entry{Name: name, Strip: 1, Line: number}
+	}
 	_, text, _ := splitLine(line)
 	words := strings.FieldsFunc(text, isBlank)
 	if len(words) == 0 {

@@ -2,6 +2,7 @@ package quiltcli
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gpudeb/gpudeb/quilt"
 )
@@ -91,7 +92,7 @@ func unapplied(c *call) error {
 }
 
 func (c *call) printPatches(names ...string) {
-	for _, name := range names {
-		c.printf("%s\n", c.stack.Label(name))
+	if len(names) > 0 {
+		c.printf("%s%s\n", c.stack.Prefix, strings.Join(names, "\n"+c.stack.Prefix))
 	}
 }

@@ -55,7 +55,11 @@ func (c *call) printMarked(names []string) error {
 	if err != nil {
 		return err
 	}
-	isApplied := map[string]bool{}
+	if colors == nil && !c.has("v") {
+		c.printPatches(names...)
+		return nil
+	}
+	isApplied := make(map[string]bool, len(c.stack.Applied()))
 	for _, name := range c.stack.Applied() {
 		isApplied[name] = true
 	}
