@@ -142,6 +142,7 @@ func TestWholeReleases(t *testing.T) {
 		{"a fix in moved code is present", other + "|" + fixed, map[string]string{"f.c": other, "parse.c": "x|" + fixed}, Present, ""},
 		{"code that went two ways is not guessed at", other + "|" + fixed, map[string]string{"f.c": other, "a.c": parse, "b.c": parse}, Conflict, "f.c"},
 		{"code that moved was not removed", other, map[string]string{"f.c": other, "parse.c": "x|" + parse}, Conflict, "are now in parse.c"},
+		{"one line in common is not a move", other, map[string]string{"f.c": other, "sum.c": "return count;"}, Present, ""},
 		{"a file that is gone is named", other + "|" + fixed, map[string]string{}, Conflict, "f.c is gone"},
 		{"a removed name stops the merge", other + "|" + fixed, map[string]string{"f.c": other + "|" + parse, "log.h": "void trace(int);", "NEWS": "log_count is now trace"},
 			Conflict, "f.c:10 uses log_count, which upstream has removed"},

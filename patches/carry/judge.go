@@ -149,7 +149,7 @@ func (c *carrier) followElsewhere(f *file, group []*edit) error {
 		if err != nil {
 			return err
 		}
-		if first.state == present && slices.ContainsFunc(f.base.keys[first.Old:last.OldEnd], func(key []byte) bool { return f.vanishes(key) && t.text.has(key) }) {
+		if first.state == present && f.movedInto(t.text, first.Old, last.OldEnd) {
 			first.state, movedTo = stuck, name
 		}
 		a, b := locateMoved(f.base, t.text, first.Old, last.OldEnd), locateMoved(f.theirs, t.text, first.New, last.NewEnd)

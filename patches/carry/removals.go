@@ -37,3 +37,18 @@ func (f *file) reappearance(e *edit) int {
 		return !f.base.has(gained) && !f.theirs.has(gained) && slices.ContainsFunc(removed, func(key []byte) bool { return similar(key, gained) })
 	})
 }
+
+// movedInto reports whether another file has most of what the patch removes from some lines for good.
+// A stray "try:" or "#endif" is not enough.
+func (f *file) movedInto(other *text, first, end int) bool {
+	total, there := 0, 0
+	for _, key := range f.base.keys[first:end] {
+		if !f.vanishes(key) {
+			continue
+		}
+		if total += len(key); other.has(key) {
+			there += len(key)
+		}
+	}
+	return 2*there > total
+}

@@ -179,6 +179,19 @@ func TestAStoredRebaseOfVersion1Continues(t *testing.T) {
 	}
 }
 
+func TestALostStateFileDoesNotCostTheOldTree(t *testing.T) {
+	dir, o := pushed(t, oldTree()), newRelease(t)
+	run(t, Start, dir, o)
+	treetest.Must(t, os.Remove(dir+"/"+stateFile))
+	before := treetest.Read(t, dir)
+	for _, do := range []step{Start, Continue, Abort} {
+		if _, err := do(t.Context(), dir, o); finding.From(err) == nil {
+			t.Errorf("got %v", err)
+		}
+	}
+	treetest.Equal(t, treetest.Read(t, dir), before)
+}
+
 func TestVersionsAreReadFromNames(t *testing.T) {
 	for name, want := range map[string]string{
 		"../demo_1.2+dfsg.orig.tar.xz": "1.2+dfsg", "demo-1.2.tar.gz": "1.2", "v1.2.3.tgz": "1.2.3", "demo-1.2/": "1.2", "Demo-2.0-rc1.tar.bz2": "2.0~rc1",

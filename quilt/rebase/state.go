@@ -48,7 +48,7 @@ func (st *state) waiting() *Outcome {
 
 // newState checks that a rebase can begin, and describes it.
 func newState(s *quilt.Stack, o Options) (*state, error) {
-	if file, err := s.Tree().Stat(stateFile); err != nil {
+	if file, err := s.Tree().Stat(StateDir); err != nil {
 		return nil, err
 	} else if file != nil {
 		return nil, finding.Errorf("rebase-under-way", "a rebase is already under way in this tree").
@@ -83,13 +83,13 @@ func readState(t *stage.Tree) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	if file == nil {
+	if dir, _ := t.Stat(StateDir); dir == nil {
 		return nil, finding.Errorf("no-rebase", "no rebase is under way in this tree").Remedyf("to start one: gpudeb rebase NEW-UPSTREAM")
 	}
 	st := &state{}
-	if err := json.Unmarshal(file.Data, st); err != nil || st.Version != stateVersion {
-		return nil, finding.Errorf("rebase-state", "this file is damaged, or from a newer gpudeb").At(stateFile, 0).
-			Remedyf("the tree as it was before the rebase is in %s", oldDir)
+	if file == nil || json.Unmarshal(file.Data, st) != nil || st.Version != stateVersion {
+		return nil, finding.Errorf("rebase-state", "this file is missing, damaged, or from a newer gpudeb").At(stateFile, 0).
+			Remedyf("save what you need of the old tree, which is in %s, and remove %s", oldDir, StateDir)
 	}
 	return st, nil
 }
