@@ -38,8 +38,11 @@ func benchInspect(s *session) {
 	s.shell(s.dir, "rm -rf unpacked")
 }
 
-// binary returns the path of a binary package of trixie.
+// binary returns the path of a binary package of trixie, which is fetched once.
 func (s *session) binary(name string) string {
+	if kept, _ := filepath.Glob(filepath.Join(s.dir, name+"_*.deb")); len(kept) > 0 {
+		return kept[0]
+	}
 	ctx := context.Background()
 	suite, err := archive.LookupSuite("trixie")
 	check(err)

@@ -88,13 +88,13 @@ func TestRulesAgainstCompilers(t *testing.T) {
 		command := slices.Concat(words[1:], []string{"--offload-arch=gfx900", "-fsyntax-only", "-ferror-limit=0"})
 		if strings.HasPrefix(goal, "cuda") {
 			toolkit, goal, name, prelude = gpu.CUDA, goal+" sm_80", "a.cu", "#include <cuda.h>\n"
-			command = slices.Concat(words[1:], []string{"-arch=sm_80", "-ptx", "-w", "-o", os.DevNull})
+			command = slices.Concat(words[1:], []string{"-arch=sm_80", "-cubin", "-w", "-o", os.DevNull})
 		}
 		var together []string
 		eachSample(toolkit, func(r rule, text string) {
 			switch {
 			case strings.Contains(text, "_NVCC__"): // only ever set on NVIDIA's platform
-			case r.shape == header, r.shape == platformTest: // either stops the compiler
+			case r.shape == header, r.shape == platformTest, r.minArch > 0: // these stop the compiler, or fail only in the assembler
 				compare(t, goal, command, name, prelude, []string{text})
 			default:
 				together = append(together, text)
