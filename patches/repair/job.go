@@ -63,7 +63,7 @@ func restore(name, text string, tree patches.Tree, options Options) (*job, error
 		return j.conclude(), nil
 	case finding.From(err) == nil:
 		return nil, err
-	case j.fits && len(j.evidence.seen) == 0 && j.suspect() == nil:
+	case j.fits && len(j.evidence.seen) == 0 && !j.evidence.squeezed && j.suspect() == nil:
 		j.Warnings = append(j.Warnings, finding.Warnf("index-hash-differs",
 			"%s does not get the hash that its index line names: the patch was edited or damaged", mismatch).At(name, 0))
 		return j.conclude(), nil

@@ -104,6 +104,7 @@ func TestRefusals(t *testing.T) {
 		{"the words differ", "a\nb\n", head + "@@ -1,2 +1,3 @@\na\n+c\nz\n", repair.TagDamaged},
 		{"the count is short", "a\nb\n", head + "@@ -1,2 +1,3 @@\na\nb\n+c\n+d\n", repair.TagDamaged},
 		{"the hash says that a word changed", before, noMargin(strings.Replace(diffOf(before, after, true), "> 0", "> 1", 1)), repair.TagDamaged},
+		{"the hash differs, and no run of spaces is left", "a\n", replacing(` +`, " ")(diffOf("a\n", "a\nb     c\n", true)), repair.TagDamaged},
 		{"it is there already", after, noMargin(diffOf(before, after, true)), repair.TagPresent},
 	} {
 		if _, got, err := restore(c.received, c.old); tagOf(err) != c.tag {

@@ -14,6 +14,7 @@ import (
 	"github.com/gpudeb/gpudeb/patches/ingest"
 	"github.com/gpudeb/gpudeb/patches/repair"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/quilt/rebase"
 )
 
 const changelogFile = "debian/changelog"
@@ -118,6 +119,9 @@ func (p *picker) prepare() error {
 	s := p.stack
 	if err := cmp.Or(s.RequireQuiltFormat("pick"), s.CheckSeries()); err != nil {
 		return err
+	}
+	if waiting, _ := s.Tree().Stat(rebase.StateDir); waiting != nil {
+		return finding.Errorf("rebase-unfinished", "a rebase is under way").Remedyf("finish it with gpudeb rebase --continue, or --abort")
 	}
 	if !s.HasUpstream() {
 		return finding.Errorf("no-upstream-files", "this tree holds only debian/, so there is nothing to patch").
