@@ -40,7 +40,7 @@ type buildBench struct {
 // firstAndAgain times a package's build from an empty cache, and its rebuilds.
 func (b buildBench) firstAndAgain(name string, mmdebstrap timing) {
 	b.clean()
-	first, again, bare := b.ours(name, 1), b.ours(name, 5), b.bare(name)
+	first, again, bare := b.ours(name, 1), b.ours(name, 3), b.bare(name)
 	whole, installed := b.sbuild(name)
 	whole.wall += mmdebstrap.wall
 	b.compare(name+", first build from nothing", first, "mmdebstrap and sbuild", whole)
@@ -74,7 +74,6 @@ func (b buildBench) bare(name string) timing {
 		command, options = append(command, "--map-root-user"), options+",userxattr"
 	}
 	return b.time(job{
-		runs:    5,
 		env:     append([]string{"DSC=" + b.source(name+"/"+buildSuite), "OPTIONS=" + options}, b.env...),
 		prepare: `rm -rf bare; mkdir -p bare/root bare/tmp; dpkg-source --extract "$DSC" bare/tmp/tree`,
 		command: append(command, script(`mount -t overlay overlay -o "$OPTIONS" bare/root
