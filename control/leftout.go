@@ -11,8 +11,8 @@ import (
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
-// leftOutInRules finds the commands of debian/rules that work on a package in a variant that lacks it.
-// debhelper refuses -p with such a name, so that is an error; a path in its directory may be harmless.
+// leftOutInRules warns of the commands in debian/rules that work on a package in a variant that lacks it.
+// They stop neither the other variants nor the writing of a source package.
 func (p *Packaging) leftOutInRules() finding.List {
 	var findings finding.List
 	rules := plaintext.Clean(p.files.text(rulesFile))
@@ -37,7 +37,7 @@ func (p *Packaging) leftOutInRules() finding.List {
 			}
 			problem := finding.Warnf("left-out-in-rules", "this works on the package %s, which the variant %s leaves out", b.name, lacking[at].Name)
 			if isOption {
-				problem.Severity = finding.Error
+				problem.Message += ", so debhelper will fail that build"
 			}
 			findings = append(findings, problem.At(rulesFile, command.line).
 				Remedyf("put it between ifneq ($(filter %s,$(shell dh_listpackages)),) and endif", spelled))

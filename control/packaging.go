@@ -49,9 +49,6 @@ func Read(files Files) (*Packaging, error) {
 		}
 	}
 	p.Warnings = slices.Concat(p.misspelledProfiles(), p.unusedOverrides(), p.leftOutInRules())
-	if err := p.Warnings.Err(); err != nil {
-		return nil, err
-	}
 	return p, nil
 }
 

@@ -100,21 +100,17 @@ func TestTheOldNameIsRefusedWhereTheRulesUseItAsAPackage(t *testing.T) {
 	}
 }
 
-func TestRulesMayNotWorkOnAPackageThatAVariantLeavesOut(t *testing.T) {
+func TestRulesThatWorkOnALeftOutPackageGetAWarning(t *testing.T) {
 	const guard = "ifneq ($(filter $(or $(GPU_PACKAGE_LIBFOO_DEV),libfoo-dev),$(shell dh_listpackages)),)\n"
 	for text, want := range map[string]string{
-		"x:\n\tdh_install \\\n\t -p foo-data a":                                "debian/rules:5: error: this works on the package foo-data, which the variant cuda leaves out",
-		"x:\n\tdh_install -p$(GPU_PACKAGE_LIBFOO_DEV) a":                       "debian/rules:5: error: this works on the package libfoo-dev, which the variant rocm leaves out",
+		"x:\n\tdh_install \\\n\t -p foo-data a":                                "debian/rules:5: warning: this works on the package foo-data, which the variant cuda leaves out, so debhelper will fail",
+		"x:\n\tdh_install -p$(GPU_PACKAGE_LIBFOO_DEV) a":                       "debian/rules:5: warning: this works on the package libfoo-dev, which the variant rocm leaves out",
 		"x:\n\trm debian/foo-plugin/a":                                         "debian/rules:5: warning: this works on the package foo-plugin, which the variant base leaves out",
 		"x:\n" + guard + "\tdh_install -p$(GPU_PACKAGE_LIBFOO_DEV) a\nendif":   "",
 		"override_dh_install-indep:\n\tdh_install -pfoo-data a":                "",
 		"x:\n\t-dh_install -pfoo-data a\n\tmkdir -p foo-data\n\t# -p foo-data": "",
 	} {
-		p, err := Read(debian(treetest.Files{"control": libraryControl, "variants": libraryVariants, "rules": plainRules + text + "\n"}))
-		findings := finding.From(err)
-		if err == nil {
-			findings = p.Warnings
-		}
+		findings := library(t, treetest.Files{"rules": plainRules + text + "\n"}).Warnings
 		if want == "" && len(findings) > 0 || want != "" && (len(findings) != 1 || !strings.HasPrefix(findings[0].Labelled(), want)) {
 			t.Errorf("%q: got %v\nwant %s", text, findings, want)
 		}
