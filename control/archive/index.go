@@ -60,6 +60,10 @@ func (x *Index) Lookup(name string) []*Package {
 	slices.SortStableFunc(versions, func(a, b *Package) int {
 		return cmp.Or(b.priority-a.priority, relation.CompareVersions(b.Version, a.Version))
 	})
+	if len(versions) > 0 && versions[0].Suite == installedSuite {
+		installed := versions[0].Version
+		versions = slices.DeleteFunc(versions, func(p *Package) bool { return relation.CompareVersions(p.Version, installed) < 0 })
+	}
 	seen := map[string]bool{}
 	versions = slices.DeleteFunc(versions, func(p *Package) bool {
 		defer func() { seen[p.Version] = true }()

@@ -22,8 +22,9 @@ const (
 	retryAfter = 10 * time.Minute
 )
 
-// apt's default pins.
+// apt's default pins, and one of ours above them.
 const (
+	priorityInstalled    = 1000
 	priorityNormal       = 500
 	priorityBackports    = 100
 	priorityExperimental = 1

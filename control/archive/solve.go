@@ -20,8 +20,10 @@ import (
 type Request struct {
 	// Depends and Conflicts are already reduced to one architecture and set of profiles.
 	Depends, Conflicts relation.List
-	// Base is what is installed already. Or Status is the content of a dpkg status file. With neither, nothing is.
-	Base   Solution
+	// Base is what is installed already. With neither it nor Status, nothing is.
+	Base Solution
+	// Status is the dpkg status file of a running system. Nothing in it is downgraded, and to match it the suite's
+	// updates, security fixes and backports are drawn on too.
 	Status []byte
 }
 
@@ -43,11 +45,11 @@ func (t *Target) Base(ctx context.Context) (Solution, error) {
 // apt is shown only the packages that the dependencies can lead to, which saves most of its time. It tries one version
 // of each and gives up early; where it does but [Index.Check] finds a way, apt is asked to confirm that one.
 func (t *Target) Solve(ctx context.Context, request Request) (Solution, error) {
-	index, err := t.Index(ctx)
+	index, err := t.indexFor(ctx, request)
 	if err != nil {
 		return Solution{}, err
 	}
-	const format = 3
+	const format = 4
 	key := digest(format, index.digest, request.Depends, request.Conflicts, request.Base.Key(), string(request.Status))
 	return t.solutions.Get(key, func() (Solution, error) {
 		path := filepath.Join(t.client.options.CacheDir, "solutions", key+".json")
@@ -102,9 +104,13 @@ func (c *Client) solve(ctx context.Context, index *Index, request Request) (aptA
 	if slices.Contains(installed, "build-essential") { // apt would rather remove it than report a conflict
 		request.Depends = append(request.Depends, relation.Names("build-essential")...)
 	}
-	answer, err := c.askApt(ctx, request, status, index.candidates(slices.Concat(request.Depends, relation.Names(installed...))))
+	candidates := index.candidates(slices.Concat(request.Depends, relation.Names(installed...)))
+	answer, err := c.askApt(ctx, request, status, candidates)
 	if _, refused := errors.AsType[*tool.Failure](err); !refused {
 		return answer, err
+	}
+	if index, err = index.withInstalled(request.Status); err != nil {
+		return aptAnswer{}, err
 	}
 	chosen, err := index.Check(ctx, request.Depends, request.Conflicts)
 	if problems, unsatisfiable := errors.AsType[Unsatisfiable](err); unsatisfiable {
@@ -112,10 +118,14 @@ func (c *Client) solve(ctx context.Context, index *Index, request Request) (aptA
 	} else if err != nil {
 		return aptAnswer{}, err
 	}
+	pinned := map[string]bool{}
 	for _, p := range chosen {
+		pinned[p.Name] = true
 		request.Depends = append(request.Depends, relation.Alternatives{{Name: p.Name, Op: "=", Version: p.Version}})
 	}
-	return c.askApt(ctx, request, status, chosen)
+	// The other candidates stay, for installed packages that have to follow an upgrade.
+	available := slices.DeleteFunc(chosen, func(p *Package) bool { return p.Suite == installedSuite })
+	return c.askApt(ctx, request, status, append(available, slices.DeleteFunc(candidates, func(p *Package) bool { return pinned[p.Name] })...))
 }
 
 func (r Request) status() []byte {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gpudeb/gpudeb/internal/testrepo"
@@ -28,6 +30,30 @@ func TestSolveFromADpkgStatus(t *testing.T) {
 		"old 1; Status: install ok installed", "base-files 1; Status: install ok installed")
 	s := must(f.target("bookworm").Solve(t.Context(), Request{Depends: relations("a (>= 2), b"), Status: []byte(status)}))
 	wantText(t, fmt.Sprint(listed(s.Install), s.Remove), "a 2[old]")
+}
+
+func TestARunningSystemKeepsItsUpdates(t *testing.T) {
+	f := newFixture(t, "libc 1", "libc-dev 1; Depends: libc (= 1)", "old 1; Depends: libc (= 1)", "libz 1", "libz-dev 1; Depends: libz (= 1)")
+	check(testrepo.Write(f.dir+"-security", "bookworm-security",
+		paragraphs("libc 3", "libc-dev 3; Depends: libc (= 3)", "locales 3; Depends: libc (= 3)")))
+	f.write("bookworm-backports", paragraphs("libz 2", "libz-dev 2; Depends: libz (= 2)"))
+	const installed = "; Status: install ok installed"
+	status := paragraphs("base-files 1"+installed, "libc 2"+installed, "locales 2; Depends: libc (= 2)"+installed, "libz 2"+installed, "own 1"+installed)
+	solve := func(depends string) (Solution, error) {
+		return f.target("bookworm").Solve(t.Context(), Request{Depends: relations(depends), Status: []byte(status)})
+	}
+	for depends, want := range map[string]string{
+		"libc, own":               "[]",
+		"libc-dev":                "[libc 3 libc-dev 3 locales 3]",
+		"libc-dev, libz-dev, own": "[libc 3 libc-dev 3 libz-dev 2 locales 3]",
+	} {
+		s := must(solve(depends))
+		slices.SortFunc(s.Install, func(a, b *Package) int { return strings.Compare(a.Name, b.Name) })
+		wantText(t, fmt.Sprint(s.Install, s.Remove), want+" []")
+	}
+	_, err := solve("old")
+	wantError(t, err, "old 1 needs libc (= 1), which is not available; there is only libc 2, libc 3")
+	wantText(t, listed(must(f.solve("bookworm", "libc-dev", "")).Install), "libc 1, libc-dev 1")
 }
 
 func TestAVersionThatAptWouldNotTryIsFound(t *testing.T) {

@@ -118,21 +118,23 @@ func (t *Target) AcquireConfig() string { return t.client.host.acquire }
 // Index returns the binary packages of the target's repositories, of the local repository and of the extra packages.
 // It stays the same for the life of the Client, except after [Target.Reload].
 func (t *Target) Index(ctx context.Context) (*Index, error) {
-	return t.index.Get("", func() (*Index, error) {
-		listings, err := t.client.list(ctx, binaries, t.Repositories)
-		if err != nil {
-			return nil, err
-		}
-		if len(listings[0].lines) == 0 {
-			return nil, fmt.Errorf("%s has no packages for %s\n  check the architecture; some are on another mirror, which --mirror names",
-				t.Repositories[0], t.Arch)
-		}
-		local, err := t.localListings(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return newIndex(t.Arch, append(local, listings...)), nil
-	})
+	return t.index.Get("", func() (*Index, error) { return t.indexOf(ctx, t.Repositories) })
+}
+
+func (t *Target) indexOf(ctx context.Context, repositories []Repository) (*Index, error) {
+	listings, err := t.client.list(ctx, binaries, repositories)
+	if err != nil {
+		return nil, err
+	}
+	if len(listings[0].lines) == 0 {
+		return nil, fmt.Errorf("%s has no packages for %s\n  check the architecture; some are on another mirror, which --mirror names",
+			t.Repositories[0], t.Arch)
+	}
+	local, err := t.localListings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return newIndex(t.Arch, append(local, listings...)), nil
 }
 
 // Reload makes the target read its repositories again: after results were added to the local repository,

@@ -1,0 +1,42 @@
+package archive
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+)
+
+// installedSuite is the Suite of a package that is known from a dpkg status.
+const installedSuite = "installed"
+
+// indexFor returns the index that a request is solved against. A running system has mostly taken updates, security fixes
+// or backports, and the -dev packages that match its libraries are only there.
+func (t *Target) indexFor(ctx context.Context, request Request) (*Index, error) {
+	if len(request.Status) == 0 || !t.Suite.Released {
+		return t.Index(ctx)
+	}
+	return t.index.Get("running system", func() (*Index, error) {
+		repositories := slices.Clone(t.Repositories)
+		for _, name := range []string{"updates", "security", "backports"} {
+			if pocket := t.pocket(name); !slices.ContainsFunc(repositories, func(r Repository) bool { return r.Line() == pocket.Line() }) {
+				repositories = append(repositories, pocket)
+			}
+		}
+		return t.indexOf(ctx, repositories)
+	})
+}
+
+// withInstalled returns the index as a system sees it: its own packages come first, and no older version can be had.
+func (x *Index) withInstalled(status []byte) (*Index, error) {
+	var builder tableBuilder
+	err := eachStanza(bytes.NewReader(status), func(s stanza) error {
+		if strings.HasSuffix(s.get("Status"), " installed") {
+			builder.add(s, "")
+		}
+		return nil
+	})
+	installed := localListing(&builder, "/", installedSuite)
+	installed.Priority = priorityInstalled
+	return newIndex(x.arch, append([]*listing{installed}, x.listings...)), err
+}
