@@ -118,7 +118,7 @@ func TestAFrozenCellRefusesChangedInputs(t *testing.T) {
 func TestOnlyAVersionThatWasUsedRaisesTheCounter(t *testing.T) {
 	w := newWorkspace(t)
 	check(os.MkdirAll(w.path("out/bookworm/base"), 0o755))
-	for status, want := range map[result.Status]string{result.Built: "+4", result.Failed: "+4", result.Unbuildable: "+3"} {
+	for status, want := range map[result.Status]string{result.Built: "+4", result.Failed: "+3", result.Unbuildable: "+3"} {
 		earlier := result.New("bookworm/base")
 		earlier.Source, earlier.Version, earlier.InputHash, earlier.Status = "demo", "1.2-3~bpo12+3", "other", status
 		check(earlier.Write(w.path("out/bookworm/base")))

@@ -30,7 +30,7 @@ type scanner struct {
 // hazards returns the source lines that the cell's toolkit rejects. They are only warnings, since a scan cannot tell
 // which files the cell compiles.
 func (p planner) hazards(ctx context.Context, c *Cell) (finding.List, error) {
-	if c.Toolchain.CUDA.IsZero() && c.Toolchain.HIP.IsZero() {
+	if p.SkipScan || c.Toolchain.CUDA.IsZero() && c.Toolchain.HIP.IsZero() {
 		return nil, nil
 	}
 	key, err := p.pkg.UpstreamKey(ctx, c.Spec)

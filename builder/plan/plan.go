@@ -32,6 +32,8 @@ type Options struct {
 	Counter int
 	// Profiles are build profiles to turn on, such as nocheck.
 	Profiles []string
+	// SkipScan leaves out the search for source lines that the toolkit rejects, which gives only warnings.
+	SkipScan bool
 	// CacheDir, if set, keeps the findings in upstream's sources between runs.
 	CacheDir string
 	Progress progress.Sink

@@ -19,7 +19,7 @@ type record struct {
 	place     string
 	// It is in the local repository, or among the results, or else in the archive.
 	local, inOut bool
-	// unused says that the version was planned, but nothing was made with it.
+	// unused says that the version was planned, but no build under it succeeded.
 	unused bool
 }
 
@@ -57,7 +57,7 @@ func (p planner) recordsInOut(c *Cell) []record {
 }
 
 func recordOfResult(r result.Result) record {
-	if r.Status == result.Unbuildable {
+	if r.Status != result.Built {
 		return record{version: r.Version, inOut: true, unused: true}
 	}
 	return record{version: r.Version, inputHash: r.InputHash, inOut: true}

@@ -53,6 +53,7 @@ func runSource(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	job.Options.SkipScan = true
 	made, err := plan.Make(c.Context, job.Package, job.Options)
 	if err != nil {
 		return err
