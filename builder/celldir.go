@@ -2,10 +2,7 @@ package builder
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +10,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
@@ -84,22 +82,16 @@ func describeFiles(dir string) ([]result.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := make([]result.File, len(entries))
+	described := make([]result.File, len(entries))
 	for i, entry := range entries {
-		if files[i], err = describeFile(dir, entry.Name()); err != nil {
+		if described[i], err = describeFile(dir, entry.Name()); err != nil {
 			return nil, err
 		}
 	}
-	return files, nil
+	return described, nil
 }
 
 func describeFile(dir, name string) (result.File, error) {
-	file, err := os.Open(filepath.Join(dir, name))
-	if err != nil {
-		return result.File{}, err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	size, err := io.Copy(hash, file)
-	return result.File{Name: name, Size: size, SHA256: fmt.Sprintf("%x", hash.Sum(nil))}, err
+	sum, size, err := files.SHA256(filepath.Join(dir, name))
+	return result.File{Name: name, Size: size, SHA256: sum}, err
 }

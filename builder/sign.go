@@ -8,10 +8,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
-var (
-	debsign = tool.Tool{Name: "debsign", Package: "devscripts"}
-	gpg     = tool.Tool{Name: "gpg", Package: "gnupg"}
-)
+var debsign = tool.Tool{Name: "debsign", Package: "devscripts"}
 
 func checkKey(ctx context.Context, key string) error {
 	if key == "" {
@@ -20,7 +17,7 @@ func checkKey(ctx context.Context, key string) error {
 	if err := debsign.Check(); err != nil {
 		return err
 	}
-	if _, err := tool.Output(gpg.Command(ctx, "--list-secret-keys", "--", key)); err != nil {
+	if _, err := tool.Output(tool.Gpg.Command(ctx, "--list-secret-keys", "--", key)); err != nil {
 		return fmt.Errorf("cannot sign with %q: %w\n  to list your keys: gpg --list-secret-keys", key, err)
 	}
 	return nil

@@ -13,10 +13,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
-var (
-	ftparchive = tool.Tool{Name: "apt-ftparchive", Package: "apt-utils"}
-	gpg        = tool.Tool{Name: "gpg", Package: "gnupg"}
-)
+var ftparchive = tool.Tool{Name: "apt-ftparchive", Package: "apt-utils"}
 
 // index rewrites a suite's indexes from its pool. apt-ftparchive's databases spare it reading old files again.
 func (r Repository) index(ctx context.Context, codename, architecture string) error {
@@ -44,7 +41,7 @@ func (r Repository) index(ctx context.Context, codename, architecture string) er
 	if err != nil || r.Key == "" {
 		return err
 	}
-	sign := gpg.Command(ctx, "--local-user", r.Key, "--clearsign")
+	sign := tool.Gpg.Command(ctx, "--local-user", r.Key, "--clearsign")
 	sign.Stdin = bytes.NewReader(release)
 	signed, err := tool.Output(sign)
 	if err != nil {

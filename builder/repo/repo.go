@@ -2,11 +2,8 @@
 package repo
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
@@ -67,8 +65,8 @@ func (r Repository) Add(ctx context.Context, upload Upload) (finding.List, error
 }
 
 // unpublished returns the files that the pool lacks, and a finding for each that it holds with other content.
-func unpublished(pool string, files []string) (fresh []string, findings finding.List, err error) {
-	for _, path := range files {
+func unpublished(pool string, paths []string) (fresh []string, findings finding.List, err error) {
+	for _, path := range paths {
 		ending := filepath.Ext(path)
 		if slices.Contains([]string{".changes", ".buildinfo", ".log", ".json"}, ending) {
 			continue
@@ -93,15 +91,12 @@ func unpublished(pool string, files []string) (fresh []string, findings finding.
 }
 
 func sameContent(a, b string) (bool, error) {
-	var sums [2][]byte
-	for i, path := range []string{a, b} {
-		hash := sha256.New()
-		if err := copyTo(hash, path); err != nil {
-			return false, err
-		}
-		sums[i] = hash.Sum(nil)
+	sumA, _, err := files.SHA256(a)
+	if err != nil {
+		return false, err
 	}
-	return bytes.Equal(sums[0], sums[1]), nil
+	sumB, _, err := files.SHA256(b)
+	return sumA == sumB, err
 }
 
 // copyInto makes a copy, not a link, so that signing or rebuilding the original leaves the repository alone.
@@ -111,18 +106,8 @@ func copyInto(dir, path string) error {
 		return err
 	}
 	defer pending.Cleanup() //nolint:errcheck // it only removes a leftover
-	if err := copyTo(pending.File, path); err != nil {
+	if _, err := files.CopyTo(pending.File, path); err != nil {
 		return err
 	}
 	return pending.CloseAtomicallyReplace()
-}
-
-func copyTo(w io.Writer, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(w, file)
-	return err
 }

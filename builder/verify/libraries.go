@@ -57,7 +57,7 @@ func readControls(ctx context.Context, arch string, debs []string) (*archive.Ind
 	var controls []string
 	nameOf := map[string]string{}
 	for _, deb := range debs {
-		control, err := tool.Output(tool.Tool{Name: "dpkg-deb", Package: "dpkg"}.Command(ctx, "--field", "--", deb))
+		control, err := tool.Output(tool.DpkgDeb.Command(ctx, "--field", "--", deb))
 		if err != nil {
 			return nil, nil, err
 		}

@@ -19,6 +19,13 @@ type Tool struct {
 	Package string
 }
 
+// The programs that several packages run.
+var (
+	DpkgDeb = Tool{"dpkg-deb", "dpkg"}
+	Git     = Tool{"git", "git"}
+	Gpg     = Tool{"gpg", "gnupg"}
+)
+
 // Check returns an error that names the package to install if the program is missing.
 func (t Tool) Check() error {
 	if _, err := exec.LookPath(t.Name); err != nil {

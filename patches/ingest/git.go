@@ -15,8 +15,6 @@ import (
 	"github.com/gpudeb/gpudeb/patches"
 )
 
-var git = tool.Tool{Name: "git", Package: "git"}
-
 // logOptions make git's output the same whatever the user's configuration.
 var logOptions = []string{"--patch", "--unified=3", "--inter-hunk-context=0", "--root", "--full-index", "--find-renames", "--src-prefix=a/", "--dst-prefix=b/",
 	"--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--no-notes", "--no-show-signature", "--submodule=short", "--encoding=UTF-8"}
@@ -60,7 +58,7 @@ func readGit(ctx context.Context, repo, revision string) (*Found, error) {
 func runGit(ctx context.Context, name string, args ...string) ([]byte, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	cmd := git.Command(ctx, args...)
+	cmd := tool.Git.Command(ctx, args...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdout, err := cmd.StdoutPipe()
@@ -93,7 +91,7 @@ func commitTree(ctx context.Context, repo, commit string) patches.Tree {
 
 // projectOf returns the web address of the repository's upstream or origin, if that is GitHub or a GitLab.
 func projectOf(ctx context.Context, repo string) string {
-	out, _ := tool.Output(git.Command(ctx, "-C", repo, "config", "--get-regexp", `^remote\.(upstream|origin)\.url$`))
+	out, _ := tool.Output(tool.Git.Command(ctx, "-C", repo, "config", "--get-regexp", `^remote\.(upstream|origin)\.url$`))
 	remote := ""
 	for line := range strings.Lines(string(out)) {
 		if key, value, _ := strings.Cut(strings.TrimSpace(line), " "); remote == "" || key == "remote.upstream.url" {

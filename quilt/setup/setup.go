@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tarball"
@@ -33,12 +34,7 @@ type Archive struct{ Name, Dir string }
 
 // Read reads a spec file or, by any other ending, a series with "# Source:", "# Sourcedir:" and "# Patchdir:" comments.
 func Read(file string) (*Recipe, error) {
-	f, err := os.Open(file)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, quilt.MaxSeriesSize+1))
+	data, err := files.ReadUpTo(file, quilt.MaxSeriesSize)
 	if err = cmp.Or(err, plaintext.Check(file, data, quilt.MaxSeriesSize)); err != nil {
 		return nil, err
 	}
@@ -99,19 +95,14 @@ func (r *Recipe) check(o Options) error {
 		return finding.Errorf("setup-outside", "Directory %s is outside the destination", r.PatchDir)
 	}
 	for _, a := range r.Archives {
-		if file := filepath.Join(o.SourceDir, a.Name); !exists(file) {
+		if file := filepath.Join(o.SourceDir, a.Name); !files.Exists(file) {
 			return finding.Errorf("setup-no-archive", "File %s not found", file)
 		}
 	}
-	if dir := filepath.Join(o.Destination, r.PatchDir); len(r.Archives) > 0 && filepath.Clean(r.PatchDir) != "." && exists(dir) {
+	if dir := filepath.Join(o.Destination, r.PatchDir); len(r.Archives) > 0 && filepath.Clean(r.PatchDir) != "." && files.Exists(dir) {
 		return finding.Errorf("setup-exists", "Directory %s exists", dir)
 	}
 	return nil
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // unpack extracts an archive beside its place and then moves it in, with the top directory that extraction strips.
@@ -160,7 +151,7 @@ func (r *Recipe) link(ctx context.Context, root *os.Root, o Options) error {
 	stack := o.Stack
 	stack.Patches, stack.Series, stack.FollowLinks = cmp.Or(stack.Patches, "patches"), cmp.Or(stack.Series, "series"), true
 	for _, name := range []string{stack.Patches, stack.Series} {
-		if exists(filepath.Join(tree, name)) {
+		if files.Exists(filepath.Join(tree, name)) {
 			if o.Taken != nil {
 				o.Taken(filepath.Join(tree, name))
 			}

@@ -1,0 +1,63 @@
+// Package files holds the small operations on whole files that several packages need.
+package files
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+)
+
+// Exists reports whether anything has the name, a dangling link included.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// IsDir reports whether path leads to a directory.
+func IsDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// ReadUpTo reads a file, but no more than one byte past limit: enough for its parser to refuse it as too large.
+func ReadUpTo(path string, limit int) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, int64(limit)+1))
+}
+
+// SHA256 returns a file's checksum, in hexadecimal, and its size.
+func SHA256(path string) (sum string, size int64, err error) {
+	hash := sha256.New()
+	size, err = CopyTo(hash, path)
+	return hex.EncodeToString(hash.Sum(nil)), size, err
+}
+
+// CopyTo writes a file's content to w.
+func CopyTo(w io.Writer, path string) (int64, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return io.Copy(w, file)
+}
+
+// Copy makes the new file to, with from's content and the given permissions less the umask. If it fails, it leaves none.
+func Copy(from, to string, perm fs.FileMode) error {
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	_, err = CopyTo(out, from)
+	if err = errors.Join(err, out.Close()); err != nil {
+		_ = os.Remove(to)
+	}
+	return err
+}
