@@ -124,6 +124,19 @@ func TestLinksAreThoseThatDebugELFReads(t *testing.T) {
 	}
 }
 
+func TestNamesFarIntoAStreamAreKept(t *testing.T) {
+	const name, at = "libfar.so.1\x00", 3 * keptStart
+	stream := slices.Concat(make([]byte, at), []byte(name), make([]byte, 1000))
+	for cut := at - 2; cut < at+len(name)+2; cut++ {
+		kept, got := newExcerpts(segment{}), make([]byte, len(name))
+		kept.offer(0, stream[:cut])
+		kept.offer(int64(cut), stream[cut:])
+		if _, err := kept.ReadAt(got, at); err != nil || string(got) != name {
+			t.Errorf("cut at %d: got %q, %v", cut, got, err)
+		}
+	}
+}
+
 func TestTheLinkersEmptyModuleRunsNothing(t *testing.T) {
 	report := streamed(t, "libscale.so.1", bytes.NewReader(fixture(t, "libscale.so.1")))
 	var stored Report

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"slices"
 )
 
 // debug/elf is of no use here: it needs the table of sections, which in a stream comes after all that it describes.
@@ -14,15 +15,11 @@ const (
 	elfHeaderSize = 64
 	maxDynamic    = 64 << 10
 	maxLinkName   = 4096
-	// Linkers put the dynamic strings early in the first segment, and patchelf in a writable one.
-	keptOfFirstSegment    = 48 << 20
-	keptOfWritableSegment = 16 << 20
 )
 
 // segment is an ELF program header.
 type segment struct {
 	kind                  elf.ProgType
-	writable              bool
 	offset, address, size uint64
 }
 
@@ -43,9 +40,9 @@ func (l elfLayout) word(data []byte, i int) uint64 {
 // segments reads the program headers, which follow the ELF header.
 func (p *parser) segments() (elfLayout, []segment) {
 	head := p.peek(elfHeaderSize)
-	l, entrySize, countAt, flagsAt, sizeAt := elfLayout{binary.LittleEndian, 8}, 56, 56, 4, 4
+	l, entrySize, countAt := elfLayout{binary.LittleEndian, 8}, 56, 56
 	if elf.Class(head[elf.EI_CLASS]) == elf.ELFCLASS32 {
-		l.width, entrySize, countAt, flagsAt = 4, 32, 44, 24
+		l.width, entrySize, countAt = 4, 32, 44
 	}
 	if elf.Data(head[elf.EI_DATA]) == elf.ELFDATA2MSB {
 		l.order = binary.BigEndian
@@ -56,8 +53,7 @@ func (p *parser) segments() (elfLayout, []segment) {
 	for at := start; len(segments) < count && at+entrySize <= len(table); at += entrySize {
 		entry := table[at:]
 		segments = append(segments, segment{
-			kind: elf.ProgType(l.order.Uint32(entry)), writable: elf.ProgFlag(l.order.Uint32(entry[flagsAt:]))&elf.PF_W != 0,
-			offset: l.word(entry, 1), address: l.word(entry, 2), size: l.word(entry, sizeAt),
+			kind: elf.ProgType(l.order.Uint32(entry)), offset: l.word(entry, 1), address: l.word(entry, 2), size: l.word(entry, 4),
 		})
 	}
 	return l, segments
@@ -67,29 +63,17 @@ func (p *parser) segments() (elfLayout, []segment) {
 // gives the file's soname and needed libraries, or nil if it is not dynamically linked.
 func (p *parser) prepareLinks() func() (*Object, error) {
 	layout, segments := p.segments()
-	var dynamic segment
-	kept, writableLeft := &excerpts{}, uint64(keptOfWritableSegment)
-	for _, s := range segments {
-		switch {
-		case s.kind == elf.PT_DYNAMIC && dynamic.size == 0:
-			dynamic = s
-		case s.kind == elf.PT_LOAD && s.offset == 0 && len(kept.parts) == 0:
-			kept.want(0, min(s.size, keptOfFirstSegment))
-		case s.kind == elf.PT_LOAD && s.writable && writableLeft > 0:
-			size := min(s.size, writableLeft, keptOfWritableSegment/2)
-			kept.want(s.offset, size)
-			writableLeft -= size
-		}
-	}
-	if dynamic.size == 0 { // as in a file of detached debug symbols
+	at := slices.IndexFunc(segments, func(s segment) bool { return s.kind == elf.PT_DYNAMIC })
+	if at < 0 || segments[at].size == 0 { // as in a file of detached debug symbols
 		return func() (*Object, error) { return nil, nil }
 	}
-	dynamic.size = min(dynamic.size, maxDynamic)
+	dynamic := segments[at]
+	dynamic.offset, dynamic.size = min(dynamic.offset, MaxFileSize), min(dynamic.size, maxDynamic)
 	var file io.ReaderAt = p.disk
 	if p.disk == nil {
-		kept.want(dynamic.offset, dynamic.size)
-		kept.offer(0, p.peek(p.buffer.Buffered()))
-		p.keep, file = kept, kept
+		p.keep = newExcerpts(dynamic)
+		p.keep.offer(0, p.peek(p.buffer.Buffered()))
+		file = p.keep
 	}
 	return func() (*Object, error) { return readLinks(file, layout, segments, dynamic) }
 }
@@ -119,7 +103,7 @@ func readLinks(file io.ReaderAt, layout elfLayout, segments []segment, dynamic s
 			name, _, ended := bytes.Cut(buffer[:n], []byte{0})
 			switch {
 			case !ended:
-				return nil, errors.New("their names are missing, or too far into the file")
+				return nil, errors.New("their names cannot be found")
 			case tag == elf.DT_SONAME:
 				object.Soname = string(name)
 			default:
@@ -128,44 +112,4 @@ func readLinks(file io.ReaderAt, layout elfLayout, segments []segment, dynamic s
 		}
 	}
 	return object, nil
-}
-
-// excerpts keeps chosen parts of a stream as it passes.
-type excerpts struct{ parts []excerpt }
-
-type excerpt struct {
-	start, end int64
-	data       []byte
-}
-
-func (e *excerpts) want(offset, size uint64) {
-	if offset <= MaxFileSize && size > 0 {
-		e.parts = append(e.parts, excerpt{start: int64(offset), end: int64(offset + size)})
-	}
-}
-
-// offer shows the stream's next bytes.
-func (e *excerpts) offer(offset int64, data []byte) {
-	for i := range e.parts {
-		part := &e.parts[i]
-		if from, to := max(offset, part.start), min(offset+int64(len(data)), part.end); from < to {
-			if part.data == nil {
-				part.data = make([]byte, 0, part.end-part.start)
-			}
-			part.data = append(part.data, data[from-offset:to-offset]...)
-		}
-	}
-}
-
-// ReadAt reads from whichever part holds the most at offset.
-func (e *excerpts) ReadAt(p []byte, offset int64) (n int, err error) {
-	for _, part := range e.parts {
-		if offset >= part.start && offset-part.start < int64(len(part.data)) {
-			n = max(n, copy(p, part.data[offset-part.start:]))
-		}
-	}
-	if n < len(p) {
-		err = io.EOF
-	}
-	return n, err
 }
