@@ -133,7 +133,7 @@ func (in *inspection) deb(name string, packed io.Reader) error {
 	}
 	_, _ = unix.FcntlInt(reader.Fd(), unix.F_SETPIPE_SZ, 1<<20) // only for speed
 	var stderr bytes.Buffer
-	cmd := tool.Tool{Name: "dpkg-deb", Package: "dpkg"}.Command(in.ctx, "--fsys-tarfile", "-")
+	cmd := tool.DpkgDeb.Command(in.ctx, "--fsys-tarfile", "-")
 	cmd.Env = append(cmd.Env, "DPKG_DEB_THREADS_MAX=2") // each holds up to 80 MB
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = packed, writer, &stderr
 	err = cmd.Start()
