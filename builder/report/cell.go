@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/internal/finding"
@@ -36,7 +37,7 @@ func (c Cell) Outcome() string {
 		outcome = "reused"
 	}
 	if n := c.Warnings(); n > 0 && c.OK() {
-		outcome += ", " + count(n, "warning")
+		outcome += ", " + english.Plural(n, "warning", "")
 	}
 	return outcome
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/internal/finding"
 )
@@ -57,12 +58,5 @@ func (r Report) Summary() string {
 	for i, status := range statuses {
 		parts[i] = fmt.Sprintf("%d %s", counts[status], status)
 	}
-	return count(len(r.Cells), "cell") + ": " + strings.Join(parts, ", ")
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
+	return english.Plural(len(r.Cells), "cell", "") + ": " + strings.Join(parts, ", ")
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/builder/pipeline"
-	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/sandbox"
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/urfave/cli/v2"
@@ -62,17 +61,10 @@ func runCI(c *cli.Context, engine pipeline.Engine) error {
 	if err != nil {
 		return usageErrorf(c, "%v", err)
 	}
-	var screen display
-	defer screen.close()
-	job, err := loadCells(c, screen.sink("plan"))
+	job, made, err := makePlan(c)
 	if err != nil {
 		return err
 	}
-	made, err := plan.Make(c.Context, job.Package, job.Options)
-	if err != nil {
-		return err
-	}
-	screen.close()
 	inputs := passOn(c, "arch", "mirror", "extra-repository", "extra-repository-key", "extra-package", "orig")
 	options := pipeline.Options{
 		Package: c.Args().First(), Lint: job.Package.Tree != "", Backend: backend,

@@ -37,21 +37,26 @@ Example:
 }
 
 func runPlan(c *cli.Context) error {
-	var screen display
-	defer screen.close()
-	job, err := loadCells(c, screen.sink("plan"))
+	_, made, err := makePlan(c)
 	if err != nil {
 		return err
 	}
-	made, err := plan.Make(c.Context, job.Package, job.Options)
-	if err != nil {
-		return err
-	}
-	screen.close()
 	if err := show(c, made, func(w io.Writer) { printPlan(w, made) }); err != nil || made.Buildable() {
 		return err
 	}
 	return errVerdict
+}
+
+// makePlan plans the cells that a command's arguments choose, and shows its progress.
+func makePlan(c *cli.Context) (*cellJob, *plan.Plan, error) {
+	var screen display
+	defer screen.close()
+	job, err := loadCells(c, screen.sink("plan"))
+	if err != nil {
+		return nil, nil, err
+	}
+	made, err := plan.Make(c.Context, job.Package, job.Options)
+	return job, made, err
 }
 
 func printPlan(w io.Writer, p *plan.Plan) {
