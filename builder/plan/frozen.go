@@ -5,14 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/builder/source"
 	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/suggest"
@@ -28,12 +27,7 @@ const (
 
 // Read reads a plan's JSON form, which freezes each cell's version and the hash of its inputs.
 func Read(path string) (*Plan, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	data, err := files.ReadUpTo(path, MaxSize)
 	if err == nil {
 		err = plaintext.Check(path, data, MaxSize)
 	}

@@ -1,13 +1,12 @@
 package main
 
 import (
-	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/urfave/cli/v2"
 )
@@ -67,13 +66,8 @@ func envRenderer(c *cli.Context) (func(gpu.Toolchain) ([]byte, error), error) {
 	case c.IsSet("template") && (c.IsSet("format") || c.Bool("json")), c.Bool("json") && c.IsSet("format") && format != "json":
 		return nil, usageErrorf(c, "give only one of --format, --json and --template")
 	case c.IsSet("template"):
-		file, err := os.Open(c.String("template"))
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		template, err := io.ReadAll(io.LimitReader(file, gpu.MaxTemplate+1))
-		return func(t gpu.Toolchain) ([]byte, error) { return t.Fill(file.Name(), template) }, err
+		template, err := files.ReadUpTo(c.String("template"), gpu.MaxTemplate)
+		return func(t gpu.Toolchain) ([]byte, error) { return t.Fill(c.String("template"), template) }, err
 	case c.Bool("json"):
 		format = "json"
 	case !slices.Contains(gpu.Formats(), format):

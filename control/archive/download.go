@@ -13,6 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/gofrs/flock"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/progress"
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
@@ -68,7 +69,7 @@ func isWhole(path string, f File) bool {
 	if info, err := os.Stat(path); err != nil || info.Size() != f.Size {
 		return false
 	}
-	sum, _, err := hashFile(path)
+	sum, _, err := files.SHA256(path)
 	return err == nil && sum == f.SHA256
 }
 

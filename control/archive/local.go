@@ -2,15 +2,14 @@ package archive
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"golang.org/x/sys/unix"
 )
@@ -92,27 +91,16 @@ func (c *Client) describeDeb(ctx context.Context, path string) (stanza, error) {
 	if text, err := os.ReadFile(cached); err == nil {
 		return stanza(text), nil
 	}
-	control, err := tool.Output(tool.Tool{Name: "dpkg-deb", Package: "dpkg"}.Command(ctx, "--field", path))
+	control, err := tool.Output(tool.DpkgDeb.Command(ctx, "--field", path))
 	if err != nil {
 		return "", err
 	}
-	sum, size, err := hashFile(path)
+	sum, size, err := files.SHA256(path)
 	if err != nil {
 		return "", err
 	}
 	text := fmt.Sprintf("Filename: %s\nSize: %d\nSHA256: %s\n%s", path[1:], size, sum, control)
 	return stanza(text), writeCached(cached, []byte(text))
-}
-
-func hashFile(path string) (sum string, size int64, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", 0, err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	size, err = io.Copy(hash, file)
-	return fmt.Sprintf("%x", hash.Sum(nil)), size, err
 }
 
 // fileStamp changes whenever the file does.
