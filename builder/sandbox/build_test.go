@@ -72,6 +72,40 @@ func TestLayersAreSharedAndRenewed(t *testing.T) {
 	f.layersAbove(build("compiler, first", "test -e /usr/share/rebuilt"), "toolkit reused compiler=2", "dependencies new first=1")
 }
 
+func TestAToolkitsScriptsSeeTheLaterPackagesAsUnderApt(t *testing.T) {
+	f := newFixture(t)
+	f.deb("libgpu++1.0", "1", "", map[string]string{"DEBIAN/postinst": "#!/bin/sh\n[ ! -e /usr/share/graphics ] || touch /linked\n"})
+	f.deb("prepared", "1", "", nil)
+	f.deb("graphics", "1", "Pre-Depends: prepared\nDepends: libgpu++1.0\n", map[string]string{"DEBIAN/postinst": "#!/bin/sh\ntest -e /linked\n"})
+	r := f.request("libgpu++1.0, prepared, graphics", `test -z "$(dpkg --audit)"`)
+	r.Toolkit = r.Depends[:2]
+	f.layersAbove(f.build(r), "toolkit new libgpu++1.0=1 prepared=1", "dependencies new graphics=1")
+}
+
+func TestAScriptThatNeedsAToolkitsLateTriggerGetsASecondTry(t *testing.T) {
+	f := newFixture(t)
+	f.deb("linker", "1", "", map[string]string{
+		"DEBIAN/triggers": "interest-noawait relink\n", "DEBIAN/postinst": "#!/bin/sh\n[ $1 != triggered ] || touch /linked\n",
+	})
+	f.deb("hasty", "1", "Depends: linker\n", map[string]string{"DEBIAN/postinst": "#!/bin/sh\ndpkg-trigger relink\ntest -e /linked\n"})
+	r := f.request("linker, hasty", "")
+	r.Toolkit = r.Depends[:1]
+	f.layersAbove(f.build(r), "toolkit new linker=1", "dependencies new hasty=1")
+}
+
+func TestPackagesThatCannotBeLayeredAreInstalledAtOnce(t *testing.T) {
+	f := newFixture(t)
+	f.deb("once", "1", "", map[string]string{"DEBIAN/postinst": "#!/bin/sh\nmkdir /once\n"})
+	f.deb("after", "1", "", nil)
+	r := f.request("once, after", "")
+	r.Toolkit = r.Depends[:1]
+	f.layersAbove(f.build(r), "dependencies new after=1 once=1")
+	f.layersAbove(f.build(r), "dependencies reused after=1 once=1")
+	if strings.Contains(f.log.String(), "making") {
+		t.Errorf("the layers were tried again:\n%s", &f.log)
+	}
+}
+
 func TestToolkitsThatDifferALittleShareTheirBulk(t *testing.T) {
 	f := newFixture(t)
 	f.deb("bulk", "1", "Installed-Size: 1100000\n", nil)
@@ -154,7 +188,9 @@ func TestALicenceNeedsExplicitAcceptance(t *testing.T) {
 		"DEBIAN/templates": "Template: encumbered/question\nType: select\nChoices: I do not agree, I Agree\nDefault: I do not agree\nDescription: Do you agree to the License?\n",
 		"DEBIAN/postinst":  "#!/bin/sh -e\n. /usr/share/debconf/confmodule\ndb_get encumbered/question\necho $RET >/answer\ndb_set encumbered/question asked\n",
 	})
-	r := f.request("encumbered", "grep -x 'I Agree' /answer")
+	f.deb("above", "1", "", nil)
+	r := f.request("encumbered, above", "grep -x 'I Agree' /answer")
+	r.Toolkit = r.Depends[:1]
 	f.fails(Layered, r, TagLicenceNotAccepted, "--accept-licence encumbered")
 	accepting := r
 	accepting.AcceptLicences = []string{"encumbered"}

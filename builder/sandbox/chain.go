@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/gpudeb/gpudeb/builder/sandbox/internal/jail"
@@ -26,7 +27,8 @@ type link struct {
 	Layer
 	install  []*archive.Package
 	steps    []archive.Step
-	upgrades bool // it replaces or removes packages of the base
+	again    []string // the packages between the base and this layer, which are configured again
+	upgrades bool     // it replaces or removes packages of the base
 }
 
 // stage is apt's solution, from the bare base, for a part of a build's dependencies.
@@ -35,22 +37,24 @@ type stage struct {
 	solution archive.Solution
 }
 
-// planChain divides apt's solution for the build into layers.
-func (j *job) planChain(ctx context.Context) ([]*link, error) {
+// planChains divides apt's solution for the build into layers: with layers for the toolkit, and without.
+func (j *job) planChains(ctx context.Context) (chain, flat []*link, err error) {
 	identity, err := jail.CurrentIdentity()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	base, err := j.Target.Base(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	stages, err := j.solveStages(ctx, base)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	j.result.Packages = slices.Concat(base.Install, stages[len(stages)-1].solution.Install)
-	return divide(identity.String(), j.Target.Suite.Codename, base, stages), nil
+	chain = divide(identity.String(), j.Target.Suite.Codename, base, stages)
+	stages = slices.DeleteFunc(stages, func(s stage) bool { return s.kind == KindToolkit })
+	return chain, divide(identity.String(), j.Target.Suite.Codename, base, stages), nil
 }
 
 // solveStages returns stages in order, the last of them the whole solution.
@@ -101,16 +105,19 @@ func bulkiest(s archive.Solution) relation.List {
 // divide makes a layer of what each stage adds to those before it. A stage that the whole solution does not
 // contain is passed over: it would show the build a package that its own dependencies do not install.
 func divide(identity, suite string, base archive.Solution, stages []stage) []*link {
-	chain := []*link{newLink(identity, Layer{Kind: KindBase, Suite: suite}, base.Install, nil)}
+	chain := []*link{newLink(identity, Layer{Kind: KindBase, Suite: suite}, base.Install, nil, nil)}
 	whole := stages[len(stages)-1].solution
 	inBase, done := names(base.Install), map[string]bool{}
 	for _, s := range stages {
 		install := slices.DeleteFunc(slices.Clone(s.solution.Install), func(p *archive.Package) bool { return done[p.Name] })
-		steps := slices.DeleteFunc(slices.Clone(s.solution.Steps), func(step archive.Step) bool { return done[step.Name] })
-		if !contains(whole, s.solution) || len(steps) == 0 && s.kind != KindCcache {
+		steps := slices.DeleteFunc(slices.Clone(s.solution.Steps), func(step archive.Step) bool {
+			return done[step.Name] && step.Action != archive.Configure
+		})
+		adds := slices.ContainsFunc(steps, func(step archive.Step) bool { return !done[step.Name] })
+		if !contains(whole, s.solution) || !adds && s.kind != KindCcache {
 			continue
 		}
-		l := newLink(identity, Layer{Kind: s.kind, Suite: suite, Parent: chain[len(chain)-1].Key}, install, steps)
+		l := newLink(identity, Layer{Kind: s.kind, Suite: suite, Parent: chain[len(chain)-1].Key}, install, steps, slices.Sorted(maps.Keys(done)))
 		for _, step := range steps {
 			done[step.Name] = true
 			l.upgrades = l.upgrades || inBase[step.Name]
@@ -138,7 +145,7 @@ func names(packages []*archive.Package) map[string]bool {
 }
 
 // newLink keys a layer by all that decides what it holds: its parent, and the very files that are installed.
-func newLink(identity string, layer Layer, install []*archive.Package, steps []archive.Step) *link {
+func newLink(identity string, layer Layer, install []*archive.Package, steps []archive.Step, again []string) *link {
 	var inputs []string
 	layer.Packages = []string{}
 	for _, p := range install {
@@ -150,11 +157,14 @@ func newLink(identity string, layer Layer, install []*archive.Package, steps []a
 			inputs = append(inputs, "remove "+step.Name)
 		}
 	}
+	for _, name := range again {
+		inputs = append(inputs, "configure "+name)
+	}
 	if layer.Kind == KindCcache {
 		inputs = append(inputs, compilerWrapper, wrapCompilers)
 	}
 	slices.Sort(layer.Packages)
 	slices.Sort(inputs)
 	layer.Key = fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendln(nil, recipe, identity, layer.Parent, inputs)))
-	return &link{Layer: layer, install: install, steps: steps}
+	return &link{Layer: layer, install: install, steps: steps, again: again}
 }

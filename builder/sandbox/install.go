@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,12 +53,15 @@ func (j *job) installLayer(ctx context.Context, l *link, below []*link, s *suppl
 func (j *job) replay(l *link, s *supply, run func(args ...string) error) error {
 	report := s.meter("installing the "+l.Kind+" layer", l)
 	report()
-	for steps := l.steps; len(steps) > 0; {
+	steps, err := j.reopen(l, run)
+	if err != nil {
+		return err
+	}
+	for len(steps) > 0 {
 		action, group := steps[0].Action, []string{}
 		for ; len(steps) > 0 && steps[0].Action == action; steps = steps[1:] {
 			group = append(group, steps[0].Name)
 		}
-		var err error
 		switch {
 		case action == archive.Unpack:
 			err = unpack(l, group, s, run, report)
@@ -70,7 +74,34 @@ func (j *job) replay(l *link, s *supply, run func(args ...string) error) error {
 			return err
 		}
 	}
-	return run("dpkg", "--configure", "--pending")
+	err = run("dpkg", "--configure", "--pending")
+	if finding.From(err) != nil && len(l.again) > 0 {
+		// What the toolkit set up without this layer may be put right only by the last triggers, after a script has needed it.
+		j.logf("configuring again, now that the triggers have run")
+		return run("dpkg", "--configure", "--pending")
+	}
+	return err
+}
+
+// reopen marks the packages of the layers below as not yet configured, and returns the steps to take.
+// In one run of apt, their scripts would see this layer's files. Some depend on that: NVIDIA's driver links
+// libGL.so.1 only if it is there. A package with a licence is left as it is, since it would download again.
+func (j *job) reopen(l *link, run func(args ...string) error) ([]archive.Step, error) {
+	left := func(name string) bool {
+		return slices.Contains(j.AcceptLicences, name) && slices.Contains(l.again, name)
+	}
+	steps := slices.DeleteFunc(slices.Clone(l.steps), func(step archive.Step) bool { return left(step.Name) })
+	var names []string
+	for _, name := range l.again {
+		if !left(name) {
+			names = append(names, regexp.QuoteMeta(name))
+		}
+	}
+	if len(names) == 0 {
+		return steps, nil
+	}
+	return steps, run("sed", "--regexp-extended", "--in-place",
+		`/^Package: (`+strings.Join(names, "|")+`)$/,/^$/ s/^Status: install ok installed$/Status: install ok half-configured/`, "/var/lib/dpkg/status")
 }
 
 // unpack unpacks the named packages as they become ready. Their order matters only where they replace others.

@@ -36,11 +36,8 @@ func (j *job) buildLayered(ctx context.Context) (string, error) {
 	if unix.Statfs(j.scratch, &disk) == nil && disk.Flags&unix.ST_NOEXEC != 0 {
 		return "", fmt.Errorf("%s is mounted noexec, so nothing can be built there\n  set XDG_CACHE_HOME to a directory elsewhere", j.cache.Dir)
 	}
-	chain, err := j.planChain(ctx)
+	chain, err := j.provideChain(ctx)
 	if err != nil {
-		return "", err
-	}
-	if err := j.provide(ctx, chain); err != nil {
 		return "", err
 	}
 	dir, err := j.stageSource()

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/gofrs/flock"
 	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/internal/finding"
 	"golang.org/x/sys/unix"
 )
 
@@ -22,9 +23,37 @@ type claim struct {
 	lock *flock.Flock
 }
 
+// provideChain returns the layers to build on. Should a package object to being installed on top of the toolkit's,
+// everything goes into one layer, as in a single run of apt; later builds find that one.
+func (j *job) provideChain(ctx context.Context) ([]*link, error) {
+	chain, flat, err := j.planChains(ctx)
+	if err != nil {
+		return nil, err
+	}
+	isCached := func(l *link) bool {
+		_, whole := j.cache.readLayer(l.Key)
+		return whole
+	}
+	if len(chain) > len(flat) && (isCached(chain[len(chain)-1]) || !isCached(flat[1])) {
+		err := j.provide(ctx, chain)
+		if found := finding.From(err); len(found) == 0 || found[0].Tag != TagInstallFailed {
+			return chain, err
+		}
+		j.logf("installing in layers failed; installing everything at once")
+	} else if len(chain) == len(flat) {
+		flat = chain // the same packages, though perhaps under the toolkit's name
+	}
+	return flat, j.provide(ctx, flat)
+}
+
 // provide sees that the chain's layers are in the cache, and stay there until the job ends.
 func (j *job) provide(ctx context.Context, chain []*link) error {
 	claims, err := j.claimMissing(ctx, chain)
+	defer func() {
+		for _, c := range claims {
+			c.lock.Close()
+		}
+	}()
 	if err != nil {
 		return err
 	}

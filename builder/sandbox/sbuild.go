@@ -38,7 +38,7 @@ func (j *job) buildWithSbuild(ctx context.Context) (string, error) {
 		return "", err
 	}
 	j.Toolkit = nil
-	chain, err := j.planChain(ctx)
+	chain, _, err := j.planChains(ctx)
 	if err != nil {
 		return "", err
 	}
