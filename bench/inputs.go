@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/archive"
@@ -27,8 +25,5 @@ func (s *session) source(name string) string {
 	check(err)
 	dsc, err := client.FetchSource(context.Background(), found, true, nil)
 	check(err)
-	// A child's peak memory starts at its parent's, which reading an index has raised.
-	debug.FreeOSMemory()
-	check(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 	return dsc
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -62,6 +63,9 @@ func (s *session) time(j job) timing {
 func (s *session) runOnce(j job) timing {
 	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(j.limit, 24*time.Hour))
 	defer cancel()
+	// A child's peak memory starts at this process's, which preparing the inputs has raised.
+	debug.FreeOSMemory()
+	check(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, j.command[0], j.command[1:]...)
 	cmd.Dir, cmd.Stderr = cmp.Or(j.dir, s.dir), &stderr

@@ -3,12 +3,12 @@ package source
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/internal/files"
 )
 
 // cachePath is where the cache keeps the entry with the given name. The entry is marked as in use.
@@ -50,12 +50,6 @@ func digest(text string) string {
 
 // describe returns a file's name, size and checksum.
 func describe(path string) (archive.File, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return archive.File{}, err
-	}
-	defer f.Close()
-	hash := sha256.New()
-	size, err := io.Copy(hash, f)
-	return archive.File{Name: filepath.Base(path), Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
+	sum, size, err := files.SHA256(path)
+	return archive.File{Name: filepath.Base(path), Size: size, SHA256: sum}, err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/tarball"
 	"github.com/gpudeb/gpudeb/patches"
@@ -92,12 +93,7 @@ func (p *Package) origsOfDsc(origs []orig) ([]orig, error) {
 }
 
 func readDsc(dsc string) (*deb822.Paragraph, []archive.File, error) {
-	f, err := os.Open(dsc)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, deb822.MaxSize+1))
+	data, err := files.ReadUpTo(dsc, deb822.MaxSize)
 	if err != nil {
 		return nil, nil, err
 	}

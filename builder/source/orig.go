@@ -19,7 +19,6 @@ const smallDownload = 50_000_000
 const tagNoOrig = "orig-missing"
 
 var (
-	git         = tool.Tool{Name: "git", Package: "git"}
 	pristineTar = tool.Tool{Name: "pristine-tar", Package: "pristine-tar"}
 )
 

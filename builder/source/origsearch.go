@@ -13,15 +13,15 @@ import (
 
 // origsInPristineTar regenerates the origs that the tree's repository has a record of, once, into the cache.
 func (p *Package) origsInPristineTar(ctx context.Context, stem string) ([]orig, error) {
-	if _, err := os.Stat(filepath.Join(p.Tree, ".git")); err != nil || git.Check() != nil {
+	if _, err := os.Stat(filepath.Join(p.Tree, ".git")); err != nil || tool.Git.Check() != nil {
 		return nil, nil //nolint:nilerr // without a repository there is nothing to find
 	}
-	branch, err := tool.Output(git.Command(ctx, "-C", p.Tree, "for-each-ref", "--count=1", "--format=%(refname)",
+	branch, err := tool.Output(tool.Git.Command(ctx, "-C", p.Tree, "for-each-ref", "--count=1", "--format=%(refname)",
 		"refs/heads/pristine-tar", "refs/remotes/*/pristine-tar"))
 	if err != nil || len(branch) == 0 {
 		return nil, ctx.Err()
 	}
-	listing, err := tool.Output(git.Command(ctx, "-C", p.Tree, "ls-tree", "-z", strings.TrimSpace(string(branch))))
+	listing, err := tool.Output(tool.Git.Command(ctx, "-C", p.Tree, "ls-tree", "-z", strings.TrimSpace(string(branch))))
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gpudeb/gpudeb/control"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/patches"
 	"golang.org/x/sys/unix"
@@ -101,7 +102,7 @@ func copyEntry(from, to string, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
 		return err
 	}
-	return copyFile(from, to, mode)
+	return files.Copy(from, to, mode)
 }
 
 func writeBlob(name string, blob *patches.Blob) error {

@@ -3,8 +3,6 @@ package source
 import (
 	"context"
 	"errors"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
@@ -87,7 +86,7 @@ func (w writer) pack(ctx context.Context) error {
 	var names []string
 	for i, file := range origs {
 		names = append(names, file.Name)
-		if err := copyFile(w.origs[i].path, filepath.Join(w.scratch, file.Name), 0o644); err != nil {
+		if err := files.Copy(w.origs[i].path, filepath.Join(w.scratch, file.Name), 0o644); err != nil {
 			return err
 		}
 	}
@@ -168,18 +167,4 @@ func withoutPackingSettings(environment []string) []string {
 		name, _, _ := strings.Cut(setting, "=")
 		return slices.Contains([]string{"XZ_OPT", "XZ_DEFAULTS", "GZIP", "BZIP2", "TAR_OPTIONS", "DEB_BUILD_PROFILES"}, name)
 	})
-}
-
-func copyFile(from, to string, mode fs.FileMode) error {
-	in, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close())
 }

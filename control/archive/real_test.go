@@ -44,11 +44,12 @@ func openRealArchive(t *testing.T, suite string) realArchive {
 			continue
 		}
 		source := versions[0]
-		if slices.ContainsFunc(source.BuildDepends.Relations(), func(r relation.Relation) bool { return gpuPackage.MatchString(r.Name) }) {
+		switch {
+		case slices.ContainsFunc(source.BuildDepends.Relations(), func(r relation.Relation) bool { return gpuPackage.MatchString(r.Name) }):
 			a.gpu = append(a.gpu, source)
-		} else if i%sampleEvery == 0 {
+		case i%sampleEvery == 0:
 			a.others = append(a.others, source)
-		} else {
+		default:
 			continue
 		}
 		for _, s := range trixie.listings[0].values(name) { // as the archive has it, so that dose does its own parsing
