@@ -2,13 +2,11 @@ package sandbox
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/progress"
 )
 
@@ -31,27 +29,28 @@ func (c Cache) downloadSize(packages []*archive.Package) (size int64) {
 
 // download sees that the packages are in the cache, and intact. The job must hold the lock on the downloads.
 func (j *job) download(ctx context.Context, packages []*archive.Package, sink progress.Sink) error {
-	var files []archive.File
+	var missing []archive.File
 	for _, p := range packages {
-		if path := j.cache.debPath(p); hasChecksum(path, p.File.SHA256) {
+		path := j.cache.debPath(p)
+		if sum, _, err := files.SHA256(path); err == nil && sum == p.File.SHA256 {
 			touch(path)
 			continue
 		}
 		file := p.File
 		file.Name = debName(p)
-		files = append(files, file)
+		missing = append(missing, file)
 	}
-	if len(files) == 0 {
+	if len(missing) == 0 {
 		return nil
 	}
 	dir, err := j.newDir("download")
 	if err != nil {
 		return err
 	}
-	if err := j.Target.Download(ctx, files, dir, sink); err != nil {
+	if err := j.Target.Download(ctx, missing, dir, sink); err != nil {
 		return err
 	}
-	for _, file := range files {
+	for _, file := range missing {
 		path := filepath.Join(j.cache.Dir, debsDir, file.Name)
 		if err := os.Rename(filepath.Join(dir, file.Name), path); err != nil {
 			return err
@@ -59,15 +58,4 @@ func (j *job) download(ctx context.Context, packages []*archive.Package, sink pr
 		touch(path) // apt gives it the server's time
 	}
 	return nil
-}
-
-func hasChecksum(path, want string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	sum := sha256.New()
-	_, err = io.Copy(sum, file)
-	return err == nil && hex.EncodeToString(sum.Sum(nil)) == want
 }

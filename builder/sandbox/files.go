@@ -3,7 +3,6 @@ package sandbox
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
@@ -26,11 +26,11 @@ func readSourcePackage(dsc string) (sourcePackage, error) {
 	if err != nil {
 		return sourcePackage{}, err
 	}
-	fields, files, err := readFileList(os.DirFS(filepath.Dir(dsc)), filepath.Base(dsc))
+	fields, names, err := readFileList(filepath.Dir(dsc), filepath.Base(dsc))
 	if err != nil {
 		return sourcePackage{}, err
 	}
-	s := sourcePackage{dsc: dsc, name: fields.Get("Source"), version: fields.Get("Version"), files: files}
+	s := sourcePackage{dsc: dsc, name: fields.Get("Source"), version: fields.Get("Version"), files: names}
 	if !isPlainName(s.name) || !isPlainName(s.version) {
 		return s, finding.Errorf("bad-dsc", "no valid Source and Version").At(dsc, fields.Line())
 	}
@@ -38,13 +38,8 @@ func readSourcePackage(dsc string) (sourcePackage, error) {
 }
 
 // readFileList reads a .dsc or .changes. It returns the names of the files that it lists, and then its own.
-func readFileList(dir fs.FS, name string) (*deb822.Paragraph, []string, error) {
-	file, err := dir.Open(name)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, deb822.MaxSize+1))
+func readFileList(dir, name string) (*deb822.Paragraph, []string, error) {
+	data, err := files.ReadUpTo(filepath.Join(dir, name), deb822.MaxSize)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -94,7 +89,7 @@ func (j *job) stageSource() (string, error) {
 		return "", err
 	}
 	for _, name := range j.source.files {
-		if err := copyFile(os.DirFS(filepath.Dir(j.source.dsc)), name, filepath.Join(dir, name)); err != nil {
+		if err := files.Copy(filepath.Join(filepath.Dir(j.source.dsc), name), filepath.Join(dir, name), 0o644); err != nil {
 			return "", fmt.Errorf("copying the files of %s: %w", j.source.dsc, err)
 		}
 	}
@@ -108,7 +103,7 @@ func (j *job) collect(dir string) error {
 	if err != nil || len(found) != 1 || !isRegular(dir, found[0]) {
 		return finding.Errorf(TagBuildFailed, "the build did not leave exactly one .changes file")
 	}
-	_, names, err := readFileList(os.DirFS(dir), found[0])
+	_, names, err := readFileList(dir, found[0])
 	if err != nil {
 		return err
 	}
@@ -119,7 +114,8 @@ func (j *job) collect(dir string) error {
 	}
 	for _, name := range names {
 		path, partial := filepath.Join(j.Out, name), filepath.Join(j.Out, "."+name+".partial")
-		if err := copyFile(os.DirFS(dir), name, partial); err != nil {
+		os.Remove(partial) // a killed run's
+		if err := files.Copy(filepath.Join(dir, name), partial, 0o666); err != nil {
 			return err
 		}
 		if err := os.Rename(partial, path); err != nil {
@@ -133,24 +129,6 @@ func (j *job) collect(dir string) error {
 func isRegular(dir, name string) bool {
 	info, err := os.Lstat(filepath.Join(dir, name))
 	return err == nil && info.Mode().IsRegular()
-}
-
-// copyFile copies a file's bytes, and leaves nothing behind if it fails.
-func copyFile(dir fs.FS, name, to string) error {
-	in, err := dir.Open(name)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	out, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	if err = errors.Join(err, out.Close()); err != nil {
-		os.Remove(to)
-	}
-	return err
 }
 
 // writeFiles writes text files under dir, with the modes that a system's files have whatever the umask.

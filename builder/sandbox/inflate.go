@@ -12,10 +12,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
-var (
-	dpkgDeb = tool.Tool{Name: "dpkg-deb", Package: "dpkg"}
-	nice    = tool.Tool{Name: "nice", Package: "coreutils"}
-)
+var nice = tool.Tool{Name: "nice", Package: "coreutils"}
 
 // inflateDeb writes a package again with no compression, in the format of deb(5).
 // If this machine's dpkg cannot, it leaves the package as it is, for the target's dpkg to judge.
@@ -28,7 +25,7 @@ func inflateDeb(ctx context.Context, from, to string, niceness int) error {
 		return err
 	}
 	extract := func(option string) *exec.Cmd {
-		return nice.Command(ctx, "-n", fmt.Sprint(niceness), dpkgDeb.Name, option, from)
+		return nice.Command(ctx, "-n", fmt.Sprint(niceness), tool.DpkgDeb.Name, option, from)
 	}
 	_, err = fmt.Fprintf(out, "!<arch>\n%s2.0\n", arHeader("debian-binary", 4))
 	err = errors.Join(err, appendMember(out, "control.tar", extract("--ctrl-tarfile")),

@@ -39,7 +39,7 @@ func (j *job) findLicences(ctx context.Context, packages []*archive.Package) (li
 	group.SetLimit(j.Parallel)
 	for i, p := range askers {
 		group.Go(func() error {
-			templates, err := tool.Output(dpkgDeb.Command(ctx, "--info", j.cache.debPath(p), "templates"))
+			templates, err := tool.Output(tool.DpkgDeb.Command(ctx, "--info", j.cache.debPath(p), "templates"))
 			if failure, ok := errors.AsType[*tool.Failure](err); ok && strings.Contains(failure.Stderr, "no control component") {
 				return nil
 			}

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/internal/finding"
@@ -64,7 +63,10 @@ func FuzzLicenceQuestions(f *testing.F) {
 
 func TestAFileListCannotLeadElsewhere(t *testing.T) {
 	for _, name := range []string{"../up", "/etc/passwd", "..", "-option"} {
-		dir := fstest.MapFS{"p.dsc": {Data: []byte("Source: p\nFiles:\n 0 1 " + name + "\n")}}
+		dir := t.TempDir()
+		if err := writeFiles(dir, map[string]string{"p.dsc": "Source: p\nFiles:\n 0 1 " + name + "\n"}); err != nil {
+			t.Fatal(err)
+		}
 		if _, _, err := readFileList(dir, "p.dsc"); finding.From(err) == nil || !strings.Contains(err.Error(), "p.dsc:2") {
 			t.Errorf("%s: got %v", name, err)
 		}
