@@ -74,6 +74,10 @@ func runRebase(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	root, err := sourceRoot(rebase.LeaveStateDir(dir))
+	if err != nil {
+		return err
+	}
 	var progress display
 	options := rebase.Options{
 		Upstream: c.Args().First(), Version: c.String("upstream-version"), History: c.String("history"),
@@ -82,7 +86,7 @@ func runRebase(c *cli.Context) error {
 	if cache, err := cacheDir(); err == nil {
 		options.RescueDir = filepath.Join(cache, "rescued")
 	}
-	report, err := step(c.Context, rebase.FindRoot(dir), options)
+	report, err := step(c.Context, root, options)
 	if progress.close(); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gpudeb/gpudeb/control/changelog"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/quilt"
 )
@@ -86,7 +87,7 @@ func (n *session) noteMissingOrig(source string) {
 		return
 	}
 	note := finding.Infof("orig-missing", "a build will need ../%s.*", orig)
-	if !isDir(n.state.Upstream) {
+	if !files.IsDir(n.state.Upstream) {
 		note = note.Remedyf("mk-origtargz makes it from %s", filepath.Base(n.state.Upstream))
 	}
 	n.notes = append(n.notes, note)

@@ -13,10 +13,8 @@ import (
 	"github.com/gpudeb/gpudeb/patches"
 )
 
-var gitTool = tool.Tool{Name: "git", Package: "git"}
-
 func git(ctx context.Context, dir string, args ...string) (string, error) {
-	out, err := tool.Output(gitTool.Command(ctx, append([]string{"-C", dir}, args...)...))
+	out, err := tool.Output(tool.Git.Command(ctx, append([]string{"-C", dir}, args...)...))
 	return string(out), err
 }
 
@@ -67,7 +65,7 @@ func filesAt(ctx context.Context, dir, revision string, changes []patches.Change
 	for _, c := range changes {
 		fmt.Fprintf(&requests, "%s:%s\n", revision, strings.ReplaceAll(c.Name, "\n", "?"))
 	}
-	cmd := gitTool.Command(ctx, "-C", dir, "cat-file", "--batch=%(objecttype) %(objectsize)")
+	cmd := tool.Git.Command(ctx, "-C", dir, "cat-file", "--batch=%(objecttype) %(objectsize)")
 	cmd.Stdin = strings.NewReader(requests.String())
 	out, err := tool.Output(cmd)
 	if err != nil {

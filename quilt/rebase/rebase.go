@@ -16,8 +16,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/progress"
 	"github.com/gpudeb/gpudeb/patches"
@@ -97,15 +99,11 @@ func open(ctx context.Context, root string, readOnly bool, o Options) (*quilt.St
 	return s, err
 }
 
-// FindRoot returns the source tree that dir, which is absolute, lies in. A shell that was in one of the
-// old tree's directories has moved into StateDir with it.
-func FindRoot(dir string) string {
-	for above := dir; above != filepath.Dir(above); above = filepath.Dir(above) {
-		if filepath.Base(above) == StateDir {
-			return filepath.Dir(above)
-		}
-	}
-	return quilt.FindRoot(dir, quilt.Options{Debian: true})
+// LeaveStateDir returns dir, which is absolute, or the root of the tree if dir is in its StateDir.
+// A shell that was in one of the old tree's directories has moved there with it.
+func LeaveStateDir(dir string) string {
+	root, _, _ := strings.Cut(dir, "/"+StateDir+"/")
+	return root
 }
 
 // Start begins to rebase the tree at root, and goes on until it is done or a patch needs a person.
@@ -147,7 +145,7 @@ func DryRun(ctx context.Context, root string, o Options) (*Report, error) {
 		return nil, err
 	}
 	dir := o.Upstream
-	if !isDir(dir) {
+	if !files.IsDir(dir) {
 		scratch, err := os.MkdirTemp("", "gpudeb-rebase-")
 		if err != nil {
 			return nil, err

@@ -23,11 +23,6 @@ var notUpstream = []string{"debian", ".git", ".hg", ".svn", ".bzr", StateDir, st
 
 func inDebian(name string) bool { return strings.HasPrefix(name, "debian/") }
 
-func isDir(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && info.IsDir()
-}
-
 // release reads an unpacked release straight from the disk, and keeps nothing in memory.
 type release struct {
 	root      *os.Root

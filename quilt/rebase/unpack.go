@@ -3,13 +3,13 @@ package rebase
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/progress"
 	"github.com/gpudeb/gpudeb/internal/tarball"
@@ -19,7 +19,7 @@ import (
 // beside an orig tarball.
 func unpack(ctx context.Context, upstream, dir string, sink progress.Sink) error {
 	sink.Stepf("unpacking %s", filepath.Base(upstream))
-	if isDir(upstream) {
+	if files.IsDir(upstream) {
 		if applied, err := os.Stat(filepath.Join(upstream, ".pc/applied-patches")); err == nil && applied.Size() > 0 {
 			return finding.Errorf("upstream-patched", "%s has patches applied, so it is not upstream's release", upstream).
 				Remedyf("pop them there, or give the tarball")
@@ -78,20 +78,14 @@ func copyTree(ctx context.Context, from, to string, skip []string) error {
 	})
 }
 
+// copyFile keeps the file's exact permissions and its time.
 func copyFile(source, target string) error {
-	in, err := os.Open(source)
+	info, err := os.Stat(source)
 	if err != nil {
 		return err
 	}
-	defer in.Close()
-	info, err := in.Stat()
-	if err != nil {
+	if err := files.Copy(source, target, 0o600); err != nil {
 		return err
 	}
-	out, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Chmod(info.Mode().Perm()), out.Close(), os.Chtimes(target, info.ModTime(), info.ModTime()))
+	return errors.Join(os.Chmod(target, info.Mode().Perm()), os.Chtimes(target, info.ModTime(), info.ModTime()))
 }
