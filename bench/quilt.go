@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 )
 
@@ -41,9 +40,6 @@ func newStackBench(s *session, name string, create func(dir string)) *stackBench
 	} else {
 		check(os.Remove(b.clean()))
 	}
-	// A child's peak memory starts at this process's, which making the tree has raised.
-	debug.FreeOSMemory()
-	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 	series, err := os.ReadFile(b.tree + "/debian/patches/series")
 	check(err)
 	for line := range strings.Lines(string(series)) {

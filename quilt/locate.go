@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/files"
 )
 
 // DebianPatches is where a Debian source package keeps its patches.
@@ -22,7 +24,7 @@ func FindRoot(dir string, options Options) string {
 	}
 	for _, marks := range searches {
 		for candidate := dir; ; candidate = filepath.Dir(candidate) {
-			if slices.ContainsFunc(marks, func(mark string) bool { return isDir(under(candidate, mark)) }) {
+			if slices.ContainsFunc(marks, func(mark string) bool { return files.IsDir(under(candidate, mark)) }) {
 				return candidate
 			}
 			if candidate == filepath.Dir(candidate) {
@@ -35,12 +37,7 @@ func FindRoot(dir string, options Options) string {
 
 // IsDebian reports whether root is a Debian source tree that has, or can have, a series.
 func IsDebian(root string) bool {
-	return isDir(under(root, "debian/source")) || isDir(under(root, DebianPatches))
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
+	return files.IsDir(under(root, "debian/source")) || files.IsDir(under(root, DebianPatches))
 }
 
 func under(root, name string) string {

@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/internal/archivetest"
 	"github.com/gpudeb/gpudeb/internal/treetest"
 )
 
@@ -27,7 +27,8 @@ func TestQuiltOnRealPackages(t *testing.T) {
 	for name := range strings.FieldsSeq(`bc bzip2 cpio cron curl dash gloo haproxy hdparm libarchive lrzsz magma netcat-openbsd
 		openssh pocl procps pycuda rsync screen sudo tar tcp-wrappers tiff unzip wget zip glibc pytorch linux`) {
 		t.Run(name, func(t *testing.T) {
-			tree := unpackRealPackage(t, name)
+			_, dir := archivetest.Unpack(t, name)
+			tree := &realTree{T: t, dir: dir, sums: map[[3]int64]uint32{}}
 			all, same := tree.compareWithPeers()
 			t.Logf("%d of %d refreshed patches are quilt's", same, all)
 			refreshed, identical = refreshed+all, identical+same
@@ -43,23 +44,6 @@ type realTree struct {
 	*testing.T
 	dir  string
 	sums map[[3]int64]uint32 // by inode, size and time
-}
-
-func unpackRealPackage(t *testing.T, name string) *realTree {
-	cache, err := cacheDir()
-	treetest.Must(t, err)
-	client, err := archive.New(t.Context(), archive.Options{CacheDir: cache})
-	treetest.Must(t, err)
-	suite, err := archive.LookupSuite("trixie")
-	treetest.Must(t, err)
-	source, err := client.FindSource(t.Context(), name, suite)
-	treetest.Must(t, err)
-	dsc, err := client.FetchSource(t.Context(), source, true, nil)
-	treetest.Must(t, err)
-	tree := &realTree{T: t, dir: t.TempDir(), sums: map[[3]int64]uint32{}}
-	tree.run("dpkg-source", "--no-check", "--no-copy", "--skip-patches", "-x", dsc, name)
-	tree.dir = filepath.Join(tree.dir, name)
-	return tree
 }
 
 func (r *realTree) run(program string, args ...string) {

@@ -13,11 +13,11 @@ func init() {
 			{Long: "combine", Value: "PATCH", Help: "start at this earlier patch, or with - at the first"},
 		},
 		paged: true,
-		run:   files,
+		run:   listPatchFiles,
 	})
 }
 
-func files(c *call) error {
+func listPatchFiles(c *call) error {
 	s, name, err := c.openAt(reading, (*call).findPatch)
 	if err != nil {
 		return err

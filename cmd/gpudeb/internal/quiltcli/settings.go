@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/quilt"
 	"mvdan.cc/sh/v3/expand"
@@ -63,6 +64,7 @@ func (c *call) configure(rcFile string) (err error) {
 	return c.source(c.ctx, rcFile)
 }
 
+// exists follows links, so that a dangling one counts as no file.
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
@@ -123,12 +125,7 @@ type textFile struct{ *bytes.Buffer }
 func (textFile) Close() error { return nil }
 
 func readQuiltrc(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxQuiltrcSize+1))
+	data, err := files.ReadUpTo(path, maxQuiltrcSize)
 	if err != nil {
 		return "", err
 	}
@@ -201,10 +198,10 @@ func (c *call) interact(cmd *exec.Cmd) error {
 	return cmd.Run()
 }
 
-func (c *call) editor(files ...string) *exec.Cmd {
+func (c *call) editor(names ...string) *exec.Cmd {
 	fallback := "vi"
 	if _, err := exec.LookPath("sensible-editor"); err == nil {
 		fallback = "sensible-editor"
 	}
-	return c.userCommand(cmp.Or(c.env("VISUAL"), c.env("EDITOR"), fallback), files...)
+	return c.userCommand(cmp.Or(c.env("VISUAL"), c.env("EDITOR"), fallback), names...)
 }
