@@ -1,10 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 func init() { topics["quilt"] = benchQuilt }
@@ -29,14 +31,13 @@ type stackBench struct {
 	*session
 	name, tree string
 	patches    []string
+	create     func(dir string)
 }
 
 func newStackBench(s *session, name string, create func(dir string)) *stackBench {
-	b := &stackBench{session: s, tree: filepath.Join(s.dir, name)}
+	b := &stackBench{session: s, tree: filepath.Join(s.dir, name), create: create}
 	if _, err := os.Stat(b.clean()); err != nil {
-		check(os.RemoveAll(b.tree))
-		create(b.tree)
-		s.shell(b.tree, "cp -a debian/patches ../"+name+".patches; sync")
+		b.makeTree()
 	} else {
 		check(os.Remove(b.clean()))
 	}
@@ -49,6 +50,12 @@ func newStackBench(s *session, name string, create func(dir string)) *stackBench
 	}
 	b.name = fmt.Sprintf("%s (%d patches)", strings.TrimRight(name, "-0123456789"), len(b.patches))
 	return b
+}
+
+func (b *stackBench) makeTree() {
+	check(errors.Join(os.RemoveAll(b.tree), os.RemoveAll(b.tree+".patches")))
+	b.create(b.tree)
+	b.shell(b.tree, `cp -a debian/patches "$PWD.patches"; sync`)
 }
 
 // clean is the file that says that the last run left the tree as it found it.
@@ -64,11 +71,27 @@ const (
 	stackEdited = stackPushed + `file=$($GPUDEB files | sed -n 1p); echo "/* $RANDOM */" >>"$file"`
 )
 
-// on times a command after a script. Both programs get Debian's usual settings.
+// on times a command after a script.
 func (b *stackBench) on(prepare string, runs int, command ...string) timing {
-	return b.time(job{dir: b.tree, prepare: prepare, runs: runs, command: command, env: []string{
+	return b.time(b.job(prepare, runs, command))
+}
+
+// job gives both programs Debian's usual settings.
+func (b *stackBench) job(prepare string, runs int, command []string) job {
+	return job{dir: b.tree, prepare: prepare, runs: runs, command: command, env: []string{
 		"QUILTRC=-", "QUILT_PATCHES=debian/patches", "QUILT_REFRESH_ARGS=-p ab --no-timestamps --no-index", "GIT_CEILING_DIRECTORIES=" + b.dir,
-	}})
+	}}
+}
+
+// quilt times a script once. On a long series it would take a quarter of an hour, so it is stopped at 110 times our time.
+func (b *stackBench) quilt(prepare, text string, ours timing) timing {
+	j := b.job(prepare, 1, script(text))
+	j.limit = max(time.Minute, 110*ours.wall)
+	theirs := b.time(j)
+	if theirs.stopped {
+		b.makeTree()
+	}
+	return theirs
 }
 
 func (b *stackBench) run() {
@@ -78,7 +101,7 @@ func (b *stackBench) run() {
 	versus := func(name, state, quiltScript string, withQuilt bool) {
 		ours := b.on(state, runs, append([]string{b.gpudeb}, strings.Fields(name)...)...)
 		if withQuilt || b.heavy {
-			b.compare(b.name+": `"+name+"`", ours, "quilt", b.on(state, 1, script(quiltScript)...))
+			b.compare(b.name+": `"+name+"`", ours, "quilt", b.quilt(state, quiltScript, ours))
 		} else {
 			b.report(b.name+": `"+name+"`", ours)
 		}
