@@ -139,7 +139,7 @@ func onUsageError(c *cli.Context, err error, _ bool) error {
 		return usageErrorf(c, "%v", err)
 	}
 	var names []string
-	for _, flag := range c.Command.VisibleFlags() {
+	for _, flag := range c.Command.Flags {
 		names = append(names, "--"+flag.Names()[0])
 	}
 	return usageErrorf(c, "unknown option %s%s", dashed(name), didYouMean("--"+name, names))
