@@ -3,6 +3,8 @@ package repair
 import (
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // Damage is one kind of harm to a diff's text.
@@ -17,6 +19,7 @@ const (
 	Flattened     Damage = "lines joined"
 	Wrapped       Damage = "lines wrapped"
 	Indented      Damage = "lines indented"
+	Padded        Damage = "lines padded with spaces"
 	LineEndings   Damage = "other line endings"
 	HTML          Damage = "HTML"
 )
@@ -106,11 +109,34 @@ func (e *evidence) undoLayout(text string) string {
 		e.note(LineEndings)
 		text = strings.ReplaceAll(text, "\r\n", "\n")
 	}
+	if isPadded(text) {
+		e.note(Padded)
+		text = trimLineEnds(text)
+	}
 	if margin := indentOf(text); margin != "" && strings.Contains(text, "\n"+margin+"@@ -") {
 		e.note(Indented)
 		text = strings.ReplaceAll("\n"+text, "\n"+margin, "\n")[1:]
 	}
 	return text
+}
+
+// isPadded reports whether spaces follow each line, as in a copy from a terminal. No diff program ends
+// its first line, its first "@@" line and the line after that so.
+func isPadded(text string) bool {
+	first, _, _ := strings.Cut(text, "\n")
+	_, hunks, _ := strings.Cut(text, "@@ -")
+	opening, body, _ := strings.Cut(hunks, "\n")
+	line, _, _ := strings.Cut(body, "\n")
+	return strings.HasSuffix(first, " ") && strings.HasSuffix(opening, " ") && strings.HasSuffix(strings.TrimSuffix(line, "\r"), " ")
+}
+
+func trimLineEnds(text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		ending := plaintext.Newline(line)
+		out.WriteString(strings.TrimRight(strings.TrimSuffix(line, ending), " ") + ending)
+	}
+	return out.String()
 }
 
 // explain notes the damage that turns the line as sent into the line as received. It reports false if none does:

@@ -23,6 +23,7 @@ var damages = []struct {
 	{"joined", replacing(`\n`, " ")},
 	{"joined and collapsed", replacing(`\s+`, " ")},
 	{"wrapped", replacing(`(?m)^([-+ ][^-+\n].{55,74}) (\S.{20,})$`, "$1\n$2")},
+	{"padded", replacing(`(\r?\n)`, "  $1")},
 	{"CRLF", replacing(`\r?\n`, "\r\n")},
 	{"CR lost", replacing(`\r\n`, "\n")},
 }
