@@ -75,11 +75,12 @@ func printPlan(w io.Writer, p *plan.Plan) {
 		}
 	})
 	shared := sharedFindings(p.Cells)
+	isShared := findingSet(shared)
 	for _, cell := range p.Cells {
 		fmt.Fprintf(w, "\n%s: %s\n", cell.ID, cell.Source)
 		fmt.Fprintf(w, "  build dependencies: %s\n", cmp.Or(strings.Join(cell.BuildDepends, ", "), "none"))
 		for _, f := range cell.Findings {
-			if !slices.Contains(shared, f) {
+			if !isShared[f] {
 				fmt.Fprintf(w, "  %s\n", strings.ReplaceAll(f.Labelled(), "\n", "\n  "))
 			}
 		}
@@ -95,9 +96,20 @@ func sharedFindings(cells []*plan.Cell) finding.List {
 	if len(cells) < 2 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(cells[0].Findings), func(f finding.Finding) bool {
-		return slices.ContainsFunc(cells, func(cell *plan.Cell) bool { return !slices.Contains(cell.Findings, f) })
-	})
+	shared := slices.Clone(cells[0].Findings)
+	for _, cell := range cells[1:] {
+		has := findingSet(cell.Findings)
+		shared = slices.DeleteFunc(shared, func(f finding.Finding) bool { return !has[f] })
+	}
+	return shared
+}
+
+func findingSet(findings finding.List) map[finding.Finding]bool {
+	set := make(map[finding.Finding]bool, len(findings))
+	for _, f := range findings {
+		set[f] = true
+	}
+	return set
 }
 
 func describeToolkit(t gpu.Toolchain) string {
