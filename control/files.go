@@ -4,7 +4,9 @@ import (
 	"io/fs"
 	"path"
 
+	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -15,6 +17,29 @@ const (
 	testsFile    = "debian/tests/control"
 	settingsFile = "debian/gpu.mk"
 )
+
+// MaxRulesSize is the largest debian/rules or debian/gpu.mk that is read.
+const MaxRulesSize = 4 << 20
+
+func sizeLimit(name string) int {
+	switch name {
+	case variantsFile:
+		return MaxVariantsSize
+	case rulesFile, settingsFile:
+		return MaxRulesSize
+	}
+	return deb822.MaxSize
+}
+
+// checkSizes refuses a file that is too large before anything copies it.
+func (f Files) checkSizes() error {
+	for _, name := range []string{controlFile, variantsFile, rulesFile, settingsFile, testsFile} {
+		if err := plaintext.CheckSize(name, f.Follow(name).Content(), sizeLimit(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Files holds a packaging's files and symbolic links by their paths from the tree's root, such as "debian/control".
 // The blobs are shared between copies, and never changed.

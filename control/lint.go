@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -24,11 +25,11 @@ func Lint(dir string) (finding.List, error) {
 	if _, err := root.Lstat(variantsFile); err != nil {
 		return nil, nil //nolint:nilerr // there is nothing to check
 	}
+	var p *Packaging
 	files, err := readForLint(root)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		p, err = Read(files)
 	}
-	p, err := Read(files)
 	if problems := finding.From(err); problems != nil {
 		return problems, nil
 	}
@@ -52,7 +53,7 @@ func readForLint(root *os.Root) (Files, error) {
 		stem, _, _ := strings.Cut(name, ".")
 		switch {
 		case slices.Contains([]string{controlFile, variantsFile, rulesFile, settingsFile}, name):
-			data, err := root.ReadFile(name)
+			data, err := plaintext.Read(root, name, sizeLimit(name))
 			if err != nil {
 				return nil, err
 			}

@@ -43,7 +43,7 @@ type binary struct {
 // The error holds a finding for each mistake.
 func Read(files Files) (*Packaging, error) {
 	p := &Packaging{files: files, byName: map[string]*binary{}}
-	for _, step := range []func() error{p.readControl, p.readVariants, p.readInherited, p.assignBinaries, p.checkRules} {
+	for _, step := range []func() error{files.checkSizes, p.readControl, p.readVariants, p.readInherited, p.assignBinaries, p.checkRules} {
 		if err := step(); err != nil {
 			return nil, err
 		}

@@ -123,6 +123,9 @@ func (a *applier) applyFile(f *File, r *FileResult) error {
 		a.skipHunks(f, r)
 		return nil
 	}
+	if err := CheckLines(r.Name, source.Content()); err != nil && len(f.Hunks) > 0 {
+		return err
+	}
 	patched := &Blob{Data: a.applyHunks(f, source.Content(), r), Mode: newMode(f, source)}
 	empty := len(patched.Data) == 0
 	switch {

@@ -1,6 +1,10 @@
 package patches
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/gpudeb/gpudeb/internal/finding"
+)
 
 var newline = []byte{'\n'}
 
@@ -13,6 +17,16 @@ func SplitLines(data []byte) [][]byte {
 	}
 	return lines
 }
+
+// CheckLines refuses a file that has too many lines to be patched, merged or compared: more than a patch may have.
+func CheckLines(name string, data []byte) error {
+	if !hasTooManyLines(data) {
+		return nil
+	}
+	return finding.Errorf("too-large", "the file is past the limit of %d lines", MaxLines).At(name, 0)
+}
+
+func hasTooManyLines(data []byte) bool { return len(data) > MaxLines && countLines(data) > MaxLines }
 
 // IsBinary reports whether GNU diff would take data for a binary file: it has a NUL near its start.
 func IsBinary(data []byte) bool {

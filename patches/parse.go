@@ -39,6 +39,7 @@ type parser struct {
 	at    int // offset of the current line
 	line  int // its number
 	done  int // offset after the last complete diff
+	hunks int
 	head  head
 }
 
@@ -66,7 +67,7 @@ func (p *parser) checkSize() error {
 	switch {
 	case len(p.data) > MaxSize:
 		return p.tooLarge(MaxSize>>20, "MiB")
-	case len(p.data) > MaxLines && countLines(p.data) > MaxLines:
+	case hasTooManyLines(p.data):
 		return p.tooLarge(MaxLines, "lines")
 	}
 	return nil
@@ -171,6 +172,9 @@ func (p *parser) addFile(textStart int) {
 func (p *parser) readHunks(read func() (Hunk, error), opening string) error {
 	start := p.at
 	for p.startsWith(opening) {
+		if p.hunks++; p.hunks > MaxHunks {
+			return p.tooLarge(MaxHunks, "hunks")
+		}
 		h, err := read()
 		if err != nil {
 			return err

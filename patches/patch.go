@@ -17,6 +17,7 @@ const (
 	MaxSize  = 128 << 20 // bytes
 	MaxLines = 4_000_000
 	MaxFiles = 200_000
+	MaxHunks = 200_000
 )
 
 // Patch is one patch file. Its byte slices share the memory that was parsed.

@@ -65,7 +65,7 @@ func (s *Stack) Patch(name string) (*patches.Patch, error) {
 			return known.patch, known.err
 		}
 	}
-	text, err := s.Decompress(s.PatchFile(name), file.Data)
+	text, err := s.unpacked.Text(s.PatchFile(name), file.Data, func() ([]byte, error) { return s.Decompress(s.PatchFile(name), file.Data) })
 	if err != nil {
 		return nil, err
 	}

@@ -182,6 +182,9 @@ func (r *renderer) writeSection(s section) error {
 		r.Text = fmt.Appendf(r.Text, "Binary files %s and %s differ\n", oldName, newName)
 		return diffFailed(s.Name, nil)
 	}
+	if err := cmp.Or(patches.CheckLines(s.from, before), patches.CheckLines(s.Name, after)); err != nil {
+		return err
+	}
 	oldMark, newMark := "---", "+++"
 	if r.ContextFormat {
 		oldMark, newMark = "***", "---"

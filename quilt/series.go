@@ -13,6 +13,7 @@ import (
 const (
 	MaxSeriesSize    = 16 << 20
 	MaxSeriesEntries = 100_000
+	MaxSeriesOptions = 300_000 // the words after the names, on all lines together
 )
 
 // Series is a series file. Edits keep its comments, blank lines and line endings.
@@ -46,12 +47,16 @@ func ParseSeries(file string, data []byte) (*Series, error) {
 	}
 	expected := min(strings.Count(text, "\n")+1, MaxSeriesEntries)
 	s.lines, s.Entries = make([]string, 0, expected), make([]Entry, 0, expected)
+	options := 0
 	for line := range strings.Lines(text) {
 		if s.lines = append(s.lines, line); len(s.lines) > 10*MaxSeriesEntries || len(s.Entries) > MaxSeriesEntries {
 			break
 		}
 		if entry := parseEntry(line, len(s.lines)); entry.Name != "" {
 			s.Entries = append(s.Entries, entry)
+			if options += len(entry.Options); options > MaxSeriesOptions {
+				return nil, finding.Errorf("too-large", "the series is past the limit of %d options", MaxSeriesOptions).At(file, entry.Line)
+			}
 		}
 	}
 	if len(s.lines) > 10*MaxSeriesEntries || len(s.Entries) > MaxSeriesEntries {

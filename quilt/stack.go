@@ -55,6 +55,7 @@ type Stack struct {
 	parsed   sync.Map // a patch's name to its *parsedPatch
 	attempts sync.Map // a *patches.Patch to its *attempt
 	expected sync.Map // an applied patch's name to what ReadAhead found it to make
+	unpacked Unpacked
 	trackers trackers
 	notes    finding.List
 }

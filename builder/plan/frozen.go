@@ -29,7 +29,7 @@ const (
 func Read(path string) (*Plan, error) {
 	data, err := files.ReadUpTo(path, MaxSize)
 	if err == nil {
-		err = plaintext.Check(path, data, MaxSize)
+		err = plaintext.CheckJSON(path, data, MaxSize)
 	}
 	if err != nil {
 		return nil, err

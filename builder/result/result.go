@@ -4,14 +4,14 @@ package result
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 const (
@@ -74,16 +74,15 @@ func New(id string) Result {
 // Read reads the record in a cell's directory.
 func Read(dir string) (Result, error) {
 	path := filepath.Join(dir, FileName)
-	file, err := os.Open(path)
+	data, err := files.ReadUpTo(path, MaxSize)
+	if err == nil {
+		err = plaintext.CheckJSON(path, data, MaxSize)
+	}
 	if err != nil {
 		return Result{}, err
 	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > MaxSize {
-		return Result{}, fmt.Errorf("%s: larger than the limit of %d MiB for a result", path, MaxSize>>20)
-	}
 	var r Result
-	err = json.NewDecoder(io.LimitReader(file, MaxSize)).Decode(&r)
+	err = json.Unmarshal(data, &r)
 	switch {
 	case r.Format > Format:
 		return Result{}, fmt.Errorf("%s: written by a later gpudeb, in format %d\n  upgrade gpudeb to read it", path, r.Format)

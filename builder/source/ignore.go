@@ -40,14 +40,17 @@ func readIgnore(root *os.Root, format string, exclude []string) (*ignore, error)
 			ig.excluded = append(ig.excluded, relative)
 		}
 	}
-	text, _ := root.ReadFile(controlFile)
+	text, _ := plaintext.Read(root, controlFile, deb822.MaxSize)
 	if stanzas, err := deb822.Parse("", text); err == nil { // a mistake is reported when the packaging is read
 		for _, stanza := range stanzas.Paragraphs {
 			ig.binaries = append(ig.binaries, stanza.Get("Package"))
 		}
 	}
 	for _, file := range []string{"debian/source/options", "debian/source/local-options"} {
-		text, _ := root.ReadFile(file)
+		text, err := readSetting(root, file)
+		if err != nil {
+			return nil, err
+		}
 		for i, line := range strings.Split(plaintext.Clean(string(text)), "\n") {
 			if err := ig.option(line); err != nil {
 				return nil, finding.Errorf("source-options", "%v", err).At(file, i+1).Remedyf("write the expression without Perl's extensions")

@@ -18,6 +18,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/progress"
+	"github.com/gpudeb/gpudeb/quilt"
 )
 
 // The source formats that can be built.
@@ -58,16 +59,17 @@ type Package struct {
 	Changelog *changelog.File
 	Packaging *control.Packaging
 
-	options Options
-	files   control.Files
-	root    string // a directory with upstream's files, if there is one
-	ignore  *ignore
-	find    func(context.Context) ([]orig, error) // of the origs
-	origs   memo.Map[[]orig]
-	content memo.Map[*content]
-	parsed  memo.Map[*patch]
-	scans   memo.Map[*upstream]
-	checks  memo.Map[finding.List]
+	options  Options
+	files    control.Files
+	root     string // a directory with upstream's files, if there is one
+	ignore   *ignore
+	find     func(context.Context) ([]orig, error) // of the origs
+	origs    memo.Map[[]orig]
+	content  memo.Map[*content]
+	unpacked quilt.Unpacked
+	parsed   memo.Map[*patch]
+	scans    memo.Map[*upstream]
+	checks   memo.Map[finding.List]
 }
 
 // Load reads the packaging of a source tree, a .dsc, or NAME/SUITE. It leaves upstream's tarballs for when they are needed.

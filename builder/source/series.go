@@ -60,7 +60,7 @@ func (p *Package) readSeries(files control.Files, vendor string) (*quilt.Series,
 				Remedyf("restore it, or remove the line"))
 			continue
 		}
-		member, err := p.parsed.Get(fmt.Sprintf("%p %s", blob, entry.Name), func() (*patch, error) { return parsePatch(entry.Name, blob.Data) })
+		member, err := p.parsed.Get(fmt.Sprintf("%p %s", blob, entry.Name), func() (*patch, error) { return p.parsePatch(entry.Name, blob.Data) })
 		if err == nil {
 			members = append(members, member)
 		} else if problems = append(problems, finding.From(err)...); finding.From(err) == nil {
@@ -70,8 +70,7 @@ func (p *Package) readSeries(files control.Files, vendor string) (*quilt.Series,
 	return series, members, problems.Err()
 }
 
-func parsePatch(entry string, data []byte) (*patch, error) {
-	name := path.Join(patchesDir, entry)
+func unpackPatch(name string, data []byte) ([]byte, error) {
 	plain, err := decompress.Reader(name, bytes.NewReader(data))
 	if err == nil {
 		data, err = io.ReadAll(io.LimitReader(plain, patches.MaxSize+1))
@@ -80,11 +79,24 @@ func parsePatch(entry string, data []byte) (*patch, error) {
 	if err != nil {
 		return nil, finding.Errorf("damaged-patch", "cannot decompress the patch: %v", err).At(name, 0)
 	}
+	return data, nil
+}
+
+func (p *Package) parsePatch(entry string, stored []byte) (*patch, error) {
+	name := path.Join(patchesDir, entry)
+	data, err := p.unpacked.Text(name, stored, func() ([]byte, error) { return unpackPatch(name, stored) })
+	if err != nil {
+		return nil, err
+	}
 	member := &patch{entry: entry}
 	if member.Patch, err = patches.Parse(name, data); err != nil {
 		return nil, err
 	}
-	member.condition, err = control.OnlyFor(name, dep3.Parse(member.Header))
+	header := dep3.Parse(member.Header)
+	if err := header.CheckLength(name).Err(); err != nil {
+		return nil, err
+	}
+	member.condition, err = control.OnlyFor(name, header)
 	return member, err
 }
 

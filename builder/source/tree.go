@@ -21,6 +21,15 @@ import (
 // MaxHeld bounds what is held in memory: debian/, and again the upstream files that the series touches.
 const MaxHeld = 256 << 20
 
+// maxSetting bounds each of dpkg-source's settings files in debian/source.
+const maxSetting = 1 << 20
+
+// readSetting reads one of those files. One that cannot be opened counts as empty.
+func readSetting(root *os.Root, name string) ([]byte, error) {
+	text, err := plaintext.Read(root, name, maxSetting)
+	return text, finding.From(err).Err()
+}
+
 // loadTree reads the packaging of the tree that holds dir.
 func (p *Package) loadTree(dir string) (err error) {
 	if p.Tree, err = findRoot(dir); err != nil {
@@ -35,7 +44,7 @@ func (p *Package) loadTree(dir string) (err error) {
 	if _, err := root.Lstat(rebase.StateDir); err == nil {
 		return finding.Errorf("rebase-unfinished", "a rebase is under way in %s", p.Tree).Remedyf("finish it with gpudeb rebase --continue, or --abort")
 	}
-	if text, err := root.ReadFile(formatFile); err == nil {
+	if text, err := plaintext.Read(root, formatFile, maxSetting); err == nil {
 		p.Format = strings.TrimSpace(plaintext.Clean(string(text)))
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -71,7 +80,10 @@ func (p *Package) readDebian(root *os.Root) error {
 	if err != nil {
 		return err
 	}
-	listed, _ := root.ReadFile(binariesFile)
+	listed, err := readSetting(root, binariesFile)
+	if err != nil {
+		return err
+	}
 	for name := range listedBinaries(listed) {
 		if info, err := root.Lstat(name); err == nil && info.Mode().IsRegular() && !isInDebian(name) && p.Format == FormatQuilt {
 			names = append(names, name)

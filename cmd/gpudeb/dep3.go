@@ -57,6 +57,9 @@ func runDep3(c *cli.Context) error {
 		return err
 	}
 	header := dep3.Parse(text)
+	if err := header.CheckLength(s.PatchFile(name)).Err(); err != nil {
+		return err
+	}
 	if editing {
 		if err := editHeader(c, s.PatchFile(name), header); err != nil {
 			return err

@@ -7,8 +7,11 @@ import (
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
-// MaxSize is the largest file that Parse reads.
-const MaxSize = 16 << 20
+// The limits on a file that Parse reads.
+const (
+	MaxSize   = 16 << 20
+	MaxPieces = 250_000 // lines and commas together: each may begin a field or an item, which costs far more than its bytes
+)
 
 const (
 	space           = " \t\r\n"
@@ -23,6 +26,9 @@ func Parse(name string, data []byte) (*File, error) {
 		return nil, err
 	}
 	text := string(data)
+	if strings.Count(text, "\n")+strings.Count(text, ",") > MaxPieces {
+		return nil, finding.Errorf("too-large", "the file has more lines and commas than the limit of %d", MaxPieces).At(name, 0)
+	}
 	start, end := payload(text)
 	p := parser{file: &File{Name: name, head: text[:start]}, text: text, done: start, newline: plaintext.Newline(text)}
 	number := strings.Count(p.file.head, "\n")

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	maxMacroChain = 16      // how many macros deep a use is followed
-	maxHits       = 100_000 // in sources, and again in build files
+	maxMacroChain = 16        // how many macros deep a use is followed
+	maxDefines    = 1_000_000 // in all sources
+	maxHits       = 100_000   // in sources, and again in build files
 )
 
 // checker holds a project against one toolchain.
@@ -89,6 +90,10 @@ func architectures(t gpu.Toolchain) []int {
 }
 
 func (c *checker) checkSources() finding.List {
+	if c.project.defines > maxDefines {
+		return finding.List{finding.Errorf("too-large-to-scan", "the sources define more macros than the limit of %d", maxDefines).
+			Remedyf("scan the directories that hold GPU code, one by one")}
+	}
 	var hits []hit
 	findings := c.checkPlatformDefinitions()
 	for _, f := range c.project.suspects {

@@ -16,6 +16,7 @@ type project struct {
 	buildFiles []*file
 	suspects   []*file            // the sources that hold a word of some rule
 	definers   map[string][]*file // for each name, the sources that seem to #define it
+	defines    int                // how many there seem to be; past maxDefines, definers is incomplete
 	units      map[*file]*unit
 	configured map[string]bool    // the words of the build files, made on first use
 	listings   map[string]listing // by directory, made on first use
@@ -39,6 +40,9 @@ func newProject(files map[string]*file) *project {
 		suspect, defined := skim(f.text, watched)
 		mu.Lock()
 		defer mu.Unlock()
+		if p.defines += len(defined); p.defines > maxDefines {
+			return suspect
+		}
 		for _, name := range defined {
 			if known := p.definers[name]; len(known) == 0 || known[len(known)-1] != f {
 				p.definers[name] = append(known, f)

@@ -116,3 +116,11 @@ func FuzzCheck(f *testing.F) {
 		}
 	})
 }
+
+func TestTooManyMacrosAreRefused(t *testing.T) {
+	found := check(t, "cuda=13.0", txtar.File{Name: "a.h", Data: []byte(strings.Repeat("#define A\n", maxDefines/2+1))},
+		txtar.File{Name: "b.h", Data: []byte(strings.Repeat("#define B\n", maxDefines/2))})
+	if len(found) != 1 || found[0].Tag != "too-large-to-scan" {
+		t.Errorf("got %v", found)
+	}
+}

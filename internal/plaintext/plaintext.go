@@ -3,6 +3,9 @@ package plaintext
 
 import (
 	"bytes"
+	"cmp"
+	"io"
+	"os"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/internal/finding"
@@ -15,13 +18,46 @@ const BOM = "\ufeff"
 func Check(name string, data []byte, limit int) error {
 	switch {
 	case len(data) > limit:
-		return finding.Errorf("too-large", "the file is larger than the limit of %d MiB", limit>>20).At(name, 0)
+		return CheckSize(name, data, limit)
 	case bytes.IndexByte(data, 0) >= 0:
 		return finding.Errorf("encoding", "the file holds NUL bytes, as UTF-16 text does").At(name, 0).Remedyf("save it as UTF-8")
 	case bytes.IndexByte(data, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(data), '\r') >= 0:
 		return finding.Errorf("encoding", "the lines end in CR alone").At(name, 0).Remedyf("save it with LF line endings")
 	}
 	return nil
+}
+
+// Read reads a file below root. One that is larger than limit is a finding, and is not read whole.
+func Read(root *os.Root, name string, limit int) ([]byte, error) {
+	file, err := root.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	if err = cmp.Or(err, CheckSize(name, data, limit)); err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+// CheckSize refuses a file that is larger than limit.
+func CheckSize(name string, data []byte, limit int) error {
+	if len(data) <= limit {
+		return nil
+	}
+	return finding.Errorf("too-large", "the file is larger than the limit of %d MiB", limit>>20).At(name, 0)
+}
+
+// MaxJSONValues bounds the commas and braces of a JSON file. Each may stand for a value that costs hundreds of bytes.
+const MaxJSONValues = 2_000_000
+
+// CheckJSON is Check for a file that is about to be decoded as JSON.
+func CheckJSON(name string, data []byte, limit int) error {
+	if err := Check(name, data, limit); err != nil || bytes.Count(data, []byte(","))+bytes.Count(data, []byte("{")) <= MaxJSONValues {
+		return err
+	}
+	return finding.Errorf("too-large", "the file has more values than the limit of %d", MaxJSONValues).At(name, 0)
 }
 
 // Newline returns the ending of text's first line, for lines that are added to it.

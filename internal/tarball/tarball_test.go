@@ -79,3 +79,13 @@ func FuzzExtract(f *testing.F) {
 		}
 	})
 }
+
+func TestNamesAreBoundedTogether(t *testing.T) {
+	const endMarker = 1024
+	member := pack(strings.Repeat("n", MaxName-1) + "/")
+	members := bytes.Repeat(member[:len(member)-endMarker], MaxNames/MaxName+1)
+	err := walk(t.Context(), "in.tar", tar.NewReader(bytes.NewReader(members)), MinAllowance, func(*tar.Header, io.Reader) error { return nil })
+	if err == nil || !strings.Contains(err.Error(), "names together") {
+		t.Errorf("got %v", err)
+	}
+}

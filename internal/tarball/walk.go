@@ -17,11 +17,12 @@ import (
 	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
-// An archive may hold MaxEntries members, with names of MaxName bytes and MaxDepth directories.
+// An archive may hold MaxEntries members, with names of MaxName bytes and MaxDepth directories, and of MaxNames bytes together.
 // It may expand to MaxRatio times its size, though always to MinAllowance.
 const (
 	MaxEntries   = 1_000_000
 	MaxName      = 4096
+	MaxNames     = 64 << 20
 	MaxDepth     = 100
 	MaxRatio     = 500
 	MinAllowance = 512 << 20
@@ -53,6 +54,7 @@ func Walk(ctx context.Context, file string, visit Visit) error {
 
 func walk(ctx context.Context, file string, members *tar.Reader, allowance int64, visit Visit) error {
 	const headerSize = 512
+	names := 0
 	for count, left := 1, allowance; ctx.Err() == nil; count++ {
 		header, err := members.Next()
 		if errors.Is(err, io.EOF) {
@@ -69,6 +71,9 @@ func walk(ctx context.Context, file string, members *tar.Reader, allowance int64
 		left -= max(0, header.Size)
 		if len(header.Name) > MaxName || strings.Count(header.Name, "/") > MaxDepth {
 			return finding.Errorf("too-large", "the name %.80q... is past the limit of %d bytes or %d directories", header.Name, MaxName, MaxDepth).At(file, 0)
+		}
+		if names += len(header.Name) + len(header.Linkname); names > MaxNames {
+			return finding.Errorf("too-large", "the members' names together are past the limit of %d MiB", MaxNames>>20).At(file, 0)
 		}
 		if !confine(header) {
 			return finding.Errorf("unsafe-path", "the member %.200q leads outside the archive", header.Name).At(file, 0)

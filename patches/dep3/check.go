@@ -19,6 +19,9 @@ const (
 
 // Check returns what is wrong with the header of the patch in file, under lintian's tags where it has one.
 func (h *Header) Check(file string) finding.List {
+	if h.tooLong {
+		return h.CheckLength(file)
+	}
 	var found finding.List
 	placed := *h
 	placed.fields = slices.DeleteFunc(h.Fields(), func(f Field) bool { return f.Misplaced })
@@ -31,6 +34,14 @@ func (h *Header) Check(file string) finding.List {
 		}
 	}
 	return found
+}
+
+// CheckLength has an error if the header is longer than MaxLines, so that some of its fields may be unread.
+func (h *Header) CheckLength(file string) finding.List {
+	if !h.tooLong {
+		return nil
+	}
+	return finding.List{finding.Errorf("too-large", "the header is past the limit of %d lines", MaxLines).At(file, 0).Remedyf("shorten the text before the first diff")}
 }
 
 func (h *Header) checkWhole() (found finding.List) {

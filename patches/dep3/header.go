@@ -60,6 +60,7 @@ type Header struct {
 	prose     []string // the lines outside any field, up to the end of the metadata
 	metadata  span     // after any BOM, shebang or mbox line; before "---" or the diff
 	commented bool     // each line starts with "#", as in dpatch
+	tooLong   bool     // it has lines past MaxLines
 }
 
 // Parse reads a header. Any text is one. It may be a whole patch: reading stops at the first diff.

@@ -7,6 +7,9 @@ import (
 
 const byteOrderMark = "\xef\xbb\xbf"
 
+// MaxLines is how many lines of a header are read. The rest is kept as it is.
+const MaxLines = 100_000
+
 // line is one line of a header, without its ending and any comment mark.
 type line struct {
 	text   string
@@ -37,6 +40,9 @@ func (h *Header) splitLines() []line {
 	at := len(h.text) - len(strings.TrimPrefix(h.text, byteOrderMark))
 	h.metadata.start = at
 	for number := 1; at < len(h.text) && !startsDiff(h.text[at:]); number++ {
+		if h.tooLong = number > MaxLines; h.tooLong {
+			break
+		}
 		text, _, _ := strings.Cut(h.text[at:], "\n")
 		l := line{strings.TrimSuffix(text, "\r"), number, span{at, min(at+len(text)+1, len(h.text))}}
 		at = l.end

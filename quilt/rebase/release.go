@@ -1,6 +1,7 @@
 package rebase
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
@@ -81,13 +83,21 @@ func (r *release) Read(name string) (*patches.Blob, error) {
 	}
 	blob := &patches.Blob{Mode: info.Mode()}
 	if info.Mode().IsRegular() {
-		blob.Data, err = r.root.ReadFile(name)
+		blob.Data, err = r.readFile(name, info.Size())
 	} else if info.Mode()&fs.ModeSymlink != 0 {
 		var target string
 		target, err = r.root.Readlink(name)
 		blob.Data = []byte(target)
 	}
 	return blob, err
+}
+
+func (r *release) readFile(name string, size int64) ([]byte, error) {
+	if size > stage.MaxFileSize {
+		return nil, finding.Errorf("too-large", "in the new release, the file is %v", stage.ErrTooLarge).At(name, 0)
+	}
+	data, err := r.root.ReadFile(name)
+	return data, cmp.Or(err, patches.CheckLines(name, data))
 }
 
 // listFiles returns the regular files of a source tree, apart from those below skip, version control and our own.
