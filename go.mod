@@ -15,6 +15,7 @@ require (
 	github.com/gofrs/flock v0.13.2 // indirect
 	github.com/google/renameio/v2 v2.0.2 // indirect
 	github.com/klauspost/compress v1.21.0 // indirect
+	github.com/klauspost/readahead v1.4.0 // indirect
 	github.com/mattn/go-runewidth v0.0.34 // indirect
 	github.com/pierrec/lz4/v4 v4.2.0 // indirect
 	github.com/rogpeppe/go-internal v1.16.0 // indirect

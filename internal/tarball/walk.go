@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/gpudeb/gpudeb/internal/decompress"
 	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/klauspost/readahead"
 )
 
 // An archive may hold MaxEntries members, with names of MaxName bytes and MaxDepth directories, and of MaxNames bytes together.
@@ -49,7 +50,9 @@ func Walk(ctx context.Context, file string, visit Visit) error {
 		return damaged(file, err)
 	}
 	defer plain.Close()
-	return walk(ctx, file, tar.NewReader(plain), max(MinAllowance, MaxRatio*info.Size()), visit)
+	ahead := readahead.NewReader(plain) // decompresses while visit works
+	defer ahead.Close()
+	return walk(ctx, file, tar.NewReader(struct{ io.Reader }{ahead}), max(MinAllowance, MaxRatio*info.Size()), visit)
 }
 
 func walk(ctx context.Context, file string, members *tar.Reader, allowance int64, visit Visit) error {
