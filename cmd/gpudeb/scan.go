@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/gpu/scan"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/urfave/cli/v2"
 )
@@ -52,7 +53,7 @@ func runScan(c *cli.Context) error {
 	} else if !info.IsDir() {
 		return usageErrorf(c, "%s is not a directory; try %s", dir, filepath.Dir(dir))
 	}
-	tree, err := scan.Read(c.Context, os.DirFS(dir))
+	tree, err := scan.Read(c.Context, files.Dir(dir))
 	if err != nil {
 		return fmt.Errorf("%s: %w", dir, err)
 	}

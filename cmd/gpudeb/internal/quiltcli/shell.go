@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -64,13 +65,13 @@ func subshell(c *call) error {
 
 // listFiles returns the files and links below dir, apart from those of git and of the stack's state.
 func listFiles(dir, pc string) (map[string]fs.FileInfo, error) {
-	files := map[string]fs.FileInfo{}
-	return files, fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
+	found := map[string]fs.FileInfo{}
+	return found, fs.WalkDir(files.Dir(dir), ".", func(name string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() && (name == pc || d.Name() == ".git") {
 			return fs.SkipDir
 		}
 		if err == nil && !d.IsDir() {
-			files[name], err = d.Info()
+			found[name], err = d.Info()
 		}
 		return err
 	})
