@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/internal/finding"
@@ -51,16 +52,38 @@ func linesNaming(rules, name, variable string, anyUse bool) []int {
 	}
 	direct, word := packageUse(regexp.QuoteMeta(name)), regexp.MustCompile(`(?:^|[^\w+./-])`+regexp.QuoteMeta(name)+`(?:[^\w+./*-]|$)`)
 	assigned := regexp.MustCompile(`^(?:export\s+)?([\w.-]+)\s*[:+?]*=(?:.*\s)?\s*` + regexp.QuoteMeta(name) + `(?:\s|$)`)
+	references := sync.OnceValue(func() map[string][]string { return linesByReference(rules) })
+	holdsPackage := map[string]bool{}
 	var lines []int
 	for i, line := range strings.Split(rules, "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		if !strings.Contains(line, name) || isDefault(line, name, variable) {
 			continue
 		}
-		holder := assigned.FindStringSubmatch(line)
-		if direct.MatchString(line) || anyUse && word.MatchString(line) ||
-			holder != nil && packageUse(`\$[({]`+regexp.QuoteMeta(holder[1])+`[)}]`).MatchString(rules) {
+		var holder string
+		if match := assigned.FindStringSubmatch(line); match != nil {
+			holder = match[1]
+		}
+		if _, known := holdsPackage[holder]; !known && holder != "" && references()[holder] != nil {
+			holdsPackage[holder] = slices.ContainsFunc(references()[holder], packageUse(`\$[({]`+regexp.QuoteMeta(holder)+`[)}]`).MatchString)
+		}
+		if direct.MatchString(line) || anyUse && word.MatchString(line) || holdsPackage[holder] {
 			lines = append(lines, i+1)
+		}
+	}
+	return lines
+}
+
+// linesByReference lists, for each variable, the lines that expand it.
+func linesByReference(rules string) map[string][]string {
+	reference := regexp.MustCompile(`\$[({]([\w.-]+)[)}]`)
+	lines := map[string][]string{}
+	for line := range strings.Lines(rules) {
+		line = "\n" + line // an option may begin a continuation line
+		for _, match := range reference.FindAllStringSubmatch(line, -1) {
+			if known := lines[match[1]]; len(known) == 0 || known[len(known)-1] != line {
+				lines[match[1]] = append(known, line)
+			}
 		}
 	}
 	return lines

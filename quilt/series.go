@@ -13,7 +13,8 @@ import (
 const (
 	MaxSeriesSize    = 16 << 20
 	MaxSeriesEntries = 100_000
-	MaxSeriesOptions = 300_000 // the words after the names, on all lines together
+	MaxSeriesLine    = 64 << 10 // bytes
+	MaxSeriesOptions = 300_000  // the words after the names, on all lines together
 )
 
 // Series is a series file. Edits keep its comments, blank lines and line endings.
@@ -51,6 +52,9 @@ func ParseSeries(file string, data []byte) (*Series, error) {
 	for line := range strings.Lines(text) {
 		if s.lines = append(s.lines, line); len(s.lines) > 10*MaxSeriesEntries || len(s.Entries) > MaxSeriesEntries {
 			break
+		}
+		if len(line) > MaxSeriesLine {
+			return nil, finding.Errorf("too-large", "the line is past the limit of %d KiB", MaxSeriesLine>>10).At(file, len(s.lines))
 		}
 		if entry := parseEntry(line, len(s.lines)); entry.Name != "" {
 			s.Entries = append(s.Entries, entry)

@@ -10,7 +10,7 @@ import (
 // The limits on a file that Parse reads.
 const (
 	MaxSize   = 16 << 20
-	MaxPieces = 250_000 // lines and commas together: each may begin a field or an item, which costs far more than its bytes
+	MaxPieces = 250_000 // lines, commas and bars together: each may begin a field or an item, which costs far more than its bytes
 )
 
 const (
@@ -26,8 +26,8 @@ func Parse(name string, data []byte) (*File, error) {
 		return nil, err
 	}
 	text := string(data)
-	if strings.Count(text, "\n")+strings.Count(text, ",") > MaxPieces {
-		return nil, finding.Errorf("too-large", "the file has more lines and commas than the limit of %d", MaxPieces).At(name, 0)
+	if strings.Count(text, "\n")+strings.Count(text, ",")+strings.Count(text, "|") > MaxPieces {
+		return nil, finding.Errorf("too-large", "the file has more lines, commas and bars than the limit of %d", MaxPieces).At(name, 0)
 	}
 	start, end := payload(text)
 	p := parser{file: &File{Name: name, head: text[:start]}, text: text, done: start, newline: plaintext.Newline(text)}

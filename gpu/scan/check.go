@@ -16,6 +16,7 @@ import (
 const (
 	maxMacroChain = 16        // how many macros deep a use is followed
 	maxDefines    = 1_000_000 // in all sources
+	maxKept       = 5_000_000 // tokens of macros and conditions, in the sources that hold a rule's word
 	maxHits       = 100_000   // in sources, and again in build files
 )
 
@@ -91,8 +92,7 @@ func architectures(t gpu.Toolchain) []int {
 
 func (c *checker) checkSources() finding.List {
 	if c.project.defines > maxDefines {
-		return finding.List{finding.Errorf("too-large-to-scan", "the sources define more macros than the limit of %d", maxDefines).
-			Remedyf("scan the directories that hold GPU code, one by one")}
+		return tooLarge("the sources define more macros than the limit of %d", maxDefines, "")
 	}
 	var hits []hit
 	findings := c.checkPlatformDefinitions()
@@ -108,6 +108,9 @@ func (c *checker) checkSources() finding.List {
 		})
 		if len(hits) > maxHits {
 			return tooManyHits(f)
+		}
+		if c.project.kept > maxKept {
+			return tooLarge("up to this file, macros and conditions have more than %d tokens", maxKept, f.name)
 		}
 	}
 	c.findUses(hits)
@@ -128,7 +131,11 @@ func (c *checker) checkSources() finding.List {
 }
 
 func tooManyHits(f *file) finding.List {
-	return finding.List{finding.Errorf("too-large-to-scan", "up to this file, more than %d places need a look", maxHits).At(f.name, 0).
+	return tooLarge("up to this file, more than %d places need a look", maxHits, f.name)
+}
+
+func tooLarge(format string, limit int, file string) finding.List {
+	return finding.List{finding.Errorf("too-large-to-scan", format, limit).At(file, 0).
 		Remedyf("scan the directories that hold GPU code, one by one")}
 }
 

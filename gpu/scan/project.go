@@ -17,6 +17,7 @@ type project struct {
 	suspects   []*file            // the sources that hold a word of some rule
 	definers   map[string][]*file // for each name, the sources that seem to #define it
 	defines    int                // how many there seem to be; past maxDefines, definers is incomplete
+	kept       int                // the tokens that units hold
 	units      map[*file]*unit
 	configured map[string]bool    // the words of the build files, made on first use
 	listings   map[string]listing // by directory, made on first use
@@ -100,6 +101,9 @@ func (p *project) withUnit(f *file, use func(*unit)) {
 	u := parseUnit(f)
 	use(u)
 	u.tokens, u.scopes, u.tested = nil, nil, nil
+	if p.units[f] == nil {
+		p.kept += u.kept
+	}
 	p.units[f] = u
 }
 

@@ -124,3 +124,14 @@ func TestTooManyMacrosAreRefused(t *testing.T) {
 		t.Errorf("got %v", found)
 	}
 }
+
+func TestTheTokensOfMacrosAreBoundedTogether(t *testing.T) {
+	const each = MaxTokens - 100
+	var files []txtar.File
+	for i := range maxKept/each + 1 {
+		files = append(files, txtar.File{Name: fmt.Sprint(i, ".cu"), Data: []byte("p.clockRate;\n#define A " + strings.Repeat(";", each))})
+	}
+	if found := check(t, "cuda=13.0", files...); len(found) != 1 || found[0].Tag != "too-large-to-scan" {
+		t.Errorf("got %v", found)
+	}
+}

@@ -15,6 +15,7 @@ type unit struct {
 	tokens []token
 	scopes []scope
 	macros map[string][]*macro
+	kept   int          // the tokens of its macros and conditions, which outlive the others
 	tested map[int]bool // the tokens that #ifdef or defined() asks about, which are not expanded
 }
 
@@ -60,6 +61,7 @@ func parseUnit(f *file) *unit {
 		p.tokens = l.appendLine(p.tokens)
 		if line := p.tokens[first:]; len(line) > 1 && line[0].text == "#" {
 			p.scopes = append(p.scopes, p.directive(first))
+			p.kept += len(p.tokens) - first
 			p.mark(first)
 			p.scopes = append(p.scopes, scope{guard: p.current})
 		} else {

@@ -50,7 +50,7 @@ func CheckSize(name string, data []byte, limit int) error {
 }
 
 // MaxJSONValues bounds the commas and braces of a JSON file. Each may stand for a value that costs hundreds of bytes.
-const MaxJSONValues = 2_000_000
+const MaxJSONValues = 1_500_000
 
 // CheckJSON is Check for a file that is about to be decoded as JSON.
 func CheckJSON(name string, data []byte, limit int) error {

@@ -27,7 +27,7 @@ func (l *linter) checkPatch(p *patch) error {
 		return nil
 	}
 	unreadable, err := verdict(err)
-	if p.report(unreadable...); parsed == nil {
+	if p.report(unreadable...); parsed == nil || len(unreadable) > 0 && unreadable[0].Tag == "patch-too-large" {
 		return err
 	}
 	p.Patch, p.header = parsed, dep3.Parse(parsed.Header)
