@@ -70,6 +70,9 @@ func (p *Package) scanUpstream(ctx context.Context, wanted []string) (*upstream,
 			}
 			return u.save(path)
 		})
+		if errors.Is(err, errTooLargeToSave) {
+			return u, nil
+		}
 		if err != nil || u != nil {
 			return u, err
 		}
@@ -81,7 +84,19 @@ func (p *Package) scanUpstream(ctx context.Context, wanted []string) (*upstream,
 	})
 }
 
+// maxSaved bounds the files in a cached scan, since encoding them takes five times their size in memory.
+const maxSaved = 32 << 20
+
+var errTooLargeToSave = errors.New("too large for the cache")
+
 func (u *upstream) save(path string) error {
+	size := 0
+	for _, blob := range u.Blobs {
+		size += len(blob.Content())
+	}
+	if size > maxSaved {
+		return errTooLargeToSave
+	}
 	f, err := os.Create(path)
 	if err != nil {
 		return err
