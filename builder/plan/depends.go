@@ -10,6 +10,9 @@ import (
 	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
+// placedProblems is how many unmet dependencies get their line. Each costs a search of all the dependencies.
+const placedProblems = 100
+
 // solve has apt work out what the cell's build installs. If it cannot, the cell gets the reasons and advice.
 func (p planner) solve(ctx context.Context, c *Cell) (err error) {
 	if c.Base, err = c.Target.Base(ctx); err != nil {
@@ -31,7 +34,7 @@ func (p planner) solve(ctx context.Context, c *Cell) (err error) {
 	for i, problem := range problems {
 		f := problem.Finding()
 		f.Remedy = remedy(c, problem, advice.Backported[i], advice.From[i])
-		if len(problem.Wanted) > 0 {
+		if len(problem.Wanted) > 0 && i < placedProblems {
 			f = p.pkg.Packaging.Place(f, c.Spec.Flavour, problem.Wanted[0].Name)
 		}
 		c.Findings = append(c.Findings, f)
