@@ -106,7 +106,9 @@ func (b *stackBench) run() {
 			b.report(b.name+": `"+name+"`", ours)
 		}
 	}
-	b.compare(b.name+": `push -a`", b.on(stackFresh, runs, b.gpudeb, "push", "-a"), "git apply", b.gitApply(runs))
+	b.on(stackFresh, 3, b.gpudeb, "push", "-a") // whichever went first would pay for the newly unpacked tree
+	git := b.gitApply(runs)
+	b.compare(b.name+": `push -a`", b.on(stackFresh, runs, b.gpudeb, "push", "-a"), "git apply", git)
 	versus("push -a", stackFresh, "quilt push -a", !long)
 	versus("pop -a", stackPushed, "quilt pop -a", !long)
 	versus("push -a --refresh", stackReset, "while quilt push; do quilt refresh; done", len(b.patches) <= 100)

@@ -31,10 +31,28 @@ func Extract(ctx context.Context, file, dir string) error {
 	}
 	defer root.Close()
 	e := extractor{file: file, root: root, dirs: map[string]bool{".": true}, buffer: make([]byte, 1<<17)}
-	if err := Walk(ctx, file, e.member); err != nil {
+	if err := Walk(ctx, file, vetIfDense(ctx, file, e.member)); err != nil {
 		return err
 	}
 	return os.Rename(filepath.Join(inner, e.top.Prefix()), dir)
+}
+
+// vetIfDense reads the whole archive once, before visit goes on, if it has far more members for its size than source
+// has. Making a million files only to refuse the next would take minutes, and reading so small an archive takes a second.
+func vetIfDense(ctx context.Context, file string, visit Visit) Visit {
+	const fewMembers, leastBytesEach = 10_000, 500
+	left := int64(fewMembers)
+	if info, err := os.Stat(file); err == nil {
+		left += info.Size() / leastBytesEach
+	}
+	return func(header *tar.Header, content io.Reader) error {
+		if left--; left == 0 {
+			if err := Walk(ctx, file, func(*tar.Header, io.Reader) error { return nil }); err != nil {
+				return err
+			}
+		}
+		return visit(header, content)
+	}
 }
 
 type extractor struct {

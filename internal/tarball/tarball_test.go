@@ -3,9 +3,11 @@ package tarball
 import (
 	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -87,5 +89,19 @@ func TestNamesAreBoundedTogether(t *testing.T) {
 	err := walk(t.Context(), "in.tar", tar.NewReader(bytes.NewReader(members)), MinAllowance, func(*tar.Header, io.Reader) error { return nil })
 	if err == nil || !strings.Contains(err.Error(), "names together") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestADenseArchiveIsRefusedBeforeItIsAllUnpacked(t *testing.T) {
+	const members = 30_000
+	var packed bytes.Buffer
+	zipped := gzip.NewWriter(&packed)
+	_, _ = zipped.Write(pack(append(slices.Repeat([]string{"d/"}, members), "../outside")...))
+	treetest.Must(t, zipped.Close())
+	file := filepath.Join(treetest.New(t, treetest.Files{"in.tar.gz": packed.String()}), "in.tar.gz")
+	visited := 0
+	err := Walk(t.Context(), file, vetIfDense(t.Context(), file, func(*tar.Header, io.Reader) error { visited++; return nil }))
+	if finding.From(err) == nil || visited > members/2 {
+		t.Errorf("visited %d members, and got %v", visited, err)
 	}
 }
