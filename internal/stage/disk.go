@@ -233,5 +233,14 @@ func removeKnown(path string, n *node, moved map[*node]bool) error {
 			}
 		}
 	}
+	return removeDir(path)
+}
+
+// removeDir holds the directory open, so that its block is freed on closing. Otherwise the kernel frees it with the
+// parent locked, and where that waits for the disk, as with ext4's discard, siblings cannot wait together.
+func removeDir(path string) error {
+	if fd, err := open(path, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0); err == nil {
+		defer unix.Close(fd) //nolint:errcheck // nothing was written
+	}
 	return unix.Rmdir(path)
 }
