@@ -20,7 +20,7 @@ gbp pq export`
 
 // gpudebRebase likewise skips each patch that needs a person.
 const gpudebRebase = `
-"$GPUDEB" rebase "$NEW" || until "$GPUDEB" rebase --skip; do test -d .gpudeb-rebase; done
+"$GPUDEB" rebase "$@" "$NEW" || until "$GPUDEB" rebase --skip; do test -d .gpudeb-rebase; done
 test ! -e .gpudeb-rebase`
 
 // benchRebase carries bookworm's series to trixie's upstream release.
@@ -41,7 +41,9 @@ func benchRebase(s *session) {
 			const prepare = `rm -rf tree && dpkg-source -q --no-check --no-copy --skip-patches -x "$OLD" tree && sync -f tree`
 			return s.time(job{prepare: prepare, command: script("cd tree" + text), env: env, runs: runs})
 		}
-		s.compare("rebase "+name, timed(gpudebRebase, 3), "git and gbp pq", timed(gbpRebase, 1))
+		gbp := timed(gbpRebase, 1)
+		s.compare("rebase "+name, timed(gpudebRebase, 3), "git and gbp pq", gbp)
+		s.compare("rebase --drop-likely "+name, timed("; set -- --drop-likely"+gpudebRebase, 3), "git and gbp pq", gbp)
 	}
 	s.shell(s.dir, "rm -rf tree")
 }
