@@ -132,7 +132,9 @@ func printRepair(w io.Writer, p pick.Picked) {
 	for _, kind := range p.Damage {
 		kinds = append(kinds, string(kind))
 	}
-	fmt.Fprintf(w, "  repaired: %s\n", strings.Join(kinds, "; "))
+	if len(kinds) > 0 {
+		fmt.Fprintf(w, "  repaired: %s\n", strings.Join(kinds, "; "))
+	}
 	if p.Repair == repair.Proven {
 		fmt.Fprintln(w, "  proven exact: each file has the hash that its index line names")
 	} else {

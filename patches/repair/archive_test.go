@@ -6,13 +6,16 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gpudeb/gpudeb/internal/archivetest"
 	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/repair"
 	"github.com/gpudeb/gpudeb/quilt"
@@ -21,19 +24,22 @@ import (
 // TestArchivePatches damages each patch of real packages in each way, with and without index lines.
 func TestArchivePatches(t *testing.T) {
 	tally := map[string]map[string]int{}
-	for _, name := range archivetest.Small() {
-		_, dir := archivetest.Unpack(t, name)
+	var mu sync.Mutex
+	_ = parallel.Each(unpackAll(t), func(dir string) error {
+		name := filepath.Base(dir)
 		forEachPatch(t, dir, func(p *patches.Patch, tree patches.Tree, want []patches.Change) {
 			for _, form := range []string{"index", "plain"} {
 				sent := withIndexLines(p, want, form == "index")
 				for _, damage := range damages {
 					if received := damage.apply(sent); received != sent {
 						row := fmt.Sprintf("%s, %s", damage.name, form)
+						outcome := judge(received, tree, want)
+						mu.Lock()
 						if tally[row] == nil {
 							tally[row] = map[string]int{}
 						}
-						outcome := judge(received, tree, want)
 						tally[row][outcome]++
+						mu.Unlock()
 						if outcome == wrong {
 							t.Errorf("%s of %s, %s: a wrong result", p.Name, name, row)
 						}
@@ -41,7 +47,8 @@ func TestArchivePatches(t *testing.T) {
 				}
 			}
 		})
-	}
+		return nil
+	})
 	for _, damage := range damages {
 		for _, form := range []string{", index", ", plain"} {
 			t.Logf("%-30s %v", damage.name+form, tally[damage.name+form])
@@ -49,9 +56,17 @@ func TestArchivePatches(t *testing.T) {
 	}
 }
 
+func unpackAll(t *testing.T) (dirs []string) {
+	for _, name := range archivetest.Small() {
+		_, dir := archivetest.Unpack(t, name)
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
 const wrong = "WRONG"
 
-// judge allows a result that is not exact only if it differs in white space alone and says so, or nothing could tell.
+// judge allows a result that is not exact only if it differs in white space alone and says so.
 func judge(received string, tree patches.Tree, want []patches.Change) string {
 	result, err := repair.Diff("p", []byte(received), tree, repair.Options{Strip: 1, MaybeEscaped: repair.LooksEscaped([]byte(received))})
 	if finding.From(err) != nil {
@@ -75,6 +90,8 @@ func judge(received string, tree patches.Tree, want []patches.Change) string {
 		return wrong
 	case len(result.Warnings) > 0:
 		return "other blanks, warned"
+	case result.Certainty == repair.Intact:
+		return wrong
 	case sameAfter(withoutTails):
 		return "other tails, " + string(result.Certainty)
 	}
@@ -107,18 +124,21 @@ func forEachPatch(t *testing.T, dir string, visit func(*patches.Patch, patches.T
 	const largest = 100 << 10
 	stack, err := quilt.OpenDebian(t.Context(), dir, true)
 	if err != nil {
-		t.Fatal(err)
+		t.Error(err)
+		return
 	}
 	defer stack.Close()
 	tree := &patches.Overlay{Base: stack}
 	for _, name := range stack.Series().Names() {
 		p, err := stack.Patch(name)
 		if err != nil {
-			t.Fatal(err)
+			t.Error(err)
+			return
 		}
 		applied, err := patches.Apply(p, tree, quilt.DpkgOptions())
 		if err != nil || !applied.OK() {
-			t.Fatalf("%s of %s does not apply: %v", name, dir, err)
+			t.Errorf("%s of %s does not apply: %v", name, dir, err)
+			return
 		}
 		if len(p.Bytes()) < largest && len(p.Files) > 0 && !slices.ContainsFunc(applied.Changes, isLink) {
 			visit(p, tree, applied.Changes)

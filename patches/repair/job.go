@@ -119,11 +119,18 @@ func (j *job) suspect() *file {
 	return nil
 }
 
+// mayHideLoss reports whether a space in an added line could have been a tab or a run of spaces, with no trace of it.
+func (j *job) mayHideLoss() bool {
+	return j.evidence.tabless && addsSpace().MatchString(j.text)
+}
+
+var addsSpace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\+(?:[^+\n].*)? `) })
+
 var oneSpaceIndent = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\+ [^*\s]`) })
 
 func (j *job) conclude() *job {
 	switch j.Damage = j.evidence.seen; {
-	case len(j.Damage) == 0:
+	case len(j.Damage) == 0 && (j.verified || !j.fits || !j.mayHideLoss()):
 		j.Certainty = Intact
 	case j.verified:
 		j.Certainty = Proven

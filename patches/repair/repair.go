@@ -28,7 +28,7 @@ const (
 	Intact Certainty = "intact"
 	// Proven repairs give every file the hash that its index line names.
 	Proven Certainty = "proven"
-	// Consistent repairs fit the tree, but white space inside or after an added line may differ from the original.
+	// Consistent diffs, repaired or not, fit the tree, but white space inside or after an added line may differ from the original.
 	Consistent Certainty = "consistent"
 )
 

@@ -162,3 +162,13 @@ func FuzzDiff(f *testing.F) {
 		}
 	})
 }
+
+func TestALossThatLeavesNoTraceIsNotCalledIntact(t *testing.T) {
+	const old, edited = "one\ntwo\n", "one\nname\tvalue\ntwo\n"
+	for hashes, want := range map[bool]repair.Certainty{false: repair.Consistent, true: repair.Intact} {
+		sent := diffOf(old, strings.ReplaceAll(edited, "\t", " "), hashes)
+		if result, _, err := restore(sent, old); err != nil || result.Certainty != want || string(result.Patch.Bytes()) != sent {
+			t.Errorf("with hashes %v: got %+v, %v; want it unchanged and %s", hashes, result, err, want)
+		}
+	}
+}
