@@ -112,13 +112,13 @@ func TestNoNameLeadsOutside(t *testing.T) {
 }
 
 func TestAChosenOutsideNameIsARootOfItsOwn(t *testing.T) {
-	outer := treetest.New(t, treetest.Files{"secret": "s", "shared/series": "a", "tree/patches": treetest.Link + "../shared"})
+	outer := treetest.New(t, treetest.Files{"secret": "s", "common/series": "a", "tree/patches": treetest.Link + "../common"})
 	tree := openTree(t, outer+"/tree", Options{Outside: []string{"patches", "../fresh"}})
 	if err := tree.Save("patches/../secret", nil); !errors.Is(err, ErrOutside) {
 		t.Errorf("got %v", err)
 	}
 	must(t, errors.Join(tree.Save("patches/series", []byte("b")), tree.Save("../fresh/p", []byte("p")), tree.Commit()))
-	treetest.Equal(t, treetest.Read(t, outer, "tree"), treetest.Files{"secret": "s", "shared/series": "b", "fresh/p": "p"})
+	treetest.Equal(t, treetest.Read(t, outer, "tree"), treetest.Files{"secret": "s", "common/series": "b", "fresh/p": "p"})
 }
 
 func TestMovingBetweenFileSystems(t *testing.T) {
