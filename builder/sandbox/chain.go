@@ -51,7 +51,6 @@ func (j *job) planChains(ctx context.Context) (chain, flat []*link, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	j.result.Packages = slices.Concat(base.Install, stages[len(stages)-1].solution.Install)
 	chain = divide(identity.String(), j.Target.Suite.Codename, base, stages)
 	stages = slices.DeleteFunc(stages, func(s stage) bool { return s.kind == KindToolkit })
 	return chain, divide(identity.String(), j.Target.Suite.Codename, base, stages), nil

@@ -80,7 +80,6 @@ func (j *job) installOnHost(ctx context.Context) error {
 		depends = append(depends, relation.Names("ccache")...)
 	}
 	solution, err := j.Target.Solve(ctx, archive.Request{Depends: depends, Conflicts: j.Conflicts, Status: status})
-	j.result.Packages = solution.Install
 	switch {
 	case err != nil:
 		return err

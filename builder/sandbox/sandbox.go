@@ -79,10 +79,9 @@ type Request struct {
 
 // Result is what a build made, and with what. A failed build's has no files.
 type Result struct {
-	Changes  string
-	Files    []string           // in Request.Out; the .changes is the last
-	Layers   []Layer            // from the base up; none under the Host backend
-	Packages []*archive.Package // apt's choice of what to install, the base included
+	Changes string
+	Files   []string // in Request.Out; the .changes is the last
+	Layers  []Layer  // from the base up; none under the Host backend
 }
 
 // terminal is held by the build whose shell is open.

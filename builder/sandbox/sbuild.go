@@ -42,7 +42,10 @@ func (j *job) buildWithSbuild(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dependencies := j.result.Packages[len(chain[0].install):]
+	var dependencies []*archive.Package
+	for _, l := range chain[1:] {
+		dependencies = append(dependencies, l.install...)
+	}
 	if _, err := j.hold(ctx, debsDir, shared); err != nil {
 		return "", err
 	}
