@@ -87,8 +87,9 @@ type applier struct {
 	hunks       int
 	compared    int // lines, to bound the search
 
-	text indexedText // the file being patched
-	hunk sides       // the hunk being placed
+	text  indexedText // the file being patched
+	hunk  sides       // the hunk being placed
+	spare []byte      // memory for the next patched file
 }
 
 func (a *applier) run(t Tree) (*Result, error) {

@@ -36,7 +36,11 @@ func (a *applier) applyHunks(f *File, data []byte, r *FileResult) []byte {
 		return data
 	}
 	a.text.index(data)
-	s := splicer{text: &a.text, out: make([]byte, 0, len(data)+len(f.Text))}
+	s := splicer{text: &a.text, out: a.spare}
+	if size := len(data) + len(f.Text); cap(s.out) <= size {
+		s.out = make([]byte, 0, size)
+	}
+	a.spare = nil
 	for i := range f.Hunks {
 		a.hunk.load(&f.Hunks[i], a.Reverse, f.CRLF && !a.Binary)
 		a.hunks++

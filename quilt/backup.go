@@ -62,8 +62,16 @@ func namedFiles(p *patches.Patch, strip int) []string {
 // original returns a tracked file as it was before the patch, or nil if it did not exist.
 func (s *Stack) original(patch, file string) (*stage.File, error) {
 	backup, err := s.tree.Read(s.backupOf(patch, file))
+	if err != nil {
+		return nil, inputError(err)
+	}
+	return s.unlessAbsent(patch, file, backup)
+}
+
+// unlessAbsent returns a backup, or nil if it only says that there was no such file.
+func (s *Stack) unlessAbsent(patch, file string, backup *stage.File) (*stage.File, error) {
 	if backup == nil || backup.Size > 0 {
-		return backup, inputError(err)
+		return backup, nil
 	}
 	if m, err := s.marks(patch); !m.wasEmpty(file) {
 		return nil, err

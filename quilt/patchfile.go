@@ -86,7 +86,6 @@ func (s *Stack) WritePatch(name string, text []byte) error {
 	if err != nil {
 		return err
 	}
-	s.expected.Delete(name)
 	if link, _ := s.tree.Stat(s.PatchFile(name)); old != nil && old.Mode&0o200 == 0 && link.Mode&fs.ModeSymlink != 0 {
 		return s.tree.Write(s.PatchFile(name), stage.File{Data: data, Sync: true})
 	}

@@ -119,7 +119,7 @@ func (s *Stack) dropState(name string) error {
 			return err
 		}
 	}
-	s.expected.Delete(name)
+	delete(s.verified, name)
 	s.trackers.forget(name)
 	for dir := path.Dir(name); dir != "." && s.tree.IsEmptyDir(s.pc(dir)); dir = path.Dir(dir) {
 		if err := s.tree.Remove(s.pc(dir)); err != nil {

@@ -114,10 +114,8 @@ func (s *Stack) keepEdits(edited []edit) error {
 
 // editedFiles returns those of files that differ from what the applied patch at position i makes of its backups.
 func (s *Stack) editedFiles(i int, files []string) ([]edit, error) {
-	if ahead, ok := s.expected.LoadAndDelete(s.applied[i]); ok {
-		if edited, err := s.compare(ahead.(patches.Tree), i, files); len(edited) == 0 {
-			return nil, err
-		}
+	if s.isVerified(i, files) {
+		return nil, nil
 	}
 	recorded, err := s.recorded(i)
 	if err != nil {
@@ -137,14 +135,19 @@ func (s *Stack) compare(recorded patches.Tree, i int, files []string) ([]edit, e
 		if err != nil {
 			return nil, err
 		}
-		// dpkg-source deletes a file that a patch empties, and quilt does not.
-		if !bytes.Equal(want.Content(), got.Content()) {
-			edited = append(edited, edit{file: file})
-		} else if len(got.Content()) > 0 && !want.Equal(got) {
-			edited = append(edited, edit{file: file, modeOnly: true})
+		if contents, mode := differences(want, got); contents || mode {
+			edited = append(edited, edit{file: file, modeOnly: !contents})
 		}
 	}
 	return edited, nil
+}
+
+// differences takes an empty file for none: dpkg-source deletes a file that a patch empties, and quilt does not.
+func differences(want, got *patches.Blob) (contents, mode bool) {
+	if !bytes.Equal(want.Content(), got.Content()) {
+		return true, false
+	}
+	return false, len(got.Content()) > 0 && !want.Equal(&patches.Blob{Data: want.Data, Mode: got.Mode})
 }
 
 // recorded returns the tree as the file of the applied patch at position i makes it from the backups.

@@ -1,10 +1,9 @@
 package quilt
 
-// Reading ahead does, on all processors, work that Push and Pop would do one patch at a time.
+// Reading ahead does, on all processors, work that Push would do one patch at a time.
 // It changes no result: what goes wrong here goes wrong again there, and is reported then.
 
 import (
-	"path"
 	"slices"
 
 	"github.com/gpudeb/gpudeb/internal/parallel"
@@ -13,6 +12,9 @@ import (
 
 // readAheadLimit stops the reading of files once so many bytes are in memory.
 const readAheadLimit = 64 << 20
+
+// manyFiles is the number past which one patch's files are worth reading on all processors.
+const manyFiles = 16
 
 // mayReadAhead leaves out compressed patches, whose size the limit would not see.
 func (s *Stack) mayReadAhead(patch string) bool {
@@ -49,8 +51,8 @@ func (s *Stack) ReadAheadToPush(count int) {
 		if independent {
 			jobs = append(jobs, func() { s.attempt(p, s.applyOptions(entry, PushOptions{Fuzz: s.options.Patch.Fuzz})) })
 		}
-		for _, file := range files {
-			if !independent && !touched[file] {
+		for _, file := range slices.Backward(files) { // the attempt starts at the other end
+			if (!independent || len(files) > manyFiles) && !touched[file] {
 				jobs = append(jobs, func() { _, _ = s.tree.Read(file) })
 			}
 			touched[file] = true
@@ -87,49 +89,4 @@ func (s *Stack) apply(p *patches.Patch, options patches.Options) (*patches.Resul
 		}
 	}
 	return stored.(*attempt).result, nil
-}
-
-// ReadAheadToPop prepares the next count pops.
-func (s *Stack) ReadAheadToPop(count int) {
-	s.tree.Preload(s.options.PC)
-	entries := map[string]Entry{}
-	for _, entry := range s.series.Entries {
-		entries[entry.Name] = entry
-	}
-	names := slices.Clone(s.applied[max(0, len(s.applied)-count):])
-	slices.Reverse(names)
-	_ = parallel.Each(names, func(name string) error {
-		if s.mayReadAhead(name) {
-			s.expectExactly(name, entries[name].patchOptions(s.options.Patch))
-		}
-		return nil
-	})
-}
-
-// expectExactly covers the usual case of recorded: a patch that fits its own backups without fuzz.
-func (s *Stack) expectExactly(name string, options patches.Options) {
-	files, err := s.backups(name)
-	if err != nil {
-		return
-	}
-	tree := patches.MapTree{}
-	for _, file := range files {
-		original, err := s.original(name, file)
-		if err != nil {
-			return
-		}
-		tree[file] = blob(original)
-		_, _ = s.tree.Read(file)
-	}
-	p, err := s.Patch(name)
-	if err != nil {
-		return
-	}
-	options.Fuzz = 0
-	if result, err := patches.Apply(p, tree, options); err == nil && result.OK() {
-		for _, c := range result.Changes {
-			tree[path.Clean(c.Name)] = c.New
-		}
-		s.expected.Store(name, patches.Tree(tree))
-	}
 }

@@ -52,9 +52,9 @@ type Stack struct {
 	appliedSaved []string
 	initialize   bool
 
-	parsed   sync.Map // a patch's name to its *parsedPatch
-	attempts sync.Map // a *patches.Patch to its *attempt
-	expected sync.Map // an applied patch's name to what ReadAhead found it to make
+	parsed   sync.Map                 // a patch's name to its *parsedPatch
+	attempts sync.Map                 // a *patches.Patch to its *attempt
+	verified map[string]*verification // by applied patch
 	unpacked Unpacked
 	trackers trackers
 	notes    finding.List
@@ -112,7 +112,7 @@ func (s *Stack) Commit() error {
 	}
 	s.parsed.Clear()
 	s.attempts.Clear()
-	s.expected.Clear()
+	s.verified = nil
 	return s.tree.Commit()
 }
 

@@ -10,7 +10,7 @@ import (
 // Each calls job for every item, on one goroutine per processor.
 // After an error it starts no more jobs, and returns that of the earliest item.
 func Each[T any](items []T, job func(T) error) error {
-	return EachOn(runtime.GOMAXPROCS(0), items, job)
+	return EachOn(min(runtime.GOMAXPROCS(0), runtime.NumCPU()), items, job)
 }
 
 // EachOn is Each with a chosen number of goroutines, for jobs that wait more than they compute.

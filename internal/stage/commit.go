@@ -43,11 +43,7 @@ func (t *Tree) Commit() error {
 		}
 		return err
 	}
-	// The change is final. What cannot be cleared away now is left to the next Open.
-	_ = parallel.EachOn(waiters, p.splitTrash(p.trash), func(b build) error {
-		return t.do(func() error { return removeKnown(t.work(b.slot), b.node, p.wanted) })
-	})
-	_ = t.do(func() error { return os.RemoveAll(t.work("")) })
+	p.emptyTrash()
 	return nil
 }
 

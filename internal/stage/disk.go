@@ -79,7 +79,8 @@ func open(path string, flags int, perm uint32) (fd int, err error) {
 	return fd, err
 }
 
-func readContents(path string, st status) ([]byte, error) {
+// readContents reads into buffer if that has room.
+func readContents(path string, st status, buffer []byte) ([]byte, error) {
 	switch {
 	case st.mode&fs.ModeSymlink != 0:
 		target, err := os.Readlink(path)
@@ -96,7 +97,10 @@ func readContents(path string, st status) ([]byte, error) {
 		return nil, err
 	}
 	defer unix.Close(fd) //nolint:errcheck // only read
-	data := make([]byte, st.size)
+	if int64(cap(buffer)) < st.size {
+		buffer = make([]byte, st.size)
+	}
+	data := buffer[:st.size]
 	return data, transfer(unix.Read, fd, data)
 }
 
@@ -213,34 +217,10 @@ func copyAll(from, to string) error {
 		}
 		e := &entry{File: File{Mode: st.mode, Sync: true}, status: st}
 		if !e.isDir() {
-			if e.Data, err = readContents(path, st); err != nil {
+			if e.Data, err = readContents(path, st, nil); err != nil {
 				return err
 			}
 		}
 		return create(to+path[len(from):], e, st.modTime())
 	})
-}
-
-// removeKnown removes path, which was n on the disk, without listing it again. Files may have been moved out of it.
-func removeKnown(path string, n *node, moved map[*node]bool) error {
-	if !n.disk.isDir() {
-		return unix.Unlink(path)
-	}
-	for base, child := range n.children {
-		if child.disk != nil && !moved[child] {
-			if err := removeKnown(path+"/"+base, child, moved); err != nil {
-				return err
-			}
-		}
-	}
-	return removeDir(path)
-}
-
-// removeDir holds the directory open, so that its block is freed on closing. Otherwise the kernel frees it with the
-// parent locked, and where that waits for the disk, as with ext4's discard, siblings cannot wait together.
-func removeDir(path string) error {
-	if fd, err := open(path, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0); err == nil {
-		defer unix.Close(fd) //nolint:errcheck // nothing was written
-	}
-	return unix.Rmdir(path)
 }

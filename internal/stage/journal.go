@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -50,18 +49,19 @@ var (
 func (j *journal) lists() []*[]move { return []*[]move{&j.OutFiles, &j.OutDirs, &j.Swaps, &j.In} }
 
 func (j *journal) bytes() []byte {
-	text := fmt.Appendf(nil, journalHeading+"\n", journalVersion)
+	var text bytes.Buffer
+	fmt.Fprintf(&text, journalHeading+"\n", journalVersion)
 	for kind, list := range j.lists() {
 		for _, m := range *list {
-			text = append(append(text, moveKinds[kind]...), ' ')
-			text = strconv.AppendQuote(append(strconv.AppendQuote(text, m.Slot), ' '), m.Name)
+			fmt.Fprintf(&text, "%s %q %q", moveKinds[kind], m.Slot, m.Name)
 			if list == &j.Swaps {
-				text = fmt.Appendf(text, " %d %d %d", m.Old.Inode, m.Old.Size, m.Old.Nanos)
+				fmt.Fprintf(&text, " %d %d %d", m.Old.Inode, m.Old.Size, m.Old.Nanos)
 			}
-			text = append(text, '\n')
+			text.WriteByte('\n')
 		}
 	}
-	return append(text, "end\n"...)
+	text.WriteString("end\n")
+	return text.Bytes()
 }
 
 func parseJournal(data []byte) (*journal, error) {

@@ -49,6 +49,37 @@ func (t *Tree) read(name string, follow bool) (*File, error) {
 	return &file, nil
 }
 
+// Peek is Read for a file that is needed only once. The tree does not keep the Data,
+// which lies in buffer if that has room.
+func (t *Tree) Peek(name string, buffer []byte) (*File, error) {
+	n, err := t.resolve(name, false)
+	if err != nil || n.now == nil {
+		return nil, err
+	}
+	e := n.now
+	if e.origin == nil || !e.Mode.IsRegular() || e.Size == 0 {
+		return t.Read(name)
+	}
+	data, err := readContents(e.origin.path, e.status, buffer)
+	if err != nil {
+		return nil, &fs.PathError{Op: "read", Path: e.origin.name, Err: err}
+	}
+	return &File{Data: data, Mode: e.Mode, ModTime: e.ModTime, Size: e.Size}, nil
+}
+
+// Version stands for a file as it is until the next commit, and stays with it when it is moved.
+// Equal versions have equal contents. The zero value is no file.
+type Version struct{ entry *entry }
+
+// Version returns that of what name is now. A link is not followed.
+func (t *Tree) Version(name string) (Version, error) {
+	n, err := t.resolve(name, false)
+	if err != nil {
+		return Version{}, err
+	}
+	return Version{n.now}, nil
+}
+
 // Follow returns the name, free of links, that name leads to. Nothing need be there.
 func (t *Tree) Follow(name string) (string, error) {
 	n, err := t.resolve(name, true)

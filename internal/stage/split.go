@@ -26,31 +26,3 @@ func splitBuilds(jobs [][]build) (trunks []build, branches [][]build) {
 	}
 	return trunks, branches
 }
-
-// splitTrash replaces each large directory by its contents. What is left of it goes with the work directory.
-func (p *plan) splitTrash(trash []build) (jobs []build) {
-	for _, b := range trash {
-		if !b.node.disk.isDir() || countKnown(b.node) <= smallJob {
-			jobs = append(jobs, b)
-			continue
-		}
-		var contents []build
-		for base, child := range b.node.children {
-			if child.disk != nil && !p.wanted[child] {
-				contents = append(contents, build{b.slot + "/" + base, child})
-			}
-		}
-		jobs = append(jobs, p.splitTrash(contents)...)
-	}
-	return jobs
-}
-
-func countKnown(n *node) int {
-	count := 1
-	for _, child := range n.children {
-		if child.disk != nil {
-			count += countKnown(child)
-		}
-	}
-	return count
-}

@@ -46,6 +46,9 @@ func pop(c *call) error {
 		}
 		return c.popOne(quilt.PopOptions{Force: force}, c.has("q"))
 	})
+	if count >= manyPatches {
+		overlapDiskWaits()
+	}
 	if err == nil {
 		c.printPosition()
 	}

@@ -38,7 +38,7 @@ func asCount(goal string) (int, bool) {
 // repeat takes count steps through the stack, with an empty line after each unless -q is given.
 func (c *call) repeat(count int, prepare func(int), step func() error) error {
 	if count >= manyPatches {
-		prepareMemory()
+		collectLate()
 	}
 	for done := range count {
 		if done%readAhead == 0 {
@@ -57,12 +57,20 @@ func (c *call) repeat(count int, prepare func(int), step func() error) error {
 	return nil
 }
 
-// prepareMemory sets the runtime up for pushing or popping many patches.
-func prepareMemory() {
-	// Nearly everything stays in use until the commit, so collecting early gains nothing.
+// collectLate turns the garbage collector down: nearly everything stays in use until the commit.
+func collectLate() {
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(150 << 20)
-	// Faulting in small pages is a tenth of such a run. A block that is freed untouched becomes the heap.
+}
+
+// useHugePages spares a long push, which holds all its files twice, the faults of small pages.
+// A block that is freed untouched becomes the heap.
+func useHugePages() {
+	collectLate()
 	_ = unix.Madvise(make([]byte, 32<<20), unix.MADV_HUGEPAGE)
 	runtime.GC()
 }
+
+// overlapDiskWaits is for the commit of a long pop. Freeing a directory can wait for the disk, too briefly
+// for Go to lend the goroutine's processor to another, so there must be processors to spare.
+func overlapDiskWaits() { runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 8)) }
