@@ -83,47 +83,55 @@ func (b *stackBench) job(prepare string, runs int, command []string) job {
 	}}
 }
 
-// quilt times a script once. On a long series it would take a quarter of an hour, so it is stopped at 110 times our time.
-func (b *stackBench) quilt(prepare, text string, ours timing) timing {
-	j := b.job(prepare, 1, script(text))
-	j.limit = max(time.Minute, 110*ours.wall)
-	theirs := b.time(j)
-	if theirs.stopped {
+// ours is a gpudeb command after a script.
+func (b *stackBench) ours(prepare string, runs int, command string) job {
+	return b.job(prepare, runs, append([]string{b.gpudeb}, strings.Fields(command)...))
+}
+
+func (b *stackBench) label(command string) string { return b.name + ": `" + command + "`" }
+
+// versus times one of our commands in turns with a peer's.
+func (b *stackBench) versus(ours job, peer string, theirs job) {
+	timings := b.inTurns(ours, theirs)
+	b.compare(b.label(strings.Join(ours.command[1:], " ")), timings[0], peer, timings[1])
+}
+
+// versusMinutes is for jobs that quilt could take a quarter of an hour over. It runs once,
+// and is stopped at 110 times our time, but not within a minute.
+func (b *stackBench) versusMinutes(ours job, _ string, theirs job) {
+	label, timing := b.label(strings.Join(ours.command[1:], " ")), b.time(ours)
+	if !b.heavy {
+		b.report(label, timing)
+		return
+	}
+	theirs.runs, theirs.limit = 1, max(time.Minute, 110*timing.wall)
+	quilt := b.time(theirs)
+	if b.compare(label, timing, "quilt", quilt); quilt.stopped {
 		b.makeTree()
 	}
-	return theirs
 }
 
 func (b *stackBench) run() {
-	long := len(b.patches) > 1000
-	runs := map[bool]int{false: 9, true: 3}[long]
-	// versus times one of our commands, and quilt's way to do the same if that takes less than minutes.
-	versus := func(name, state, quiltScript string, withQuilt bool) {
-		ours := b.on(state, runs, append([]string{b.gpudeb}, strings.Fields(name)...)...)
-		if withQuilt || b.heavy {
-			b.compare(b.name+": `"+name+"`", ours, "quilt", b.quilt(state, quiltScript, ours))
-		} else {
-			b.report(b.name+": `"+name+"`", ours)
-		}
+	runs, whole, loop := 15, b.versus, b.versus
+	if len(b.patches) > 100 {
+		loop = b.versusMinutes
+	}
+	if len(b.patches) > 1000 {
+		runs, whole = 3, b.versusMinutes
 	}
 	b.on(stackFresh, 3, b.gpudeb, "push", "-a") // whichever went first would pay for the newly unpacked tree
-	git := b.gitApply(runs)
-	b.compare(b.name+": `push -a`", b.on(stackFresh, runs, b.gpudeb, "push", "-a"), "git apply", git)
-	versus("push -a", stackFresh, "quilt push -a", !long)
-	versus("pop -a", stackPushed, "quilt pop -a", !long)
-	versus("push -a --refresh", stackReset, "while quilt push; do quilt refresh; done", len(b.patches) <= 100)
-	b.on(stackReset+stackPushed, 1, "true")
+	// git keeps no backups, so they are worked out afterwards to pop with.
+	const undo = `test -d .pc || $GPUDEB init --rebuild >/dev/null; ` + stackFresh
+	b.versus(b.ours(undo, runs, "push -a"), "git apply", b.job(undo, runs, append([]string{"git", "apply", "--whitespace=nowarn"}, b.patches...)))
+	b.on(undo, 1, "true")
+	whole(b.ours(stackFresh, runs, "push -a"), "quilt", b.job(stackFresh, 3, []string{"quilt", "push", "-a"}))
+	whole(b.ours(stackPushed, runs, "pop -a"), "quilt", b.job(stackPushed, 3, []string{"quilt", "pop", "-a"}))
+	loop(b.ours(stackReset, min(runs, 9), "push -a --refresh"), "quilt", b.job(stackReset, 1, script("while quilt push; do quilt refresh; done")))
+	b.on(stackReset+stackPushed+"sync", 1, "true")
 	for _, command := range []string{"top", "series"} {
-		b.compare(b.name+": `"+command+"`", b.on("", 15, b.gpudeb, command), "quilt", b.on("", map[bool]int{false: 5, true: 1}[long], "quilt", command))
+		b.versus(b.ours("", 51, command), "quilt", b.job("", 51, []string{"quilt", command}))
 	}
-	b.compare(b.name+": `refresh`", b.on(stackEdited, runs, b.gpudeb, "refresh"), "quilt", b.on(stackEdited, 3, "quilt", "refresh"))
+	b.versus(b.ours(stackEdited, 15, "refresh"), "quilt", b.job(stackEdited, 15, []string{"quilt", "refresh"}))
 	b.on(stackReset, 1, "rm", "-rf", ".pc")
 	check(os.WriteFile(b.clean(), nil, 0o644))
-}
-
-// gitApply times git on the whole series. It keeps no backups, so they are worked out afterwards to pop with.
-func (b *stackBench) gitApply(runs int) timing {
-	const undo = `$GPUDEB init --rebuild >/dev/null; ` + stackFresh
-	defer b.on(undo, 1, "true")
-	return b.on(undo, runs, append([]string{"git", "apply", "--whitespace=nowarn"}, b.patches...)...)
 }

@@ -44,20 +44,40 @@ func script(text string) []string { return []string{"bash", "-euo", "pipefail", 
 // shell runs a bash script in dir, untimed.
 func (s *session) shell(dir, text string) { s.runOnce(job{dir: dir, command: script(text)}) }
 
-func (s *session) time(j job) timing {
-	var runs []timing
-	var peak int64
-	for range cmp.Or(j.runs, 3) {
-		if j.prepare != "" {
-			s.runOnce(job{dir: j.dir, env: j.env, command: script(j.prepare)})
-		}
-		run := s.runOnce(j)
-		runs, peak = append(runs, run), max(peak, run.memory)
+func (s *session) time(j job) timing { return s.inTurns(j)[0] }
+
+// inTurns times jobs with their runs spread among each other's, so that a slow spell of the machine hits all alike.
+func (s *session) inTurns(jobs ...job) []timing {
+	rounds := 0
+	for _, j := range jobs {
+		rounds = max(rounds, cmp.Or(j.runs, 3))
 	}
+	runs := make([][]timing, len(jobs))
+	for round := range rounds {
+		for i, j := range jobs {
+			if len(runs[i])*rounds > round*cmp.Or(j.runs, 3) {
+				continue
+			}
+			if j.prepare != "" {
+				s.runOnce(job{dir: j.dir, env: j.env, command: script(j.prepare)})
+			}
+			runs[i] = append(runs[i], s.runOnce(j))
+		}
+	}
+	medians := make([]timing, len(jobs))
+	for i := range jobs {
+		medians[i] = median(runs[i])
+	}
+	return medians
+}
+
+func median(runs []timing) timing {
 	slices.SortFunc(runs, func(a, b timing) int { return cmp.Compare(a.wall, b.wall) })
-	median := runs[len(runs)/2]
-	median.memory = peak
-	return median
+	middle := runs[len(runs)/2]
+	for _, run := range runs {
+		middle.memory = max(middle.memory, run.memory)
+	}
+	return middle
 }
 
 func (s *session) runOnce(j job) timing {
