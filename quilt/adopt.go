@@ -1,6 +1,8 @@
 package quilt
 
 import (
+	"slices"
+
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -99,7 +101,7 @@ func (s *Stack) Adopt() (int, error) {
 		return nil
 	})
 	if err != nil {
-		s.applied = s.applied[:recorded]
+		s.applied = slices.Clip(s.applied[:recorded])
 		return 0, err
 	}
 	return len(undone), nil

@@ -103,7 +103,7 @@ func (s *Stack) readSeries() error {
 		}
 		if file != nil && !file.Mode.IsDir() {
 			s.hasSeries = true
-			s.series, err = ParseSeries(name, file.Data)
+			s.series, err = parseSeries(name, file)
 			return err
 		}
 	}

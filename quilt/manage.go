@@ -140,6 +140,7 @@ func (s *Stack) relabel(name, newName string, carryFile func() error) error {
 		return err
 	}
 	if i >= 0 {
+		s.applied = slices.Clone(s.applied)
 		s.applied[i] = newName
 	}
 	s.series.Replace(name, newName, s.series.Entry(name).Options)

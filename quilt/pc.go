@@ -47,14 +47,14 @@ func (s *Stack) readApplied() error {
 		return inputError(err)
 	}
 	s.applied = make([]string, 0, bytes.Count(list.Data, []byte("\n")))
-	for line := range strings.Lines(string(list.Data)) {
+	for line := range strings.Lines(list.Text()) {
 		if name := strings.TrimRight(line, "\r\n"); isSafeName(name) {
 			s.applied = append(s.applied, name)
 		} else if name != "" {
 			return finding.Errorf("path-outside-tree", "%q cannot be the name of a patch", name).At(s.pc(appliedRecord), 0)
 		}
 	}
-	s.appliedSaved = slices.Clone(s.applied)
+	s.appliedSaved = s.applied
 	return nil
 }
 
@@ -73,7 +73,7 @@ func (s *Stack) saveApplied() error {
 	if slices.Equal(s.applied, s.appliedSaved) {
 		return s.pruneUnusedPC()
 	}
-	s.appliedSaved = slices.Clone(s.applied)
+	s.appliedSaved = s.applied
 	if len(s.applied) == 0 {
 		return s.tree.Remove(s.pc(appliedRecord))
 	}

@@ -1,11 +1,13 @@
 package quilt
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -23,7 +25,8 @@ type Series struct {
 	Entries []Entry
 
 	bom     string
-	lines   []string
+	text    string   // until the first edit
+	lines   []string // from then on
 	changed bool
 }
 
@@ -38,32 +41,35 @@ type Entry struct {
 
 // ParseSeries reads a series. Like dpkg-source, and unlike quilt, it accepts CRLF and indented lines.
 func ParseSeries(file string, data []byte) (*Series, error) {
-	if err := plaintext.Check(file, data, MaxSeriesSize); err != nil {
+	return parseSeries(file, &stage.File{Data: bytes.Clone(data)})
+}
+
+func parseSeries(file string, contents *stage.File) (*Series, error) {
+	if err := plaintext.Check(file, contents.Data, MaxSeriesSize); err != nil {
 		return nil, err
 	}
-	s := &Series{File: file}
-	text, hasBOM := strings.CutPrefix(string(data), plaintext.BOM)
+	text, hasBOM := strings.CutPrefix(contents.Text(), plaintext.BOM)
+	s := &Series{File: file, text: text}
 	if hasBOM {
 		s.bom = plaintext.BOM
 	}
-	expected := min(strings.Count(text, "\n")+1, MaxSeriesEntries)
-	s.lines, s.Entries = make([]string, 0, expected), make([]Entry, 0, expected)
-	options := 0
+	s.Entries = make([]Entry, 0, min(strings.Count(text, "\n")+1, MaxSeriesEntries))
+	number, options := 0, 0
 	for line := range strings.Lines(text) {
-		if s.lines = append(s.lines, line); len(s.lines) > 10*MaxSeriesEntries || len(s.Entries) > MaxSeriesEntries {
+		if number++; number > 10*MaxSeriesEntries || len(s.Entries) > MaxSeriesEntries {
 			break
 		}
 		if len(line) > MaxSeriesLine {
-			return nil, finding.Errorf("too-large", "the line is past the limit of %d KiB", MaxSeriesLine>>10).At(file, len(s.lines))
+			return nil, finding.Errorf("too-large", "the line is past the limit of %d KiB", MaxSeriesLine>>10).At(file, number)
 		}
-		if entry := parseEntry(line, len(s.lines)); entry.Name != "" {
+		if entry := parseEntry(line, number); entry.Name != "" {
 			s.Entries = append(s.Entries, entry)
 			if options += len(entry.Options); options > MaxSeriesOptions {
 				return nil, finding.Errorf("too-large", "the series is past the limit of %d options", MaxSeriesOptions).At(file, entry.Line)
 			}
 		}
 	}
-	if len(s.lines) > 10*MaxSeriesEntries || len(s.Entries) > MaxSeriesEntries {
+	if number > 10*MaxSeriesEntries || len(s.Entries) > MaxSeriesEntries {
 		return nil, finding.Errorf("too-large", "the series is past the limit of %d patches or %d lines", MaxSeriesEntries, 10*MaxSeriesEntries).At(file, 0)
 	}
 	return s, nil
@@ -113,7 +119,12 @@ func parseEntry(line string, number int) Entry {
 }
 
 // Bytes returns the file's text.
-func (s *Series) Bytes() []byte { return []byte(s.bom + strings.Join(s.lines, "")) }
+func (s *Series) Bytes() []byte { return []byte(s.bom + s.text + strings.Join(s.lines, "")) }
+
+// startEditing splits the text into lines, which most commands never need.
+func (s *Series) startEditing() {
+	s.lines, s.text = slices.AppendSeq(s.lines, strings.Lines(s.text)), ""
+}
 
 // Names lists the entries' names.
 func (s *Series) Names() []string { return Names(s.Entries) }
@@ -147,6 +158,7 @@ func (s *Series) Entry(name string) Entry {
 
 // Insert adds a line for a patch just above that of the patch before, or with "" at the end.
 func (s *Series) Insert(name string, options []string, before string) {
+	s.startEditing()
 	position, line := len(s.Entries), len(s.lines)
 	if i := s.Index(before); i >= 0 {
 		position, line = i, s.Entries[i].Line-1
@@ -166,6 +178,7 @@ func (s *Series) Insert(name string, options []string, before string) {
 // Remove deletes a patch's line.
 func (s *Series) Remove(name string) {
 	if i := s.Index(name); i >= 0 {
+		s.startEditing()
 		s.lines = slices.Delete(s.lines, s.Entries[i].Line-1, s.Entries[i].Line)
 		s.Entries = slices.Concat(s.Entries[:i], s.Entries[i+1:])
 		s.renumber(i, -1)
@@ -178,6 +191,7 @@ func (s *Series) Replace(name, newName string, options []string) {
 	if i < 0 || name == newName && slices.Equal(options, s.Entries[i].Options) {
 		return
 	}
+	s.startEditing()
 	number := s.Entries[i].Line
 	indent, _, rest := splitLine(s.lines[number-1])
 	s.lines[number-1] = indent + joinEntry(newName, options) + rest

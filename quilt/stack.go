@@ -33,8 +33,9 @@ type Options struct {
 	ReadOnly bool
 	// Patch holds GNU patch's options for all patches (QUILT_PATCH_OPTS). The series and PushOptions override some.
 	Patch patches.Options
-	// Fault is that of stage.Options.
-	Fault func() error
+	// Waiting and Fault are those of stage.Options.
+	Waiting func()
+	Fault   func() error
 }
 
 // Stack is an open, locked tree. It is not safe for concurrent use.
@@ -48,7 +49,7 @@ type Stack struct {
 
 	series       *Series
 	hasSeries    bool
-	applied      []string
+	applied      []string // shares memory with appliedSaved, so its elements are never overwritten
 	appliedSaved []string
 	initialize   bool
 
@@ -63,7 +64,7 @@ type Stack struct {
 // Open locks the tree at root, and reads its series and the list of applied patches. Neither need exist.
 func Open(ctx context.Context, root string, options Options) (*Stack, error) {
 	options = options.settled(root)
-	treeOptions := stage.Options{ReadOnly: options.ReadOnly, RescueDir: options.PC + "/" + rescueDir, Fault: options.Fault}
+	treeOptions := stage.Options{ReadOnly: options.ReadOnly, RescueDir: options.PC + "/" + rescueDir, Waiting: options.Waiting, Fault: options.Fault}
 	if options.FollowLinks {
 		treeOptions.Outside = append([]string{options.PC, options.Patches}, options.seriesFiles()...)
 	}

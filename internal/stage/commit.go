@@ -14,6 +14,10 @@ import (
 // waiters is how many files are synced, or freed, at once. Both wait for the disk, which can serve many together.
 const waiters = 32
 
+// swappers is how many files are swapped at once. The kernel allows only one rename between directories
+// at a time, but the next can look up its names meanwhile.
+const swappers = 2
+
 var errChanged = errors.New("changed by another program meanwhile; run the command again")
 
 // Commit writes the pending changes, all or none, and then forgets what it has read.
@@ -54,20 +58,20 @@ func (p *plan) run() error {
 	if err != nil {
 		return err
 	}
-	p.now = work.ModTime().Add(-time.Microsecond) // see File.Stamp
+	p.maker = newMaker(work.ModTime().Add(-time.Microsecond), work.Mode().Perm()) // see File.Stamp
 	trunks, branches := splitBuilds(p.builds)
 	for _, step := range []func() error{
 		func() error { return p.buildAll(trunks) },
 		func() error { return parallel.Each(branches, p.buildAll) },
 		func() error { return parallel.EachOn(waiters, p.synced, p.build) },
 		func() error { return parallel.Each(p.changed, checkUnchanged) },
-		func() error { return t.writeJournal(&p.journal, p.now) },
-		func() error { return p.each(p.journal.OutFiles, p.moveOut) },
-		func() error { return p.each(p.journal.OutDirs, p.moveOut) },
+		func() error { return t.writeJournal(&p.journal, p.maker) },
+		func() error { return p.each(1, p.journal.OutFiles, p.moveOut) },
+		func() error { return p.each(1, p.journal.OutDirs, p.moveOut) },
 		func() error { return parallel.Each(p.touched, p.setTime) },
 		func() error { return t.renameJournal(phaseOut, phaseIn) },
-		func() error { return p.each(p.journal.Swaps, p.exchange) },
-		func() error { return p.each(p.journal.In, p.moveIn) },
+		func() error { return p.each(swappers, p.journal.Swaps, p.exchange) },
+		func() error { return p.each(1, p.journal.In, p.moveIn) },
 		func() error { return t.do(func() error { return os.Remove(t.work(phaseIn)) }) },
 	} {
 		if err := step(); err != nil {
@@ -97,7 +101,7 @@ func (p *plan) buildAll(builds []build) error {
 }
 
 func (p *plan) build(b build) error {
-	return writeError(b.node.name, p.tree.do(func() error { return create(p.tree.work(b.slot), b.node.now, p.now) }))
+	return writeError(b.node.name, p.tree.do(func() error { return p.maker.create(p.tree.work(b.slot), b.node.now) }))
 }
 
 // checkUnchanged guards against programs that do not take the lock, such as editors.
@@ -112,14 +116,11 @@ func checkUnchanged(n *node) error {
 	return nil
 }
 
-// each does renames in turn: the kernel allows only one at a time between directories.
-func (p *plan) each(moves []move, do func(move) error) error {
-	for _, m := range moves {
-		if err := p.tree.do(func() error { return do(m) }); err != nil {
-			return writeError(m.Name, err)
-		}
-	}
-	return nil
+// each does renames in order on one goroutine, or in any order on several.
+func (p *plan) each(workers int, moves []move, do func(move) error) error {
+	return parallel.EachOn(workers, moves, func(m move) error {
+		return writeError(m.Name, p.tree.do(func() error { return do(m) }))
+	})
 }
 
 func (p *plan) moveOut(m move) error { return rename(m.path, p.tree.work(m.Slot)) }
@@ -145,7 +146,7 @@ func (p *plan) exchange(m move) error {
 func (p *plan) moveIn(m move) error { return rename(p.tree.work(m.Slot), m.path) }
 
 func (p *plan) setTime(slot string) error {
-	_ = setTime(p.tree.work(slot), p.now) // only its owner may, and the contents are right without it
+	_ = setTime(p.tree.work(slot), p.maker.now) // only its owner may, and the contents are right without it
 	return nil
 }
 

@@ -144,43 +144,6 @@ func eachName(path string, visit func(base string) bool) error {
 	}
 }
 
-// create makes e at path, where nothing is.
-func create(path string, e *entry, now time.Time) error {
-	switch {
-	case e.isDir():
-		return retry(func() error { return unix.Mkdir(path, 0o777) })
-	case e.isLink():
-		return retry(func() error { return unix.Symlink(string(e.Data), path) })
-	}
-	fd, err := open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	if !e.ModTime.IsZero() {
-		now = e.ModTime
-	}
-	err = fill(fd, e)
-	if err == nil && !e.Stamp {
-		err = setTime(path, now)
-	}
-	if err == nil && e.Sync {
-		err = retry(func() error { return unix.Fsync(fd) })
-	}
-	return errors.Join(err, unix.Close(fd))
-}
-
-func fill(fd int, e *entry) error {
-	if o := e.status.owner; o.known && (o.user != os.Geteuid() || o.group != os.Getegid()) {
-		if unix.Fchown(fd, o.user, o.group) != nil { // only root may give a file away
-			_ = unix.Fchown(fd, -1, o.group)
-		}
-	}
-	if e.Mode != 0 {
-		_ = unix.Fchmod(fd, uint32(e.Mode.Perm())) // some file systems have no permissions
-	}
-	return transfer(unix.Write, fd, e.Data)
-}
-
 func setTime(path string, when time.Time) error {
 	stamp := unix.NsecToTimespec(when.UnixNano())
 	return unix.UtimesNanoAt(unix.AT_FDCWD, path, []unix.Timespec{stamp, stamp}, unix.AT_SYMLINK_NOFOLLOW)
@@ -221,6 +184,6 @@ func copyAll(from, to string) error {
 				return err
 			}
 		}
-		return create(to+path[len(from):], e, st.modTime())
+		return newMaker(st.modTime(), 0).create(to+path[len(from):], e)
 	})
 }

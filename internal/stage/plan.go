@@ -1,15 +1,12 @@
 package stage
 
-import (
-	"fmt"
-	"time"
-)
+import "fmt"
 
 // plan is the work of one commit.
 type plan struct {
 	tree    *Tree
 	journal journal
-	now     time.Time
+	maker   maker
 
 	changed []*node   // the topmost nodes that differ from the disk
 	builds  [][]build // each is one new file, or a new directory and its contents in order

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"slices"
 	"time"
+	"unsafe"
 )
 
 // File is a file, a symbolic link or a directory.
@@ -21,6 +22,9 @@ type File struct {
 	// Stamp marks an empty file that must be newer than the other files of its commit.
 	Stamp bool
 }
+
+// Text is the Data as a string, in the same memory.
+func (f *File) Text() string { return unsafe.String(unsafe.SliceData(f.Data), len(f.Data)) }
 
 // Stat returns what name is now, without its Data, or nil if there is nothing. A link is not followed.
 func (t *Tree) Stat(name string) (*File, error) {

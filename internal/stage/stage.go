@@ -30,6 +30,8 @@ type Options struct {
 	Outside []string
 	// RescueDir is where undoing a killed commit keeps what it finds in its way. The default is ".gpudeb-rescued".
 	RescueDir string
+	// Waiting is called if the lock has not come within about two seconds.
+	Waiting func()
 	// Fault, for tests, is called before each change to the disk, and makes that change fail with its error.
 	Fault func() error
 }
@@ -93,15 +95,19 @@ func (t *Tree) lockAndRecover(ctx context.Context) error {
 
 // waitForLock locks the directory itself, so that no lock file is left behind and a killed process holds nothing.
 func (t *Tree) waitForLock(ctx context.Context, kind int) error {
-	for {
+	const pause, patience = 2 * time.Millisecond, 2 * time.Second
+	for waited := time.Duration(0); ; waited += pause {
 		err := unix.Flock(t.lock, kind|unix.LOCK_NB)
 		if !errors.Is(err, unix.EWOULDBLOCK) {
 			return os.NewSyscallError("flock", err)
 		}
+		if waited == patience && t.options.Waiting != nil {
+			t.options.Waiting()
+		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(2 * time.Millisecond):
+		case <-time.After(pause):
 		}
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/gpudeb/gpudeb/internal/treetest"
@@ -191,4 +193,38 @@ func Example() {
 	// Output:
 	// find ../outside: leads outside the tree
 	// <nil>
+}
+
+func TestFilesGetTheirModesWhateverTheUmask(t *testing.T) {
+	for _, umask := range []int{0, 0o022, 0o077} {
+		dir := t.TempDir()
+		tree, err := Open(context.Background(), dir, Options{})
+		treetest.Must(t, err)
+		modes := map[string]fs.FileMode{"default": 0, "private": 0o600, "shared": 0o664, "script": 0o755, "read-only": 0o444}
+		for name, mode := range modes {
+			treetest.Must(t, tree.Write(name, File{Data: []byte("text"), Mode: mode}))
+		}
+		before := syscall.Umask(umask)
+		err = tree.Commit()
+		syscall.Umask(before)
+		tree.Close()
+		treetest.Must(t, err)
+		modes["default"] = fs.FileMode(0o666 &^ umask)
+		for name, want := range modes {
+			if got, err := lstat(dir + "/" + name); got.mode != want || got.size != 4 {
+				t.Errorf("umask %o: %s has mode %v and %d bytes (%v), want %v", umask, name, got.mode, got.size, err, want)
+			}
+		}
+	}
+}
+
+func TestALongWaitForTheLockIsAnnounced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		first, err := Open(t.Context(), dir, Options{})
+		treetest.Must(t, err)
+		second, err := Open(t.Context(), dir, Options{Waiting: first.Close})
+		treetest.Must(t, err)
+		second.Close()
+	})
 }

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/patches"
@@ -64,9 +63,8 @@ func (c *call) open(needs access) (*quilt.Stack, error) {
 	if err := os.Chdir(c.root); err != nil {
 		return nil, err
 	}
-	waiting := time.AfterFunc(2*time.Second, func() { fmt.Fprintf(os.Stderr, "%s: waiting for another command in this tree\n", c.program) })
+	options.Waiting = func() { fmt.Fprintf(os.Stderr, "%s: waiting for another command in this tree\n", c.program) }
 	s, err := quilt.Open(c.ctx, ".", options)
-	waiting.Stop()
 	if hasTag(err, "path-outside-tree") && !options.FollowLinks {
 		return nil, finding.From(err)[0].Remedyf("if you have set that up, allow it: export QUILT_PATCHES=%s", quilt.DebianPatches)
 	} else if err != nil {
