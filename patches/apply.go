@@ -31,7 +31,12 @@ type Options struct {
 	// Guess places every hunk where GNU patch would, even if it fits elsewhere too or is already
 	// there. It is for reproducing what GNU patch has done.
 	Guess bool
+	// Memory, if set, provides that of the patched files.
+	Memory Allocator
 }
+
+// Allocator stands in for make([]byte, size). The bytes need not be zero.
+type Allocator interface{ Bytes(size int) []byte }
 
 // Apply works out what p does to t, which it only reads. Hunks that fail are in the Result. The error
 // is t's own, or a finding about a patch that cannot be tried at all.
@@ -87,9 +92,8 @@ type applier struct {
 	hunks       int
 	compared    int // lines, to bound the search
 
-	text  indexedText // the file being patched
-	hunk  sides       // the hunk being placed
-	spare []byte      // memory for the next patched file
+	text indexedText // the file being patched
+	hunk sides       // the hunk being placed
 }
 
 func (a *applier) run(t Tree) (*Result, error) {

@@ -8,7 +8,7 @@ type Scratch struct {
 }
 
 // NewScratch returns one with room for files of the given size. Larger ones get memory of their own.
-func NewScratch(size int) *Scratch { return &Scratch{out: make([]byte, 0, size)} }
+func NewScratch(size int) *Scratch { return &Scratch{out: make([]byte, size)} }
 
 // Apply returns what diffs make of the named file, which lasts until the next call. It reports false
 // unless they apply whole, and to that file alone.
@@ -17,7 +17,8 @@ func (s *Scratch) Apply(diffs []*File, name string, source *Blob, o Options) (pa
 	if checkApplicable(p) != nil {
 		return nil, false
 	}
-	a := applier{Options: o, patch: p, verdictOnly: true, text: s.text, hunk: s.hunk, spare: s.out}
+	o.Memory = &buffer{s.out}
+	a := applier{Options: o, patch: p, verdictOnly: true, text: s.text, hunk: s.hunk}
 	r, err := a.run(MapTree{name: source})
 	s.text, s.hunk = a.text, a.hunk
 	switch {
@@ -27,4 +28,16 @@ func (s *Scratch) Apply(diffs []*File, name string, source *Blob, o Options) (pa
 		return source, true
 	}
 	return r.Changes[0].New, r.Changes[0].Name == name
+}
+
+// buffer is an Allocator that hands out its own memory for as long as that lasts.
+type buffer struct{ free []byte }
+
+func (b *buffer) Bytes(size int) []byte {
+	if len(b.free) < size {
+		return make([]byte, size)
+	}
+	piece := b.free[:size:size]
+	b.free = b.free[size:]
+	return piece
 }

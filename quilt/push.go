@@ -228,6 +228,6 @@ func (s *Stack) writeRejects(dir string, result *patches.Result) error {
 
 func (s *Stack) applyOptions(entry Entry, options PushOptions) patches.Options {
 	base := s.options.Patch
-	base.Fuzz, base.Merge = options.Fuzz, options.Merge
+	base.Fuzz, base.Merge, base.Memory = options.Fuzz, options.Merge, s.tree.Memory
 	return entry.patchOptions(base)
 }

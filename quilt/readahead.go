@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/internal/parallel"
+	"github.com/gpudeb/gpudeb/internal/slab"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -15,6 +16,9 @@ const readAheadLimit = 64 << 20
 
 // manyFiles is the number past which one patch's files are worth reading on all processors.
 const manyFiles = 16
+
+// manyPatches is the number from which pushes fill huge pages.
+const manyPatches = 32
 
 // mayReadAhead leaves out compressed patches, whose size the limit would not see.
 func (s *Stack) mayReadAhead(patch string) bool {
@@ -32,6 +36,9 @@ type attempt struct {
 func (s *Stack) ReadAheadToPush(count int) {
 	s.tree.Preload(s.options.PC)
 	entries := s.Unapplied()[:min(count, len(s.Unapplied()))]
+	if len(entries) >= manyPatches && s.tree.Memory == nil {
+		s.tree.Memory = &slab.Slab{}
+	}
 	_ = parallel.Each(entries, func(entry Entry) error {
 		if s.mayReadAhead(entry.Name) {
 			_, _ = s.Patch(entry.Name)

@@ -79,8 +79,8 @@ func open(path string, flags int, perm uint32) (fd int, err error) {
 	return fd, err
 }
 
-// readContents reads into buffer if that has room.
-func readContents(path string, st status, buffer []byte) ([]byte, error) {
+// readContents reads a file into what room returns for its size.
+func readContents(path string, st status, room func(size int) []byte) ([]byte, error) {
 	switch {
 	case st.mode&fs.ModeSymlink != 0:
 		target, err := os.Readlink(path)
@@ -97,12 +97,11 @@ func readContents(path string, st status, buffer []byte) ([]byte, error) {
 		return nil, err
 	}
 	defer unix.Close(fd) //nolint:errcheck // only read
-	if int64(cap(buffer)) < st.size {
-		buffer = make([]byte, st.size)
-	}
-	data := buffer[:st.size]
+	data := room(int(st.size))
 	return data, transfer(unix.Read, fd, data)
 }
+
+func newBytes(size int) []byte { return make([]byte, size) }
 
 // transfer reads or writes all of data.
 func transfer(call func(int, []byte) (int, error), fd int, data []byte) error {
@@ -180,7 +179,7 @@ func copyAll(from, to string) error {
 		}
 		e := &entry{File: File{Mode: st.mode, Sync: true}, status: st}
 		if !e.isDir() {
-			if e.Data, err = readContents(path, st, nil); err != nil {
+			if e.Data, err = readContents(path, st, newBytes); err != nil {
 				return err
 			}
 		}

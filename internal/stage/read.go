@@ -64,7 +64,7 @@ func (t *Tree) Peek(name string, buffer []byte) (*File, error) {
 	if e.origin == nil || !e.Mode.IsRegular() || e.Size == 0 {
 		return t.Read(name)
 	}
-	data, err := readContents(e.origin.path, e.status, buffer)
+	data, err := readContents(e.origin.path, e.status, func(size int) []byte { return slices.Grow(buffer[:0], size)[:size] })
 	if err != nil {
 		return nil, &fs.PathError{Op: "read", Path: e.origin.name, Err: err}
 	}

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gpudeb/gpudeb/internal/slab"
 	"golang.org/x/sys/unix"
 )
 
@@ -38,6 +39,9 @@ type Options struct {
 
 // Tree is a directory with pending changes. Reads may run concurrently with each other, but not with changes.
 type Tree struct {
+	// Memory, if set, provides that of the files that are read.
+	Memory *slab.Slab
+
 	dir     string
 	options Options
 	lock    int

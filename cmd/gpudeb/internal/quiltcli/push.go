@@ -64,9 +64,6 @@ func push(c *call) error {
 		return err
 	}
 	p.options.Timestamp = count < manyPatches
-	if count >= manyPatches {
-		useHugePages()
-	}
 	if err := c.repeat(count, s.ReadAheadToPush, p.pushOne); err != nil {
 		return err
 	}

@@ -7,8 +7,6 @@ import (
 	"runtime/debug"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -61,14 +59,6 @@ func (c *call) repeat(count int, prepare func(int), step func() error) error {
 func collectLate() {
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(150 << 20)
-}
-
-// useHugePages spares a long push, which holds all its files twice, the faults of small pages.
-// A block that is freed untouched becomes the heap.
-func useHugePages() {
-	collectLate()
-	_ = unix.Madvise(make([]byte, 32<<20), unix.MADV_HUGEPAGE)
-	runtime.GC()
 }
 
 // overlapDiskWaits is for the commit of a long pop. Freeing a directory can wait for the disk, too briefly
