@@ -131,6 +131,8 @@ func (p *plan) exchange(m move) error {
 	if !t.plainRenames && unix.Renameat2(unix.AT_FDCWD, m.path, unix.AT_FDCWD, slot, unix.RENAME_EXCHANGE) == nil {
 		return nil
 	}
+	p.slowSwap.Lock()
+	defer p.slowSwap.Unlock()
 	spare := t.spare(m)
 	if unix.Linkat(unix.AT_FDCWD, m.path, unix.AT_FDCWD, spare, 0) != nil {
 		if err := rename(m.path, spare); err != nil {

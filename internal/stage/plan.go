@@ -1,6 +1,9 @@
 package stage
 
-import "fmt"
+import (
+	"fmt"
+	"sync"
+)
 
 // plan is the work of one commit.
 type plan struct {
@@ -13,6 +16,8 @@ type plan struct {
 	synced  []build
 	touched []string
 	trash   []build
+
+	slowSwap sync.Mutex // renames between file systems share the name of their draft
 
 	slots   int
 	doomed  map[*node]string // the directories that go away, and their slots

@@ -123,12 +123,31 @@ func TestAChosenOutsideNameIsARootOfItsOwn(t *testing.T) {
 	treetest.Equal(t, treetest.Read(t, outer, "tree"), treetest.Files{"secret": "s", "common/series": "b", "fresh/p": "p"})
 }
 
-func TestMovingBetweenFileSystems(t *testing.T) {
+func dirOnAnotherFileSystem(t *testing.T) string {
 	other, err := os.MkdirTemp("/dev/shm", "stage")
 	if err != nil {
 		t.Skipf("SKIPPED: no second file system: %v", err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(other) })
+	return other
+}
+
+func TestReplacingManyFilesOnAnotherFileSystem(t *testing.T) {
+	other, old, want := dirOnAnotherFileSystem(t), treetest.Files{}, treetest.Files{}
+	for i := range 100 {
+		old[fmt.Sprint(i)], want[fmt.Sprint(i)] = "old", fmt.Sprint("new ", i)
+	}
+	treetest.Write(t, other, old)
+	tree := openTree(t, treetest.New(t, treetest.Files{"patches": treetest.Link + other}), Options{Outside: []string{"patches"}})
+	for name, text := range want {
+		must(t, tree.Save("patches/"+name, []byte(text)))
+	}
+	must(t, tree.Commit())
+	treetest.Equal(t, treetest.Read(t, other), want)
+}
+
+func TestMovingBetweenFileSystems(t *testing.T) {
+	other := dirOnAnotherFileSystem(t)
 	treetest.Write(t, other, treetest.Files{"old/x": "x"})
 	dir := treetest.New(t, treetest.Files{"f": "f", "pc": treetest.Link + other})
 	tree := openTree(t, dir, Options{Outside: []string{"pc"}})
@@ -198,17 +217,15 @@ func Example() {
 func TestFilesGetTheirModesWhateverTheUmask(t *testing.T) {
 	for _, umask := range []int{0, 0o022, 0o077} {
 		dir := t.TempDir()
-		tree, err := Open(context.Background(), dir, Options{})
-		treetest.Must(t, err)
+		tree := openTree(t, dir, Options{})
 		modes := map[string]fs.FileMode{"default": 0, "private": 0o600, "shared": 0o664, "script": 0o755, "read-only": 0o444}
 		for name, mode := range modes {
-			treetest.Must(t, tree.Write(name, File{Data: []byte("text"), Mode: mode}))
+			must(t, tree.Write(name, File{Data: []byte("text"), Mode: mode}))
 		}
 		before := syscall.Umask(umask)
-		err = tree.Commit()
+		err := tree.Commit()
 		syscall.Umask(before)
-		tree.Close()
-		treetest.Must(t, err)
+		must(t, err)
 		modes["default"] = fs.FileMode(0o666 &^ umask)
 		for name, want := range modes {
 			if got, err := lstat(dir + "/" + name); got.mode != want || got.size != 4 {
@@ -222,9 +239,9 @@ func TestALongWaitForTheLockIsAnnounced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
 		first, err := Open(t.Context(), dir, Options{})
-		treetest.Must(t, err)
+		must(t, err)
 		second, err := Open(t.Context(), dir, Options{Waiting: first.Close})
-		treetest.Must(t, err)
+		must(t, err)
 		second.Close()
 	})
 }
