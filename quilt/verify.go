@@ -38,9 +38,9 @@ type workspace struct {
 	newer, older []byte
 }
 
-// newWorkspace has room for nearly any source file. What is not used of it costs nothing.
+// newWorkspace has room for nearly any source file.
 func newWorkspace() *workspace {
-	const room = 1 << 20
+	const room = 256 << 10
 	return &workspace{patches.NewScratch(room), make([]byte, room), make([]byte, room)}
 }
 

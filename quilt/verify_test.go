@@ -90,7 +90,7 @@ func TestPoppingKeepsNoFileInMemory(t *testing.T) {
 	must(t, session(dir, Options{}, pushAll))
 	must(t, session(dir, Options{}, func(s *Stack) error {
 		must(t, popAll(s))
-		if held := s.Tree().Held(); held > 1000 {
+		if held := s.Tree().Held(); held > 20_000 {
 			t.Errorf("%d bytes are held", held)
 		}
 		return nil

@@ -16,7 +16,10 @@ var ErrOutside = errors.New("leads outside the tree")
 
 var errMovedWhole = errors.New("is in a directory that is being moved whole")
 
-const maxLinks = 40 // as Linux
+const (
+	maxLinks = 40  // as Linux
+	nodeSize = 600 // about what a node takes, with its names and its entry
+)
 
 // node is one name in the tree, with no symbolic link above it. It is looked at when first needed.
 type node struct {
@@ -86,6 +89,7 @@ func (t *Tree) child(parent *node, base string) *node {
 			parent.children = map[string]*node{}
 		}
 		parent.children[base] = n
+		t.held.Add(nodeSize)
 	}
 	return n
 }

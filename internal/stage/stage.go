@@ -130,7 +130,7 @@ func (t *Tree) Dir() string { return t.dir }
 // Recovered is nil unless Open found a killed commit.
 func (t *Tree) Recovered() *Recovery { return t.recovery }
 
-// Held is the number of bytes of file contents in memory. A long job can commit when it grows large.
+// Held is about the number of bytes in memory. A long job can commit when it grows large.
 func (t *Tree) Held() int64 { return t.held.Load() }
 
 // Discard drops the pending changes and everything that was read.

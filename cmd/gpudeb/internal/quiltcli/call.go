@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -146,6 +147,7 @@ func (c *call) commitIfLarge() error {
 	if c.stack.Tree().Held() < large {
 		return nil
 	}
+	defer runtime.GC() // next to nothing is in use after a commit
 	return c.commit()
 }
 
