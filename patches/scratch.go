@@ -1,5 +1,7 @@
 package patches
 
+import "github.com/gpudeb/gpudeb/internal/slab"
+
 // Scratch patches one file after another in the same memory, for a caller that only looks at the results.
 type Scratch struct {
 	text indexedText
@@ -17,7 +19,7 @@ func (s *Scratch) Apply(diffs []*File, name string, source *Blob, o Options) (pa
 	if checkApplicable(p) != nil {
 		return nil, false
 	}
-	o.Memory = &buffer{s.out}
+	o.Memory = slab.Of(s.out)
 	a := applier{Options: o, patch: p, verdictOnly: true, text: s.text, hunk: s.hunk}
 	r, err := a.run(MapTree{name: source})
 	s.text, s.hunk = a.text, a.hunk
@@ -28,16 +30,4 @@ func (s *Scratch) Apply(diffs []*File, name string, source *Blob, o Options) (pa
 		return source, true
 	}
 	return r.Changes[0].New, r.Changes[0].Name == name
-}
-
-// buffer is an Allocator that hands out its own memory for as long as that lasts.
-type buffer struct{ free []byte }
-
-func (b *buffer) Bytes(size int) []byte {
-	if len(b.free) < size {
-		return make([]byte, size)
-	}
-	piece := b.free[:size:size]
-	b.free = b.free[size:]
-	return piece
 }

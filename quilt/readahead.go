@@ -37,7 +37,7 @@ func (s *Stack) ReadAheadToPush(count int) {
 	s.tree.Preload(s.options.PC)
 	entries := s.Unapplied()[:min(count, len(s.Unapplied()))]
 	if len(entries) >= manyPatches && s.tree.Memory == nil {
-		s.tree.Memory = &slab.Slab{}
+		s.tree.Memory = slab.OfHugePages()
 	}
 	_ = parallel.Each(entries, func(entry Entry) error {
 		if s.mayReadAhead(entry.Name) {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gpudeb/gpudeb/internal/slab"
 	"golang.org/x/sys/unix"
 )
 
@@ -79,8 +80,7 @@ func open(path string, flags int, perm uint32) (fd int, err error) {
 	return fd, err
 }
 
-// readContents reads a file into what room returns for its size.
-func readContents(path string, st status, room func(size int) []byte) ([]byte, error) {
+func readContents(path string, st status, memory *slab.Slab) ([]byte, error) {
 	switch {
 	case st.mode&fs.ModeSymlink != 0:
 		target, err := os.Readlink(path)
@@ -97,11 +97,9 @@ func readContents(path string, st status, room func(size int) []byte) ([]byte, e
 		return nil, err
 	}
 	defer unix.Close(fd) //nolint:errcheck // only read
-	data := room(int(st.size))
+	data := memory.Bytes(int(st.size))
 	return data, transfer(unix.Read, fd, data)
 }
-
-func newBytes(size int) []byte { return make([]byte, size) }
 
 // transfer reads or writes all of data.
 func transfer(call func(int, []byte) (int, error), fd int, data []byte) error {
@@ -179,7 +177,7 @@ func copyAll(from, to string) error {
 		}
 		e := &entry{File: File{Mode: st.mode, Sync: true}, status: st}
 		if !e.isDir() {
-			if e.Data, err = readContents(path, st, newBytes); err != nil {
+			if e.Data, err = readContents(path, st, nil); err != nil {
 				return err
 			}
 		}

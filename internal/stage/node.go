@@ -169,7 +169,7 @@ func (t *Tree) load(e *entry) error {
 		return nil
 	}
 	e.read.Do(func() {
-		if e.Data, e.readError = readContents(e.origin.path, e.status, t.Memory.Bytes); e.readError != nil {
+		if e.Data, e.readError = readContents(e.origin.path, e.status, t.Memory); e.readError != nil {
 			e.readError = &fs.PathError{Op: "read", Path: e.origin.name, Err: e.readError}
 		}
 		t.held.Add(int64(len(e.Data)))

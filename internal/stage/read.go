@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 	"unsafe"
+
+	"github.com/gpudeb/gpudeb/internal/slab"
 )
 
 // File is a file, a symbolic link or a directory.
@@ -64,7 +66,7 @@ func (t *Tree) Peek(name string, buffer []byte) (*File, error) {
 	if e.origin == nil || !e.Mode.IsRegular() || e.Size == 0 {
 		return t.Read(name)
 	}
-	data, err := readContents(e.origin.path, e.status, func(size int) []byte { return slices.Grow(buffer[:0], size)[:size] })
+	data, err := readContents(e.origin.path, e.status, slab.Of(buffer))
 	if err != nil {
 		return nil, &fs.PathError{Op: "read", Path: e.origin.name, Err: err}
 	}

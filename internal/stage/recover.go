@@ -61,7 +61,7 @@ func (u *undoer) run() (found bool, err error) {
 
 func (u *undoer) undoPhase(phase string, st status) error {
 	t := u.tree
-	data, err := readContents(t.work(phase), st, newBytes)
+	data, err := readContents(t.work(phase), st, nil)
 	if err != nil {
 		return err
 	}

@@ -3,8 +3,6 @@ package quiltcli
 // This file has what push and pop share.
 
 import (
-	"runtime"
-	"runtime/debug"
 	"strconv"
 	"strings"
 )
@@ -54,13 +52,3 @@ func (c *call) repeat(count int, prepare func(int), step func() error) error {
 	}
 	return nil
 }
-
-// collectLate turns the garbage collector down: nearly everything stays in use until the commit.
-func collectLate() {
-	debug.SetGCPercent(-1)
-	debug.SetMemoryLimit(150 << 20)
-}
-
-// overlapDiskWaits is for the commit of a long pop. Freeing a directory can wait for the disk, too briefly
-// for Go to lend the goroutine's processor to another, so there must be processors to spare.
-func overlapDiskWaits() { runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 8)) }
