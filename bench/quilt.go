@@ -117,7 +117,7 @@ func (b *stackBench) run() {
 		loop = b.versusMinutes
 	}
 	if len(b.patches) > 1000 {
-		runs, whole = 3, b.versusMinutes
+		runs, whole = 7, b.versusMinutes
 	}
 	b.on(stackFresh, 3, b.gpudeb, "push", "-a") // whichever went first would pay for the newly unpacked tree
 	// git keeps no backups, so they are worked out afterwards to pop with.

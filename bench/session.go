@@ -1,12 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"syscall"
@@ -86,19 +86,22 @@ func (s *session) runOnce(j job) timing {
 	// A child's peak memory starts at this process's, which preparing the inputs has raised.
 	debug.FreeOSMemory()
 	check(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
-	var stderr bytes.Buffer
+	stderr, err := os.Create(filepath.Join(s.dir, "stderr")) // with a pipe, our own copying would be timed too
+	check(err)
+	defer stderr.Close()
 	cmd := exec.CommandContext(ctx, j.command[0], j.command[1:]...)
-	cmd.Dir, cmd.Stderr = cmp.Or(j.dir, s.dir), &stderr
+	cmd.Dir, cmd.Stderr = cmp.Or(j.dir, s.dir), stderr
 	cmd.Env = slices.Concat(os.Environ(), []string{"GPUDEB=" + s.gpudeb}, j.env)
 	if j.limit > 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	}
 	began := time.Now()
-	err := cmd.Run()
+	err = cmd.Run()
 	wall, stopped := time.Since(began), ctx.Err() != nil
 	if !stopped && cmd.ProcessState.ExitCode() != j.exit {
-		check(fmt.Errorf("%q in %s: want exit status %d, got %w\n%s", j.command, cmd.Dir, j.exit, err, &stderr))
+		said, _ := os.ReadFile(stderr.Name())
+		check(fmt.Errorf("%q in %s: want exit status %d, got %w\n%s", j.command, cmd.Dir, j.exit, err, said))
 	}
 	return timing{wall: wall, memory: cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10, stopped: stopped}
 }

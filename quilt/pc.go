@@ -48,7 +48,7 @@ func (s *Stack) readApplied() error {
 	}
 	s.applied = make([]string, 0, bytes.Count(list.Data, []byte("\n")))
 	for line := range strings.Lines(list.Text()) {
-		if name := strings.TrimRight(line, "\r\n"); isSafeName(name) {
+		if name := strings.TrimRight(strings.TrimSuffix(line, "\n"), "\r"); isSafeName(name) {
 			s.applied = append(s.applied, name)
 		} else if name != "" {
 			return finding.Errorf("path-outside-tree", "%q cannot be the name of a patch", name).At(s.pc(appliedRecord), 0)
