@@ -71,9 +71,9 @@ const (
 	stackEdited = stackPushed + `file=$($GPUDEB files | sed -n 1p); echo "/* $RANDOM */" >>"$file"`
 )
 
-// on times a command after a script.
-func (b *stackBench) on(prepare string, runs int, command ...string) timing {
-	return b.time(b.job(prepare, runs, command))
+// on runs a command after a script.
+func (b *stackBench) on(prepare string, runs int, command ...string) {
+	b.time(b.job(prepare, runs, command))
 }
 
 // job gives both programs Debian's usual settings.
