@@ -2,30 +2,31 @@
 package slab
 
 import (
+	"slices"
 	"sync"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
+const hugePage = 2 << 20
+
 // Slab is the rest of a block, which is freed when all its pieces are. It is safe for concurrent use.
 type Slab struct {
 	mu   sync.Mutex
-	free []byte
+	free []byte // beyond its length are the huge pages not yet asked for
 }
 
 // Of cuts up the given memory.
-func Of(block []byte) *Slab { return &Slab{free: block} }
+func Of(block []byte) *Slab { return &Slab{free: slices.Clip(block)} }
 
 // OfHugePages is for the many files that one job holds together: faulting in small pages is a sixth of a
-// long push. It has room for nearly any real series and no more, because a virtual machine that has
-// given its free memory back to the host takes milliseconds to get each huge page again.
+// long push. It has room for nearly any real series.
 func OfHugePages() *Slab {
-	const page, pages = 2 << 20, 8
-	block := make([]byte, (pages+1)*page)
-	block = block[-uintptr(unsafe.Pointer(&block[0]))%page:][:pages*page]
-	_ = unix.Madvise(block, unix.MADV_HUGEPAGE) // small pages will do
-	return Of(block)
+	const size = 8 * hugePage
+	block := make([]byte, size+hugePage)
+	return &Slab{free: block[-uintptr(unsafe.Pointer(&block[0]))%hugePage:][:0:size]}
 }
 
 // Bytes returns the next piece, or new memory if there is no room or no Slab.
@@ -41,8 +42,23 @@ func (s *Slab) Bytes(size int) []byte {
 func (s *Slab) cut(size int) (piece []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if size <= len(s.free) {
-		piece, s.free = s.free[:size:size], s.free[size:]
+	if size > cap(s.free) {
+		return nil
 	}
+	for size > len(s.free) {
+		s.addHugePage()
+	}
+	piece, s.free = s.free[:size:size], s.free[size:]
 	return piece
+}
+
+// addHugePage leaves the rest of the block to small pages once a huge one costs more than it saves.
+// That happens where the kernel must compact memory, or a virtual machine must get it back from its host.
+func (s *Slab) addHugePage() {
+	page, began := s.free[len(s.free):][:hugePage], time.Now()
+	_ = unix.Madvise(page, unix.MADV_HUGEPAGE) // small pages will do
+	page[0] = 0
+	if s.free = s.free[:len(s.free)+hugePage]; time.Since(began) > time.Millisecond {
+		s.free = s.free[:cap(s.free)]
+	}
 }
