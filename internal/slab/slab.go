@@ -29,7 +29,7 @@ func OfHugePages() *Slab {
 	return &Slab{free: block[-uintptr(unsafe.Pointer(&block[0]))%hugePage:][:0:size]}
 }
 
-// Bytes returns the next piece, or new memory if there is no room or no Slab.
+// Bytes returns the next piece, or new memory if the Slab is full, busy or nil.
 func (s *Slab) Bytes(size int) []byte {
 	if s != nil {
 		if piece := s.cut(size); piece != nil {
@@ -40,7 +40,9 @@ func (s *Slab) Bytes(size int) []byte {
 }
 
 func (s *Slab) cut(size int) (piece []byte) {
-	s.mu.Lock()
+	if !s.mu.TryLock() { // its holder may be waiting for a page
+		return nil
+	}
 	defer s.mu.Unlock()
 	if size > cap(s.free) {
 		return nil
