@@ -35,7 +35,10 @@ func (s *Stack) Pop(options PopOptions) (*Popped, error) {
 	if err != nil {
 		return nil, err
 	}
-	edited, err := s.editedFiles(len(s.applied)-1, files)
+	var edited []edit
+	if !s.isVerified(files) {
+		edited, err = s.editedFiles(len(s.applied)-1, files)
+	}
 	if err != nil && !options.Force {
 		return nil, err
 	} else if err != nil {
@@ -114,9 +117,6 @@ func (s *Stack) keepEdits(edited []edit) error {
 
 // editedFiles returns those of files that differ from what the applied patch at position i makes of its backups.
 func (s *Stack) editedFiles(i int, files []string) ([]edit, error) {
-	if s.isVerified(i, files) {
-		return nil, nil
-	}
 	recorded, err := s.recorded(i)
 	if err != nil {
 		return nil, err

@@ -66,7 +66,7 @@ func (s *Stack) ReadAheadToPop(count int) {
 func (s *Stack) startVerifications(names []string) (checks []*verification) {
 	s.verified = map[string]*verification{}
 	for _, name := range names {
-		v := &verification{name: name, options: Entry{Strip: 1}.patchOptions(s.options.Patch)}
+		v := &verification{name: name, options: Entry{}.patchOptions(s.options.Patch)}
 		if file, _ := s.tree.Stat(s.PatchFile(name)); file != nil {
 			v.size = file.Size
 		}
@@ -129,13 +129,13 @@ func histories(checks []*verification) (all [][]*step) {
 // verifyHistory stops at a version that it cannot read.
 func (s *Stack) verifyHistory(history []*step, w *workspace) {
 	file := history[0].file
-	newer, version, err := s.peek(file, w.newer)
+	newer, version, err := s.tree.Peek(file, w.newer)
 	if err != nil {
 		return
 	}
 	for _, step := range history {
 		v := step.of
-		older, backup, err := s.peek(s.backupOf(v.name, file), w.older)
+		older, backup, err := s.tree.Peek(s.backupOf(v.name, file), w.older)
 		if err != nil {
 			return
 		}
@@ -155,20 +155,11 @@ func (s *Stack) verifyHistory(history []*step, w *workspace) {
 	}
 }
 
-func (s *Stack) peek(name string, buffer []byte) (*stage.File, stage.Version, error) {
-	version, err := s.tree.Version(name)
-	if err != nil {
-		return nil, version, err
-	}
-	file, err := s.tree.Peek(name, buffer)
-	return file, version, err
-}
-
-// isVerified reports whether the patch at position i is the top one, was found to account for
-// all its files, and they and it are still what they were then.
-func (s *Stack) isVerified(i int, files []string) bool {
-	v := s.verified[s.applied[i]]
-	if v == nil || v.patch == nil || i != len(s.applied)-1 {
+// isVerified reports whether the top patch was found to account for all its files,
+// and they and it are still what they were then.
+func (s *Stack) isVerified(files []string) bool {
+	v := s.verified[s.Top()]
+	if v == nil || v.patch == nil {
 		return false
 	}
 	is := func(name string, then stage.Version) bool {

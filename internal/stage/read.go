@@ -55,22 +55,23 @@ func (t *Tree) read(name string, follow bool) (*File, error) {
 	return &file, nil
 }
 
-// Peek is Read for a file that is needed only once. The tree does not keep the Data,
-// which lies in buffer if that has room.
-func (t *Tree) Peek(name string, buffer []byte) (*File, error) {
-	n, err := t.resolve(name, false)
-	if err != nil || n.now == nil {
-		return nil, err
+// Peek is Read for a file that is needed only once, and tells which version it read.
+// The tree does not keep the Data, which lies in buffer if that has room.
+func (t *Tree) Peek(name string, buffer []byte) (*File, Version, error) {
+	version, err := t.Version(name)
+	e := version.entry
+	if e == nil {
+		return nil, version, err
 	}
-	e := n.now
-	if e.origin == nil || !e.Mode.IsRegular() || e.Size == 0 {
-		return t.Read(name)
+	if e.origin == nil || !e.Mode.IsRegular() {
+		file, err := t.Read(name)
+		return file, version, err
 	}
 	data, err := readContents(e.origin.path, e.status, slab.Of(buffer))
 	if err != nil {
-		return nil, &fs.PathError{Op: "read", Path: e.origin.name, Err: err}
+		return nil, version, &fs.PathError{Op: "read", Path: e.origin.name, Err: err}
 	}
-	return &File{Data: data, Mode: e.Mode, ModTime: e.ModTime, Size: e.Size}, nil
+	return &File{Data: data, Mode: e.Mode, ModTime: e.ModTime, Size: e.Size}, version, nil
 }
 
 // Version stands for a file as it is until the next commit, and stays with it when it is moved.
