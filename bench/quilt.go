@@ -88,25 +88,27 @@ func (b *stackBench) ours(prepare string, runs int, command string) job {
 	return b.job(prepare, runs, append([]string{b.gpudeb}, strings.Fields(command)...))
 }
 
-func (b *stackBench) label(command string) string { return b.name + ": `" + command + "`" }
+func (b *stackBench) label(ours job) string {
+	return b.name + ": `" + strings.Join(ours.command[1:], " ") + "`"
+}
 
 // versus times one of our commands in turns with a peer's.
 func (b *stackBench) versus(ours job, peer string, theirs job) {
 	timings := b.inTurns(ours, theirs)
-	b.compare(b.label(strings.Join(ours.command[1:], " ")), timings[0], peer, timings[1])
+	b.compare(b.label(ours), timings[0], peer, timings[1])
 }
 
 // versusMinutes is for jobs that quilt could take a quarter of an hour over. It runs once,
 // and is stopped at 110 times our time, but not within a minute.
-func (b *stackBench) versusMinutes(ours job, _ string, theirs job) {
-	label, timing := b.label(strings.Join(ours.command[1:], " ")), b.time(ours)
+func (b *stackBench) versusMinutes(ours job, peer string, theirs job) {
+	label, timing := b.label(ours), b.time(ours)
 	if !b.heavy {
 		b.report(label, timing)
 		return
 	}
 	theirs.runs, theirs.limit = 1, max(time.Minute, 110*timing.wall)
-	quilt := b.time(theirs)
-	if b.compare(label, timing, "quilt", quilt); quilt.stopped {
+	slow := b.time(theirs)
+	if b.compare(label, timing, peer, slow); slow.stopped {
 		b.makeTree()
 	}
 }
