@@ -37,6 +37,14 @@ func TestWithoutFuzzAnythingThatFitsApplies(t *testing.T) {
 	}
 }
 
+// Fuzz ignores all the context here, and GNU patch makes "cnew" of it.
+func TestALineAddedAfterAnUnterminatedOneStaysApart(t *testing.T) {
+	r := mustApply(t, unifiedHead+"@@ -2,4 +2,5 @@\n b\n c\n+new\n d\n e\n", oneFile("a\nb\nc"), Options{Strip: 1, Fuzz: 2, Guess: true})
+	if got := string(r.Changes[0].New.Data); !r.OK() || got != "a\nb\nc\nnew\n" {
+		t.Errorf("got %q, %v", got, r.Findings())
+	}
+}
+
 func TestAFailedHunkShowsTheClosestText(t *testing.T) {
 	r := mustApply(t, patchBetween("a b c d e f g", "a b c D e f g"), oneFile(words("a 1 2 3 4 a b c x e f g 5")), Options{Strip: 1, Fuzz: 2})
 	const want = "p:3: hunk 1 does not match f\n  closest text is at line 6\n  the patch expects \"d\"\n  the file has      \"x\""
