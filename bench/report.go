@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
-	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 func init() { topics["report"] = benchReport }

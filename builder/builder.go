@@ -12,8 +12,8 @@ import (
 	"github.com/gpudeb/gpudeb/builder/repo"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/builder/sandbox"
-	"github.com/gpudeb/gpudeb/builder/source"
-	"github.com/gpudeb/gpudeb/internal/progress"
+	"github.com/gpudeb/gpudeb/progress"
+	"github.com/gpudeb/gpudeb/source"
 	"golang.org/x/sync/errgroup"
 )
 

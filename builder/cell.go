@@ -14,10 +14,10 @@ import (
 	"github.com/gpudeb/gpudeb/builder/repo"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/builder/sandbox"
-	"github.com/gpudeb/gpudeb/builder/source"
 	"github.com/gpudeb/gpudeb/control/archive"
-	"github.com/gpudeb/gpudeb/internal/finding"
-	"github.com/gpudeb/gpudeb/internal/progress"
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/progress"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 // cellBuild is one cell on its way to a result.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 // The names in a cell's directory, besides the packages and the result.

@@ -10,8 +10,8 @@ import (
 	"github.com/gpudeb/gpudeb/builder/buildlog"
 	"github.com/gpudeb/gpudeb/builder/sandbox"
 	"github.com/gpudeb/gpudeb/builder/verify"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
-	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 // verify checks what a build made, and records its device code.

@@ -8,8 +8,8 @@ import (
 	"github.com/gpudeb/gpudeb/builder"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/sandbox"
-	"github.com/gpudeb/gpudeb/builder/source"
 	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 // This backports a package from the archive. It downloads a toolkit, so the tests only compile it.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/relation"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 )
 

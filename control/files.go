@@ -5,7 +5,7 @@ import (
 	"path"
 
 	"github.com/gpudeb/gpudeb/control/deb822"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 )

@@ -3,7 +3,7 @@ package control
 import (
 	"testing"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/treetest"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 )

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/control/relation"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // Releases lists the known releases of CUDA, HIP or OpenCL, from old to new.
@@ -42,7 +42,7 @@ func CheckRelease(toolkit Toolkit, release Release) finding.List {
 	if len(releases) == 0 || slices.Contains(releases, release) {
 		return nil
 	}
-	return finding.List{finding.Warnf("unknown-toolkit-release",
+	return finding.List{finding.Warnf(finding.TagUnknownToolkitRelease,
 		"%s %s is unknown to this gpudeb, which knows %s to %s, so what is new in it is not checked",
 		toolkit.Title(), release, releases[0], releases[len(releases)-1])}
 }

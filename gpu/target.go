@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 )
 
@@ -152,7 +152,7 @@ func ResolveTargets(toolkit Toolkit, release Release, names []string) ([]string,
 		case Known(toolkit, release):
 			resolved = append(resolved, majorTargets(toolkit, release)...)
 		default:
-			findings = append(findings, finding.Errorf("unknown-toolkit-release",
+			findings = append(findings, finding.Errorf(finding.TagUnknownToolkitRelease,
 				"this gpudeb does not know what all-major means for %s %s", toolkit.Title(), release).Remedyf("list the targets by name"))
 		}
 	}
@@ -177,12 +177,12 @@ func CheckTarget(toolkit Toolkit, release Release, name string) finding.List {
 		problem = finding.Errorf("unknown-target", "%s %s has no target %s, nor has any release known to this gpudeb", title, release, name).
 			Remedyf("%s", targetHint(name))
 	case row.first.Before(release):
-		problem = finding.Errorf("target-dropped", "%s %s no longer compiles for %s: the last release that does is %s", title, release, name, row.last).
+		problem = finding.Errorf(finding.TagTargetDropped, "%s %s no longer compiles for %s: the last release that does is %s", title, release, name, row.last).
 			Remedyf("remove %s, or build with %s %s or earlier", name, title, row.last)
 	case !row.absent.IsZero() && row.absent.Before(release):
 		problem = finding.Warnf("target-unconfirmed", "%s %s may not compile for %s: %s lacks it and %s has it", title, release, name, row.absent, row.first)
 	default:
-		problem = finding.Errorf("target-too-new", "%s %s cannot compile for %s: the first release that can is %s", title, release, name, row.first).
+		problem = finding.Errorf(finding.TagTargetTooNew, "%s %s cannot compile for %s: the first release that can is %s", title, release, name, row.first).
 			Remedyf("remove %s, or build with %s %s or later", name, title, row.first)
 	}
 	return finding.List{problem}

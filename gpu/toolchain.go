@@ -4,7 +4,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // Layout is where a vendor's packages put a toolkit.

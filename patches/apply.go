@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"path"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // MergeStyle says what becomes of a hunk that does not fit.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // Findings explains each failure, at its line of the patch. It is empty if the patch applied.
@@ -60,12 +60,12 @@ func hunkFinding(f FileResult, n int, h HunkResult) finding.Finding {
 		places := strings.ReplaceAll(strings.Trim(fmt.Sprint(h.Places), "[]"), " ", ", ")
 		return finding.Errorf("hunk-ambiguous", "hunk %d matches %s only with fuzz, and then in several places: lines %s", n, f.Name, places)
 	case h.misordered:
-		return finding.Errorf("hunk-failed", "hunk %d belongs before an earlier hunk of %s", n, f.Name).Remedyf("put the hunks in the order of the file")
+		return finding.Errorf(finding.TagHunkFailed, "hunk %d belongs before an earlier hunk of %s", n, f.Name).Remedyf("put the hunks in the order of the file")
 	case h.LineEndings:
 		return finding.Errorf("line-endings", "hunk %d does not match %s: they have different line endings (CRLF and LF)", n, f.Name).
 			Remedyf("the lines of a hunk must end as the file's do, and the ---, +++ and @@ lines in LF; gpudeb pick converts a patch")
 	}
-	failed := finding.Errorf("hunk-failed", "hunk %d does not match %s", n, f.Name)
+	failed := finding.Errorf(finding.TagHunkFailed, "hunk %d does not match %s", n, f.Name)
 	if h.Closest.Count > 0 {
 		failed.Message += fmt.Sprintf("\nclosest text is at line %d", h.Closest.Line)
 	}

@@ -3,7 +3,7 @@ package patches
 import (
 	"bytes"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 var newline = []byte{'\n'}

@@ -3,7 +3,7 @@ package patches
 import (
 	"bytes"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
@@ -74,7 +74,7 @@ func (p *parser) checkSize() error {
 }
 
 func (p *parser) tooLarge(limit int, unit string) error {
-	return p.errorf(0, "patch-too-large", "the patch is past the limit of %d %s", limit, unit).
+	return p.errorf(0, finding.TagPatchTooLarge, "the patch is past the limit of %d %s", limit, unit).
 		Remedyf("split it, or ship the files in a tarball")
 }
 
@@ -127,7 +127,7 @@ func (p *parser) readOtherLine(line []byte) error {
 		p.head.read(kind, line)
 	}
 	if hasPrefix(line, "Binary files ") && bytes.HasSuffix(trimEOL(line), []byte(" differ")) {
-		p.warn(p.line, finding.Warnf("binary-change-missing", "the patch mentions a binary file but does not hold its content").
+		p.warn(p.line, finding.Warnf(finding.TagBinaryChangeMissing, "the patch mentions a binary file but does not hold its content").
 			Remedyf("ship the file under debian/ and list it in debian/source/include-binaries"))
 	}
 	p.skip(line)

@@ -9,7 +9,7 @@ import (
 	"bytes"
 	"io/fs"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // Limits on one patch. [Parse] refuses a patch that is past any of them.

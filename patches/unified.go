@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // maxChopped is how many blank context lines may be missing at the end of a patch, as in GNU patch.
@@ -49,7 +49,7 @@ func (p *parser) readUnified() (Hunk, error) {
 	}
 	h.Body = p.cut(start, p.at)
 	if unterminated(h.Body) {
-		p.warn(p.line-1, finding.Warnf("patch-ends-mid-line", "the patch's last line has no newline, which GNU patch may misread").
+		p.warn(p.line-1, finding.Warnf(finding.TagPatchEndsMidLine, "the patch's last line has no newline, which GNU patch may misread").
 			Remedyf("add the newline, or refresh the patch"))
 		h.Body = append(h.Body, p.head.lineEnding()...)
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -148,7 +148,7 @@ func diffFailed(file string, cause error) error {
 	const message = "Diff failed on file '%s', aborting"
 	switch {
 	case cause == nil:
-		return finding.Errorf("binary-file", message, file).
+		return finding.Errorf(finding.TagBinaryFile, message, file).
 			Remedyf("a patch cannot hold a binary file: ship it under debian/, and list it in debian/source/include-binaries")
 	case errors.Is(cause, fs.ErrPermission):
 		return finding.Errorf("diff-failed", "diff: %s: Permission denied\n"+message, file, file)

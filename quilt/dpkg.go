@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -23,7 +23,7 @@ func DpkgObjections(p *patches.Patch) finding.List {
 	checkProse := func(text []byte, first int) {
 		for line := range bytes.Lines(text) {
 			if start := string(line[:min(4, len(line))]); slices.Contains([]string{"--- ", "+++ ", "@@ -"}, start) {
-				object(first, "dpkg-refuses-text", "a line of text that starts with \""+start+"\"", "indent the line")
+				object(first, finding.TagDpkgRefusesText, "a line of text that starts with \""+start+"\"", "indent the line")
 			}
 			first++
 		}

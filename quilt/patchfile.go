@@ -6,8 +6,8 @@ import (
 	"io/fs"
 	"path"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/decompress"
-	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/patches"
@@ -138,7 +138,7 @@ func (s *Stack) Decompress(file string, data []byte) ([]byte, error) {
 	text, err := s.decompress(file, data)
 	switch {
 	case len(text) > patches.MaxSize:
-		return nil, finding.Errorf("patch-too-large", "the patch unpacks to more than the limit of %d MiB", patches.MaxSize>>20).At(file, 0)
+		return nil, finding.Errorf(finding.TagPatchTooLarge, "the patch unpacks to more than the limit of %d MiB", patches.MaxSize>>20).At(file, 0)
 	case err != nil:
 		return nil, finding.Errorf("patch-unreadable", "cannot decompress the patch: %v", err).At(file, 0)
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -48,7 +48,7 @@ func (s *Stack) Pop(options PopOptions) (*Popped, error) {
 		}
 	}
 	if !options.Force && slices.ContainsFunc(edited, func(e edit) bool { return !e.modeOnly }) {
-		return nil, finding.Errorf("unrecorded-edits", "Patch %s does not remove cleanly (refresh it or enforce with -f)", s.Label(name)).
+		return nil, finding.Errorf(finding.TagUnrecordedEdits, "Patch %s does not remove cleanly (refresh it or enforce with -f)", s.Label(name)).
 			Remedyf("Hint: `quilt diff -z' will show the pending changes.")
 	}
 	popped := &Popped{Name: name}
@@ -110,7 +110,7 @@ func (s *Stack) keepEdits(edited []edit) error {
 	}
 	dir, err := s.rescue(kept)
 	if err == nil {
-		s.notes = append(s.notes, finding.Warnf("edits-kept", "Changes to %s were in no patch; a copy is kept in %s", strings.Join(names, ", "), dir))
+		s.notes = append(s.notes, finding.Warnf(finding.TagEditsKept, "Changes to %s were in no patch; a copy is kept in %s", strings.Join(names, ", "), dir))
 	}
 	return err
 }

@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 )

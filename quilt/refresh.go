@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -130,7 +130,7 @@ func (s *Stack) usableParts(name string) (*patches.Patch, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.notes = append(s.notes, finding.Warnf("patch-kept", "Parts of patch %s were not applied; its old text is kept in %s", s.Label(name), dir))
+	s.notes = append(s.notes, finding.Warnf(finding.TagPatchKept, "Parts of patch %s were not applied; its old text is kept in %s", s.Label(name), dir))
 	return &usable, s.tree.Write(dir+"/patch", stage.File{Data: p.Bytes(), Sync: true})
 }
 

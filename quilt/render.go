@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 )
 

@@ -3,7 +3,7 @@ package quilt
 import (
 	"sync"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -34,5 +34,5 @@ func (u *Unpacked) Text(file string, stored []byte, unpack func() ([]byte, error
 			return text, err
 		}
 	}
-	return nil, finding.Errorf("patch-too-large", "with this one, the compressed patches unpack to more than the limit of %d MiB", MaxUnpacked>>20).At(file, 0)
+	return nil, finding.Errorf(finding.TagPatchTooLarge, "with this one, the compressed patches unpack to more than the limit of %d MiB", MaxUnpacked>>20).At(file, 0)
 }

@@ -3,7 +3,7 @@ package quilt
 import (
 	"testing"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 func TestCompressedPatchesShareOneLimit(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/gpudeb/gpudeb/builder/plan"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // Check says what is likely to fail a pipeline that is written from this plan and these options.

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/builder/source"
 	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/source"
 	"golang.org/x/sync/errgroup"
 )
 

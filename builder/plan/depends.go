@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/archive"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // placedProblems is how many unmet dependencies get their line. Each costs a search of all the dependencies.

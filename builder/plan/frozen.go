@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/builder/source"
 	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/suggest"
+	"github.com/gpudeb/gpudeb/source"
 	"pault.ag/go/debian/version"
 )
 

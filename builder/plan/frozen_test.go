@@ -13,9 +13,9 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/result"
-	"github.com/gpudeb/gpudeb/builder/source"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/internal/testrepo"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 const sample = "testdata/format-1.json"

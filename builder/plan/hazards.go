@@ -12,9 +12,9 @@ import (
 	"sync"
 
 	"github.com/google/renameio/v2"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/scan"
-	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 // shownHazards is how many of a scan's findings a cell gets.

@@ -9,11 +9,11 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/gpudeb/gpudeb/builder/source"
 	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/archive"
-	"github.com/gpudeb/gpudeb/internal/finding"
-	"github.com/gpudeb/gpudeb/internal/progress"
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/progress"
+	"github.com/gpudeb/gpudeb/source"
 	"golang.org/x/sync/errgroup"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/builder/result"
-	"github.com/gpudeb/gpudeb/builder/source"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 // record is a version that a cell's source package has had.

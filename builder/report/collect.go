@@ -12,7 +12,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/result"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // MaxDepth is how far below a directory Collect looks for cells. CI engines put a level or two above SUITE/VARIANT.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/builder/result"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 type junitSuite struct {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
-	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 func TestCollect(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/sandbox/internal/jail"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/deb822"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // bootstrap makes a base system, and returns its root directory. mmdebstrap gets a repository of just the base's

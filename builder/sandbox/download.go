@@ -7,7 +7,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/internal/progress"
+	"github.com/gpudeb/gpudeb/progress"
 )
 
 // debName is a package's name in the cache and wherever it is staged.

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 // sourcePackage is a .dsc and the files beside it.

@@ -16,8 +16,8 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
-	"github.com/gpudeb/gpudeb/internal/progress"
 	"github.com/gpudeb/gpudeb/internal/suggest"
+	"github.com/gpudeb/gpudeb/progress"
 )
 
 // Backend is a place to build in.

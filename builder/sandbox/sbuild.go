@@ -15,7 +15,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder/sandbox/internal/jail"
 	"github.com/gpudeb/gpudeb/control/archive"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 

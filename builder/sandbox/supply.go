@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/gpudeb/gpudeb/control/archive"
-	"github.com/gpudeb/gpudeb/internal/progress"
+	"github.com/gpudeb/gpudeb/progress"
 )
 
 const (

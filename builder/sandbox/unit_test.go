@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/gpudeb/gpudeb/control/deb822"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 func TestAStoredLayerStillOpens(t *testing.T) {

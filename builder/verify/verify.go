@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
-	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 // Targets compares the device code in a cell's packages with the cell's toolchain.

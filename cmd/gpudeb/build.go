@@ -11,7 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/builder/sandbox"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 )
@@ -66,7 +66,7 @@ func runBuild(c *cli.Context) error {
 	}
 	screen.close()
 	// A build is often of a few cells, which says nothing of the patches that the others need.
-	printFindings(os.Stderr, slices.DeleteFunc(made.Findings, func(f finding.Finding) bool { return f.Tag == "unused-patch" }))
+	printFindings(os.Stderr, slices.DeleteFunc(made.Findings, func(f finding.Finding) bool { return f.Tag == finding.TagUnusedPatch }))
 
 	options.Plan = job.Options
 	results, err := builder.Build(c.Context, job.Package, made, options)

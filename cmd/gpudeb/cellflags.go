@@ -9,11 +9,11 @@ import (
 	"sync"
 
 	"github.com/gpudeb/gpudeb/builder/plan"
-	"github.com/gpudeb/gpudeb/builder/source"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/control/relation"
-	"github.com/gpudeb/gpudeb/internal/progress"
+	"github.com/gpudeb/gpudeb/progress"
+	"github.com/gpudeb/gpudeb/source"
 	"github.com/urfave/cli/v2"
 )
 

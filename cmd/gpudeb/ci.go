@@ -8,7 +8,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder/pipeline"
 	"github.com/gpudeb/gpudeb/builder/sandbox"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/urfave/cli/v2"
 )
 

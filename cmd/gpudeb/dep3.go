@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 	"github.com/gpudeb/gpudeb/quilt"

@@ -6,9 +6,9 @@ import (
 	"io"
 
 	"github.com/gpudeb/gpudeb/control"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches/dep3"
-	"github.com/gpudeb/gpudeb/quilt/lint"
+	"github.com/gpudeb/gpudeb/source/lint"
 	"github.com/urfave/cli/v2"
 )
 

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/urfave/cli/v2"
 )
 

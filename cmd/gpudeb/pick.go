@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/changelog"
-	"github.com/gpudeb/gpudeb/patches/ingest"
 	"github.com/gpudeb/gpudeb/patches/repair"
 	"github.com/gpudeb/gpudeb/quilt"
-	"github.com/gpudeb/gpudeb/quilt/pick"
+	"github.com/gpudeb/gpudeb/source/ingest"
+	"github.com/gpudeb/gpudeb/source/pick"
 	"github.com/urfave/cli/v2"
 )
 

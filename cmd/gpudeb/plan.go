@@ -9,8 +9,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/gpudeb/gpudeb/builder/plan"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
-	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/urfave/cli/v2"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/changelog"
-	"github.com/gpudeb/gpudeb/quilt/rebase"
+	"github.com/gpudeb/gpudeb/source/rebase"
 	"github.com/urfave/cli/v2"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu/scan"
 	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/urfave/cli/v2"
 )
 

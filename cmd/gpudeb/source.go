@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/builder/plan"
-	"github.com/gpudeb/gpudeb/builder/source"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/parallel"
+	"github.com/gpudeb/gpudeb/source"
 	"github.com/urfave/cli/v2"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/gpudeb/gpudeb/control/archive/internal/sat"
 	"github.com/gpudeb/gpudeb/control/relation"
-	"github.com/gpudeb/gpudeb/internal/sat"
 )
 
 // Check finds packages that meet the dependencies, avoid the conflicts and can be installed together, among all

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/gpudeb/gpudeb/control/relation"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 func ExampleIndex_Check() {

@@ -18,9 +18,9 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/memo"
-	"github.com/gpudeb/gpudeb/internal/progress"
+	"github.com/gpudeb/gpudeb/progress"
 )
 
 // Options says where packages come from. Only CacheDir is needed.

@@ -14,8 +14,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/gofrs/flock"
 	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/internal/progress"
 	"github.com/gpudeb/gpudeb/internal/tool"
+	"github.com/gpudeb/gpudeb/progress"
 )
 
 // ErrGone is wrapped by a download's error when the mirror no longer has a file that the index lists.

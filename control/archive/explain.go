@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/relation"
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // Problem is one reason why dependencies cannot be installed.

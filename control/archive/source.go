@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/gpudeb/gpudeb/control/relation"
-	"github.com/gpudeb/gpudeb/internal/finding"
-	"github.com/gpudeb/gpudeb/internal/progress"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/suggest"
+	"github.com/gpudeb/gpudeb/progress"
 )
 
 // Source is one version of a source package.

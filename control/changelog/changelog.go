@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"pault.ag/go/debian/version"
 )

@@ -3,7 +3,7 @@ package deb822
 import (
 	"strings"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 

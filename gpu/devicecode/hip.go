@@ -5,8 +5,8 @@ import (
 	"debug/elf"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
-	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 // The layouts are LLVM's, for clang-offload-bundler and the AMDGPU back end, checked against what clang 17 and 21 write.

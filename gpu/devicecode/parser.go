@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/internal/decompress"
-	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 const archiveMagic = "!<arch>\n"

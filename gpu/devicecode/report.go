@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
-	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 // Report is what some packages and files hold.

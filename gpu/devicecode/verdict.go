@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
-	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 // unit is what must run as a whole: a program or a library, or the loose files in one directory of a package,

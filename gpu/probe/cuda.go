@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
-	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 // CUDA is one installed CUDA toolkit. A part that it lacks is empty.
@@ -105,7 +105,7 @@ func (s system) hostCompiler(prefix string, release gpu.Release) string {
 
 func (c CUDA) check() finding.List {
 	if c.Release.IsZero() {
-		return finding.List{finding.Warnf("unknown-toolkit-release", "the release of this CUDA toolkit cannot be read")}
+		return finding.List{finding.Warnf(finding.TagUnknownToolkitRelease, "the release of this CUDA toolkit cannot be read")}
 	}
 	findings := gpu.CheckRelease(gpu.CUDA, c.Release)
 	if c.NVCC == "" {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
-	"github.com/gpudeb/gpudeb/internal/finding"
 )
 
 // buildLanguage is how a build file marks its conditions.
@@ -136,7 +136,7 @@ func (c *checker) checkTargets(line buildLine) finding.List {
 				target = "sm_" + target
 			}
 			for _, problem := range gpu.CheckTarget(toolkit, release, target) {
-				if problem.Tag != "target-dropped" && (problem.Tag != "target-too-new" || optional) {
+				if problem.Tag != finding.TagTargetDropped && (problem.Tag != finding.TagTargetTooNew || optional) {
 					continue
 				}
 				if optional || line.conditional {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
-	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 )
 
@@ -30,7 +30,7 @@ func Goals(goals, targets []string) ([]gpu.Toolchain, finding.List, error) {
 		})
 		toolchain, problems := toolchain.Resolve()
 		for i, problem := range problems {
-			if problem.Tag == "unknown-toolkit-release" && problem.Severity == finding.Warning {
+			if problem.Tag == finding.TagUnknownToolkitRelease && problem.Severity == finding.Warning {
 				problems[i] = problem.Remedyf("only what earlier releases dropped is reported")
 			}
 		}

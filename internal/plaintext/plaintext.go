@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // BOM is the byte order mark that some editors put at the start of a UTF-8 file.

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/decompress"
-	"github.com/gpudeb/gpudeb/internal/finding"
 	"github.com/klauspost/readahead"
 )
 

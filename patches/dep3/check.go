@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 const (

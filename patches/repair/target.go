@@ -3,7 +3,7 @@ package repair
 import (
 	"slices"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // Options are what all mails of a thread share.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // maxExpansion bounds a line of a spec file once its macros are expanded.

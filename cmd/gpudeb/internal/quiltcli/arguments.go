@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
 )
@@ -110,7 +110,7 @@ func (c *call) openAt(needs access, find func(*call, string) (string, error)) (*
 func readInput(name string, r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, patches.MaxSize+1))
 	if len(data) > patches.MaxSize {
-		return nil, finding.Errorf("patch-too-large", "larger than the limit of %d MiB", patches.MaxSize>>20).At(name, 0)
+		return nil, finding.Errorf(finding.TagPatchTooLarge, "larger than the limit of %d MiB", patches.MaxSize>>20).At(name, 0)
 	}
 	return data, err
 }

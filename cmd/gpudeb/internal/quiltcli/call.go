@@ -14,7 +14,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
 )
@@ -163,7 +163,7 @@ func (c *call) release() error {
 
 func (c *call) tellNotes() {
 	for _, note := range c.stack.Notes() {
-		if expected := note.Tag == "patch-kept" || note.Tag == "edits-kept" && c.quietRescue; !expected || c.explains() {
+		if expected := note.Tag == finding.TagPatchKept || note.Tag == finding.TagEditsKept && c.quietRescue; !expected || c.explains() {
 			c.tell(note)
 		}
 	}

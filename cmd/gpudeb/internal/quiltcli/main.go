@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // Version is the release of quilt whose behaviour the commands have.
@@ -148,9 +148,9 @@ func (c *call) tell(f finding.Finding) {
 		fallthrough
 	case f.File != "":
 		c.warnf("%s\n", f.Error())
-	case f.Tag == "unrecorded-edits":
+	case f.Tag == finding.TagUnrecordedEdits:
 		c.warnf("%s\n%s\n", f.Message, f.Remedy)
-	case f.Remedy != "" && (c.explains() || f.Tag != "binary-file"):
+	case f.Remedy != "" && (c.explains() || f.Tag != finding.TagBinaryFile):
 		c.warnf("%s\n  %s\n", f.Message, f.Remedy)
 	default:
 		c.warnf("%s\n", f.Message)

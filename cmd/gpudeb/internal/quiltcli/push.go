@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
 )
@@ -173,7 +173,7 @@ func (p pusher) warnAbout(pushed *quilt.Pushed) {
 		return
 	}
 	for _, objection := range pushed.DpkgObjections() {
-		if !p.has("refresh") || objection.Tag == "dpkg-refuses-text" { // a refresh mends the others
+		if !p.has("refresh") || objection.Tag == finding.TagDpkgRefusesText { // a refresh mends the others
 			p.tell(objection)
 		}
 	}
@@ -191,7 +191,7 @@ func (p pusher) reportFailure(pushed *quilt.Pushed, forced bool) error {
 	}
 	p.explainFailure(pushed.Problems)
 	p.warnAbout(pushed)
-	if !forced && p.explains() && !p.hintAtLostState() && pushed.Problems[0].Tag == "hunk-failed" {
+	if !forced && p.explains() && !p.hintAtLostState() && pushed.Problems[0].Tag == finding.TagHunkFailed {
 		p.warnf("  to resolve by hand: %s push -f --merge\n", p.program)
 	}
 	return failed
@@ -200,7 +200,7 @@ func (p pusher) reportFailure(pushed *quilt.Pushed, forced bool) error {
 // explainFailure prints the problems, but for a script only those that GNU patch's words do not cover.
 func (c *call) explainFailure(problems finding.List) {
 	const shown = 10
-	covered := []string{"hunk-failed", "hunk-conflict", "file-missing", "file-exists", "file-differs", "file-type", "patch-already-applied"}
+	covered := []string{finding.TagHunkFailed, "hunk-conflict", "file-missing", "file-exists", "file-differs", "file-type", "patch-already-applied"}
 	for i, problem := range problems {
 		if i == shown && c.explains() {
 			c.warnf("and %d more\n", len(problems)-shown)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"os/exec"
 
-	"github.com/gpudeb/gpudeb/internal/finding"
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 var patchOption = Option{Short: "P", Value: "PATCH", Help: "act on this patch, and not the top one"}

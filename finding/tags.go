@@ -1,0 +1,18 @@
+package finding
+
+// The tags that steer gpudeb's own code. A tag that is only shown is written where its finding is made.
+const (
+	TagBinaryChangeMissing   = "binary-change-missing"
+	TagBinaryFile            = "binary-file"
+	TagDpkgRefusesText       = "dpkg-refuses-text"
+	TagEditsKept             = "edits-kept"
+	TagHunkFailed            = "hunk-failed"
+	TagPatchEndsMidLine      = "patch-ends-mid-line"
+	TagPatchKept             = "patch-kept"
+	TagPatchTooLarge         = "patch-too-large"
+	TagTargetDropped         = "target-dropped"
+	TagTargetTooNew          = "target-too-new"
+	TagUnknownToolkitRelease = "unknown-toolkit-release"
+	TagUnrecordedEdits       = "unrecorded-edits"
+	TagUnusedPatch           = "unused-patch"
+)

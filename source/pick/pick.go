@@ -1,0 +1,220 @@
+// Package pick adds upstream's changes to the end of a Debian package's series, pushes them, and records them in the changelog.
+package pick
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gpudeb/gpudeb/control/changelog"
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/patches/dep3"
+	"github.com/gpudeb/gpudeb/patches/repair"
+	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source/ingest"
+	"github.com/gpudeb/gpudeb/source/rebase"
+)
+
+const changelogFile = "debian/changelog"
+
+// Options adjusts a pick. The zero value is usable.
+type Options struct {
+	// Name replaces the name that a single patch would get.
+	Name string
+	// Strip is patch's -p. If it is nil, the level that fits the tree is taken.
+	Strip *int
+	// Exclude leaves out the files that match these patterns, or lie in directories that do.
+	Exclude []string
+	// AsIs turns the repair of damage off.
+	AsIs bool
+	// Force takes a change that the tree seems to have already, unless that is proven.
+	Force bool
+	// KeepConflicts pushes the last change with conflict markers, to be resolved and refreshed.
+	KeepConflicts bool
+	NoChangelog   bool
+	DryRun        bool
+	// Maintainer signs a new changelog entry; by default it is the last entry's.
+	Maintainer string
+	// Now dates that entry; by default it is the present.
+	Now time.Time
+}
+
+// Picked is one new patch.
+type Picked struct {
+	Name    string `json:"name"`
+	File    string `json:"file"`
+	Summary string `json:"summary"`
+	Origin  string `json:"origin"`
+	// Adapted says how the change differs from upstream's, if it does. It is then marked as a backport.
+	Adapted string           `json:"adapted"`
+	Repair  repair.Certainty `json:"repair"`
+	Damage  []repair.Damage  `json:"damage"`
+	// Conflicts counts the markers that KeepConflicts has left.
+	Conflicts int `json:"conflicts"`
+}
+
+// Report is what a pick has done.
+type Report struct {
+	// Pushed names the patches of the series that had to be applied first.
+	Pushed   []string     `json:"pushed"`
+	Patches  []Picked     `json:"patches"`
+	Findings finding.List `json:"findings"`
+}
+
+// Add picks the changes into the source tree at root: all of them or, with an error, none.
+// Of several changes, those that the tree has already are passed over.
+func Add(ctx context.Context, root string, changes []*ingest.Change, o Options) (*Report, error) {
+	if o.Name != "" && len(changes) > 1 {
+		return nil, fmt.Errorf("one name cannot serve %d patches", len(changes))
+	}
+	if o.Now.IsZero() {
+		o.Now = time.Now()
+	}
+	s, err := quilt.OpenDebian(ctx, root, o.DryRun)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	p := &picker{Options: o, stack: s, report: Report{Pushed: []string{}}}
+	if err := p.prepare(); err != nil {
+		return nil, err
+	}
+	var present finding.List
+	for i, change := range changes {
+		p.KeepConflicts = o.KeepConflicts && i == len(changes)-1
+		err := p.add(change)
+		if found := finding.From(err); len(found) == 1 && found[0].Tag == repair.TagPresent {
+			present, err = append(present, found...), nil
+		}
+		if err != nil || ctx.Err() != nil {
+			return nil, cmp.Or(ctx.Err(), err)
+		}
+	}
+	if len(p.report.Patches) == 0 {
+		return nil, present
+	}
+	for _, f := range present {
+		p.report.Findings = append(p.report.Findings, finding.Warnf(f.Tag, "passed over: %s", f.Message).At(f.File, 0))
+	}
+	if err := p.record(); err != nil {
+		return nil, err
+	}
+	if !o.DryRun {
+		err = s.Commit()
+	}
+	p.report.Findings = append(p.report.Findings, s.Notes()...)
+	return &p.report, err
+}
+
+type picker struct {
+	Options
+	stack  *quilt.Stack
+	report Report
+}
+
+// prepare applies the whole series, since that is what a new patch at its end must fit.
+func (p *picker) prepare() error {
+	s := p.stack
+	if err := cmp.Or(s.RequireQuiltFormat("pick"), s.CheckSeries()); err != nil {
+		return err
+	}
+	if waiting, _ := s.Tree().Stat(rebase.StateDir); waiting != nil {
+		return finding.Errorf("rebase-unfinished", "a rebase is under way").Remedyf("finish it with gpudeb rebase --continue, or --abort")
+	}
+	if !s.HasUpstream() {
+		return finding.Errorf("no-upstream-files", "this tree holds only debian/, so there is nothing to patch").
+			Remedyf("to unpack upstream's files here: origtargz --unpack")
+	}
+	if _, err := s.Adopt(); err != nil {
+		return err
+	}
+	s.ReadAheadToPush(len(s.Unapplied()))
+	for s.Next() != "" {
+		p.report.Pushed = append(p.report.Pushed, s.Next())
+		if _, err := s.Push(quilt.PushOptions{Fuzz: quilt.DefaultFuzz}); finding.From(err) != nil {
+			return append(finding.From(err), finding.Errorf("series-broken", "the series must apply before a patch can be added to its end"))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *picker) add(change *ingest.Change) error {
+	f, err := p.fit(change)
+	if err != nil {
+		return err
+	}
+	header := change.Header(f.adapted != "", p.Now)
+	summary, _ := header.Description()
+	name, err := p.chooseName(change, summary)
+	if err != nil {
+		return err
+	}
+	text, err := p.write(header, f)
+	if err != nil {
+		return err
+	}
+	s := p.stack
+	if err := cmp.Or(s.Insert(name, nil, ""), s.WritePatch(name, text)); err != nil {
+		return err
+	}
+	if f.conflicts > 0 {
+		err = s.PushChanges(f.changes, true)
+	} else {
+		err = p.pushChecked(name, f)
+	}
+	p.report.Findings = append(p.report.Findings, f.Warnings...)
+	p.report.Patches = append(p.report.Patches, Picked{Name: name, File: s.PatchFile(name), Summary: summary, Origin: header.Get(dep3.Origin),
+		Adapted: f.adapted, Repair: f.Certainty, Damage: append([]repair.Damage{}, f.Damage...), Conflicts: f.conflicts})
+	return err
+}
+
+// pushChecked pushes the patch from its file, as dpkg-source will read it, and makes sure that this gives what was worked out.
+func (p *picker) pushChecked(name string, f *fit) error {
+	pushed, err := p.stack.Push(quilt.PushOptions{})
+	if err != nil {
+		return err
+	}
+	if objections := quilt.DpkgObjections(pushed.Patch); objections != nil {
+		return objections
+	}
+	for _, c := range f.changes {
+		if now, err := p.stack.Read(c.Name); err != nil || string(now.Content()) != string(c.New.Content()) {
+			return cmp.Or[error](err, finding.Errorf("patch-unwritable", "no patch can make this change to %s", c.Name).At(name, 0))
+		}
+	}
+	return nil
+}
+
+func (p *picker) record() error {
+	if p.NoChangelog {
+		return nil
+	}
+	file, err := p.stack.Tree().ReadThrough(changelogFile)
+	if err != nil {
+		return err
+	} else if file == nil {
+		return finding.Errorf("no-changelog", "the file is missing").At(changelogFile, 0).Remedyf("to pick without it, add --no-changelog")
+	}
+	log, err := changelog.Parse(changelogFile, file.Data)
+	for i := 0; i < len(p.report.Patches) && err == nil; i++ {
+		log, err = log.Record(changeLine(p.report.Patches[i]), p.Maintainer, p.Now)
+	}
+	if err != nil {
+		return err
+	}
+	return p.stack.Tree().Save(changelogFile, log.Bytes())
+}
+
+func changeLine(p Picked) string {
+	category, _ := dep3.SplitOrigin(p.Origin)
+	from := map[string]string{"upstream": " from upstream", "backport": ", a backport"}[category]
+	line := "Add " + p.Name + from
+	if !strings.Contains(p.Name, p.Summary) {
+		line += ": " + strings.TrimRight(p.Summary, ".")
+	}
+	return strings.ToValidUTF8(line+".", "?")
+}

@@ -1,0 +1,114 @@
+package pick
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/patches/dep3"
+	"github.com/gpudeb/gpudeb/patches/repair"
+	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source/ingest"
+)
+
+// write returns the patch's file. It keeps the diff as upstream wrote it if dpkg-source takes that.
+func (p *picker) write(header *dep3.Header, f *fit) ([]byte, error) {
+	patch := *f.Patch
+	patch.Header = append([]byte(endHeader(header)), patch.Header...)
+	if slices.Contains(f.Damage, repair.HTML) || bytes.HasPrefix(patch.Trailer, []byte("--")) && bytes.Count(bytes.TrimSpace(patch.Trailer), []byte("\n")) <= 1 {
+		patch.Trailer = nil // a page's footer, or git's signature
+	}
+	if f.conflicts > 0 || !f.merged && f.Strip == 1 && quilt.DpkgObjections(f.Patch) == nil && !repeatsFile(f.Patch) {
+		return patch.Bytes(), nil
+	}
+	rendered, err := quilt.Render(&patch, f.changes, quilt.DebianFormat())
+	if err != nil {
+		return nil, err
+	}
+	f.Warnings = append(f.Warnings, rendered.Warnings...)
+	return rendered.Text, nil
+}
+
+// endHeader closes a header with DEP-3's "---", unless it has that or ends in a blank line.
+func endHeader(header *dep3.Header) string {
+	text := plaintext.Terminated(string(header.Bytes()), "\n")
+	if clean := plaintext.Clean(text); strings.Contains(clean, "\n---\n") || strings.HasSuffix(clean, "\n\n") {
+		return text
+	}
+	return text + "---" + plaintext.Newline(text)
+}
+
+func repeatsFile(p *patches.Patch) bool {
+	seen := map[string]bool{}
+	for _, f := range p.Files {
+		seen[f.Target(1)] = true
+	}
+	return len(seen) < len(p.Files)
+}
+
+// chooseName takes the name of a patch's own file, or else its summary, and numbers it if the series is numbered.
+func (p *picker) chooseName(change *ingest.Change, summary string) (string, error) {
+	s := p.stack
+	taken := func(name string) bool { return s.Series().Index(name) >= 0 || s.HasPatch(name) }
+	if p.Name != "" {
+		name := strings.TrimPrefix(p.Name, s.PatchesDir()+"/")
+		if taken(name) {
+			return "", finding.Errorf("patch-exists", "the patch exists already").At(s.PatchFile(name), 0).Remedyf("give another --name")
+		}
+		return name, s.CheckName(name)
+	}
+	if ending := path.Ext(change.FileName); change.Subject == "" && (ending == ".patch" || ending == ".diff") {
+		_, summary = cutNumber(strings.TrimSuffix(change.FileName, ending))
+	}
+	name := nextNumber(s.Series().Names()) + slug(summary) + ".patch"
+	for taken(name) {
+		name = quilt.ForkName(name)
+	}
+	return name, nil
+}
+
+// slug keeps the first words of a summary, in the characters that are safe in any file name.
+func slug(summary string) string {
+	const longest = 72
+	words := strings.FieldsFunc(strings.ReplaceAll(summary, "'", ""), func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '.' && r != '+'
+	})
+	name := ""
+	for _, word := range words {
+		if word = strings.Trim(word, "."); name != "" && len(name)+len(word) >= longest {
+			break
+		}
+		name = strings.Trim(name+"-"+strings.ReplaceAll(word, "..", "_"), "-")
+	}
+	if name == "" {
+		return "fix"
+	}
+	return name[:min(len(name), longest)]
+}
+
+// nextNumber continues a series whose last patch is named like "0007-fix.patch".
+func nextNumber(series []string) string {
+	if len(series) == 0 {
+		return ""
+	}
+	digits, _ := cutNumber(series[len(series)-1])
+	number, err := strconv.Atoi(digits)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%0*d-", len(digits), number+1)
+}
+
+func cutNumber(name string) (digits, rest string) {
+	rest = strings.TrimLeft(name, "0123456789")
+	if digits = name[:len(name)-len(rest)]; len(digits) < 2 || len(digits) > 4 || !strings.HasPrefix(rest, "-") {
+		return "", name
+	}
+	return digits, rest[1:]
+}

@@ -1,0 +1,94 @@
+package rebase
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpudeb/gpudeb/control/changelog"
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/quilt"
+)
+
+const changelogFile = "debian/changelog"
+
+func readChangelog(s *quilt.Stack) (*changelog.File, error) {
+	file, err := s.Tree().ReadThrough(changelogFile)
+	if err != nil {
+		return nil, err
+	}
+	if file == nil {
+		return nil, finding.Errorf("not-a-source-tree", "there is no %s", changelogFile).Remedyf("run this in the source tree of the old release")
+	}
+	return changelog.Parse(changelogFile, file.Data)
+}
+
+// writeChangelog records the rebase, in the newest entry if that is not yet released, and returns the version.
+func (n *session) writeChangelog() (string, error) {
+	log, err := readChangelog(n.stack)
+	if err != nil {
+		return "", err
+	}
+	top, lines := log.Top(), n.changelogLines()
+	if upstreamPart(top.Version) != n.state.NewRelease {
+		number := n.state.NewRelease + "-1"
+		if epoch, _, hasEpoch := strings.Cut(top.Version, ":"); hasEpoch {
+			number = epoch + ":" + number
+		}
+		if top.Distribution == changelog.Unreleased {
+			log, err = log.SetVersion(number)
+		} else {
+			log, err = log.AddEntry(changelog.Entry{
+				Version: number, Distribution: changelog.Unreleased, Changes: changelog.Bullet(lines[0]),
+				Maintainer: n.Author, Date: cmp.Or(n.Now, time.Now()),
+			})
+		}
+	}
+	for _, line := range lines {
+		if err == nil && !slices.Contains(log.Top().Changes, "  * "+line) {
+			log, err = log.Record(line, n.Author, cmp.Or(n.Now, time.Now()))
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	n.noteMissingOrig(top.Source)
+	return log.Top().Version, n.stack.Tree().Save(changelogFile, log.Bytes())
+}
+
+func (n *session) changelogLines() []string {
+	lines := []string{"New upstream release."}
+	refreshed := false
+	for _, p := range n.state.Patches {
+		switch {
+		case !p.dropped():
+			refreshed = refreshed || p.Verdict != Unchanged
+		case p.Verdict == Conflict:
+			lines = append(lines, "Remove "+p.Name+".")
+		default:
+			lines = append(lines, "Remove "+p.Name+", applied upstream.")
+		}
+	}
+	if refreshed {
+		lines = append(lines, "Refresh patches.")
+	}
+	return lines
+}
+
+// noteMissingOrig says so if a source package cannot yet be made from the tree.
+func (n *session) noteMissingOrig(source string) {
+	orig := source + "_" + n.state.NewRelease + ".orig.tar"
+	beside, _ := os.ReadDir(n.stack.Tree().Dir() + "/..")
+	if slices.ContainsFunc(beside, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), orig) }) {
+		return
+	}
+	note := finding.Infof("orig-missing", "a build will need ../%s.*", orig)
+	if !files.IsDir(n.state.Upstream) {
+		note = note.Remedyf("mk-origtargz makes it from %s", filepath.Base(n.state.Upstream))
+	}
+	n.notes = append(n.notes, note)
+}

@@ -1,0 +1,178 @@
+package rebase
+
+import (
+	"bytes"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/patches/carry"
+	"github.com/gpudeb/gpudeb/patches/dep3"
+)
+
+// history is the commits that led to the new release. A nil history has none.
+type history struct {
+	ctx     context.Context // for git
+	dir     string
+	commits []*commit // the newest first
+	tagged  bool      // they lead to the release's tag, and not merely to HEAD
+	release patches.Tree
+
+	bySubject map[string][]*commit
+	byID      map[string][]*commit // by the start of their own id, and of any that they were cherry-picked from
+	reverts   []*commit
+	ids       *regexp.Regexp
+}
+
+// shortID is the length of the shortest commit id that is believed.
+const shortID = 7
+
+func readHistory(ctx context.Context, st *state, release patches.Tree) (*history, finding.List, error) {
+	list, err := git(ctx, st.History, "tag", "--list", "--no-column")
+	if err != nil {
+		return nil, nil, err
+	}
+	h := &history{
+		ctx: ctx, dir: st.History, release: release, bySubject: map[string][]*commit{}, byID: map[string][]*commit{},
+		ids: regexp.MustCompile(`\b[0-9a-f]{7,64}\b`),
+	}
+	var notes finding.List
+	revision, base := "HEAD", ""
+	if tag := findTag(strings.Fields(list), st.NewRelease); tag != "" {
+		revision, h.tagged = "refs/tags/"+tag, true
+	} else {
+		notes = append(notes, finding.Warnf("release-not-tagged", "%s has no tag for the new release, so its HEAD is used", st.History).
+			Remedyf("a commit then proves a patch only if HEAD and the release agree on the patch's files"))
+	}
+	if tag := findTag(strings.Fields(list), st.OldRelease); tag != "" {
+		base = "refs/tags/" + tag
+	}
+	if h.commits, err = readLog(ctx, st.History, revision, base); err != nil {
+		return nil, nil, err
+	}
+	for _, c := range h.commits {
+		key := subjectKey(c.subject)
+		h.bySubject[key] = append(h.bySubject[key], c)
+		for _, id := range append(h.pickedFrom(c.body), c.id) {
+			h.byID[id[:shortID]] = append(h.byID[id[:shortID]], c)
+		}
+		if strings.Contains(key, "revert") || strings.Contains(c.body, "This reverts") {
+			h.reverts = append(h.reverts, c)
+		}
+	}
+	return h, notes, nil
+}
+
+func subjectKey(subject string) string {
+	return strings.TrimSuffix(strings.ToLower(strings.Join(strings.Fields(dep3.CleanSubject(subject)), " ")), ".")
+}
+
+// pickedFrom returns the ids that a commit message names as its own original.
+func (h *history) pickedFrom(message string) (ids []string) {
+	if !strings.Contains(message, "picked from") && !strings.Contains(message, " upstream") {
+		return nil
+	}
+	for line := range strings.Lines(message) {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "(cherry picked from commit ") || strings.HasPrefix(line, "commit ") && strings.HasSuffix(line, " upstream.") {
+			ids = append(ids, h.ids.FindAllString(line, 1)...)
+		}
+	}
+	return ids
+}
+
+// candidates returns the commits that a patch's header says that it is, by id and then by subject.
+func (h *history) candidates(header []byte) (byID, bySubject []*commit) {
+	fields := dep3.Parse(header)
+	claims := slices.Concat(fields.All(dep3.Origin), fields.All(dep3.AppliedUpstream))
+	if first, _, _ := bytes.Cut(header, []byte("\n")); bytes.HasPrefix(first, []byte("From ")) || bytes.HasPrefix(first, []byte("commit ")) {
+		claims = append(claims, string(first))
+	}
+	for _, id := range append(h.ids.FindAllString(strings.Join(claims, " "), -1), h.pickedFrom(string(header))...) {
+		for _, c := range h.byID[id[:shortID]] {
+			if strings.HasPrefix(c.id, id) || strings.Contains(c.body, id) {
+				byID = append(byID, c)
+			}
+		}
+	}
+	if summary, _ := fields.Description(); summary != "" {
+		bySubject = h.bySubject[subjectKey(summary)]
+	}
+	return byID, bySubject
+}
+
+// sighting is a commit that a patch is, or was made from.
+type sighting struct {
+	*commit
+	inRelease  bool
+	proven     bool     // it is in the release, and its files have all that the patch changes
+	missing    []string // the changes that its files lack
+	revertedBy *commit
+}
+
+// find returns the best sighting of a patch, or nil. A header only says where to look: the commit's files decide.
+func (h *history) find(p oldPatch) (best *sighting, err error) {
+	const mostTried, leastShare = 8, 0.5
+	if h == nil {
+		return nil, nil
+	}
+	byID, bySubject := h.candidates(p.patch.Header)
+	all := slices.Concat(byID, bySubject)
+	for i, c := range all[:min(mostTried, len(all))] {
+		files, err := filesAt(h.ctx, h.dir, c.id, p.changes)
+		if err != nil {
+			return nil, err
+		}
+		there, err := carry.Onto(p.changes, files, carry.Options{})
+		if err != nil {
+			return nil, err
+		}
+		if i >= len(byID) && there.Share < leastShare {
+			continue // another commit of that name
+		}
+		s := &sighting{commit: c, missing: there.Missing, revertedBy: h.revertOf(c)}
+		if s.inRelease, err = h.isRelease(p); err != nil {
+			return nil, err
+		}
+		s.proven = s.inRelease && (there.State == carry.Present || there.State == carry.Likely && len(there.Missing) == 0)
+		if s.proven && s.revertedBy == nil {
+			return s, nil
+		}
+		if best == nil || s.revertedBy != nil {
+			best = s
+		}
+	}
+	return best, nil
+}
+
+// isRelease reports whether the history ends at the release, as far as a patch's files go.
+func (h *history) isRelease(p oldPatch) (bool, error) {
+	if h.tagged {
+		return true, nil
+	}
+	head, err := filesAt(h.ctx, h.dir, "HEAD", p.changes)
+	if err != nil {
+		return false, err
+	}
+	for _, c := range p.changes {
+		released, err := h.release.Read(c.Name)
+		if err != nil || !bytes.Equal(released.Content(), head[c.Name].Content()) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// revertOf returns a later commit that reverts c and has not been reverted itself, or nil.
+func (h *history) revertOf(c *commit) *commit {
+	for _, r := range h.reverts {
+		names := strings.Contains(r.subject+r.body, c.id[:shortID]) || subjectKey(r.subject) == subjectKey(`Revert "`+c.subject+`"`)
+		if names && slices.Index(h.commits, r) < slices.Index(h.commits, c) && h.revertOf(r) == nil {
+			return r
+		}
+	}
+	return nil
+}

@@ -1,0 +1,203 @@
+package rebase
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/patches/carry"
+	"github.com/gpudeb/gpudeb/quilt"
+)
+
+// judge gives the patches of a series their verdicts, in order.
+type judge struct {
+	from, to *release
+	survey   *carry.Survey
+	history  *history          // nil without one
+	leftOut  map[string]string // a line, to the patch that adds it but is in conflict and not carried
+	notes    finding.List
+}
+
+// decision is a verdict, with what it takes to act on it.
+type decision struct {
+	Outcome
+	changes []patches.Change
+	text    []byte // the patch's new text, if that needs no refresh
+}
+
+func newJudge(ctx context.Context, st *state, old *oldSeries, oldTree, newTree string) (j *judge, err error) {
+	j = &judge{leftOut: map[string]string{}}
+	if j.from, err = openRelease(oldTree, old.pristine); err == nil {
+		j.to, err = openRelease(newTree, nil)
+	}
+	if err == nil && st.History != "" {
+		j.history, j.notes, err = readHistory(ctx, st, j.to)
+	}
+	if err != nil {
+		j.close()
+		return nil, err
+	}
+	var series [][]patches.Change
+	for _, p := range old.patches {
+		series = append(series, p.changes)
+	}
+	j.survey = carry.NewSurvey(j.from, j.to, series)
+	return j, nil
+}
+
+func (j *judge) close() {
+	for _, r := range []*release{j.from, j.to} {
+		if r != nil {
+			_ = r.root.Close()
+		}
+	}
+}
+
+// passed records what became of a patch, for those after it.
+func (j *judge) passed(p oldPatch, o Outcome, made []patches.Change) {
+	j.survey.Passed(p.changes, made)
+	if o.Verdict == Conflict && o.Choice != Kept {
+		for mark, line := range p.lines() {
+			if mark == '+' {
+				j.leftOut[line] = p.Name
+			}
+		}
+	}
+}
+
+// needs returns a patch that was left out although p expects a line of it, or "".
+func (j *judge) needs(p oldPatch) string {
+	for mark, line := range p.lines() {
+		if other := j.leftOut[line]; other != "" && mark != '+' {
+			return other
+		}
+	}
+	return ""
+}
+
+// decide judges a patch against tree, the new release with the patches before it.
+func (j *judge) decide(p oldPatch, tree patches.Tree) (decision, error) {
+	r, err := carry.Onto(p.changes, tree, carry.Options{Theirs: p.Name, Survey: j.survey})
+	if err != nil {
+		return decision{}, err
+	}
+	d := decision{Outcome: Outcome{Name: p.Name, Reason: r.Reason}, changes: r.Changes}
+	if r.State == carry.Present {
+		d.Verdict = Upstream
+		return d, nil
+	}
+	if d.Verdict, err = j.consultHistory(p, r, &d); d.Verdict != "" || err != nil {
+		return d, err
+	}
+	switch r.State {
+	case carry.Likely:
+		d.Verdict, d.Missing = LikelyUpstream, r.Missing
+	case carry.Conflict:
+		d.Verdict = Conflict
+		if other := j.needs(p); other != "" {
+			d.Reason += "; it may need " + other + ", which was left out"
+		}
+	default:
+		err = d.grade(p, tree)
+	}
+	return d, err
+}
+
+// consultHistory returns a verdict, and completes d, if the release's history has the patch.
+func (j *judge) consultHistory(p oldPatch, r *carry.Result, d *decision) (Verdict, error) {
+	found, err := j.history.find(p)
+	switch {
+	case found == nil || err != nil:
+		return "", err
+	case found.revertedBy != nil:
+		// Upstream is known to lack the patch on purpose, whatever traces of it remain.
+		d.Reason = fmt.Sprintf("upstream reverted it in commit %.12s", found.revertedBy.id)
+		if r.State != carry.Clean {
+			return Conflict, nil
+		}
+		return "", nil
+	case found.proven && r.State != carry.Clean:
+		d.Reason, d.changes = fmt.Sprintf("the release has it as commit %.12s", found.id), nil
+		return Upstream, nil
+	case found.proven:
+		d.Reason = fmt.Sprintf("the release has commit %.12s, yet the patch still applies", found.id)
+	case found.inRelease:
+		d.Reason = fmt.Sprintf("the release has commit %.12s, which differs from the patch", found.id)
+		d.Missing = found.missing
+		return LikelyUpstream, nil
+	case r.State == carry.Clean:
+		return "", nil
+	default:
+		d.Reason = fmt.Sprintf("upstream has commit %.12s, though perhaps not in this release", found.id)
+	}
+	d.Missing = r.Missing
+	return LikelyUpstream, nil
+}
+
+// grade tells how much of a patch that merges cleanly must be written anew.
+func (d *decision) grade(p oldPatch, tree patches.Tree) error {
+	plain, err := patches.Apply(p.patch, tree, patches.Options{Strip: p.Strip, Reverse: p.Reverse})
+	switch {
+	case err != nil && finding.From(err) == nil:
+		return err
+	case err != nil || !plain.OK() || !sameResult(plain.Changes, d.changes):
+		d.Verdict, d.Reason = Merged, cmp.Or(d.Reason, "upstream changed the lines around it")
+	case p.Strip != 1 || p.Reverse || slices.ContainsFunc(p.patch.Files, func(f *patches.File) bool { return f.Context }):
+		d.Verdict, d.Reason = Refreshed, "rewritten in the form that dpkg-source needs"
+	case plain.Exact():
+		d.Verdict, d.Reason, d.text = Unchanged, cmp.Or(d.Reason, "it applies as it is"), p.patch.Bytes()
+	default:
+		d.Verdict, d.Reason, d.text = Refreshed, cmp.Or(d.Reason, "its lines have moved"), plain.Renumbered()
+	}
+	return nil
+}
+
+func sameResult(a, b []patches.Change) bool {
+	made := map[string][]byte{}
+	for _, c := range a {
+		if !bytes.Equal(c.Old.Content(), c.New.Content()) {
+			made[c.Name] = c.New.Content()
+		}
+	}
+	for _, c := range b {
+		if bytes.Equal(c.Old.Content(), c.New.Content()) {
+			continue
+		}
+		if data, ok := made[c.Name]; !ok || !bytes.Equal(data, c.New.Content()) {
+			return false
+		}
+		delete(made, c.Name)
+	}
+	return len(made) == 0
+}
+
+// record acts on a decision about the stack's next patch.
+func (d *decision) record(s *quilt.Stack, p oldPatch) error {
+	if d.dropped() {
+		return remove(s, p.Name)
+	}
+	if err := s.PushChanges(d.changes, d.Verdict.NeedsPerson()); err != nil {
+		return err
+	}
+	switch {
+	case d.Verdict.NeedsPerson() || d.Verdict == Unchanged:
+		return nil
+	case d.text != nil:
+		return s.WritePatch(p.Name, d.text)
+	}
+	_, err := s.Refresh(p.Name, quilt.RefreshOptions{Format: p.format()})
+	return err
+}
+
+// remove takes an unapplied patch out of the series, with its file and any directory that it was alone in.
+func remove(s *quilt.Stack, name string) error {
+	if err := s.Delete(name, true); err != nil {
+		return err
+	}
+	return s.Tree().Prune(path.Dir(s.PatchFile(name)))
+}

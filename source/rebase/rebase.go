@@ -1,0 +1,187 @@
+// Package rebase moves a Debian source tree to a new upstream release, and carries its series along.
+//
+// A rebase goes in steps, each of which is one all-or-nothing commit, so that one that is killed can be
+// continued or aborted:
+//
+//  1. Record what is to be done in [StateDir], and unpack the new release there.
+//  2. Move the old tree into StateDir, with a copy of debian/, and the new release into its place.
+//  3. Carry patches until one needs a person, or all are done. The old tree supplies what each patch did.
+//  4. With the last patch, write the changelog and move the old tree into .pc, for nothing tells a file
+//     that the user added or edited from one of upstream's.
+package rebase
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/progress"
+	"github.com/gpudeb/gpudeb/quilt"
+)
+
+// Verdict is what the new release means for a patch.
+type Verdict string
+
+// LikelyUpstream and Conflict wait for a person.
+const (
+	Unchanged      Verdict = "unchanged"       // it applies as it is
+	Refreshed      Verdict = "refreshed"       // only its line numbers or its form change
+	Merged         Verdict = "merged"          // its changes are the same, in code that is not
+	Upstream       Verdict = "upstream"        // the release is proven to have it, so it is dropped
+	LikelyUpstream Verdict = "likely-upstream" // the release seems to have it
+	Conflict       Verdict = "conflict"
+)
+
+// NeedsPerson reports whether a rebase stops at this verdict.
+func (v Verdict) NeedsPerson() bool { return v == LikelyUpstream || v == Conflict }
+
+// Choice is what a person did with a patch that needed one.
+type Choice string
+
+// A patch that is left with no changes counts as Dropped.
+const (
+	Kept    Choice = "kept"
+	Dropped Choice = "dropped"
+)
+
+// Outcome is the verdict on one patch.
+type Outcome struct {
+	Name    string   `json:"name"`
+	Verdict Verdict  `json:"verdict"`
+	Reason  string   `json:"reason"`
+	Missing []string `json:"missing,omitempty"` // for LikelyUpstream: its lines that the release lacks
+	Choice  Choice   `json:"choice,omitempty"`
+}
+
+func (o Outcome) dropped() bool { return o.Verdict == Upstream || o.Choice == Dropped }
+
+// Report says how far a rebase has come.
+type Report struct {
+	Patches []Outcome `json:"patches"` // all that have a verdict, in the order of the series
+	// Waiting names the patch at which the rebase has stopped, and Marked its files with conflict markers.
+	Waiting string   `json:"waiting,omitempty"`
+	Marked  []string `json:"marked,omitempty"`
+	// Version is that of the new changelog entry, and OldTree where the old tree is kept, once all is done.
+	Version  string       `json:"version,omitempty"`
+	OldTree  string       `json:"old_tree,omitempty"`
+	Findings finding.List `json:"findings"`
+	// Earlier counts the Patches that were settled before this call.
+	Earlier int `json:"-"`
+}
+
+// Options configure a rebase. Only [Start] and [DryRun] use the first three.
+type Options struct {
+	Upstream string // a tarball or a directory
+	Version  string // upstream's version; the default comes from the name of Upstream
+	History  string // a git repository of upstream's, or ""
+
+	// DropLikely drops each LikelyUpstream patch from now on, instead of stopping at it.
+	DropLikely bool
+	Author     string    // of the changelog entry; the default is that of the newest one
+	Now        time.Time // of the changelog entry; the default is the present
+	RescueDir  string    // where Abort keeps what a person did during the rebase; the default is for temporary files
+	Progress   progress.Sink
+	Fault      func() error // as in quilt.Options
+}
+
+func open(ctx context.Context, root string, readOnly bool, o Options) (*quilt.Stack, error) {
+	s, err := quilt.Open(ctx, root, quilt.Options{Debian: true, ReadOnly: readOnly, Fault: o.Fault})
+	if err == nil {
+		s.Prefix = s.PatchesDir() + "/"
+	}
+	return s, err
+}
+
+// LeaveStateDir returns dir, which is absolute, or the root of the tree if dir is in its StateDir.
+// A shell that was in one of the old tree's directories has moved there with it.
+func LeaveStateDir(dir string) string {
+	root, _, _ := strings.Cut(dir, "/"+StateDir+"/")
+	return root
+}
+
+// Start begins to rebase the tree at root, and goes on until it is done or a patch needs a person.
+func Start(ctx context.Context, root string, o Options) (*Report, error) {
+	notes, err := begin(ctx, root, o)
+	if err != nil {
+		return nil, err
+	}
+	report, err := Continue(ctx, root, o)
+	if report != nil {
+		report.Findings = slices.Concat(notes, report.Findings)
+	}
+	return report, err
+}
+
+// Continue keeps the waiting patch as the tree now has it, and goes on. It also resumes a rebase that was killed.
+func Continue(ctx context.Context, root string, o Options) (*Report, error) {
+	return resume(ctx, root, o, Kept)
+}
+
+// Skip drops the waiting patch from the series, and goes on.
+func Skip(ctx context.Context, root string, o Options) (*Report, error) {
+	return resume(ctx, root, o, Dropped)
+}
+
+// DryRun gives every patch its verdict, as if each that needs a person were skipped. It changes nothing.
+func DryRun(ctx context.Context, root string, o Options) (*Report, error) {
+	s, err := open(ctx, root, true, o)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	st, err := newState(s, o)
+	if err != nil {
+		return nil, err
+	}
+	old, err := replay(s)
+	if err != nil {
+		return nil, err
+	}
+	dir := o.Upstream
+	if !files.IsDir(dir) {
+		scratch, err := os.MkdirTemp("", "gpudeb-rebase-")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(scratch)
+		dir = filepath.Join(scratch, "new")
+		if err := unpack(ctx, o.Upstream, dir, o.Progress); err != nil {
+			return nil, err
+		}
+	}
+	j, err := newJudge(ctx, st, old, root, dir)
+	if err != nil {
+		return nil, err
+	}
+	defer j.close()
+	tree := &patches.Overlay{Base: patches.TreeFunc(func(name string) (*patches.Blob, error) {
+		if inDebian(name) {
+			return j.from.Read(name)
+		}
+		return j.to.Read(name)
+	})}
+	report := &Report{Patches: []Outcome{}, Findings: j.notes}
+	for _, p := range old.patches {
+		d, err := j.decide(p, tree)
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		if d.Verdict.NeedsPerson() {
+			d.changes = nil
+		}
+		if st.DropLikely && d.Verdict == LikelyUpstream {
+			d.Choice = Dropped
+		}
+		tree.Write(d.changes...)
+		j.passed(p, d.Outcome, d.changes)
+		report.Patches = append(report.Patches, d.Outcome)
+	}
+	return report, nil
+}

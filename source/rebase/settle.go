@@ -1,0 +1,170 @@
+package rebase
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/quilt"
+)
+
+// stop leaves the top patch to a person.
+func (n *session) stop(report *Report) (err error) {
+	report.Waiting = n.state.waiting().Name
+	markers, err := n.markers(report.Waiting)
+	if err != nil {
+		return err
+	}
+	for _, marker := range markers {
+		report.Marked = append(report.Marked, marker.File)
+	}
+	if n.state.Offered, err = n.digest(report.Waiting); err != nil {
+		return err
+	}
+	return n.state.write(n.stack.Tree())
+}
+
+// markers finds the first conflict marker in each of an applied patch's files that had none before.
+func (n *session) markers(patch string) (found finding.List, err error) {
+	files, err := n.stack.Files(patch)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		before, beforeErr := n.stack.Before(patch, file)
+		after, afterErr := n.stack.After(patch, file)
+		if err := errors.Join(beforeErr, afterErr); err != nil {
+			return nil, err
+		}
+		number := 0
+		for line := range bytes.Lines(after.Content()) {
+			number++
+			start := string(line[:min(len(line), len("<<<<<<< "))])
+			if slices.Contains([]string{"<<<<<<< ", "||||||| ", ">>>>>>> "}, start) && !bytes.Contains(before.Content(), line) {
+				found = append(found, finding.Errorf("conflict-markers", "a conflict marker is still there").At(file, number).
+					Remedyf("keep the lines that you want, remove the markers, and run: gpudeb rebase --continue"))
+				break
+			}
+		}
+	}
+	return found, nil
+}
+
+// digest sums up an applied patch's files, to tell later whether anyone has touched them.
+func (n *session) digest(patch string) (string, error) {
+	files, err := n.stack.Files(patch)
+	if err != nil {
+		return "", err
+	}
+	sum := sha256.New()
+	for _, file := range files {
+		blob, err := n.stack.After(patch, file)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(sum, "%q %d\n", file, len(blob.Content()))
+		sum.Write(blob.Content())
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
+}
+
+// settle acts on a person's choice for the waiting patch. They may have popped, replaced or deleted it.
+func (n *session) settle(choice Choice) (err error) {
+	s, outcome := n.stack, n.state.waiting()
+	p := n.old.patches[len(n.state.Patches)-1]
+	switch {
+	case s.Series().Index(p.Name) < 0:
+		choice = Dropped
+	case s.Top() != p.Name && s.Next() != p.Name:
+		return finding.Errorf("rebase-out-of-step", "the rebase is waiting at %s, which is not the top patch", s.Label(p.Name)).
+			Remedyf("push or pop until it is, and try again")
+	case choice == Kept:
+		choice, err = n.keep(p)
+	default:
+		err = n.drop(p.Name)
+	}
+	if err != nil {
+		return err
+	}
+	outcome.Choice, n.state.Offered = choice, ""
+	return n.warnOfUntrackedEdits()
+}
+
+func (n *session) keep(p oldPatch) (Choice, error) {
+	s := n.stack
+	if s.Next() == p.Name {
+		if _, err := s.Push(quilt.PushOptions{Fuzz: quilt.DefaultFuzz}); err != nil {
+			return "", err
+		}
+	}
+	if markers, err := n.markers(p.Name); err != nil || markers != nil {
+		return "", errors.Join(err, markers.Err())
+	}
+	refreshed, err := s.Refresh(p.Name, quilt.RefreshOptions{Format: p.format()})
+	if err != nil {
+		return "", err
+	}
+	if n.notes = append(n.notes, refreshed.Warnings...); !refreshed.Empty {
+		return Kept, nil
+	}
+	if err := popTo(s, len(s.Applied())-1); err != nil {
+		return "", err
+	}
+	return Dropped, remove(s, p.Name)
+}
+
+// drop takes a patch off and out. Popping by force keeps a copy of its files, which only a person's edits deserve.
+func (n *session) drop(patch string) error {
+	s := n.stack
+	if s.Top() == patch {
+		digest, err := n.digest(patch)
+		if err == nil && digest == n.state.Offered {
+			err = n.emptyTop(patch)
+		}
+		if err != nil {
+			return err
+		}
+		if _, err := s.Pop(quilt.PopOptions{Force: true}); err != nil {
+			return err
+		}
+	}
+	return remove(s, patch)
+}
+
+func (n *session) emptyTop(patch string) error {
+	files, err := n.stack.Files(patch)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		before, err := n.stack.Before(patch, file)
+		if err != nil {
+			return err
+		}
+		if err := n.stack.Write(file, before); err != nil {
+			return err
+		}
+	}
+	return n.stack.WritePatch(patch, nil)
+}
+
+// warnOfUntrackedEdits names upstream files that were edited while the rebase waited, but not added to the patch.
+func (n *session) warnOfUntrackedEdits() error {
+	s, waiting := n.stack, n.state.Patches[len(n.state.Patches)-1]
+	if waiting.Choice != Kept {
+		return nil
+	}
+	edited, err := editedSinceStop(s.Tree())
+	edited = slices.DeleteFunc(edited, func(file string) bool { return inDebian(file) || s.Tracks(waiting.Name, file) })
+	if len(edited) > 0 {
+		const shown = 5
+		n.notes = append(n.notes, finding.Warnf("edits-in-no-patch", "%s does not record your changes to %s", waiting.Name, strings.Join(edited[:min(shown, len(edited))], ", ")).
+			Remedyf("they stay in the tree; a file must be added with gpudeb add before it is edited"))
+	}
+	return err
+}

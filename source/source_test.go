@@ -1,0 +1,113 @@
+package source
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/treetest"
+)
+
+// The user stories are in testdata/script/source. These tests cover what a script cannot set up.
+
+// tinyTree returns a package whose one patch changes b.c, with an orig of the given members. Each file holds "old".
+func tinyTree(t *testing.T, members ...tar.Header) (*Package, Spec) {
+	t.Helper()
+	var orig bytes.Buffer
+	zipper := gzip.NewWriter(&orig)
+	w := tar.NewWriter(zipper)
+	for _, header := range members {
+		if header.Typeflag == 0 && header.Size == 0 {
+			header.Size = 4
+		}
+		treetest.Must(t, w.WriteHeader(&header))
+		_, _ = w.Write([]byte("old\n"))
+	}
+	_ = w.Close()
+	treetest.Must(t, zipper.Close())
+	dir := treetest.New(t, treetest.Files{
+		"foo_1.orig.tar.gz":          orig.String(),
+		"foo/debian/source/format":   FormatQuilt,
+		"foo/debian/changelog":       "foo (1-1) sid; urgency=low\n\n  * New.\n\n -- Test Maintainer <test@example.org>  Sun, 01 Jun 2025 10:00:00 +0000\n",
+		"foo/debian/control":         "Source: foo\n\nPackage: foo\nArchitecture: any\n",
+		"foo/debian/rules":           "#!/usr/bin/make -f\n",
+		"foo/debian/patches/series":  "b.patch\n",
+		"foo/debian/patches/b.patch": "--- a/src/b.c\n+++ b/src/b.c\n@@ -1 +1 @@\n-old\n+new\n",
+	})
+	p, err := Load(t.Context(), filepath.Join(dir, "foo"), Options{CacheDir: filepath.Join(dir, "cache")})
+	treetest.Must(t, err)
+	index, err := archive.NewIndex("amd64", "")
+	treetest.Must(t, err)
+	flavour, _ := p.Packaging.Resolve(p.Packaging.Variants[0], index, nil)
+	return p, Spec{Flavour: flavour, Suite: archive.Suite{Vendor: archive.Debian, Codename: "sid"}}
+}
+
+func TestUpstreamIsSeenAsDpkgSourceUnpacksIt(t *testing.T) {
+	for name, members := range map[string][]tar.Header{
+		"one top directory": {{Name: "foo-1/a.c"}, {Name: "foo-1/src/b.c"}, {Name: "foo-1/debian/rules"}},
+		"none":              {{Name: "./a.c"}, {Name: "./src/b.c"}},
+	} {
+		p, spec := tinyTree(t, members...)
+		seen := treetest.Files{}
+		walked, err := p.WalkUpstream(t.Context(), spec, func(string) bool { return true }, func(name string, data []byte) { seen[name] = string(data) })
+		if !walked || err != nil {
+			t.Fatalf("%s: %v, %v", name, walked, err)
+		}
+		treetest.Equal(t, seen, treetest.Files{"a.c": "old\n", "src/b.c": "new\n"})
+	}
+}
+
+func TestCheckReadsLinksAndLimitsInTheOrig(t *testing.T) {
+	for want, members := range map[string][]tar.Header{
+		"":                  {{Name: "foo-1/a.c"}, {Name: "foo-1/src/b.c", Typeflag: tar.TypeLink, Linkname: "foo-1/a.c"}},
+		"dpkg-refuses-link": {{Name: "foo-1/real/b.c"}, {Name: "foo-1/src", Typeflag: tar.TypeSymlink, Linkname: "real"}},
+		"too-large":         {{Name: "foo-1/src/b.c", Size: MaxHeld}},
+	} {
+		p, spec := tinyTree(t, members...)
+		findings, err := p.Check(t.Context(), spec)
+		if got := append(findings, finding.Finding{})[0].Tag; err != nil || got != want {
+			t.Errorf("got %v, %v; want the tag %q", findings, err, want)
+		}
+	}
+}
+
+func TestADamagedCacheEntryIsMadeAgain(t *testing.T) {
+	p, spec := tinyTree(t, tar.Header{Name: "foo-1/src/b.c"})
+	_, err := p.Check(t.Context(), spec)
+	treetest.Must(t, err)
+	entries, _ := filepath.Glob(filepath.Join(p.options.CacheDir, "upstream", "*"))
+	if len(entries) != 1 {
+		t.Fatalf("the cache holds %q", entries)
+	}
+	treetest.Must(t, os.Truncate(entries[0], 10))
+	p, err = Load(t.Context(), p.Tree, p.options)
+	treetest.Must(t, err)
+	if findings, err := p.Check(t.Context(), spec); err != nil || len(findings) > 0 {
+		t.Errorf("got %v, %v", findings, err)
+	}
+}
+
+func FuzzDscAndOptions(f *testing.F) {
+	f.Add("Format: 3.0 (quilt)\nChecksums-Sha256:\n abc 12 foo_1.orig-doc.tar.xz.asc\n")
+	f.Add("tar-ignore = \"*.[!o]\"\n--extend-diff-ignore=^a$\n")
+	file := filepath.Join(f.TempDir(), "foo.dsc")
+	f.Fuzz(func(t *testing.T, text string) {
+		treetest.Must(t, os.WriteFile(file, []byte(text), 0o644))
+		_, parts, _ := readDsc(file)
+		for _, part := range parts {
+			if filepath.Dir(filepath.Join("dir", part.Name)) != "dir" || strings.Contains(orig{suffix: origSuffix(part.Name)}.component(), "/") {
+				t.Fatalf("%q was accepted", part.Name)
+			}
+		}
+		ig := &ignore{}
+		if ig.option(text) == nil {
+			ig.inPackaging("debian/rules", false)
+		}
+	})
+}

@@ -1,0 +1,170 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/tool"
+)
+
+var (
+	dpkgSource     = tool.Tool{Name: "dpkg-source", Package: "dpkg-dev"}
+	dpkgGenchanges = tool.Tool{Name: "dpkg-genchanges", Package: "dpkg-dev"}
+)
+
+// Written is the paths of a source package.
+type Written struct {
+	Dsc     string `json:"dsc"`
+	Changes string `json:"changes"`
+	// Files has them all: the tarballs, then the .dsc, then the _source.changes.
+	Files []string `json:"files"`
+}
+
+// Write makes a cell's source package and its _source.changes in dir, which it creates if need be.
+// Equal inputs give equal bytes. What Check would report as an error, and a missing orig, is a finding.
+func (p *Package) Write(ctx context.Context, spec Spec, dir string) (Written, error) {
+	c, err := p.render(spec)
+	if err != nil {
+		return Written{}, err
+	}
+	origs, err := p.fetchOrigs(ctx)
+	if err != nil {
+		return Written{}, err
+	}
+	if _, err := p.check(ctx, c); err != nil {
+		return Written{}, err
+	}
+	w := writer{Package: p, cell: c, origs: origs}
+	if w.date, err = p.stamp(ctx, c); err != nil {
+		return Written{}, err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return Written{}, err
+	}
+	if w.scratch, err = os.MkdirTemp(dir, ".source-"); err != nil {
+		return Written{}, err
+	}
+	defer os.RemoveAll(w.scratch)
+	if err := w.pack(ctx); err != nil {
+		return Written{}, err
+	}
+	return w.deliver(dir)
+}
+
+// writer makes the package in a scratch directory, so that a failure leaves nothing half written.
+type writer struct {
+	*Package
+	cell    *cell
+	origs   []orig
+	date    time.Time
+	scratch string
+}
+
+// stem begins the name of each file that belongs to this revision.
+func (w writer) stem() string {
+	return w.cell.Flavour.Variant.Source + "_" + withoutEpoch(w.cell.Version)
+}
+
+// treeName is the directory, in scratch, that dpkg's tools read.
+func (w writer) treeName() string {
+	return w.cell.Flavour.Variant.Source + "-" + w.upstreamVersion()
+}
+
+func (w writer) pack(ctx context.Context) error {
+	origs, err := w.OrigFiles(ctx, w.cell.Flavour.Variant.Source)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for i, file := range origs {
+		names = append(names, file.Name)
+		if err := files.Copy(w.origs[i].path, filepath.Join(w.scratch, file.Name), 0o644); err != nil {
+			return err
+		}
+	}
+	if w.Format == FormatQuilt {
+		err = w.packQuilt(ctx, names)
+	} else {
+		err = w.packTree(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	args := []string{"--build=source", "-sd", "-DDistribution=" + w.cell.Distribution, "-O../" + w.stem() + "_source.changes"}
+	if w.cell.WithOrig {
+		args[1] = "-sa"
+	}
+	if w.cell.Since != "" {
+		args = append(args, "-v"+w.cell.Since)
+	}
+	return runDpkg(ctx, dpkgGenchanges, filepath.Join(w.scratch, w.treeName()), w.date, args...)
+}
+
+// packQuilt writes the debian tarball, and has dpkg-source describe it. The custom format makes that take the files
+// as they are; its own 3.0 (quilt) would unpack and patch all of upstream, only to learn what Check knows.
+func (w writer) packQuilt(ctx context.Context, origs []string) error {
+	debianTarball := w.stem() + ".debian.tar.xz"
+	if err := writeTarball(ctx, filepath.Join(w.scratch, debianTarball), w.cell.files, w.date); err != nil {
+		return err
+	}
+	for _, name := range []string{controlFile, changelogFile, "debian/tests/control"} {
+		if blob := w.cell.files.Follow(name); blob != nil {
+			if err := writeBlob(filepath.Join(w.scratch, w.treeName(), name), blob); err != nil {
+				return err
+			}
+		}
+	}
+	args := []string{"--format=3.0 (custom)", "--target-format=" + FormatQuilt, "--build", w.treeName()}
+	return runDpkg(ctx, dpkgSource, w.scratch, w.date, slices.Concat(args, origs, []string{debianTarball})...)
+}
+
+// deliver moves the files into dir, each after those that it lists.
+func (w writer) deliver(dir string) (Written, error) {
+	entries, err := os.ReadDir(w.scratch)
+	if err != nil {
+		return Written{}, err
+	}
+	last := []string{w.stem() + ".dsc", w.stem() + "_source.changes"}
+	var names []string
+	for _, entry := range entries {
+		if !entry.IsDir() && !slices.Contains(last, entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	written := Written{Dsc: filepath.Join(dir, last[0]), Changes: filepath.Join(dir, last[1])}
+	for _, name := range append(names, last...) {
+		written.Files = append(written.Files, filepath.Join(dir, name))
+		if err := os.Rename(filepath.Join(w.scratch, name), filepath.Join(dir, name)); err != nil {
+			return Written{}, err
+		}
+	}
+	return written, nil
+}
+
+// runDpkg runs one of dpkg's tools, unaffected by the variables that would change its output.
+// Its refusal is a finding: the tools only fail over what the packaging says.
+func runDpkg(ctx context.Context, program tool.Tool, dir string, date time.Time, args ...string) error {
+	cmd := program.Command(ctx, args...)
+	cmd.Dir = dir
+	cmd.Env = append(withoutPackingSettings(cmd.Env), "SOURCE_DATE_EPOCH="+strconv.FormatInt(max(date.Unix(), 1), 10))
+	_, err := tool.Output(cmd)
+	if failure, ok := errors.AsType[*tool.Failure](err); ok && ctx.Err() == nil && !strings.Contains(failure.Stderr, "No space left") {
+		return finding.Errorf("dpkg-refuses", "%v", failure)
+	}
+	return err
+}
+
+func withoutPackingSettings(environment []string) []string {
+	return slices.DeleteFunc(environment, func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return slices.Contains([]string{"XZ_OPT", "XZ_DEFAULTS", "GZIP", "BZIP2", "TAR_OPTIONS", "DEB_BUILD_PROFILES"}, name)
+	})
+}
