@@ -1,12 +1,17 @@
 version: "2"
 linters:
   default: standard
-  enable: [errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
+  enable: [errorlint, gocritic, lll, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Tests quote long lines of real files and of real output.
+      - {path: _test\.go, linters: [lll]}
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    lll:
+      line-length: 120
 formatters:
   enable: [gofmt]
 issues:
