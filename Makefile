@@ -1,6 +1,7 @@
 # make            build bin/gpudeb
 # make example    build the example's CPU and CUDA packages, installing what is missing
 # make test       run the tests, installing what they need
+# make test-race  run the concurrent packages' tests under the race detector
 # make lint       run golangci-lint and go vet
 # make deb        build gpudeb's own package into dist/
 # make bench      time gpudeb beside its peers; BENCH='-heavy build' chooses topics and adds the long runs
@@ -11,6 +12,8 @@ RUN_PACKAGES = apt debian-archive-keyring distro-info-data dpkg-dev mmdebstrap u
 TEST_PACKAGES = $(RUN_PACKAGES) apt-utils build-essential debhelper devscripts diffstat fakeroot fish git gnupg \
 	groff-base jq patch pristine-tar quilt rsync zsh zstd
 BENCH_PACKAGES = $(TEST_PACKAGES) dose-builddebcheck git-buildpackage lintian sbuild
+
+CONCURRENT_PACKAGES = ./builder/... ./control/archive/... ./gpu/devicecode ./gpu/scan ./internal/... ./quilt ./source/...
 
 EXAMPLE_ORIG = examples/saxpy_1.0.orig.tar.gz
 EXAMPLE_CELLS = --variant base --variant cuda
@@ -32,12 +35,16 @@ example: bin/gpudeb $(EXAMPLE_ORIG)
 
 test:
 	scripts/install-packages $(TEST_PACKAGES)
-	go test ./...
+	scripts/run-tests ./...
+
+test-race:
+	scripts/install-packages $(TEST_PACKAGES)
+	CGO_ENABLED=1 scripts/run-tests -race -short $(CONCURRENT_PACKAGES)
 
 # These compare gpudeb with its peers on packages that they fetch from the Debian archive.
 test-archive:
 	scripts/install-packages $(BENCH_PACKAGES)
-	go test -tags archive -timeout 2h ./...
+	scripts/run-tests -tags archive -timeout 2h ./...
 
 lint:
 	go vet -tags archive ./...
@@ -49,5 +56,5 @@ bench: bin/gpudeb $(EXAMPLE_ORIG)
 
 include packaging/deb.mk
 
-.PHONY: bin/gpudeb example test test-archive lint bench
+.PHONY: bin/gpudeb example test test-race test-archive lint bench
 .DELETE_ON_ERROR:
