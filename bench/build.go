@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/gpudeb/gpudeb/builder/sandbox"
-	"github.com/gpudeb/gpudeb/control/archive"
 )
 
 const buildSuite = "trixie"
@@ -19,7 +18,8 @@ const buildSuite = "trixie"
 func init() { topics["build"] = benchBuild }
 
 func benchBuild(s *session) {
-	b := buildBench{s, []string{"XDG_CACHE_HOME=" + filepath.Join(s.dir, "cache"), fmt.Sprint("DEB_BUILD_OPTIONS=parallel=", runtime.GOMAXPROCS(0))}}
+	parallel := fmt.Sprint("DEB_BUILD_OPTIONS=parallel=", runtime.GOMAXPROCS(0))
+	b := buildBench{s, []string{"XDG_CACHE_HOME=" + filepath.Join(s.dir, "cache"), parallel}}
 	base := b.mmdebstrap()
 	b.firstAndAgain("sl", base)
 	if s.heavy {
@@ -49,11 +49,12 @@ func (b buildBench) firstAndAgain(name string, mmdebstrap timing) {
 }
 
 func (b buildBench) clean() {
-	b.runOnce(job{env: b.env, command: script(`"$GPUDEB" cache prune --all; rm -rf cache out bare; sync`)})
+	b.shell(b.dir, `"$GPUDEB" cache prune --all; rm -rf cache out bare; sync`, b.env...)
 }
 
 func (b buildBench) ours(name string, runs int) timing {
-	return b.time(job{runs: runs, env: b.env, command: []string{b.gpudeb, "build", b.source(name + "/" + buildSuite), "--suite", buildSuite, "-o", "out/" + name}})
+	command := []string{b.gpudeb, "build", b.source(name + "/" + buildSuite), "--suite", buildSuite, "-o", "out/" + name}
+	return b.time(job{runs: runs, env: b.env, command: command})
 }
 
 // bare times dpkg-buildpackage in an unpacked tree, in a plain chroot of the cache's only chain of layers.
@@ -78,32 +79,33 @@ func (b buildBench) bare(name string) timing {
 		prepare: `rm -rf bare; mkdir -p bare/root bare/tmp; dpkg-source --extract "$DSC" bare/tmp/tree`,
 		command: append(command, script(`mount -t overlay overlay -o "$OPTIONS" bare/root
 			mount --bind bare/tmp bare/root/tmp; mount --rbind /dev bare/root/dev; mount --rbind /proc bare/root/proc
-			PATH=/usr/sbin:/usr/bin LC_ALL=C.UTF-8 TMPDIR=/tmp exec chroot bare/root env -C /tmp/tree dpkg-buildpackage --build=binary --no-sign`)...),
+			export PATH=/usr/sbin:/usr/bin LC_ALL=C.UTF-8 TMPDIR=/tmp
+			exec chroot bare/root env -C /tmp/tree dpkg-buildpackage --build=binary --no-sign`)...),
 	})
 }
 
 // mmdebstrap times the making of sbuild's tarball.
 func (b buildBench) mmdebstrap() timing {
-	suite, err := archive.LookupSuite(buildSuite)
-	check(err)
-	target, err := b.archive().Target(suite)
-	check(err)
+	target := b.target(buildSuite)
 	settings := filepath.Join(b.dir, "apt.conf")
 	check(os.WriteFile(settings, []byte(target.AcquireConfig()), 0o644))
 	mirror := target.Repositories[0]
 	return b.time(job{runs: 1, prepare: "rm -f chroot.tar; sync", command: []string{
-		"mmdebstrap", "--variant=buildd", "--aptopt=" + settings, "--components=" + strings.Join(mirror.Components, ","), buildSuite, "chroot.tar", mirror.URI,
+		"mmdebstrap", "--variant=buildd", "--aptopt=" + settings, "--components=" + strings.Join(mirror.Components, ","),
+		buildSuite, "chroot.tar", mirror.URI,
 	}})
 }
 
 // sbuild times a build, and also returns that time less what apt reports for its downloads.
 func (b buildBench) sbuild(name string) (whole, lessDownloads timing) {
-	command := script(`sbuild --chroot-mode=unshare --chroot="$PWD/chroot.tar" --dist=` + buildSuite + ` --no-run-lintian --nolog --build-dir=out "$DSC" >sbuild.log`)
+	command := script(`sbuild --chroot-mode=unshare --chroot="$PWD/chroot.tar" --dist=` + buildSuite + ` \
+		--no-run-lintian --nolog --build-dir=out "$DSC" >sbuild.log`)
 	if os.Geteuid() == 0 { // sbuild wants subordinate ids even of root, who gets them here for this one command
 		command = slices.Concat([]string{"unshare", "--mount"}, script(`echo root:1000000000:65536 >subid
 			mount --bind subid /etc/subuid; mount --bind subid /etc/subgid; exec "$@"`), []string{"bash"}, command)
 	}
-	whole = b.time(job{runs: 1, prepare: "sync", command: command, env: append([]string{"DSC=" + b.source(name+"/"+buildSuite)}, b.env...)})
+	env := append([]string{"DSC=" + b.source(name+"/"+buildSuite)}, b.env...)
+	whole = b.time(job{runs: 1, prepare: "sync", command: command, env: env})
 	log, err := os.ReadFile(filepath.Join(b.dir, "sbuild.log"))
 	check(err)
 	lessDownloads = whole

@@ -30,7 +30,8 @@ func benchInspect(s *session) {
 		list := fmt.Sprintf(`find %%s -type f -name '*.so*' -exec %s {} ';'`, input.lister)
 		s.compare("inspect "+input.name+".deb", s.time(job{command: []string{s.gpudeb, "inspect", deb}}),
 			"dpkg-deb -x, "+input.peer, s.time(job{
-				prepare: "rm -rf unpacked", env: []string{"DEB=" + deb}, command: script(`dpkg-deb -x "$DEB" unpacked; ` + fmt.Sprintf(list, "unpacked")),
+				prepare: "rm -rf unpacked", env: []string{"DEB=" + deb},
+				command: script(`dpkg-deb -x "$DEB" unpacked; ` + fmt.Sprintf(list, "unpacked")),
 			}))
 		s.compare("inspect "+input.name+", unpacked", s.time(job{command: []string{s.gpudeb, "inspect", dir}}),
 			input.peer, s.time(job{command: script(fmt.Sprintf(list, dir))}))
@@ -44,10 +45,7 @@ func (s *session) binary(name string) string {
 		return kept[0]
 	}
 	ctx := context.Background()
-	suite, err := archive.LookupSuite("trixie")
-	check(err)
-	target, err := s.archive().Target(suite)
-	check(err)
+	target := s.target("trixie")
 	index, err := target.Index(ctx)
 	check(err)
 	found := index.Lookup(name)
@@ -61,7 +59,7 @@ func (s *session) binary(name string) string {
 // unpacked unpacks a binary package, once, into the directory of its name, which it returns.
 func (s *session) unpacked(name string) string {
 	if _, err := os.Stat(filepath.Join(s.dir, name)); err != nil {
-		s.runOnce(job{env: []string{"DEB=" + s.binary(name), "DIR=" + name}, command: script(`dpkg-deb -x "$DEB" "$DIR.new"; mv "$DIR.new" "$DIR"`)})
+		s.shell(s.dir, `dpkg-deb -x "$DEB" "$DIR.new"; mv "$DIR.new" "$DIR"`, "DEB="+s.binary(name), "DIR="+name)
 	}
 	return name
 }

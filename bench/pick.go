@@ -20,23 +20,24 @@ dch --create --package demo -v 1.0-1 First 2>/dev/null && git add . && git commi
 `
 
 func benchPick(s *session) {
-	env := []string{"GIT_AUTHOR_NAME=Test Author", "GIT_AUTHOR_EMAIL=test@example.org", "GIT_COMMITTER_NAME=Test Author", "GIT_COMMITTER_EMAIL=test@example.org",
-		"DEBFULLNAME=Test Maintainer", "DEBEMAIL=test@example.org", "QUILT_PATCHES=debian/patches", "QUILTRC=-"}
+	env := append([]string{"QUILT_PATCHES=debian/patches", "QUILTRC=-"}, identity...)
 	inFreshPackage := func(text string) timing {
-		return s.time(job{prepare: "rm -rf work && cp -a package work && git -C work status >/dev/null && sync -f .", command: script("cd work && " + text), env: env})
+		const prepare = "rm -rf work && cp -a package work && git -C work status >/dev/null && sync -f ."
+		return s.time(job{prepare: prepare, command: script("cd work && " + text), env: env})
 	}
 	for _, fixes := range []int{1, 50} {
-		s.runOnce(job{command: script(pickInputs), env: append(env, fmt.Sprint("FIXES=", fixes))})
-		fromMbox, name := inFreshPackage(`exec "$GPUDEB" pick ../fixes.mbox`), fmt.Sprintf("pick, an mbox of %d", fixes)
-		s.compare(name, fromMbox, "git am", inFreshPackage("exec git am ../fixes.mbox"))
-		s.compare(name, fromMbox, "quilt import, push, dch", inFreshPackage("quilt import ../fixes/* && quilt push -a && dch Fixes"))
-		s.compare(fmt.Sprintf("pick --repo, a range of %d", fixes), inFreshPackage(`exec "$GPUDEB" pick --repo ../upstream release..HEAD`),
+		s.shell(s.dir, fmt.Sprint("FIXES=", fixes, pickInputs), env...)
+		name, ours := fmt.Sprintf("pick, an mbox of %d", fixes), inFreshPackage(`exec "$GPUDEB" pick ../fixes.mbox`)
+		s.compare(name, ours, "git am", inFreshPackage("exec git am ../fixes.mbox"))
+		s.compare(name, ours, "quilt and dch", inFreshPackage("quilt import ../fixes/* && quilt push -a && dch Fixes"))
+		s.compare(fmt.Sprintf("pick --repo, a range of %d", fixes),
+			inFreshPackage(`exec "$GPUDEB" pick --repo ../upstream release..HEAD`),
 			"git format-patch, am", inFreshPackage("git -C ../upstream format-patch --stdout release | git am"))
 	}
+	const checks = "debian/patches,debian/patches/dep3,debian/patches/quilt"
 	for _, name := range []string{"gpu-burn", "cron", "openssh"} {
-		dsc := s.source(name + "/trixie")
-		s.runOnce(job{command: script(`rm -rf tree && dpkg-source -q --no-check --no-copy -x "$DSC" tree`), env: []string{"DSC=" + dsc}})
-		s.compare("lint, "+name, s.time(job{command: []string{s.gpudeb, "lint", "tree"}}), "lintian, patch checks only",
-			s.time(job{runs: 1, command: []string{"lintian", "-C", "debian/patches,debian/patches/dep3,debian/patches/quilt", "--fail-on=none", dsc}}))
+		s.unpackSource(name, "tree", "")
+		s.compare("lint, "+name, s.time(job{command: []string{s.gpudeb, "lint", "tree"}}), "lintian's patch checks",
+			s.time(job{runs: 1, command: []string{"lintian", "-C", checks, "--fail-on=none", s.source(name + "/trixie")}}))
 	}
 }

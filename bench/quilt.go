@@ -17,9 +17,7 @@ func benchQuilt(s *session) {
 		packages = append(packages, "linux")
 	}
 	for _, name := range packages {
-		newStackBench(s, name, func(dir string) {
-			s.runOnce(job{command: []string{"dpkg-source", "--no-check", "--no-copy", "--skip-patches", "-x", s.source(name + "/trixie"), dir}})
-		}).run()
+		newStackBench(s, name, func(dir string) { s.unpackSource(name, dir, "--skip-patches") }).run()
 	}
 	for _, count := range []int{200, 5000} {
 		newStackBench(s, fmt.Sprint("generated-", count), func(dir string) { generateSeries(dir, count) }).run()
@@ -66,7 +64,8 @@ const (
 	stackPopped = `$GPUDEB pop -aqf >/dev/null 2>&1 || test $? = 2; `
 	stackFresh  = stackPopped + `rm -rf .pc; `
 	stackPushed = `$GPUDEB push -aq >/dev/null 2>&1 || test $? = 2; `
-	stackReset  = stackFresh + `diff -rq debian/patches "$PWD.patches" >/dev/null || { rm -r debian/patches; cp -a "$PWD.patches" debian/patches; }; `
+	stackReset  = stackFresh + `diff -rq debian/patches "$PWD.patches" >/dev/null ||
+		{ rm -r debian/patches; cp -a "$PWD.patches" debian/patches; }; `
 	// stackEdited leaves the top patch with a change to refresh.
 	stackEdited = stackPushed + `file=$($GPUDEB files | sed -n 1p); echo "/* $RANDOM */" >>"$file"`
 )
@@ -79,7 +78,8 @@ func (b *stackBench) on(prepare string, runs int, command ...string) {
 // job gives both programs Debian's usual settings.
 func (b *stackBench) job(prepare string, runs int, command []string) job {
 	return job{dir: b.tree, prepare: prepare, runs: runs, command: command, env: []string{
-		"QUILTRC=-", "QUILT_PATCHES=debian/patches", "QUILT_REFRESH_ARGS=-p ab --no-timestamps --no-index", "GIT_CEILING_DIRECTORIES=" + b.dir,
+		"QUILTRC=-", "QUILT_PATCHES=debian/patches", "QUILT_REFRESH_ARGS=-p ab --no-timestamps --no-index",
+		"GIT_CEILING_DIRECTORIES=" + b.dir,
 	}}
 }
 
@@ -124,11 +124,13 @@ func (b *stackBench) run() {
 	b.on(stackFresh, 3, b.gpudeb, "push", "-a") // whichever went first would pay for the newly unpacked tree
 	// git keeps no backups, so they are worked out afterwards to pop with.
 	const undo = `test -d .pc || $GPUDEB init --rebuild >/dev/null; ` + stackFresh
-	b.versus(b.ours(undo, runs, "push -a"), "git apply", b.job(undo, runs, append([]string{"git", "apply", "--whitespace=nowarn"}, b.patches...)))
+	gitApply := append([]string{"git", "apply", "--whitespace=nowarn"}, b.patches...)
+	b.versus(b.ours(undo, runs, "push -a"), "git apply", b.job(undo, runs, gitApply))
 	b.on(undo, 1, "true")
 	whole(b.ours(stackFresh, runs, "push -a"), "quilt", b.job(stackFresh, 3, []string{"quilt", "push", "-a"}))
 	whole(b.ours(stackPushed, runs, "pop -a"), "quilt", b.job(stackPushed, 3, []string{"quilt", "pop", "-a"}))
-	loop(b.ours(stackReset, min(runs, 9), "push -a --refresh"), "quilt", b.job(stackReset, 1, script("while quilt push; do quilt refresh; done")))
+	loop(b.ours(stackReset, min(runs, 9), "push -a --refresh"),
+		"quilt", b.job(stackReset, 1, script("while quilt push; do quilt refresh; done")))
 	b.on(stackReset+stackPushed+"sync", 1, "true")
 	for _, command := range []string{"top", "series"} {
 		b.versus(b.ours("", 51, command), "quilt", b.job("", 51, []string{"quilt", command}))

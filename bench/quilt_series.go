@@ -66,7 +66,8 @@ func (g *seriesGenerator) patch(number int) []byte {
 	slices.Sort(edited)
 	text := fmt.Appendf(nil, "Description: change %d\nForwarded: not-needed\n\n", number)
 	diff := func(oldName, name string, before []byte) {
-		text = fmt.Appendf(text, "--- %s\n+++ b/%s\n%s", oldName, name, patches.Diff(before, g.text(name), patches.DiffOptions{Context: 3}))
+		hunks := patches.Diff(before, g.text(name), patches.DiffOptions{Context: 3})
+		text = fmt.Appendf(text, "--- %s\n+++ b/%s\n%s", oldName, name, hunks)
 	}
 	for _, name := range slices.Compact(edited) {
 		before := g.text(name)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,10 +32,7 @@ func benchRebase(s *session) {
 		origs, err := filepath.Glob(filepath.Join(filepath.Dir(s.source(name+"/trixie")), name+"_*.orig.tar.*"))
 		check(err)
 		origs = slices.DeleteFunc(origs, func(file string) bool { return strings.HasSuffix(file, ".asc") })
-		env := []string{
-			"OLD=" + s.source(name+"/bookworm"), "NEW=" + origs[len(origs)-1], "GIT_CONFIG_GLOBAL=" + os.DevNull, "GBP_CONF_FILES=" + os.DevNull,
-			"GIT_AUTHOR_NAME=Bench", "GIT_AUTHOR_EMAIL=bench@example.org", "GIT_COMMITTER_NAME=Bench", "GIT_COMMITTER_EMAIL=bench@example.org",
-		}
+		env := append([]string{"OLD=" + s.source(name+"/bookworm"), "NEW=" + origs[len(origs)-1]}, identity...)
 		timed := func(text string, runs int) timing {
 			const prepare = `rm -rf tree && dpkg-source -q --no-check --no-copy --skip-patches -x "$OLD" tree && sync -f tree`
 			return s.time(job{prepare: prepare, command: script("cd tree" + text), env: env, runs: runs})

@@ -22,7 +22,7 @@ func benchReport(s *session) {
 			writeResult(dir, fmt.Sprintf("suite%d/variant%d", i/10, i%10))
 		}
 		s.report(fmt.Sprintf("Report of %d cells, in every form", cells), s.time(job{runs: 5,
-			command: []string{s.gpudeb, "report", dir, "--html=report.html", "--junit=junit.xml", "--markdown=report.md"}}))
+			command: []string{s.gpudeb, "report", dir, "--html=r.html", "--junit=r.xml", "--markdown=r.md"}}))
 	}
 	s.report("Help", s.time(job{runs: 21, command: []string{s.gpudeb, "--help"}}))
 	s.report("Completing an option", s.time(job{runs: 21, command: []string{s.gpudeb, "__complete", "build", "--s"}}))
@@ -30,13 +30,15 @@ func benchReport(s *session) {
 
 // writeResult records a CUDA cell with three libraries and a warning.
 func writeResult(out, id string) {
-	library := devicecode.File{Package: "libdemo_1_amd64.deb", Path: "/usr/lib/libdemo.so", Code: []string{"sm_70", "sm_90"}, PTX: []string{"sm_90"}, Runs: map[string]gpu.Fit{}}
+	library := devicecode.File{Package: "libdemo_1_amd64.deb", Path: "/usr/lib/libdemo.so",
+		Code: []string{"sm_70", "sm_90"}, PTX: []string{"sm_90"}, Runs: map[string]gpu.Fit{}}
 	for _, name := range library.GPUs() {
 		library.Runs[name] = gpu.Runs(name, library.Code, library.PTX)
 	}
 	r := result.New(id)
 	r.Source, r.Version, r.Status, r.Seconds = "demo", "1-1", result.Built, 60
-	r.DeviceCode, r.Findings = slices.Repeat([]devicecode.File{library}, 3), finding.List{finding.Warnf("demo", "a warning")}
+	r.DeviceCode = slices.Repeat([]devicecode.File{library}, 3)
+	r.Findings = finding.List{finding.Warnf("demo", "a warning")}
 	check(os.MkdirAll(filepath.Join(out, id), 0o755))
 	check(r.Write(filepath.Join(out, id)))
 }

@@ -4,13 +4,11 @@ func init() { topics["scan"] = benchScan }
 
 // No other tool does this job, so the peer is the grep that a maintainer would try, which is often wrong.
 func benchScan(s *session) {
-	const words = `__CUDACC_VER__|cudaThread(Synchronize|Exit)|cudaBindTexture|texture *<|__shfl(_up|_down|_xor)? *\(|clockRate|computeMode|cuCtxCreate|sm_[35-7][0-9]`
+	const words = `__CUDACC_VER__|cudaThread(Synchronize|Exit)|cudaBindTexture|texture *<|` +
+		`__shfl(_up|_down|_xor)? *\(|clockRate|computeMode|cuCtxCreate|sm_[35-7][0-9]`
 	for _, name := range []string{"gpu-burn", "magma", "pytorch"} {
-		s.runOnce(job{
-			env:     []string{"DSC=" + s.source(name+"/trixie"), "DIR=" + name},
-			command: script(`[ -d "$DIR" ] || { rm -rf new; dpkg-source -q --no-check --no-copy -x "$DSC" new; mv new "$DIR"; }`),
-		})
+		s.unpackSource(name, name, "")
 		s.compare("scan "+name, s.time(job{command: []string{s.gpudeb, "scan", name, "--for", "cuda=13.0"}, exit: 1}),
-			"grep -rE", s.time(job{command: script(`grep -rnE "$WORDS" ` + name + ` | wc -l`), env: []string{"WORDS=" + words}}))
+			"grep -rE", s.time(job{command: script(`grep -rnE '` + words + `' ` + name + ` | wc -l`)}))
 	}
 }

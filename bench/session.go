@@ -41,8 +41,10 @@ type timing struct {
 // script is the command that runs a bash script.
 func script(text string) []string { return []string{"bash", "-euo", "pipefail", "-c", text} }
 
-// shell runs a bash script in dir, untimed.
-func (s *session) shell(dir, text string) { s.runOnce(job{dir: dir, command: script(text)}) }
+// shell runs a bash script in dir, untimed, with env added to its environment.
+func (s *session) shell(dir, text string, env ...string) {
+	s.runOnce(job{dir: dir, command: script(text), env: env})
+}
 
 func (s *session) time(j job) timing { return s.inTurns(j)[0] }
 
@@ -59,7 +61,7 @@ func (s *session) inTurns(jobs ...job) []timing {
 				continue
 			}
 			if j.prepare != "" {
-				s.runOnce(job{dir: j.dir, env: j.env, command: script(j.prepare)})
+				s.shell(j.dir, j.prepare, j.env...)
 			}
 			runs[i] = append(runs[i], s.runOnce(j))
 		}
@@ -112,8 +114,8 @@ func (s *session) compare(name string, ours timing, peer string, theirs timing) 
 	if theirs.stopped {
 		bound = "over "
 	}
-	fmt.Printf("| %s | %s | %d MB | %s | %s%s | %s%.1f× |\n",
-		name, seconds(ours.wall), ours.memory/1e6, peer, bound, seconds(theirs.wall), bound, float64(theirs.wall)/float64(ours.wall))
+	fmt.Printf("| %s | %s | %d MB | %s | %s%s | %s%.1f× |\n", name, seconds(ours.wall), ours.memory/1e6,
+		peer, bound, seconds(theirs.wall), bound, float64(theirs.wall)/float64(ours.wall))
 }
 
 // report prints a row for a job that has no peer.

@@ -7,8 +7,9 @@ import (
 
 func init() { topics["source"] = benchSource }
 
-// byHand is how a backporter makes the same files from an unpacked tree: a changelog entry, the package and its .changes.
-const byHand = `cd peer && dch --force-bad-version --force-distribution -D bookworm -v "$(dpkg-parsechangelog -SVersion)~bpo12+1" Rebuild. &&
+// byHand is how a backporter makes the same files from a tree: a changelog entry, the package and its .changes.
+const byHand = `cd peer && version=$(dpkg-parsechangelog -SVersion) &&
+dch --force-bad-version --force-distribution -D bookworm -v "$version~bpo12+1" Rebuild. &&
 dpkg-source -b . && dpkg-genchanges -S -sa -O../peer.changes`
 
 // benchSource times `gpudeb source` on a tree and on a .dsc. "first" runs have not seen the orig tarball before.
@@ -19,18 +20,20 @@ func benchSource(s *session) {
 	}
 	for _, name := range names {
 		dsc, dir := s.source(name+"/trixie"), filepath.Join(s.dir, name)
-		env := []string{"DSC=" + dsc, "XDG_CACHE_HOME=" + filepath.Join(s.dir, "cache"), "DEBFULLNAME=Test Backporter", "DEBEMAIL=backporter@example.org"}
+		env := append([]string{"DSC=" + dsc, "XDG_CACHE_HOME=" + filepath.Join(s.dir, "cache")}, identity...)
 		s.shell(s.dir, "rm -rf "+name+" && mkdir "+name)
-		s.runOnce(job{dir: dir, env: env, command: script(`dpkg-source -x "$DSC" tree && cp -al tree peer && "$GPUDEB" source tree --suite bookworm -o out`)})
+		s.shell(dir, `dpkg-source -x "$DSC" tree; cp -al tree peer; "$GPUDEB" source tree --suite bookworm -o out`, env...)
 		ours := func(input string, forget ...string) timing {
 			return s.time(job{dir: dir, env: env, prepare: "rm -rf out " + strings.Join(forget, " "),
 				command: []string{s.gpudeb, "source", input, "--suite", "bookworm", "--offline", "-o", "out"}})
 		}
 		const seen = `"$XDG_CACHE_HOME"/gpudeb/upstream "$XDG_CACHE_HOME"/gpudeb/solutions/scan-*`
-		fromTree := s.time(job{dir: dir, env: env, prepare: "cp --remove-destination tree/debian/changelog peer/debian/", command: script(byHand)})
+		fromTree := s.time(job{dir: dir, env: env, command: script(byHand),
+			prepare: "cp --remove-destination tree/debian/changelog peer/debian/"})
 		s.compare("source of "+name+", tree, first", ours("tree", seen), "dch, dpkg-source -b, dpkg-genchanges", fromTree)
 		s.compare("source of "+name+", tree, again", ours("tree"), "the same", fromTree)
-		fromDsc := s.time(job{dir: dir, env: env, prepare: "rm -rf peer", command: script(`dpkg-source -x "$DSC" peer && ` + byHand), runs: 1})
+		fromDsc := s.time(job{dir: dir, env: env, prepare: "rm -rf peer", runs: 1,
+			command: script(`dpkg-source -x "$DSC" peer && ` + byHand)})
 		s.compare("source of "+name+", .dsc, first", ours(dsc, seen), "dpkg-source -x, then the same", fromDsc)
 		s.shell(s.dir, "rm -rf "+name)
 	}
