@@ -12,6 +12,7 @@ const (
 	TagPatchTooLarge         = "patch-too-large"
 	TagTargetDropped         = "target-dropped"
 	TagTargetTooNew          = "target-too-new"
+	TagTooLarge              = "too-large"
 	TagUnknownToolkitRelease = "unknown-toolkit-release"
 	TagUnrecordedEdits       = "unrecorded-edits"
 	TagUnusedPatch           = "unused-patch"

@@ -1,39 +1,101 @@
-// Package decompress reads the compression formats that Debian's files use.
+// Package decompress reads the compression formats that Debian's files and quilt's patches use.
 package decompress
 
 import (
+	"bytes"
 	"compress/bzip2"
+	"context"
+	"errors"
+	"fmt"
 	"io"
 	"path"
+	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
-	"github.com/xi2/xz"
+
+	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
-// maxWindow bounds the memory that a stream's header can demand. xz -9 needs 64 MiB, zstd --ultra 128 MiB.
-const maxWindow = 128 << 20
-
 // Reader decompresses r as the ending of name says. With any other ending it returns r's bytes as they are.
-// Closing the result does not close r.
+// The result must be closed, which does not close r. If a program is missing, the error is a tool.Missing.
 func Reader(name string, r io.Reader) (io.ReadCloser, error) {
 	switch path.Ext(name) {
 	case ".gz", ".tgz":
 		return gzip.NewReader(r)
 	case ".bz2", ".tbz", ".tbz2":
 		return io.NopCloser(bzip2.NewReader(r)), nil
-	case ".xz", ".txz":
-		decoder, err := xz.NewReader(r, maxWindow)
-		return io.NopCloser(decoder), err
+	case ".xz", ".txz", ".lzma":
+		return through(r, tool.Xz, "-dc", "--threads=0", fmt.Sprint("--memlimit-decompress=", limits.File))
+	case ".lz":
+		return through(r, tool.Lzip, "-dc")
 	case ".lz4":
 		return io.NopCloser(lz4.NewReader(r)), nil
 	case ".zst", ".tzst":
-		decoder, err := zstd.NewReader(r, zstd.WithDecoderMaxWindow(maxWindow))
+		decoder, err := zstd.NewReader(r, zstd.WithDecoderMaxWindow(limits.File))
 		if err != nil {
 			return nil, err
 		}
 		return decoder.IOReadCloser(), nil
 	}
 	return io.NopCloser(r), nil
+}
+
+// ReadAll returns what Reader gives. More than limits.File is a finding.
+func ReadAll(name string, r io.Reader) ([]byte, error) {
+	plain, err := Reader(name, r)
+	if err != nil {
+		return nil, err
+	}
+	defer plain.Close()
+	return limits.ReadAll(name, plain, limits.File)
+}
+
+// filter is the output of a running program.
+type filter struct {
+	output io.ReadCloser
+	wait   func() error
+}
+
+func through(r io.Reader, program tool.Tool, args ...string) (io.ReadCloser, error) {
+	var complaint bytes.Buffer
+	cmd := program.Command(context.Background(), args...)
+	cmd.Env = append(cmd.Env, "XZ_OPT=", "XZ_DEFAULTS=")
+	cmd.Stdin, cmd.Stderr = r, &complaint
+	output, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	return filter{output, sync.OnceValue(func() error {
+		err := cmd.Wait()
+		if err != nil && complaint.Len() > 0 {
+			return errors.New(strings.TrimSpace(strings.ReplaceAll(complaint.String(), "(stdin): ", "")))
+		}
+		if err != nil {
+			return err
+		}
+		return io.EOF
+	})}, nil
+}
+
+// Read ends with the program's complaint in place of io.EOF, if it failed.
+func (f filter) Read(p []byte) (int, error) {
+	n, err := f.output.Read(p)
+	if err != nil {
+		err = f.wait()
+	}
+	return n, err
+}
+
+// Close ends the program, which finds its output closed.
+func (f filter) Close() error {
+	_ = f.output.Close()
+	_ = f.wait()
+	return nil
 }

@@ -3,12 +3,11 @@ package plaintext
 
 import (
 	"bytes"
-	"cmp"
-	"io"
 	"os"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 )
 
 // BOM is the byte order mark that some editors put at the start of a UTF-8 file.
@@ -20,7 +19,8 @@ func Check(name string, data []byte, limit int) error {
 	case len(data) > limit:
 		return CheckSize(name, data, limit)
 	case bytes.IndexByte(data, 0) >= 0:
-		return finding.Errorf("encoding", "the file holds NUL bytes, as UTF-16 text does").At(name, 0).Remedyf("save it as UTF-8")
+		return finding.Errorf("encoding", "the file holds NUL bytes, as UTF-16 text does").At(name, 0).
+			Remedyf("save it as UTF-8")
 	case bytes.IndexByte(data, '\n') < 0 && bytes.IndexByte(bytes.TrimSpace(data), '\r') >= 0:
 		return finding.Errorf("encoding", "the lines end in CR alone").At(name, 0).Remedyf("save it with LF line endings")
 	}
@@ -34,11 +34,7 @@ func Read(root *os.Root, name string, limit int) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
-	if err = cmp.Or(err, CheckSize(name, data, limit)); err != nil {
-		return nil, err
-	}
-	return data, nil
+	return limits.ReadAll(name, file, int64(limit))
 }
 
 // CheckSize refuses a file that is larger than limit.
@@ -46,18 +42,15 @@ func CheckSize(name string, data []byte, limit int) error {
 	if len(data) <= limit {
 		return nil
 	}
-	return finding.Errorf("too-large", "the file is larger than the limit of %d MiB", limit>>20).At(name, 0)
+	return limits.TooLarge("the file", int64(limit)).At(name, 0)
 }
 
-// MaxJSONValues bounds the commas and braces of a JSON file. Each may stand for a value that costs hundreds of bytes.
-const MaxJSONValues = 1_500_000
-
-// CheckJSON is Check for a file that is about to be decoded as JSON.
+// CheckJSON is Check for a file that is about to be decoded as JSON, where a value costs far more than its bytes.
 func CheckJSON(name string, data []byte, limit int) error {
-	if err := Check(name, data, limit); err != nil || bytes.Count(data, []byte(","))+bytes.Count(data, []byte("{")) <= MaxJSONValues {
-		return err
+	if bytes.Count(data, []byte(","))+bytes.Count(data, []byte("{")) > limits.Entries {
+		return limits.TooMany("values", limits.Entries).At(name, 0)
 	}
-	return finding.Errorf("too-large", "the file has more values than the limit of %d", MaxJSONValues).At(name, 0)
+	return Check(name, data, limit)
 }
 
 // Newline returns the ending of text's first line, for lines that are added to it.

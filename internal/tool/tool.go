@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/gpudeb/gpudeb/internal/redact"
 )
 
 // Tool is an external program and the Debian package that ships it.
@@ -24,12 +26,21 @@ var (
 	DpkgDeb = Tool{"dpkg-deb", "dpkg"}
 	Git     = Tool{"git", "git"}
 	Gpg     = Tool{"gpg", "gnupg"}
+	Lzip    = Tool{"lzip", "lzip"}
+	Xz      = Tool{"xz", "xz-utils"}
 )
 
-// Check returns an error that names the package to install if the program is missing.
+// Missing is the error for a program that is not installed.
+type Missing Tool
+
+func (m Missing) Error() string {
+	return fmt.Sprintf("%s is not installed\n  to install it: apt install %s", m.Name, m.Package)
+}
+
+// Check returns a Missing if the program is not installed.
 func (t Tool) Check() error {
 	if _, err := exec.LookPath(t.Name); err != nil {
-		return fmt.Errorf("%s is not installed\n  to install it: apt install %s", t.Name, t.Package)
+		return Missing(t)
 	}
 	return nil
 }
@@ -50,7 +61,7 @@ func (t Tool) Command(ctx context.Context, args ...string) *exec.Cmd {
 // Failure is a program that ran and did not succeed.
 type Failure struct {
 	Program string
-	Stderr  string
+	Stderr  string // without the secrets of the addresses in it
 	Exit    *exec.ExitError
 }
 
@@ -69,7 +80,7 @@ func Output(cmd *exec.Cmd) ([]byte, error) {
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return out, &Failure{Program: cmd.Args[0], Stderr: stderr.String(), Exit: exit}
+		return out, &Failure{Program: cmd.Args[0], Stderr: redact.Text(stderr.String()), Exit: exit}
 	}
 	return out, err
 }

@@ -1,0 +1,43 @@
+package plaintext
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// OneLine returns text with one space in place of each run of white space and control characters, and none at its ends.
+func OneLine(text string) string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	return strings.Join(words, " ")
+}
+
+// HasAnyPrefix reports whether text begins with one of the prefixes.
+func HasAnyPrefix[T ~string | ~[]byte](text T, prefixes ...string) bool {
+	for _, prefix := range prefixes {
+		if len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix {
+			return true
+		}
+	}
+	return false
+}
+
+// Digest returns 32 hexadecimal digits that stand for the values as %v prints them, to name an entry of a cache.
+func Digest(values ...any) string {
+	hash := sha256.New()
+	for _, value := range values {
+		fmt.Fprintf(hash, "%v\x00", value)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// IsName reports whether text is made of the characters that Debian's Policy allows in a package's name.
+func IsName(text string) bool {
+	const alphanumeric = "abcdefghijklmnopqrstuvwxyz0123456789"
+	return text != "" && strings.Contains(alphanumeric, text[:1]) && strings.Trim(text, alphanumeric+"+-.") == ""
+}
+
+// IsPackageName reports whether Policy allows text as a package's name, which has at least two characters.
+func IsPackageName(text string) bool { return len(text) > 1 && IsName(text) }
