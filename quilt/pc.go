@@ -18,7 +18,7 @@ const (
 	seriesRecord  = ".quilt_series"
 	appliedRecord = "applied-patches"
 	snapshotDir   = ".snap"
-	rescueDir     = ".rescued"
+	oldRescueDir  = ".rescued" // where earlier releases kept rescued files
 	refreshSuffix = "~refresh" // after a patch's name: it was forced, and must be refreshed
 	marksSuffix   = "~gpudeb"  // after a patch's name: see marks
 )
@@ -94,7 +94,7 @@ func isSafeName(name string) bool {
 		return true
 	}
 	first, _, _ := strings.Cut(path.Clean(name), "/")
-	reserved := []string{".", versionRecord, patchesRecord, seriesRecord, appliedRecord, snapshotDir, rescueDir}
+	reserved := []string{".", versionRecord, patchesRecord, seriesRecord, appliedRecord, snapshotDir, oldRescueDir}
 	return filepath.IsLocal(name) && !slices.Contains(reserved, first) && !strings.Contains("/"+name+"/", "/../") &&
 		!strings.HasSuffix(name, refreshSuffix) && !strings.HasSuffix(name, marksSuffix)
 }
@@ -129,16 +129,16 @@ func (s *Stack) dropState(name string) error {
 	return nil
 }
 
-// rescue moves files that are about to be discarded into a new directory in .pc, and returns its name.
-func (s *Stack) rescue(files map[string]string) (string, error) {
-	dir, err := s.tree.NewRescueDir()
-	if err != nil {
-		return "", err
+// moveOldRescues takes the files that earlier releases rescued out of .pc, which dpkg-source erases.
+func (s *Stack) moveOldRescues() error {
+	old := s.pc(oldRescueDir)
+	if s.options.ReadOnly || !s.exists(old) {
+		return nil
 	}
-	for name, as := range files {
-		if err := s.tree.Move(name, dir+"/"+as); err != nil {
-			return "", err
-		}
+	rescue := s.tree.NewRescue()
+	if err := rescue.Move(old, "."); err != nil {
+		return err
 	}
-	return dir, nil
+	s.notes = append(s.notes, finding.Warnf("rescue-moved", "The files that were kept in %s are now in %s", old, rescue.Dir))
+	return s.tree.Commit()
 }

@@ -11,7 +11,7 @@ import (
 
 // PopOptions says what Pop may override.
 type PopOptions struct {
-	// Force pops a patch that has edits which its file does not record. The edited files are kept in .pc.
+	// Force pops a patch that has edits which its file does not record. The edited files are rescued.
 	Force bool
 }
 
@@ -98,21 +98,25 @@ type edit struct {
 
 // keepEdits moves edited files out of the tree, and notes where they are.
 func (s *Stack) keepEdits(edited []edit) error {
-	kept := map[string]string{}
-	var names []string
-	for _, e := range edited {
-		if current, _ := s.tree.Stat(e.file); current != nil && !current.Mode.IsDir() {
-			kept[e.file], names = e.file, append(names, e.file)
-		}
-	}
-	if len(kept) == 0 {
+	if len(edited) == 0 {
 		return nil
 	}
-	dir, err := s.rescue(kept)
-	if err == nil {
-		s.notes = append(s.notes, finding.Warnf(finding.TagEditsKept, "Changes to %s were in no patch; a copy is kept in %s", strings.Join(names, ", "), dir))
+	rescue := s.tree.NewRescue()
+	var names []string
+	for _, e := range edited {
+		if current, _ := s.tree.Stat(e.file); current == nil || current.Mode.IsDir() {
+			continue
+		}
+		if err := rescue.Move(e.file, e.file); err != nil {
+			return err
+		}
+		names = append(names, e.file)
 	}
-	return err
+	if names != nil {
+		s.notes = append(s.notes, finding.Warnf(finding.TagEditsKept,
+			"Changes to %s were in no patch; a copy is kept in %s", strings.Join(names, ", "), rescue.Dir))
+	}
+	return nil
 }
 
 // editedFiles returns those of files that differ from what the applied patch at position i makes of its backups.

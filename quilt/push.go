@@ -198,11 +198,14 @@ func (s *Stack) clearStaleState(name string) error {
 		return finding.Errorf("duplicate-entry", "Patch %s cannot be applied, as %s is", s.Label(name), s.Label(s.applied[i]))
 	}
 	if len(stale) > 0 {
-		dir, err := s.rescue(map[string]string{s.pc(name): "backups"})
-		if err != nil {
-			return err
+		rescue := s.tree.NewRescue()
+		for _, file := range stale {
+			if err := rescue.Move(s.backupOf(name, file), "backups/"+file); err != nil {
+				return err
+			}
 		}
-		s.notes = append(s.notes, finding.Warnf("stale-backups", "Patch %s was not applied but had backups; they are kept in %s", s.Label(name), dir))
+		s.notes = append(s.notes, finding.Warnf("stale-backups",
+			"Patch %s was not applied but had backups; they are kept in %s", s.Label(name), rescue.Dir))
 	}
 	return errors.Join(s.tree.Remove(s.pc(name)), s.tree.Remove(s.pc(name+refreshSuffix)), s.tree.Remove(s.pc(name+marksSuffix)))
 }

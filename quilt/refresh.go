@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -111,7 +110,7 @@ func (s *Stack) render(name string, c *Comparison, options RefreshOptions) (*Ref
 }
 
 // usableParts returns the old patch for its header and prose. Where a refresh must drop parts of it that no .rej
-// file holds, because they are damaged, binary or for a missing file, the whole text is kept in .pc.
+// file holds, because they are damaged, binary or for a missing file, the whole text is rescued.
 func (s *Stack) usableParts(name string) (*patches.Patch, error) {
 	p, err := s.Patch(name)
 	if p == nil {
@@ -126,12 +125,10 @@ func (s *Stack) usableParts(name string) (*patches.Patch, error) {
 	if err != nil {
 		usable.Trailer = nil
 	}
-	dir, err := s.tree.NewRescueDir()
-	if err != nil {
-		return nil, err
-	}
-	s.notes = append(s.notes, finding.Warnf(finding.TagPatchKept, "Parts of patch %s were not applied; its old text is kept in %s", s.Label(name), dir))
-	return &usable, s.tree.Write(dir+"/patch", stage.File{Data: p.Bytes(), Sync: true})
+	rescue := s.tree.NewRescue()
+	s.notes = append(s.notes, finding.Warnf(finding.TagPatchKept,
+		"Parts of patch %s were not applied; its old text is kept in %s", s.Label(name), rescue.Dir))
+	return &usable, rescue.Write("patch", p.Bytes())
 }
 
 func (s *Stack) stripBlanks(changes []patches.Change, blanks []TrailingBlanks) error {

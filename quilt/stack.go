@@ -64,7 +64,7 @@ type Stack struct {
 // Open locks the tree at root, and reads its series and the list of applied patches. Neither need exist.
 func Open(ctx context.Context, root string, options Options) (*Stack, error) {
 	options = options.settled(root)
-	treeOptions := stage.Options{ReadOnly: options.ReadOnly, RescueDir: options.PC + "/" + rescueDir, Waiting: options.Waiting, Fault: options.Fault}
+	treeOptions := stage.Options{ReadOnly: options.ReadOnly, Waiting: options.Waiting, Fault: options.Fault}
 	if options.FollowLinks {
 		treeOptions.Outside = append([]string{options.PC, options.Patches}, options.seriesFiles()...)
 	}
@@ -73,8 +73,7 @@ func Open(ctx context.Context, root string, options Options) (*Stack, error) {
 		return nil, err
 	}
 	s := &Stack{ctx: ctx, tree: tree, options: options}
-	s.noteRecovery()
-	if err := errors.Join(s.readApplied(), s.readSeries()); err != nil {
+	if err := s.load(); err != nil {
 		tree.Close()
 		return nil, err
 	}
@@ -90,14 +89,14 @@ func OpenDebian(ctx context.Context, root string, readOnly bool) (*Stack, error)
 	return s, err
 }
 
-func (s *Stack) noteRecovery() {
-	if recovery := s.tree.Recovered(); recovery != nil {
-		note := finding.Warnf("interrupted", "An earlier command was interrupted, and has been undone")
-		if recovery.Rescued != "" {
-			note = note.Remedyf("files that were changed since then are kept in %s", recovery.Rescued)
-		}
-		s.notes = append(s.notes, note)
+func (s *Stack) load() error {
+	if err := s.moveOldRescues(); err != nil {
+		return err
 	}
+	if err := s.readApplied(); err != nil {
+		return err
+	}
+	return s.readSeries()
 }
 
 // Commit writes everything that the session has changed, all or nothing. After success the session can go on.
@@ -131,7 +130,7 @@ func (s *Stack) PCDir() string { return s.options.PC }
 
 // Notes returns, once, what the user should hear of the session so far, such as where discarded edits are kept.
 func (s *Stack) Notes() finding.List {
-	notes := s.notes
+	notes := append(s.notes, s.tree.Notes()...)
 	s.notes = nil
 	return notes
 }

@@ -245,3 +245,5 @@ func TestADeepStackShowsEachEarlierState(t *testing.T) {
 		return nil
 	}))
 }
+
+func TestMain(m *testing.M) { treetest.Main(m) }

@@ -72,7 +72,7 @@ func (s *Stack) tracker(patch, file string) (int, error) {
 	return i, s.checkUnshadowed(i, file)
 }
 
-// Remove restores a file, and makes the patch stop tracking it. Edits that were in no patch are kept in .pc.
+// Remove restores a file, and makes the patch stop tracking it. Edits that were in no patch are rescued.
 func (s *Stack) Remove(patch, file string) error {
 	file = path.Clean(file)
 	i, err := s.tracker(patch, file)
@@ -106,7 +106,7 @@ func (s *Stack) Remove(patch, file string) error {
 	})
 }
 
-// Revert makes a file what the patch's file says, and reports whether it was anything else. That is kept in .pc.
+// Revert makes a file what the patch's file says, and reports whether it was anything else. That is rescued.
 func (s *Stack) Revert(patch, file string) (changed bool, err error) {
 	file = path.Clean(file)
 	i, err := s.tracker(patch, file)

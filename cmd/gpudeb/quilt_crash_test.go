@@ -33,7 +33,7 @@ func stackedFiles() treetest.Files {
 
 func gpudebIn(dir, line string) *exec.Cmd {
 	cmd := exec.Command("gpudeb", strings.Fields(line)...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "QUILTRC=-")
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "QUILTRC=-", "XDG_STATE_HOME="+filepath.Dir(dir))
 	return cmd
 }
 

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -14,6 +15,7 @@ func init() {
 		main()
 	}
 	scriptCommands["link-quilt"] = linkQuilt
+	scriptCommands["rescued"] = findRescued
 }
 
 // linkQuilt puts a link named quilt to gpudeb first on the script's path.
@@ -24,4 +26,14 @@ func linkQuilt(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Check(os.Mkdir(dir, 0o755))
 	ts.Check(os.Symlink(gpudeb, filepath.Join(dir, "quilt")))
 	ts.Setenv("PATH", dir+":"+ts.Getenv("PATH"))
+}
+
+// findRescued sets $RESCUED to the directory in the script's home that the last command named.
+func findRescued(ts *testscript.TestScript, _ bool, _ []string) {
+	home := regexp.QuoteMeta(ts.Getenv("HOME") + "/.local/state/gpudeb/rescued/")
+	dir := regexp.MustCompile(home + `[^\s;,]+`).FindString(ts.ReadFile("stderr") + ts.ReadFile("stdout"))
+	if dir == "" {
+		ts.Fatalf("the command named no directory of rescued files")
+	}
+	ts.Setenv("RESCUED", dir)
 }

@@ -48,6 +48,7 @@ func (t *Tree) Commit() error {
 		return err
 	}
 	p.emptyTrash()
+	t.deliverRescues()
 	return nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/gpudeb/gpudeb/internal/slab"
@@ -144,43 +143,4 @@ func eachName(path string, visit func(base string) bool) error {
 func setTime(path string, when time.Time) error {
 	stamp := unix.NsecToTimespec(when.UnixNano())
 	return unix.UtimesNanoAt(unix.AT_FDCWD, path, []unix.Timespec{stamp, stamp}, unix.AT_SYMLINK_NOFOLLOW)
-}
-
-// rename also works between file systems, and for the directories that overlayfs will not rename.
-// The copy appears at once and whole, and only then is the source removed.
-func rename(from, to string) error {
-	err := retry(func() error { return unix.Rename(from, to) })
-	if !errors.Is(err, unix.EXDEV) {
-		return err
-	}
-	draft := filepath.Join(filepath.Dir(to), WorkDir+"~")
-	if err := os.RemoveAll(draft); err != nil {
-		return err
-	}
-	if err := copyAll(from, draft); err != nil {
-		return errors.Join(err, os.RemoveAll(draft))
-	}
-	if err := unix.Rename(draft, to); err != nil {
-		return errors.Join(err, os.RemoveAll(draft))
-	}
-	return os.RemoveAll(from)
-}
-
-func copyAll(from, to string) error {
-	return filepath.WalkDir(from, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		st, err := lstat(path)
-		if err != nil {
-			return err
-		}
-		e := &entry{File: File{Mode: st.mode, Sync: true}, status: st}
-		if !e.isDir() {
-			if e.Data, err = readContents(path, st, nil); err != nil {
-				return err
-			}
-		}
-		return newMaker(st.modTime(), 0).create(to+path[len(from):], e)
-	})
 }

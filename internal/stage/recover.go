@@ -1,14 +1,14 @@
 package stage
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
+
+	"github.com/gpudeb/gpudeb/finding"
 )
 
 // recover undoes a killed commit.
@@ -20,7 +20,14 @@ func (t *Tree) recover() error {
 	u := &undoer{tree: t, careful: true}
 	found, err := u.run()
 	if found {
-		t.recovery = &Recovery{Rescued: u.rescued}
+		note := finding.Warnf("interrupted", "An earlier command was interrupted, and has been undone")
+		if u.rescued != nil {
+			note = note.Remedyf("files that were changed since then are kept in %s", u.rescued.Dir)
+		}
+		t.notes = append(t.notes, note)
+	}
+	if err == nil && u.rescued != nil {
+		t.deliverRescues()
 	}
 	return err
 }
@@ -35,8 +42,8 @@ func (t *Tree) undoCommit() error {
 // A journal can come with a tree from elsewhere, so its names are confined like any others.
 type undoer struct {
 	tree    *Tree
-	careful bool   // time has passed, in which the user may have edited the tree
-	rescued string // the directory of the files that were kept
+	careful bool // time has passed, in which the user may have edited the tree
+	rescued *Rescue
 }
 
 func (u *undoer) run() (found bool, err error) {
@@ -56,7 +63,7 @@ func (u *undoer) run() (found bool, err error) {
 			return found, err
 		}
 	}
-	return found, t.do(func() error { return os.RemoveAll(t.work("")) })
+	return found, t.do(func() error { return removeAll(t.work("")) })
 }
 
 func (u *undoer) undoPhase(phase string, st status) error {
@@ -198,32 +205,16 @@ func (u *undoer) rescueEdits(name, slot string, committed time.Time) error {
 }
 
 func (u *undoer) rescue(path, name string) error {
-	if u.rescued == "" {
-		u.tree.Discard()
-		var err error
-		if u.rescued, err = u.tree.NewRescueDir(); err != nil {
-			return err
-		}
+	if u.rescued == nil {
+		u.rescued = u.tree.NewRescue()
 	}
-	target, err := u.tree.locate(u.rescued + filepath.Clean("/"+name))
+	u.tree.Discard()
+	target, err := u.tree.locate(u.rescued.unused(name))
 	if err != nil {
 		return err
-	}
-	for exists(target) {
-		target += "~"
 	}
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return err
 	}
 	return rename(path, target)
-}
-
-// NewRescueDir returns an unused name below Options.RescueDir, for files that would otherwise be lost.
-func (t *Tree) NewRescueDir() (string, error) {
-	for number := 1; ; number++ {
-		name := cmp.Or(t.options.RescueDir, ".gpudeb-rescued") + "/" + strconv.Itoa(number)
-		if file, err := t.Stat(name); file == nil {
-			return name, err
-		}
-	}
 }

@@ -99,25 +99,26 @@ func TestRecoveryKeepsEditsMadeSinceTheKill(t *testing.T) {
 		info, _ := os.Stat(dir + "/" + name)
 		must(t, os.Chtimes(dir+"/"+name, info.ModTime(), info.ModTime().Add(1e9)))
 	}
-	recovery := openTree(t, dir, Options{RescueDir: "saved"}).Recovered()
-	if recovery == nil || recovery.Rescued != "saved/1" {
-		t.Fatalf("Recovered = %+v", recovery)
+	rescued := treetest.Rescued(t)
+	if notes := openTree(t, dir, Options{}).Notes(); !strings.Contains(notes.Error(), "/gpudeb/rescued/") {
+		t.Errorf("Notes = %v", notes)
 	}
-	treetest.Equal(t, treetest.Read(t, dir, "saved"), before)
-	treetest.Equal(t, treetest.Read(t, dir+"/saved/1"), later)
+	treetest.Equal(t, treetest.Read(t, dir), before)
+	treetest.Equal(t, rescued(), later)
 }
 
 func TestAStoredJournalOfVersion1IsUndone(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS("testdata/killed-v1")))
-	openTree(t, dir, Options{RescueDir: "saved"})
-	treetest.Equal(t, treetest.Read(t, dir, "saved"), treetest.Files{"a file": "original\n"})
+	openTree(t, dir, Options{})
+	treetest.Equal(t, treetest.Read(t, dir), treetest.Files{"a file": "original\n"})
 }
 
 func TestAJournalLostToAPowerCutCostsNoFile(t *testing.T) {
 	dir := treetest.New(t, treetest.Files{WorkDir + "/in": "", WorkDir + "/1": "original"})
-	openTree(t, dir, Options{RescueDir: "saved"})
-	treetest.Equal(t, treetest.Read(t, dir), treetest.Files{"saved/1/unsorted/in": "", "saved/1/unsorted/1": "original"})
+	rescued := treetest.Rescued(t)
+	openTree(t, dir, Options{})
+	treetest.Equal(t, rescued(), treetest.Files{"unsorted/in": "", "unsorted/1": "original"})
 }
 
 func TestAForeignJournalCannotReachOutside(t *testing.T) {

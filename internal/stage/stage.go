@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/slab"
 	"golang.org/x/sys/unix"
 )
@@ -29,8 +30,6 @@ type Options struct {
 	ReadOnly bool
 	// Outside lists names that the user chose and that may lead outside the root. Each is then a root of its own.
 	Outside []string
-	// RescueDir is where undoing a killed commit keeps what it finds in its way. The default is ".gpudeb-rescued".
-	RescueDir string
 	// Waiting is called if the lock has not come within about two seconds.
 	Waiting func()
 	// Fault, for tests, is called before each change to the disk, and makes that change fail with its error.
@@ -52,14 +51,8 @@ type Tree struct {
 	undo   []undoRecord
 	held   atomic.Int64
 
-	recovery     *Recovery
+	notes        finding.List
 	plainRenames bool // for tests: act as on a file system that cannot swap
-}
-
-// Recovery tells that Open undid a commit that had been killed.
-type Recovery struct {
-	// Rescued is the directory that keeps the files changed since then, or "" if there were none.
-	Rescued string
 }
 
 // Open locks dir, waiting for any other user of it, and undoes a commit that was killed.
@@ -72,6 +65,12 @@ func Open(ctx context.Context, dir string, options Options) (*Tree, error) {
 	if err := t.lockAndRecover(ctx); err != nil {
 		t.Close()
 		return nil, err
+	}
+	if !options.ReadOnly {
+		for _, dir := range t.deliverRescues() {
+			note := finding.Warnf("rescue-moved", "The files that an earlier command kept are now in %s", dir)
+			t.notes = append(t.notes, note)
+		}
 	}
 	return t, nil
 }
@@ -127,8 +126,12 @@ func (t *Tree) Close() {
 // Dir is the directory as Open got it.
 func (t *Tree) Dir() string { return t.dir }
 
-// Recovered is nil unless Open found a killed commit.
-func (t *Tree) Recovered() *Recovery { return t.recovery }
+// Notes returns, once, what the user should hear: that a killed commit was undone, or where rescued files are.
+func (t *Tree) Notes() finding.List {
+	notes := t.notes
+	t.notes = nil
+	return notes
+}
 
 // Held is about the number of bytes in memory. A long job can commit when it grows large.
 func (t *Tree) Held() int64 { return t.held.Load() }

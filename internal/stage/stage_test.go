@@ -18,6 +18,8 @@ import (
 
 var must = treetest.Must
 
+func TestMain(m *testing.M) { treetest.Main(m) }
+
 func openTree(t *testing.T, dir string, options Options) *Tree {
 	t.Helper()
 	tree, err := Open(t.Context(), dir, options)

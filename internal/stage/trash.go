@@ -3,7 +3,6 @@ package stage
 // This file clears away what a commit has replaced or removed.
 
 import (
-	"os"
 	"sync/atomic"
 
 	"github.com/gpudeb/gpudeb/internal/parallel"
@@ -34,7 +33,7 @@ func (p *plan) emptyTrash() {
 			return err
 		})
 	})
-	_ = t.do(func() error { return os.RemoveAll(t.work("")) })
+	_ = t.do(func() error { return removeAll(t.work("")) })
 }
 
 // splitTrash replaces each large directory by its contents.

@@ -3,6 +3,7 @@ package treetest
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -107,5 +108,34 @@ func Must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// Main runs a package's tests with a state directory of their own, so that nothing is rescued into the real home.
+func Main(m *testing.M) {
+	state, err := os.MkdirTemp("", "state")
+	if err == nil {
+		err = os.Setenv("XDG_STATE_HOME", state)
+	}
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(state)
+	m.Run()
+}
+
+// Rescued gives the test a new state directory, and returns a function that describes what has been rescued into it.
+// Each file has its name within its rescue's directory.
+func Rescued(t *testing.T) func() Files {
+	state := t.TempDir()
+	t.Setenv("XDG_STATE_HOME", state)
+	return func() Files {
+		t.Helper()
+		all := Files{}
+		dirs, _ := filepath.Glob(state + "/gpudeb/rescued/*")
+		for _, dir := range dirs {
+			maps.Copy(all, Read(t, dir))
+		}
+		return all
 	}
 }

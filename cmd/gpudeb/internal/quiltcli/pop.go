@@ -15,7 +15,7 @@ func init() {
 		Example:  "pop -a",
 		Options: []Option{
 			{Short: "a", Help: "take off all patches"},
-			{Short: "f", Help: "go on despite edits, and keep the edited files in .pc/.rescued"},
+			{Short: "f", Help: "go on despite edits, and keep the edited files in $XDG_STATE_HOME/gpudeb/rescued"},
 			{Short: "R", Help: "look for edits (this is always done), and cancel an earlier -f"},
 			{Short: "q", Help: "say less"},
 			{Short: "v", Help: "accepted for quilt's sake"},

@@ -1,0 +1,128 @@
+package stage
+
+// This file moves files where the kernel will not rename them.
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// rename also works between file systems, and for the directories that overlayfs will not rename.
+func rename(from, to string) error {
+	return moveVia(filepath.Join(filepath.Dir(to), WorkDir+"~"), from, to)
+}
+
+// moveVia builds any copy under the name draft. The copy appears at once and whole, and only then is the source removed.
+func moveVia(draft, from, to string) error {
+	err := unix.Rename(from, to)
+	if !errors.Is(err, unix.EXDEV) {
+		return err
+	}
+	if err := removeAll(draft); err != nil {
+		return err
+	}
+	err = copyAll(from, draft)
+	if err == nil {
+		err = flush(draft)
+	}
+	if err == nil {
+		err = unix.Rename(draft, to)
+	}
+	if err != nil {
+		return errors.Join(err, removeAll(draft))
+	}
+	return removeAll(from)
+}
+
+// copyAll copies anything, with its permissions, its time and, if it may, its owner.
+func copyAll(from, to string) error {
+	st, err := lstat(from)
+	if err != nil {
+		return err
+	}
+	switch st.mode.Type() {
+	case fs.ModeDir:
+		err = copyDir(from, to)
+	case fs.ModeSymlink:
+		var target string
+		if target, err = os.Readlink(from); err == nil {
+			return os.Symlink(target, to)
+		}
+	case 0:
+		err = copyFile(from, to)
+	default:
+		err = unix.Mkfifo(to, 0o600) // a pipe, socket or device holds no data
+	}
+	if err != nil {
+		return err
+	}
+	_ = os.Lchown(to, st.owner.user, st.owner.group) // only root may give a file away
+	_ = os.Chmod(to, st.mode)                        // some file systems have no permissions
+	return setTime(to, st.modTime())
+}
+
+func copyDir(from, to string) error {
+	entries, err := os.ReadDir(from)
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(to, 0o700); err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := copyAll(from+"/"+entry.Name(), to+"/"+entry.Name()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
+}
+
+// flush waits until a copy is on the disk. For a directory, one call for the file system is quicker than one a file.
+func flush(path string) error {
+	st, err := lstat(path)
+	if err != nil || !st.mode.IsDir() && !st.mode.IsRegular() {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if st.mode.IsDir() {
+		return unix.Syncfs(int(file.Fd()))
+	}
+	return file.Sync()
+}
+
+// removeAll also removes directories that their owner has made read-only.
+func removeAll(path string) error {
+	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
+}
