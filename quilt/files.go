@@ -16,6 +16,15 @@ func (s *Stack) Write(name string, contents *patches.Blob) error {
 	return s.write(patches.Change{Name: name, New: contents}, true)
 }
 
+// Load returns the contents of a file that a person keeps, following a link. It returns nil if there is none.
+func (s *Stack) Load(name string) ([]byte, error) {
+	file, err := s.tree.ReadThrough(name)
+	return blob(file).Content(), inputError(err)
+}
+
+// Save writes such a file as an editor would: through a link, and with its old permissions.
+func (s *Stack) Save(name string, data []byte) error { return inputError(s.tree.Save(name, data)) }
+
 // write makes a change. Only what a patch cannot make again need be synced.
 func (s *Stack) write(c patches.Change, sync bool) error {
 	if c.New == nil {

@@ -2,7 +2,7 @@
 // a series file, the patches beside it, and in .pc the files as they were before each applied patch.
 //
 // A [Stack] is a session in memory. Operations build on each other, and on edits made through
-// [Stack.Tree], and nothing reaches the disk until [Stack.Commit] writes all of it or none. An operation
+// [Stack.Write], and nothing reaches the disk until [Stack.Commit] writes all of it or none. An operation
 // that fails changes nothing. Errors in the user's input are findings, in quilt's words where it has any.
 package quilt
 
@@ -43,6 +43,7 @@ type Stack struct {
 	// Prefix is put before a patch's name in messages.
 	Prefix string
 
+	holder
 	ctx     context.Context // for the compressors
 	tree    *stage.Tree
 	options Options
@@ -61,6 +62,9 @@ type Stack struct {
 	notes    finding.List
 }
 
+// holder lets the packages of this module that move whole directories reach the tree, with [stage.Of].
+type holder = stage.Holder
+
 // Open locks the tree at root, and reads its series and the list of applied patches. Neither need exist.
 func Open(ctx context.Context, root string, options Options) (*Stack, error) {
 	options = options.settled(root)
@@ -72,7 +76,7 @@ func Open(ctx context.Context, root string, options Options) (*Stack, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Stack{ctx: ctx, tree: tree, options: options}
+	s := &Stack{holder: stage.Hold(tree), ctx: ctx, tree: tree, options: options}
 	if err := s.load(); err != nil {
 		tree.Close()
 		return nil, err
@@ -121,6 +125,12 @@ func (s *Stack) Close() { s.tree.Close() }
 
 // Tree gives access to the other files of the session, such as a changelog that must change with the series.
 func (s *Stack) Tree() *stage.Tree { return s.tree }
+
+// Root is the tree's directory, as Open got it.
+func (s *Stack) Root() string { return s.tree.Dir() }
+
+// Atomically runs change, and takes back what it did to files if it fails.
+func (s *Stack) Atomically(change func() error) error { return s.tree.Atomically(change) }
 
 // PatchesDir is the directory of the patches, from the root.
 func (s *Stack) PatchesDir() string { return s.options.Patches }

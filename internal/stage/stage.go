@@ -162,3 +162,14 @@ func (t *Tree) leadsOutside(name string) (string, bool) {
 }
 
 func (t *Tree) work(name string) string { return t.dir + "/" + WorkDir + "/" + name }
+
+// Holder lets a public type that embeds it share its Tree with this module alone.
+type Holder struct{ tree *Tree }
+
+// Hold returns a Holder of t.
+func Hold(t *Tree) Holder { return Holder{t} }
+
+func (h Holder) heldTree() *Tree { return h.tree }
+
+// Of returns the Tree of a value that embeds a Holder, such as a *quilt.Stack.
+func Of(holder interface{ heldTree() *Tree }) *Tree { return holder.heldTree() }
