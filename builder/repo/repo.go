@@ -1,18 +1,20 @@
 // Package repo keeps an apt repository of finished builds, with one component, main, for each suite.
+//
+// A suite's indexes say what is published. A change first puts its files into the pool, where nothing lists them yet,
+// and then replaces dists/CODENAME in one step. So apt can use the repository at every moment.
 package repo
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lock"
 )
 
 // Repository is a directory that apt can read with "deb file:DIR CODENAME main".
@@ -25,89 +27,93 @@ type Repository struct {
 // Upload is one build.
 type Upload struct {
 	Codename, Architecture, Source string
-	// Files are the source package's and the binary packages' paths. Logs, .changes and .buildinfo are passed over.
+	// Files are paths. The source package's and the binary packages are published, and the others are passed over.
 	Files []string
 }
 
-// Check refuses a suite that is signed if there is no key to sign it again. Add checks this too.
+// Check refuses a suite that is signed if there is no key to sign it again. Add and Withdraw check this too.
 func (r Repository) Check(codename string) error {
 	signed := filepath.Join(r.Dir, "dists", codename, "InRelease")
-	if _, err := os.Stat(signed); err == nil && r.Key == "" {
-		return finding.Errorf("repository-is-signed", "this repository is signed, and adding to it would break the signature").
+	if r.Key == "" && files.Exists(signed) {
+		return finding.Errorf("repository-is-signed", "this repository is signed, and a change would break the signature").
 			At(signed, 0).Remedyf("give --sign-key KEY, or delete this file to leave the repository unsigned")
 	}
 	return nil
 }
 
-// Add publishes an upload. A published file never changes: other source under a published version is refused,
-// and a binary package that came out differently from the same source is kept as it was, with a warning.
-func (r Repository) Add(ctx context.Context, upload Upload) (finding.List, error) {
-	pool := filepath.Join(r.Dir, "pool", upload.Codename, upload.Source)
-	if err := errors.Join(r.Check(upload.Codename), os.MkdirAll(pool, 0o755)); err != nil {
+// Reserve waits until no other build is making this source for this suite. Whoever holds the reservation can choose
+// a free version, and find it still free when the build ends.
+func (r Repository) Reserve(ctx context.Context, codename, source string, waiting func()) (release func(), err error) {
+	dir := filepath.Join(r.Dir, ".locks")
+	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(r.Dir, ".lock"))
-	if err := lock.Lock(); err != nil {
-		return nil, err
-	}
-	defer lock.Close()
-
-	fresh, findings, err := unpublished(pool, upload.Files)
-	if err != nil || findings.HasErrors() {
-		return findings, err
-	}
-	for _, path := range fresh {
-		if err := copyInto(pool, path); err != nil {
-			return findings, err
-		}
-	}
-	return findings, r.index(ctx, upload.Codename, upload.Architecture)
+	return lock.Wait(ctx, filepath.Join(dir, codename+"_"+source), lock.Exclusive, waiting)
 }
 
-// unpublished returns the files that the pool lacks, and a finding for each that it holds with other content.
-func unpublished(pool string, paths []string) (fresh []string, findings finding.List, err error) {
-	for _, path := range paths {
-		ending := filepath.Ext(path)
-		if slices.Contains([]string{".changes", ".buildinfo", ".log", ".json"}, ending) {
+// Add publishes an upload, whole or not at all. A published version never changes: other content under it is refused,
+// and a binary package that came out differently from the same source is kept as it was, with a warning.
+func (r Repository) Add(ctx context.Context, upload Upload) (warnings finding.List, err error) {
+	err = r.change(ctx, upload.Codename, func(s *suite) error {
+		s.addArchitecture(upload.Architecture)
+		pool := path.Join("pool", upload.Codename, upload.Source)
+		var fresh map[string]string
+		fresh, warnings, err = s.unpublished(pool, upload.Files)
+		if err != nil {
+			return err
+		}
+		return s.add(ctx, fresh)
+	})
+	return warnings, err
+}
+
+// unpublished maps the pool's name of each file that the suite lacks to the file's path.
+func (s *suite) unpublished(pool string, paths []string) (map[string]string, finding.List, error) {
+	published, fresh := s.files(), map[string]string{}
+	var warnings finding.List
+	var newSource, oldSource bool
+	for _, file := range slices.DeleteFunc(slices.Clone(paths), func(file string) bool { return !belongsInPool(file) }) {
+		name := path.Join(pool, filepath.Base(file))
+		listed, isListed := published[name]
+		if !isListed {
+			fresh[name] = file
+			newSource = newSource || !isBinary(name)
 			continue
 		}
-		published := filepath.Join(pool, filepath.Base(path))
-		same, err := sameContent(published, path)
+		sum, _, err := files.SHA256(file)
 		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			fresh = append(fresh, path)
 		case err != nil:
 			return nil, nil, err
-		case same || ending == ".dsc": // a signature changes a .dsc; the files that it lists decide
-		case ending == ".deb" || ending == ".udeb" || ending == ".ddeb":
-			findings = append(findings, finding.Warnf("already-published", "this build came out differently; the published file stays").
-				At(published, 0).Remedyf("to publish this build, raise the version with --counter N or a changelog entry"))
+		case path.Ext(name) == ".dsc": // a signature changes a .dsc, so the files that it lists decide
+			oldSource = true
+		case sum == listed:
+		case isBinary(name):
+			warnings = append(warnings, finding.Warnf("already-published",
+				"this build came out differently; the published file stays").At(filepath.Join(s.Dir, name), 0).
+				Remedyf("to publish this build, raise the version with --counter N or a changelog entry"))
 		default:
-			findings = append(findings, finding.Errorf("version-already-published", "this version is published already, from other source").
-				At(published, 0).Remedyf("raise the version with a changelog entry"))
+			return nil, nil, alreadyPublished(filepath.Join(s.Dir, name))
 		}
 	}
-	return fresh, findings, nil
+	switch {
+	case newSource && oldSource:
+		return nil, nil, alreadyPublished(filepath.Join(s.Dir, pool))
+	case newSource && len(warnings) > 0: // a binary package has kept its version, although its source has changed
+		return nil, nil, alreadyPublished(warnings[0].File)
+	}
+	return fresh, warnings, nil
 }
 
-func sameContent(a, b string) (bool, error) {
-	sumA, _, err := files.SHA256(a)
-	if err != nil {
-		return false, err
-	}
-	sumB, _, err := files.SHA256(b)
-	return sumA == sumB, err
+func alreadyPublished(path string) finding.Finding {
+	return finding.Errorf("version-already-published", "this version is published already, from other source").
+		At(path, 0).Remedyf("raise the version with a changelog entry")
 }
 
-// copyInto makes a copy, not a link, so that signing or rebuilding the original leaves the repository alone.
-func copyInto(dir, path string) error {
-	pending, err := renameio.NewPendingFile(filepath.Join(dir, filepath.Base(path)), renameio.WithTempDir(dir), renameio.WithPermissions(0o644))
-	if err != nil {
-		return err
-	}
-	defer pending.Cleanup() //nolint:errcheck // it only removes a leftover
-	if _, err := files.CopyTo(pending.File, path); err != nil {
-		return err
-	}
-	return pending.CloseAtomicallyReplace()
+func isBinary(name string) bool {
+	return slices.Contains([]string{".deb", ".udeb", ".ddeb"}, path.Ext(name))
+}
+
+func belongsInPool(file string) bool {
+	name := filepath.Base(file)
+	return isBinary(name) || strings.Contains(name, ".tar.") || slices.Contains([]string{".dsc", ".gz", ".asc"}, path.Ext(name))
 }
