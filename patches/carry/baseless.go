@@ -36,7 +36,8 @@ func (c *carrier) makeUp(diff *patches.File, how patches.Options, made *patches.
 	if !f.Rename && !f.Copy {
 		from, to = f.Target(how.Strip), f.Target(how.Strip)
 	}
-	if from, to = path.Clean(from), path.Clean(to); f.Binary || !filepath.IsLocal(from) || !filepath.IsLocal(to) {
+	from, to = path.Clean(from), path.Clean(to)
+	if f.Binary || !filepath.IsLocal(from) || !filepath.IsLocal(to) {
 		c.obstaclef("the diff at line %d cannot be applied", f.Line)
 		return nil
 	}
@@ -46,7 +47,8 @@ func (c *carrier) makeUp(diff *patches.File, how patches.Options, made *patches.
 		if err != nil {
 			return err
 		}
-		if made.Write(r.Changes...); !r.OK() {
+		made.Write(r.Changes...)
+		if !r.OK() {
 			c.obstaclef("the second diff of %s does not fit", from)
 		}
 		return nil

@@ -64,7 +64,8 @@ func (c *carrier) carry(changes []patches.Change) (*Result, error) {
 			return nil, err
 		}
 	}
-	if c.checkRemovals(); c.allPresent() && len(c.files) > 0 && len(c.obstacles) == 0 {
+	c.checkRemovals()
+	if c.allPresent() && len(c.files) > 0 && len(c.obstacles) == 0 {
 		return &Result{State: Present, Share: 1, Reason: c.Ours + " has every change"}, nil
 	}
 	r := &Result{}

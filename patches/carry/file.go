@@ -29,7 +29,8 @@ func pairRenames(changes []patches.Change) (paired []change) {
 			if old == nil {
 				old = newText(gone.Old.Data)
 			}
-			if tries--; bytes.Equal(old.data, added.New.Data) || tries > 0 && mostlySame(old, added.New.Data) {
+			tries--
+			if bytes.Equal(old.data, added.New.Data) || tries > 0 && mostlySame(old, added.New.Data) {
 				paired = append(paired, change{patches.Change{Name: gone.Name, Old: gone.Old, New: added.New}, added.Name})
 				taken[gone.Name], taken[added.Name] = true, true
 				break

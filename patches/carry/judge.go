@@ -129,7 +129,8 @@ func (f *file) canPlace(e *edit, s spot, before *view) bool {
 
 func (f *file) place(e *edit, s spot, t *target) {
 	lines, ok := f.restyle(e, s, t.text)
-	if e.state = stuck; ok {
+	e.state = stuck
+	if ok {
 		e.state, e.target, e.splice = placed, t, splice{s.at, s.at + e.OldEnd - e.Old, lines}
 	}
 }
@@ -137,7 +138,8 @@ func (f *file) place(e *edit, s spot, t *target) {
 // followElsewhere looks for a group's lines, with all their context, in the other files that have gained them.
 func (c *carrier) followElsewhere(f *file, group []*edit) error {
 	first, last := group[0], group[len(group)-1]
-	names, err := c.Survey.gainers(slices.Concat(f.base.around(first.Old, last.OldEnd, contextLines), f.theirs.keys[first.New:last.NewEnd]), f.target.name)
+	lines := slices.Concat(f.base.around(first.Old, last.OldEnd, contextLines), f.theirs.keys[first.New:last.NewEnd])
+	names, err := c.Survey.gainers(lines, f.target.name)
 	if err != nil {
 		return err
 	}
@@ -182,8 +184,10 @@ func (f *file) staysHere(first, end int) bool {
 		if !hasWord(key) || len(f.base.where(key)) > 1 {
 			continue
 		}
-		if balance--; f.target.text.has(key) {
-			balance += 2
+		if f.target.text.has(key) {
+			balance++
+		} else {
+			balance--
 		}
 	}
 	return balance >= 0

@@ -42,7 +42,8 @@ func (c *carrier) likeness() (share float64, missing []string, err error) {
 					missing = append(missing, describe(f, '-', f.base.lines[e.Old+i]))
 				}
 				if e.New == e.NewEnd && hasWord(key) && (remains || e.state == present) {
-					if total++; !remains {
+					total++
+					if !remains {
 						there++
 					}
 				}
@@ -76,7 +77,8 @@ func (c *carrier) homes(f *file) ([]*text, error) {
 	if err != nil {
 		return nil, err
 	}
-	if gained := slices.DeleteFunc(slices.Clone(lost), func(key []byte) bool { return !t.text.has(key) }); 2*len(gained) >= len(lost) {
+	gained := slices.DeleteFunc(slices.Clone(lost), func(key []byte) bool { return !t.text.has(key) })
+	if 2*len(gained) >= len(lost) {
 		homes = append(homes, t.text)
 	}
 	return homes, nil
@@ -114,7 +116,8 @@ func (f *file) novelPhrases(homes []*text) phraseSet {
 func (s phraseSet) count(key []byte) (found, all int) {
 	for phrase := range phrases(key) {
 		if isFound, novel := s[phrase]; novel {
-			if all++; isFound {
+			all++
+			if isFound {
 				found++
 			}
 		}

@@ -53,7 +53,8 @@ func (c *carrier) merge() (changes []patches.Change, markers int) {
 			made, marked := c.mergeFile(f)
 			changes, markers = append(changes, made...), markers+marked
 		} else if len(t.splices) > 0 {
-			changes = append(changes, patches.Change{Name: t.name, Old: t.blob, New: &patches.Blob{Data: spliced(t.text, t.splices), Mode: t.blob.Mode}})
+			merged := &patches.Blob{Data: spliced(t.text, t.splices), Mode: t.blob.Mode}
+			changes = append(changes, patches.Change{Name: t.name, Old: t.blob, New: merged})
 		}
 	}
 	return changes, markers
@@ -79,7 +80,8 @@ func (c *carrier) mergeFile(f *file) (changes []patches.Change, markers int) {
 		result.Mode = f.New.Mode
 	}
 	if f.renameTo != "" && f.renameTo != t.name {
-		return []patches.Change{{Name: f.renameTo, Old: c.targets[f.renameTo].blob, New: result}, {Name: t.name, Old: t.blob}}, markers
+		renamed := patches.Change{Name: f.renameTo, Old: c.targets[f.renameTo].blob, New: result}
+		return []patches.Change{renamed, {Name: t.name, Old: t.blob}}, markers
 	}
 	return []patches.Change{{Name: t.name, Old: t.blob, New: result}}, markers
 }

@@ -26,7 +26,8 @@ func (c *carrier) checkRemovals() {
 func (f *file) reappearance(e *edit) int {
 	const mostCompared = 10
 	onto := f.target.text
-	removed := slices.DeleteFunc(slices.Clone(f.removed(e)), func(key []byte) bool { return !hasWord(key) || len(f.base.where(key)) > 1 })
+	isCommon := func(key []byte) bool { return !hasWord(key) || len(f.base.where(key)) > 1 }
+	removed := slices.DeleteFunc(slices.Clone(f.removed(e)), isCommon)
 	for _, key := range removed {
 		if lines := onto.where(key); len(lines) > 0 {
 			return lines[0]
@@ -34,7 +35,8 @@ func (f *file) reappearance(e *edit) int {
 	}
 	removed = removed[:min(mostCompared, len(removed))]
 	return slices.IndexFunc(onto.keys, func(gained []byte) bool {
-		return !f.base.has(gained) && !f.theirs.has(gained) && slices.ContainsFunc(removed, func(key []byte) bool { return similar(key, gained) })
+		return !f.base.has(gained) && !f.theirs.has(gained) &&
+			slices.ContainsFunc(removed, func(key []byte) bool { return similar(key, gained) })
 	})
 }
 
@@ -46,7 +48,8 @@ func (f *file) movedInto(other *text, first, end int) bool {
 		if !f.vanishes(key) {
 			continue
 		}
-		if total += len(key); other.has(key) {
+		total += len(key)
+		if other.has(key) {
 			there += len(key)
 		}
 	}

@@ -36,7 +36,8 @@ func (f *file) restyle(e *edit, s spot, onto *text) ([][]byte, bool) {
 	for i, line := range added {
 		if reindented && len(bytes.TrimSpace(line)) > 0 {
 			var ok bool
-			if line, ok = reindent(line, indents); !ok {
+			line, ok = reindent(line, indents)
+			if !ok {
 				return nil, false
 			}
 		}

@@ -14,18 +14,21 @@ import (
 type Release interface {
 	patches.Tree
 	// Scan calls visit, perhaps concurrently, with each file that is worth searching.
-	// The data is valid only until visit returns.
 	Scan(visit func(name string, data []byte)) error
 }
 
 // Survey knows where the lines and names of a series are in two whole releases. It searches for the
 // whole series at once, and only when a question needs that. A nil Survey knows nothing.
 type Survey struct {
-	Sightings
 	old, new Release
 	series   [][]patches.Change
 	oldData  map[string][]byte
 	was, now nameSet // what the patches so far brought to the old release, and bring to the new
+
+	// What searches have found. Each is nil until it has been searched for.
+	files              []string            // of the new release
+	holders            map[string][]string // a line, to the files that have it
+	oldNames, newNames map[string]bool     // of the names that the series uses, whether each release has them
 }
 
 // NewSurvey prepares to carry a series, given as the changes of each patch, from one release to another.
@@ -59,25 +62,26 @@ func (n *nameSet) has(name string) bool {
 // removed reports whether a name was in base or elsewhere in the old release, and is neither in ours
 // nor in other code of the new one.
 func (s *Survey) removed(name string, base, ours []byte) (gone bool, err error) {
-	if s == nil || s.NewNames[name] || hasName(ours, name) {
+	if s == nil || s.newNames[name] || hasName(ours, name) {
 		return false, nil
 	}
-	if s.NewNames == nil {
-		if s.NewNames, err = searchNames(s.new, addedNames(slices.Concat(s.series...))); err != nil {
+	if s.newNames == nil {
+		s.newNames, err = searchNames(s.new, addedNames(slices.Concat(s.series...)))
+		if err != nil {
 			return false, err
 		}
 	}
-	if s.NewNames[name] || s.now.has(name) {
+	if s.newNames[name] || s.now.has(name) {
 		return false, nil
 	}
 	if hasName(base, name) || s.was.has(name) {
 		return true, nil
 	}
-	if s.OldNames == nil {
-		absent := slices.DeleteFunc(slices.Collect(maps.Keys(s.NewNames)), func(name string) bool { return s.NewNames[name] })
-		s.OldNames, err = searchNames(s.old, absent)
+	if s.oldNames == nil {
+		absent := slices.DeleteFunc(slices.Collect(maps.Keys(s.newNames)), func(name string) bool { return s.newNames[name] })
+		s.oldNames, err = searchNames(s.old, absent)
 	}
-	return s.OldNames[name], err
+	return s.oldNames[name], err
 }
 
 // gainers returns the files that have some of these lines in the new release but not in the old,
@@ -91,12 +95,11 @@ func (s *Survey) gainers(keys [][]byte, except string) ([]string, error) {
 	}
 	gained := map[string]int{}
 	for _, key := range keys {
-		holders := s.Holders[lineHash(key)]
+		holders := s.holders[string(key)]
 		if len(holders) > mostHolders {
 			continue
 		}
-		for _, holder := range holders {
-			name := s.Files[holder]
+		for _, name := range holders {
 			if name == except {
 				continue
 			}
@@ -112,7 +115,8 @@ func (s *Survey) gainers(keys [][]byte, except string) ([]string, error) {
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Keys(gained), func(a, b string) int { return cmp.Or(gained[b]-gained[a], cmp.Compare(a, b)) }), nil
+	mostFirst := func(a, b string) int { return cmp.Or(gained[b]-gained[a], cmp.Compare(a, b)) }
+	return slices.SortedFunc(maps.Keys(gained), mostFirst), nil
 }
 
 // renamed returns the new name of a file that is gone: the one new file that is mostly the same, or of
@@ -126,7 +130,7 @@ func (s *Survey) renamed(name string, content *text) (string, error) {
 		return "", err
 	}
 	var alike, namesakes []string
-	for _, file := range s.Files {
+	for _, file := range s.files {
 		namesake := path.Base(file) == path.Base(name)
 		if !namesake && !slices.Contains(gainers, file) {
 			continue
@@ -140,7 +144,8 @@ func (s *Survey) renamed(name string, content *text) (string, error) {
 			return "", err
 		}
 		if was == nil && mostlySame(content, now.Content()) {
-			if alike = append(alike, file); namesake {
+			alike = append(alike, file)
+			if namesake {
 				namesakes = append(namesakes, file)
 			}
 		}

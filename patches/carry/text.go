@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"iter"
 	"slices"
-	"unsafe"
 
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -33,16 +32,8 @@ func keysOf(lines [][]byte) [][]byte {
 func (t *text) where(key []byte) []int {
 	if t.index == nil {
 		t.index = make(map[string][]int, len(t.keys))
-		numbers := make([]int, len(t.keys))
 		for i, key := range t.keys {
-			// The map's key shares the file's memory, which is never changed.
-			shared := unsafe.String(unsafe.SliceData(key), len(key))
-			if earlier, seen := t.index[shared]; seen {
-				t.index[shared] = append(earlier, i)
-			} else {
-				numbers[i] = i
-				t.index[shared] = numbers[i : i+1 : i+1]
-			}
+			t.index[string(key)] = append(t.index[string(key)], i)
 		}
 	}
 	return t.index[string(key)]

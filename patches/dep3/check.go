@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 )
 
 const (
@@ -36,35 +37,40 @@ func (h *Header) Check(file string) finding.List {
 	return found
 }
 
-// CheckLength has an error if the header is longer than MaxLines, so that some of its fields may be unread.
+// CheckLength has an error if the header is so long that some of its fields may be unread.
 func (h *Header) CheckLength(file string) finding.List {
 	if !h.tooLong {
 		return nil
 	}
-	return finding.List{finding.Errorf("too-large", "the header is past the limit of %d lines", MaxLines).At(file, 0).Remedyf("shorten the text before the first diff")}
+	refusal := limits.TooMany("lines in the header", limits.Items)
+	return finding.List{refusal.At(file, 0).Remedyf("shorten the text before the first diff")}
 }
 
 func (h *Header) checkWhole() (found finding.List) {
+	note := func(tag, message, remedy string) {
+		found = append(found, finding.Infof(tag, "%s", message).Remedyf("%s", remedy))
+	}
 	summary, _ := h.Description()
 	switch {
 	case strings.Contains(h.text[:h.metadata.end], templateText):
-		found = append(found, finding.Infof("quilt-patch-using-template-description", "the description is still dpkg-source's template"))
+		note("quilt-patch-using-template-description", "the description is still dpkg-source's template", "")
 	case summary == "":
-		found = append(found, finding.Infof("quilt-patch-missing-description", "the patch does not say what it is for").
-			Remedyf("gpudeb dep3 PATCH --set Description=TEXT"))
+		note("quilt-patch-missing-description", "the patch does not say what it is for",
+			"gpudeb dep3 PATCH --set Description=TEXT")
 	case len(h.fields) > 0 && h.Get(Description) == "":
-		found = append(found, finding.Infof(tagInvalid+"no-description-and-subject", "the header has neither Description nor Subject"))
+		note(tagInvalid+"no-description-and-subject", "the header has neither Description nor Subject", "")
 	}
 	if len(h.fields) == 0 {
 		return found
 	}
 	if h.Get(Origin) == "" && h.Get(Author) == "" {
-		found = append(found, finding.Infof(tagInvalid+"no-origin", "the header has neither Origin nor Author"))
+		note(tagInvalid+"no-origin", "the header has neither Origin nor Author", "")
 	}
 	if h.awaitsForwarding() {
+		note("patch-not-forwarded-upstream", "nothing says that upstream knows of this patch",
+			"set Forwarded to where you sent it, or to not-needed")
 		forwarded, _ := h.Lookup(Forwarded)
-		found = append(found, finding.Infof("patch-not-forwarded-upstream", "nothing says that upstream knows of this patch").At("", forwarded.Line).
-			Remedyf("set Forwarded to where you sent it, or to not-needed"))
+		found[len(found)-1].Line = forwarded.Line
 	}
 	return found
 }
@@ -75,22 +81,28 @@ func (h *Header) awaitsForwarding() bool {
 		return false
 	}
 	first, _, _ := strings.Cut(h.text, "\n")
-	isCommit := isMboxSeparator(first) || strings.HasPrefix(first, "commit ") || strings.Contains(h.Prose(), "cherry picked from")
+	isCommit := isMboxSeparator(first) || strings.HasPrefix(first, "commit ") ||
+		strings.Contains(h.Prose(), "cherry picked from")
 	return h.forwardedWord() == "no" || h.Get(Forwarded)+h.Get(Bug)+h.Get(AppliedUpstream) == "" && !isCommit
 }
 
 func (h *Header) checkField(f Field) (finding.Finding, bool) {
-	switch _, notDate := time.Parse(time.DateOnly, f.Value); {
+	const unfilled = "%s still holds the template's text"
+	_, notDate := time.Parse(time.DateOnly, f.Value)
+	switch {
 	case f.Misplaced && h.movable(f):
-		return finding.Warnf("dep3-field-below-separator", `%s stands below "---", where DEP-3 stops reading`, f.Name).Remedyf(fixRemedy), true
+		return finding.Warnf("dep3-field-below-separator", `%s stands below "---", where DEP-3 stops reading`, f.Name).
+			Remedyf(fixRemedy), true
 	case f.Misplaced, f.Value == "":
 	case f.Placeholder && (f.Is(Origin) || f.Is(Bug)):
-		return finding.Errorf(tagInvalid+strings.ToLower(f.Name)+"-field-default-value", "%s still holds the template's text", f.Name).Remedyf(fixRemedy), true
+		return finding.Errorf(tagInvalid+strings.ToLower(f.Name)+"-field-default-value", unfilled, f.Name).
+			Remedyf(fixRemedy), true
 	case f.Placeholder && f.Is(Description):
 	case f.Placeholder:
-		return finding.Infof("dep3-template-field", "%s still holds the template's text", f.Name).Remedyf(fixRemedy), true
+		return finding.Infof("dep3-template-field", unfilled, f.Name).Remedyf(fixRemedy), true
 	case f.Is(Bug) && (strings.HasPrefix(f.Value, "#") && bugNumber(f.Value) != "" || isDebianBug(f.Value)):
-		return finding.Warnf(tagInvalid+"maybe-bug-debian", "Bug is for upstream's tracker, and Bug-Debian for Debian's"), true
+		return finding.Warnf(tagInvalid+"maybe-bug-debian", "Bug is for upstream's tracker, and Bug-Debian for Debian's"),
+			true
 	case f.Is(Bug) && !hasURL(f.Value):
 		return finding.Warnf(tagInvalid+"bug-not-contain-url", "Bug should be a URL, not %q", f.Value), true
 	case f.Is(BugDebian) && bugNumber(f.Value) != "":
@@ -100,7 +112,8 @@ func (h *Header) checkField(f Field) (finding.Finding, bool) {
 	case f.Is(LastUpdate) && notDate != nil:
 		return finding.Infof(tagInvalid+"wrong-last-update", "Last-Update should be YYYY-MM-DD, not %q", f.Value), true
 	case f.Is(Origin) && isAddress(f.Value):
-		return finding.Infof("dep3-format-patch-author-or-from-is-better", "a person belongs in Author, and a URL or commit in Origin"), true
+		return finding.Infof("dep3-format-patch-author-or-from-is-better",
+			"a person belongs in Author, and a URL or commit in Origin"), true
 	}
 	return finding.Finding{}, false
 }
@@ -121,7 +134,8 @@ func isAddress(value string) bool {
 
 // bugNumber returns the digits of "123" or "#123", or "".
 func bugNumber(value string) string {
-	if value = strings.TrimPrefix(value, "#"); strings.Trim(value, "0123456789") != "" {
+	value = strings.TrimPrefix(value, "#")
+	if strings.Trim(value, "0123456789") != "" {
 		return ""
 	}
 	return value

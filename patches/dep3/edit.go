@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // CheckName returns an error if name cannot be a field's name. Set and Add need one that can.
@@ -143,7 +145,7 @@ func (h *Header) insertParagraph(text string) {
 
 func (h *Header) splice(old span, text string) {
 	before := h.text[:old.start]
-	if before != "" && before != byteOrderMark && !strings.HasSuffix(before, "\n") {
+	if before != "" && before != plaintext.BOM && !strings.HasSuffix(before, "\n") {
 		before += h.newline()
 	}
 	*h = *parse(before + text + h.text[old.end:])
@@ -157,7 +159,8 @@ func (h *Header) format(name, value string) string {
 	}
 	var text strings.Builder
 	for i, l := range lines {
-		switch l = strings.TrimRight(l, " \t"); {
+		l = strings.TrimRight(l, " \t")
+		switch {
 		case i == 0:
 			l = strings.TrimSpace(name + ": " + l)
 		case l == "":
@@ -180,9 +183,4 @@ func (h *Header) blankLine() string {
 	return h.newline()
 }
 
-func (h *Header) newline() string {
-	if first, _, _ := strings.Cut(h.text, "\n"); strings.HasSuffix(first, "\r") {
-		return "\r\n"
-	}
-	return "\n"
-}
+func (h *Header) newline() string { return plaintext.Newline(h.text) }

@@ -27,7 +27,9 @@ const (
 
 // Names lists the fields that have a meaning. Any Bug-VENDOR has one too.
 func Names() []string {
-	return []string{Description, Author, Origin, Bug, BugDebian, Forwarded, ReviewedBy, LastUpdate, AppliedUpstream, OnlyFor}
+	return []string{
+		Description, Author, Origin, Bug, BugDebian, Forwarded, ReviewedBy, LastUpdate, AppliedUpstream, OnlyFor,
+	}
 }
 
 // Field is one field as the header has it.
@@ -36,6 +38,8 @@ type Field struct {
 	Name string `json:"name"`
 	// Value has its folded lines joined. Only Description keeps its line breaks.
 	Value string `json:"value"`
+	// Raw is the value as written, with its folds and nothing decoded.
+	Raw string `json:"-"`
 	// Line counts from 1.
 	Line int `json:"line"`
 	// Misplaced fields stand below the "---" line, where other DEP-3 readers do not look.
@@ -60,7 +64,7 @@ type Header struct {
 	prose     []string // the lines outside any field, up to the end of the metadata
 	metadata  span     // after any BOM, shebang or mbox line; before "---" or the diff
 	commented bool     // each line starts with "#", as in dpatch
-	tooLong   bool     // it has lines past MaxLines
+	tooLong   bool     // it has lines past limits.Items, which are kept but not read
 }
 
 // Parse reads a header. Any text is one. It may be a whole patch: reading stops at the first diff.
@@ -124,7 +128,8 @@ func (h *Header) forwardedWord() string { return strings.ToLower(h.Get(Forwarded
 // SplitOrigin parts an Origin value into its category (upstream, backport, vendor, other or "") and its place.
 func SplitOrigin(value string) (category, place string) {
 	first, rest, _ := strings.Cut(value, ",")
-	switch first = strings.ToLower(strings.TrimSpace(first)); first {
+	first = strings.ToLower(strings.TrimSpace(first))
+	switch first {
 	case "upstream", "backport", "vendor", "other":
 		return first, strings.TrimSpace(rest)
 	}

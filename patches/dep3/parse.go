@@ -3,18 +3,21 @@ package dep3
 import (
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
-
-const byteOrderMark = "\xef\xbb\xbf"
-
-// MaxLines is how many lines of a header are read. The rest is kept as it is.
-const MaxLines = 100_000
 
 // line is one line of a header, without its ending and any comment mark.
 type line struct {
 	text   string
 	number int
 	span
+}
+
+func lineAt(text string, at, number int) line {
+	first, _, _ := strings.Cut(text[at:], "\n")
+	return line{strings.TrimSuffix(first, "\r"), number, span{at, min(at+len(first)+1, len(text))}}
 }
 
 func (l line) blank() bool     { return strings.TrimSpace(l.text) == "" }
@@ -37,21 +40,21 @@ func parse(text string) *Header {
 // splitLines returns the lines between any shebang or mbox separator and the first diff.
 func (h *Header) splitLines() []line {
 	var lines []line
-	at := len(h.text) - len(strings.TrimPrefix(h.text, byteOrderMark))
+	at := len(h.text) - len(strings.TrimPrefix(h.text, plaintext.BOM))
 	h.metadata.start = at
 	for number := 1; at < len(h.text) && !startsDiff(h.text[at:]); number++ {
-		if h.tooLong = number > MaxLines; h.tooLong {
+		if number > limits.Items {
+			h.tooLong = true
 			break
 		}
-		text, _, _ := strings.Cut(h.text[at:], "\n")
-		l := line{strings.TrimSuffix(text, "\r"), number, span{at, min(at+len(text)+1, len(h.text))}}
+		l := lineAt(h.text, at, number)
 		at = l.end
-		if len(lines) == 0 && (l.blank() || strings.HasPrefix(text, "#!") || isMboxSeparator(l.text)) {
+		if len(lines) == 0 && (l.blank() || strings.HasPrefix(l.text, "#!") || isMboxSeparator(l.text)) {
 			h.metadata.start = at
-			h.commented = h.commented || strings.HasPrefix(text, "#!")
+			h.commented = h.commented || strings.HasPrefix(l.text, "#!")
 			continue
 		}
-		if len(lines) == 0 && strings.HasPrefix(text, "#") {
+		if len(lines) == 0 && strings.HasPrefix(l.text, "#") {
 			h.commented = true
 		}
 		if h.commented {
@@ -72,10 +75,10 @@ func startsDiff(text string) bool {
 	first, rest, _ := strings.Cut(text, "\n")
 	second, rest, _ := strings.Cut(rest, "\n")
 	switch {
-	case strings.HasPrefix(first, "diff --git "), strings.HasPrefix(first, "@DPATCH@"):
+	case plaintext.HasAnyPrefix(first, "diff --git ", "@DPATCH@"):
 		return true
-	case strings.HasPrefix(first, "Index: "), strings.HasPrefix(first, "diff -"):
-		return strings.HasPrefix(second, "====") || strings.HasPrefix(second, "--- ") || strings.HasPrefix(second, "*** ")
+	case plaintext.HasAnyPrefix(first, "Index: ", "diff -"):
+		return plaintext.HasAnyPrefix(second, "====", "--- ", "*** ")
 	case strings.HasPrefix(first, "--- "):
 		return strings.HasPrefix(second, "+++ ") && strings.HasPrefix(rest, "@@ ")
 	}
@@ -101,7 +104,8 @@ func (h *Header) readSection(lines []line, misplaced bool) {
 	for at := 0; at < len(lines); {
 		fields, length := readRun(lines[at:])
 		opensParagraph := at == 0 || lines[at-1].blank()
-		if !slices.ContainsFunc(fields, func(f Field) bool { return Known(f.Name) && (opensParagraph || f.Name[0] < 'a') }) {
+		convincing := func(f Field) bool { return Known(f.Name) && (opensParagraph || f.Name[0] < 'a') }
+		if !slices.ContainsFunc(fields, convincing) {
 			fields, length = nil, max(length, 1)
 			for _, l := range lines[at : at+length] {
 				if !misplaced {
@@ -121,6 +125,22 @@ func (h *Header) readSection(lines []line, misplaced bool) {
 	}
 }
 
+// CutFields parts a mail, or any text, into the fields that it starts with and the rest, less the blank line between.
+func CutFields(text string) (fields []Field, rest string) {
+	var lines []line
+	for at := 0; at < len(text) && len(lines) < limits.Items; at = lines[len(lines)-1].end {
+		lines = append(lines, lineAt(text, at, len(lines)+1))
+	}
+	fields, length := readRun(lines)
+	if length == 0 {
+		return nil, text
+	}
+	if length < len(lines) && lines[length].blank() {
+		length++
+	}
+	return fields, text[lines[length-1].end:]
+}
+
 // readRun reads the fields that lines starts with, and says how many lines they take.
 func readRun(lines []line) (fields []Field, length int) {
 	for length < len(lines) {
@@ -129,11 +149,12 @@ func readRun(lines []line) (fields []Field, length int) {
 		if !found || !validName(name) || strings.HasPrefix(value, "//") {
 			break
 		}
-		values := []string{strings.TrimSpace(value)}
+		written := []string{strings.TrimSpace(value)}
 		for length++; length < len(lines) && lines[length].continues(); length++ {
-			values = append(values, strings.TrimRight(lines[length].text[1:], " \t"))
+			written = append(written, strings.TrimRight(lines[length].text, " \t"))
 		}
-		f := Field{Name: name, Value: unfold(name, values), Line: first.number, span: span{first.start, lines[length-1].end}}
+		f := Field{Name: name, Raw: strings.Join(written, "\n"), Line: first.number}
+		f.Value, f.span = unfold(name, written), span{first.start, lines[length-1].end}
 		f.Placeholder = isPlaceholder(f)
 		fields = append(fields, f)
 	}
@@ -153,6 +174,7 @@ func unfold(name string, lines []string) string {
 		return decodeWords(strings.TrimSpace(strings.Join(lines, " ")))
 	}
 	for i := 1; i < len(lines); i++ {
+		lines[i] = lines[i][1:]
 		if lines[i] == "." {
 			lines[i] = ""
 		}

@@ -127,7 +127,8 @@ func isPadded(text string) bool {
 	_, hunks, _ := strings.Cut(text, "@@ -")
 	opening, body, _ := strings.Cut(hunks, "\n")
 	line, _, _ := strings.Cut(body, "\n")
-	return strings.HasSuffix(first, " ") && strings.HasSuffix(opening, " ") && strings.HasSuffix(strings.TrimSuffix(line, "\r"), " ")
+	return strings.HasSuffix(first, " ") && strings.HasSuffix(opening, " ") &&
+		strings.HasSuffix(strings.TrimSuffix(line, "\r"), " ")
 }
 
 func trimLineEnds(text string) string {
@@ -168,7 +169,8 @@ func (e *evidence) explain(sent, received string) bool {
 		e.note(Collapsed)
 		return true
 	}
-	rules := slices.DeleteFunc(slices.Clone(e.rules), func(r tabRule) bool { return !sameButForMargin(r.expand(sent), received) })
+	refuted := func(r tabRule) bool { return !sameButForMargin(r.expand(sent), received) }
+	rules := slices.DeleteFunc(slices.Clone(e.rules), refuted)
 	if len(rules) > 0 {
 		e.rules = rules
 		e.note(Tabs)

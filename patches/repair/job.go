@@ -47,7 +47,8 @@ func restore(name, text string, tree patches.Tree, options Options) (*job, error
 	j.Patch = parsed
 	var mismatch string
 	if parseErr == nil && !j.evidence.hidesMore() && !hasBareBlankLine(parsed) {
-		if mismatch = j.tryAsIs(); j.fits && mismatch == "" {
+		mismatch = j.tryAsIs()
+		if j.fits && mismatch == "" {
 			if f := j.suspect(); f != nil && !j.verified {
 				j.Warnings = append(j.Warnings, finding.Warnf("tabs-perhaps-lost",
 					"the patch has no tab, and indents with spaces in %s, which indents with tabs", f.path).At(name, 0).
@@ -82,7 +83,8 @@ func restore(name, text string, tree patches.Tree, options Options) (*job, error
 // tryAsIs applies the parsed diff, and returns the name of a file that then has the wrong hash, if any.
 func (j *job) tryAsIs() (mismatch string) {
 	applied, err := patches.Apply(j.Patch, j.tree, patches.Options{Strip: j.Strip, Binary: true})
-	if j.fits = err == nil && applied.OK(); !j.fits {
+	j.fits = err == nil && applied.OK()
+	if !j.fits {
 		return ""
 	}
 	results := map[string][]byte{}
@@ -129,7 +131,8 @@ var addsSpace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 var oneSpaceIndent = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\+ [^*\s]`) })
 
 func (j *job) conclude() *job {
-	switch j.Damage = j.evidence.seen; {
+	j.Damage = j.evidence.seen
+	switch {
 	case len(j.Damage) == 0 && (j.verified || !j.fits || !j.mayHideLoss()):
 		j.Certainty = Intact
 	case j.verified:
@@ -168,7 +171,8 @@ func (j *job) rebuild() error {
 }
 
 func (j *job) readsInReverse() bool {
-	return j.checkSize() == nil && !slices.ContainsFunc(j.files, func(f *file) bool { return j.readFile(f, backward) != nil })
+	lacking := func(f *file) bool { return j.readFile(f, backward) != nil }
+	return j.checkSize() == nil && !slices.ContainsFunc(j.files, lacking)
 }
 
 func (j *job) targetsUseEntities() bool {
@@ -202,6 +206,10 @@ const betterSource = "pick it from the commit's URL, from a clone with --repo, o
 type misfit struct{ finding.Finding }
 
 func (m misfit) Unwrap() error { return m.Finding }
+
+func damaged(name, format string, args ...any) finding.Finding {
+	return finding.Errorf(TagDamaged, "the patch is damaged, and "+format, args...).At(name, 0).Remedyf(betterSource)
+}
 
 func ambiguous(name, format string, args ...any) error {
 	return finding.Errorf(TagAmbiguous, "the patch is damaged, and its repair is ambiguous: "+format, args...).

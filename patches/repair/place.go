@@ -3,32 +3,25 @@ package repair
 import (
 	"slices"
 	"strings"
-
-	"github.com/gpudeb/gpudeb/finding"
 )
 
-// The bounds on the work for one diff. Past them a repair is refused as ambiguous.
+// The bounds on the search for one diff's repair. A sound diff needs none, and may be larger.
 const (
-	maxSteps    = 8_000_000 // of the search for readings
-	maxReadings = 200       // of one hunk
-	maxHashed   = 200 << 20 // bytes, in the search for proofs
-)
-
-// Limits on a diff that needs repair. One that is sound may be larger.
-const (
-	MaxSize      = 4 << 20 // bytes
-	MaxHunkLines = 50_000
+	maxSize      = 4 << 20 // bytes
+	maxHunkLines = 50_000
+	maxSteps     = 8_000_000 // of the search for readings
+	maxReadings  = 200       // of one hunk
+	maxHashed    = 200 << 20 // bytes, in the search for proofs
 )
 
 // checkSize refuses a diff that is too large to repair.
 func (j *job) checkSize() error {
-	if len(j.text) <= MaxSize && !slices.ContainsFunc(j.files, func(f *file) bool {
-		return slices.ContainsFunc(f.hunks, func(h *hunk) bool { return max(h.OrigLines, h.NewLines) > MaxHunkLines })
-	}) {
-		return nil
+	isLong := func(h *hunk) bool { return max(h.OrigLines, h.NewLines) > maxHunkLines }
+	hasLongHunk := func(f *file) bool { return slices.ContainsFunc(f.hunks, isLong) }
+	if len(j.text) > maxSize || slices.ContainsFunc(j.files, hasLongHunk) {
+		return misfit{damaged(j.name, "too large to repair")}
 	}
-	return misfit{finding.Errorf(TagDamaged, "the patch is damaged, and past the limit for repairs of %d MiB, or %d lines in a hunk", MaxSize>>20, MaxHunkLines).
-		At(j.name, 0).Remedyf(betterSource)}
+	return nil
 }
 
 // budget is what remains of those bounds.
@@ -54,8 +47,7 @@ func (j *job) readFile(f *file, way direction) error {
 			return ambiguous(j.name, "hunk %d of %s can be read in too many ways", i+1, f.path)
 		}
 		if len(h.readings) == 0 {
-			return misfit{finding.Errorf(TagDamaged, "the patch is damaged, and hunk %d does not match %s whatever the white space",
-				i+1, f.path).At(j.name, 0).Remedyf(betterSource)}
+			return misfit{damaged(j.name, "hunk %d does not match %s whatever the white space", i+1, f.path)}
 		}
 		offset = h.readings[0].start - stated
 	}
@@ -64,7 +56,8 @@ func (j *job) readFile(f *file, way direction) error {
 
 // readHunk reads a hunk where it is expected or, failing that, everywhere that it fits.
 func (j *job) readHunk(h *hunk, old []string, expected int, way direction) {
-	r := reader{direction: way, text: h.text, oldCount: int(h.OrigLines), newCount: int(h.NewLines), budget: &j.budget, dead: map[[3]int]bool{}}
+	r := reader{direction: way, text: h.text, budget: &j.budget, dead: map[[3]int]bool{}}
+	r.oldCount, r.newCount = int(h.OrigLines), int(h.NewLines)
 	if way == backward {
 		r.oldCount, r.newCount = r.newCount, r.oldCount
 	}
@@ -115,7 +108,8 @@ func (j *job) readAt(r *reader, h *hunk, old []string, start int) {
 	heading := h.Section
 	r.found = func(lines []line, rest string) bool {
 		trial := j.evidence
-		if trial.seen = slices.Clone(trial.seen); trial.explainAll(lines, r.layout, r.direction) {
+		trial.seen = slices.Clone(trial.seen)
+		if trial.explainAll(lines, r.layout, r.direction) {
 			h.readings = append(h.readings, reading{start, start + r.oldCount, heading, lines, rest})
 		}
 		h.partial = len(h.readings) >= maxReadings

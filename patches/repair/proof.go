@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/gpudeb/gpudeb/finding"
 )
 
 // falseProofOdds bounds a search by its hash's length: a wrong spelling matches at most once in so many searches.
@@ -40,17 +38,18 @@ func (j *job) choose(f *file) (chosen []reading, proven bool, err error) {
 	file := habitsOf(f.old)
 	likeliest := newDraft(f, file, make([]int, len(f.hunks)), j.evidence.styles()[0])
 	if f.provable() && !f.Deletes {
-		if chosen = j.prove(f, file); chosen != nil {
+		chosen = j.prove(f, file)
+		if chosen != nil {
 			return chosen, true, nil
 		}
-		return nil, false, finding.Errorf(TagDamaged, "the patch is damaged, and no repair gives %s the hash that its index line names", f.path).
-			At(j.name, 0).Remedyf(betterSource)
+		return nil, false, damaged(j.name, "no repair gives %s the hash that its index line names", f.path)
 	}
 	chosen, doubt := likeliest.spell()
 	for i, h := range f.hunks {
 		switch first, last := h.readings[0], h.readings[len(h.readings)-1]; {
 		case first.start != last.start:
-			return nil, false, ambiguous(j.name, "hunk %d fits %s at line %d and at line %d", i+1, f.path, first.start+1, last.start+1)
+			return nil, false, ambiguous(j.name, "hunk %d fits %s at line %d and at line %d",
+				i+1, f.path, first.start+1, last.start+1)
 		case len(h.readings) > 1 || h.partial:
 			return nil, false, ambiguous(j.name, "hunk %d of %s can be split into lines in several ways", i+1, f.path)
 		case i < len(f.hunks)-1 && !allBlank(first.rest):
@@ -130,7 +129,8 @@ func (d *draft) spell() (spelled []reading, doubt string) {
 				s.previous = r.lines[at].text
 			}
 		}
-		if spelled = append(spelled, r); s.doubt != "" {
+		spelled = append(spelled, r)
+		if s.doubt != "" {
 			doubt = s.doubt
 		}
 	}
@@ -217,7 +217,8 @@ func (j *job) drafts(f *file, file habits) []*draft {
 		}
 	}
 	var drafts []*draft
-	for lines, more := 0, true; more && len(drafts) < maxReadings && lines < mostDraftLines; more = nextPicks(picks, f.hunks) {
+	lines := 0
+	for more := true; more && len(drafts) < maxReadings && lines < mostDraftLines; more = nextPicks(picks, f.hunks) {
 		for _, s := range styles {
 			drafts = append(drafts, newDraft(f, file, picks, s))
 			lines += len(drafts[len(drafts)-1].counts)

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 const noNewline = `\ No newline at end of file`
@@ -25,7 +27,8 @@ type reading struct {
 }
 
 func (r reading) endsInSignature() bool {
-	return len(r.lines) > 0 && r.lines[len(r.lines)-1].mark == '+' && strings.Contains(r.lines[len(r.lines)-1].text, " -- ")
+	last := len(r.lines) - 1
+	return last >= 0 && r.lines[last].mark == '+' && strings.Contains(r.lines[last].text, " -- ")
 }
 
 // direction gives the mark of the lines that only the tree's side has, and of those that only the other side has.
@@ -62,7 +65,8 @@ type reader struct {
 // walk continues from a position in the text, with so many lines of each side read. It reports whether it got through.
 func (r *reader) walk(at, olds, news int) bool {
 	state := [3]int{at, olds, news}
-	if r.budget.steps--; r.budget.steps < 0 || r.stopped || r.dead[state] {
+	r.budget.steps--
+	if r.budget.steps < 0 || r.stopped || r.dead[state] {
 		return false
 	}
 	if olds == r.oldCount && news == r.newCount {
@@ -107,7 +111,7 @@ func (r *reader) endsAt(at int) bool {
 		}
 		next, _, _ = strings.Cut(strings.TrimLeft(next, blanks), " ")
 	}
-	return !hasAnyPrefix(next, "+", "-") || strings.Trim(next, "- \r") == "" && strings.HasPrefix(next, "--")
+	return !plaintext.HasAnyPrefix(next, "+", "-") || strings.Trim(next, "- \r") == "" && strings.HasPrefix(next, "--")
 }
 
 func (r *reader) skipMarker(at int) (int, bool) {
@@ -129,7 +133,8 @@ func (r *reader) lineEnd(at int) int { return at + strings.IndexByte(r.text[at:]
 
 // match reads the tree's line, under a mark, from the text, and returns where the next line starts.
 func (r *reader) match(at int, mark byte, want string) (int, bool) {
-	if mark == ' ' && allBlank(want) && (allBlank(r.text[at:]) && r.layout != byNewline || at == len(r.text) || r.blanksGone) {
+	if mark == ' ' && allBlank(want) &&
+		(allBlank(r.text[at:]) && r.layout != byNewline || at == len(r.text) || r.blanksGone) {
 		return at, true
 	}
 	if r.layout == bySpace {
@@ -158,7 +163,8 @@ func (r *reader) match(at int, mark byte, want string) (int, bool) {
 // matchWords reads want's words whatever the white space between them. Only after the first may a line wrap.
 func (r *reader) matchWords(at int, want string) (int, bool) {
 	for first := true; ; first = false {
-		if want = strings.TrimLeft(want, blanks); want == "" {
+		want = strings.TrimLeft(want, blanks)
+		if want == "" {
 			return at, true
 		}
 		length := 0
@@ -208,7 +214,8 @@ func (r *reader) freshLines(at, owed int) iter.Seq2[string, int] {
 // looksLikeOperator reports whether the space at a position leads to the plus of "a + b" or "a += b".
 func (r *reader) looksLikeOperator(at int) bool {
 	rest := r.text[at:]
-	return hasAnyPrefix(rest, " + ", " += ") && !hasAnyPrefix(rest, " +  ", " + +", " + *") && !strings.ContainsAny(r.text[at-1:at], ";{}:,/+")
+	return plaintext.HasAnyPrefix(rest, " + ", " += ") && !plaintext.HasAnyPrefix(rest, " +  ", " + +", " + *") &&
+		!strings.ContainsAny(r.text[at-1:at], ";{}:,/+")
 }
 
 // wrappedLines yields a line, and then the line with each one after it that a mail program may have broken off.

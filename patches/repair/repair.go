@@ -28,7 +28,8 @@ const (
 	Intact Certainty = "intact"
 	// Proven repairs give every file the hash that its index line names.
 	Proven Certainty = "proven"
-	// Consistent diffs, repaired or not, fit the tree, but white space inside or after an added line may differ from the original.
+	// Consistent diffs, repaired or not, fit the tree, but white space inside or after an added line
+	// may differ from the original.
 	Consistent Certainty = "consistent"
 )
 
@@ -84,7 +85,9 @@ func Diff(name string, text []byte, tree patches.Tree, options Options) (*Result
 	return asIs.result(), err
 }
 
-var entity = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`&(lt|gt|amp|quot|apos|nbsp|#\d+|#x[[:xdigit:]]+);`) })
+var entity = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`&(lt|gt|amp|quot|apos|nbsp|#\d+|#x[[:xdigit:]]+);`)
+})
 
 // LooksEscaped reports whether text has HTML's entities, and none of the bare characters that they replace.
 func LooksEscaped(text []byte) bool {

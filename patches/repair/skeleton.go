@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/sourcegraph/go-diff/diff"
 )
@@ -33,13 +34,14 @@ const (
 	rangePattern = `@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@`
 	datePattern  = `(?:\d{4}-\d\d-\d\d |(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \w{3} |\((?:revision|working|nonexistent|date))`
 	namePattern  = `\S+(?:[ \t]+` + datePattern + `[^@]{0,40}?)?[ \t]*`
-	gitKeywords  = `(?:new file|deleted file|old|new) mode \d|(?:dis)?similarity index \d|(?:rename|copy) (?:from|to) |index \w+\.\.|Binary files |GIT binary`
+	gitKeywords  = `(?:new file|deleted file|old|new) mode \d|(?:dis)?similarity index \d|(?:rename|copy) (?:from|to) |` +
+		`index \w+\.\.|Binary files |GIT binary`
 )
 
 var patterns = sync.OnceValue(func() (p struct{ flat, start, keyword, date, signature *regexp.Regexp }) {
 	p.flat = regexp.MustCompile(`\+\+\+ .*\s` + rangePattern + ` `)
-	p.start = regexp.MustCompile(`(?:^|[ \t])(diff --git \S+ \S+ +(?:` + gitKeywords + `|--- )|Index: \S+ +={20}|diff -\w+ (?:\S+ +){2,8}?--- |--- ` +
-		namePattern + ` \+\+\+ |` + rangePattern + `)`)
+	p.start = regexp.MustCompile(`(?:^|[ \t])(diff --git \S+ \S+ +(?:` + gitKeywords + `|--- )|` +
+		`Index: \S+ +={20}|diff -\w+ (?:\S+ +){2,8}?--- |--- ` + namePattern + ` \+\+\+ |` + rangePattern + `)`)
 	p.keyword = regexp.MustCompile(`[ \t]+(` + gitKeywords + `|--- |\+\+\+ |={20,})`)
 	p.date = regexp.MustCompile(`^((?:---|\+\+\+) \S+) +(` + datePattern + `.*)$`)
 	p.signature = regexp.MustCompile(` -- +(?:(?:cgit|libgit2) \S+|GitLab|\d+\.\d+\S*)(?: \([^)]*\))? *$`)
@@ -56,7 +58,7 @@ func Start(text []byte) int {
 			if found := patterns().start.FindStringSubmatchIndex(line); found != nil {
 				return at + found[2]
 			}
-		case strings.HasPrefix(bare, "diff --git "), isRange(bare) && candidate >= 0, strings.HasPrefix(bare, "********") && candidate >= 0:
+		case strings.HasPrefix(bare, "diff --git "), candidate >= 0 && (isRange(bare) || strings.HasPrefix(bare, "********")):
 			if candidate < 0 {
 				return at
 			}
@@ -71,17 +73,14 @@ func Start(text []byte) int {
 	return -1
 }
 
-func hasAnyPrefix(text string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
-}
-
 func opensHead(line string) bool {
-	return hasAnyPrefix(line, "diff -", "Index: ", "--- ", "*** ") && !allBlank(line[3:])
+	return plaintext.HasAnyPrefix(line, "diff -", "Index: ", "--- ", "*** ") && !allBlank(line[3:])
 }
 
 func inHead(line string) bool {
-	return hasAnyPrefix(line, "+++ ", "====", "index ", "new file mode ", "deleted file mode ", "old mode ", "new mode ", "similarity index ",
-		"dissimilarity index ", "rename from ", "rename to ", "copy from ", "copy to ", "RCS file: ", "retrieving revision ", "Binary files ", "GIT binary patch")
+	return plaintext.HasAnyPrefix(line, "+++ ", "====", "index ", "new file mode ", "deleted file mode ", "old mode ",
+		"new mode ", "similarity index ", "dissimilarity index ", "rename from ", "rename to ", "copy from ",
+		"copy to ", "RCS file: ", "retrieving revision ", "Binary files ", "GIT binary patch")
 }
 
 func isRange(line string) bool {
@@ -94,7 +93,8 @@ func isRange(line string) bool {
 
 // isFlat recognises a line that holds a file's names and a hunk.
 func isFlat(line string) bool {
-	return strings.Contains(line, " @@ ") && strings.Contains(line, " +++ ") && patterns().flat.MatchString(line[:min(len(line), MaxSize)])
+	return strings.Contains(line, " @@ ") && strings.Contains(line, " +++ ") &&
+		patterns().flat.MatchString(line[:min(len(line), maxSize)])
 }
 
 // unflatten breaks a joined line before each line of a head and each hunk. The hunks stay joined.
@@ -208,8 +208,8 @@ func (f *file) print(out *strings.Builder, chosen []reading) {
 	out.WriteString(f.head)
 	for i, r := range chosen {
 		h := f.hunks[i]
-		fmt.Fprintf(out, "@@ -%s +%s @@%s\n", formatRange(h.OrigStartLine, h.OrigLines), formatRange(h.NewStartLine, h.NewLines),
-			strings.TrimRight(" "+r.heading, "\n "))
+		fmt.Fprintf(out, "@@ -%s +%s @@%s\n", formatRange(h.OrigStartLine, h.OrigLines),
+			formatRange(h.NewStartLine, h.NewLines), strings.TrimRight(" "+r.heading, "\n "))
 		for _, l := range r.lines {
 			out.WriteString(string(l.mark) + l.text)
 			if !strings.HasSuffix(l.text, "\n") {

@@ -38,7 +38,8 @@ type habits struct {
 func habitsOf(lines []string) habits {
 	var h habits
 	for _, l := range lines {
-		h.crlf, h.lf = h.crlf || strings.HasSuffix(l, "\r\n"), h.lf || strings.HasSuffix(l, "\n") && !strings.HasSuffix(l, "\r\n")
+		h.crlf = h.crlf || strings.HasSuffix(l, "\r\n")
+		h.lf = h.lf || strings.HasSuffix(l, "\n") && !strings.HasSuffix(l, "\r\n")
 		body := strings.Trim(l, blanks)
 		if body == "" {
 			continue
@@ -46,7 +47,8 @@ func habitsOf(lines []string) habits {
 		if indent := indentOf(l); len(h.indents) < 200 && !slices.Contains(h.indents, indent) {
 			h.indents = append(h.indents, indent)
 		}
-		h.innerTabs, h.innerSpaces = h.innerTabs || strings.Contains(body, "\t"), h.innerSpaces || strings.Contains(body, "  ")
+		h.innerTabs = h.innerTabs || strings.Contains(body, "\t")
+		h.innerSpaces = h.innerSpaces || strings.Contains(body, "  ")
 	}
 	return h
 }
@@ -64,7 +66,8 @@ func (h habits) unit() string {
 
 // onlyTabs reports whether lines are indented with tabs, and never with as many spaces as a tab becomes.
 func (h habits) onlyTabs() bool {
-	return slices.Contains(h.indents, "\t") && !slices.ContainsFunc(h.indents, func(indent string) bool { return strings.HasPrefix(indent, "    ") })
+	return slices.Contains(h.indents, "\t") &&
+		!slices.ContainsFunc(h.indents, func(indent string) bool { return strings.HasPrefix(indent, "    ") })
 }
 
 // speller undoes a style's damage in the added lines of one hunk.
@@ -106,7 +109,8 @@ func (s *speller) lineEnding(carriageReturn bool) string {
 	}
 	for _, h := range []habits{s.near, s.file} {
 		if s.endsLost && (h.crlf || h.lf) {
-			if carriageReturn = h.crlf; h.crlf && h.lf {
+			carriageReturn = h.crlf
+			if h.crlf && h.lf {
 				s.doubt = "the file mixes line endings"
 			}
 			break
@@ -168,12 +172,13 @@ func (s *speller) reindent(indent, body string, choice uint8) string {
 		likeliest = strings.TrimSuffix(before, " ")
 	}
 	word, _, _ := strings.Cut(body, " ")
-	if at := slices.IndexFunc(s.near.removedLines, func(l string) bool { return strings.HasPrefix(l[len(indentOf(l)):], word) }); at >= 0 && len(word) > 1 {
+	startsAlike := func(l string) bool { return strings.HasPrefix(l[len(indentOf(l)):], word) }
+	if at := slices.IndexFunc(s.near.removedLines, startsAlike); at >= 0 && len(word) > 1 {
 		likeliest = indentOf(s.near.removedLines[at])
 	}
 	aligned := before + strings.Repeat(" ", max(0, strings.LastIndexByte(last, '(')+1-len(before)))
-	return cmp.Or([indentChoices]string{likeliest, before, before + unit, outer, strings.TrimSuffix(outer, unit), before + unit + unit, aligned,
-		" ", "  ", "   ", "    ", "      ", "        ", "            ", "\t", "\t\t", "\t\t\t"}[choice], unit)
+	return cmp.Or([indentChoices]string{likeliest, before, before + unit, outer, strings.TrimSuffix(outer, unit),
+		before + unit + unit, aligned, " ", "  ", "   ", "    ", "      ", "        ", "            ", "\t", "\t\t", "\t\t\t"}[choice], unit)
 }
 
 // wideGap finds the places where people put more than one space: before a comment, and after a sentence.
@@ -218,7 +223,9 @@ func (s *speller) habitualIndent(received, tabbed string) string {
 		return alike[0]
 	}
 	usesTabs := slices.ContainsFunc(s.file.indents, func(indent string) bool { return strings.Contains(indent, "\t") })
-	usesSpaces := slices.ContainsFunc(s.file.indents, func(indent string) bool { return strings.Count(indent, " ") >= s.tabs.span(1) })
+	usesSpaces := slices.ContainsFunc(s.file.indents, func(indent string) bool {
+		return strings.Count(indent, " ") >= s.tabs.span(1)
+	})
 	if usesTabs == usesSpaces {
 		s.doubt = mixed
 	}

@@ -17,7 +17,8 @@ func (j *job) load(strip int) error {
 		}
 		f.File, heads = parsed.Files[0], append(heads, parsed.Files[0])
 	}
-	if j.Strip = strip; strip == GuessStrip {
+	j.Strip = strip
+	if strip == GuessStrip {
 		j.Strip = Strip(heads, j.tree)
 	}
 	for _, f := range j.files {

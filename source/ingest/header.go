@@ -15,8 +15,9 @@ var (
 	// hunkLike lines in a header that is otherwise kept would be applied too, or make dpkg-source refuse the patch.
 	hunkLike        = lazyRegexp(`(?m)^(?:--- |\+\+\+ |[ \tX]*@@ -)`)
 	paddedSeparator = lazyRegexp(`(?m)^---[ \t]+(\r?)$`)
-	bugLine         = lazyRegexp(`(?im)^(?:bug[\w-]*|issue|fix(?:es|ed)?|close[sd]?|resolve[sd]?)\b:? .*|\b(?:fix(?:es|ed)?|close[sd]?|resolve[sd]?):? (?:issue |bug )?(?:#\d|http).*`)
-	bugLink         = lazyRegexp(`https?://[^\s<>()\]]+|(?:^|[ (])#\d+\b`)
+	bugLine         = lazyRegexp(`(?im)^(?:bug[\w-]*|issue|fix(?:es|ed)?|close[sd]?|resolve[sd]?)\b:? .*|` +
+		`\b(?:fix(?:es|ed)?|close[sd]?|resolve[sd]?):? (?:issue |bug )?(?:#\d|http).*`)
+	bugLink = lazyRegexp(`https?://[^\s<>()\]]+|(?:^|[ (])#\d+\b`)
 )
 
 // Header returns the change's DEP-3 header: its own, completed, or else one written from what its source says.
@@ -34,7 +35,8 @@ func (c *Change) Header(adapted bool, today time.Time) *dep3.Header {
 		}
 	}
 	if summary, _ := h.Description(); summary == "" || c.Subject != "" {
-		add(dep3.Description, diffLike().ReplaceAllString(cmp.Or(c.Subject, c.FileName, "Change from "+c.Source)+"\n"+c.Body, "> $1"))
+		description := cmp.Or(c.Subject, c.FileName, "Change from "+c.Source) + "\n" + c.Body
+		add(dep3.Description, diffLike().ReplaceAllString(description, "> $1"))
 	}
 	add(dep3.Author, c.Author)
 	if origin := c.origin(); origin != "other" || h.Get(dep3.Author) == "" {
@@ -71,7 +73,8 @@ func (c *Change) bugs() []string {
 	var links []string
 	for _, line := range bugLine().FindAllString(c.Subject+"\n"+c.Body, most) {
 		for _, link := range bugLink().FindAllString(line, most) {
-			switch link = strings.TrimRight(strings.TrimPrefix(link, " "), ".,;"); {
+			link = strings.TrimRight(strings.TrimPrefix(link, " "), ".,;")
+			switch {
 			case link[0] == '#' && c.Project != "":
 				links = append(links, c.Project+"/issues/"+link[1:])
 			case link[0] == 'h' && !strings.Contains(link, "/commit") && !strings.Contains(link, "/pull/"):

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 var htmlStart = lazyRegexp(`(?i)^\s*<(?:!doctype html|\?xml|!--|html|head|body|pre|div|table|p>|code|span|br)`)
@@ -21,7 +23,7 @@ func renderHTML(page []byte) (text []byte, title string) {
 		switch kind := tokens.Next(); kind {
 		case html.ErrorToken:
 			r.endLine()
-			return r.out, strings.Join(strings.Fields(r.title), " ")
+			return r.out, plaintext.OneLine(r.title)
 		case html.TextToken:
 			r.text(strings.ReplaceAll(string(tokens.Text()), "\u00a0", " "))
 		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
@@ -91,7 +93,8 @@ func (r *renderer) text(text string) {
 func (r *renderer) tag(name atom.Atom, opens bool) {
 	switch name {
 	case atom.Script, atom.Style, atom.Title, atom.Select, atom.Noscript:
-		if r.hidden = 0; opens {
+		r.hidden = 0
+		if opens {
 			r.hidden = name
 		}
 	case atom.Br:
@@ -100,7 +103,8 @@ func (r *renderer) tag(name atom.Atom, opens bool) {
 		if opens && r.cells > 0 {
 			r.out = append(r.out, " | "...)
 		}
-		if r.afterBlock = true; opens {
+		r.afterBlock = true
+		if opens {
 			r.cells++
 		}
 	case atom.Pre:
@@ -116,7 +120,8 @@ func (r *renderer) tag(name atom.Atom, opens bool) {
 }
 
 func (r *renderer) endLine() {
-	if r.afterBlock = true; len(r.out) > 0 && r.out[len(r.out)-1] != '\n' {
+	r.afterBlock = true
+	if len(r.out) > 0 && r.out[len(r.out)-1] != '\n' {
 		r.out = append(r.out, '\n')
 	}
 }

@@ -15,20 +15,23 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/decompress"
+	"github.com/gpudeb/gpudeb/internal/git"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/repair"
 	"github.com/gpudeb/gpudeb/progress"
 )
 
-// Limits on one source.
 const (
-	MaxSize    = 32 << 20 // bytes, after decompression
-	MaxLines   = 1_000_000
+	// MaxChanges bounds the patches of one pick, each of which is pushed and gets a line in the changelog.
 	MaxChanges = 1000
 	// DefaultTimeout bounds a whole download.
 	DefaultTimeout = time.Minute
 )
+
+const tagNoPatch = "no-patch"
 
 // Change is one commit, mail or patch file. Fields that its source does not give are zero.
 type Change struct {
@@ -83,8 +86,8 @@ type Found struct {
 func Read(ctx context.Context, source string, options Options) (*Found, error) {
 	switch {
 	case options.Repo != "":
-		return readGit(ctx, options.Repo, source)
-	case strings.HasPrefix(source, "http://"), strings.HasPrefix(source, "https://"):
+		return readGit(ctx, git.Repo(options.Repo), source)
+	case plaintext.HasAnyPrefix(strings.ToLower(source), "http://", "https://"):
 		return readURL(ctx, source, options)
 	case source == "-" && options.Stdin != nil:
 		return readStream("standard input", options.Stdin)
@@ -105,37 +108,17 @@ func Read(ctx context.Context, source string, options Options) (*Found, error) {
 
 // readStream reads the changes in r, which is decompressed as name's ending says.
 func readStream(name string, r io.Reader) (*Found, error) {
-	plain, err := decompress.Reader(name, r)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	defer plain.Close()
-	data, err := readBounded(name, plain)
+	data, err := decompress.ReadAll(name, r)
 	if err != nil {
 		return nil, err
 	}
 	return Parse(name, data)
 }
 
-func readBounded(name string, r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	if len(data) > MaxSize {
-		return nil, tooLarge(name, MaxSize>>20, "MiB")
-	}
-	return data, nil
-}
-
-func tooLarge(name string, limit int, unit string) error {
-	return finding.Errorf("input-too-large", "holds more than the limit of %d %s", limit, unit).At(name, 0).Remedyf("pick it in parts")
-}
-
 // Parse reads the changes in a patch, a mail, an mbox or a web page. It is an error if there is none.
 func Parse(name string, data []byte) (*Found, error) {
-	if bytes.Count(data, []byte("\n")) > MaxLines {
-		return nil, tooLarge(name, MaxLines, "lines")
+	if bytes.Count(data, []byte("\n")) > limits.Lines {
+		return nil, limits.TooMany("lines", limits.Lines).At(name, 0)
 	}
 	found := &Found{}
 	if err := found.add(name, data, 0); err != nil {
@@ -147,22 +130,27 @@ func Parse(name string, data []byte) (*Found, error) {
 func (f *Found) check(name string, data []byte) error {
 	switch {
 	case len(f.Changes) > MaxChanges:
-		return tooLarge(name, MaxChanges, "patches")
+		return limits.TooMany("patches", MaxChanges).At(name, 0).Remedyf("pick it in parts")
 	case len(f.Changes) > 0:
 		return nil
 	}
-	if err := plaintext.Check(name, data, MaxSize); err != nil {
+	if err := plaintext.Check(name, data, limits.File); err != nil {
 		return err
 	}
-	return finding.Errorf("no-patch", "holds no patch").At(name, 0).
+	return finding.Errorf(tagNoPatch, "holds no patch").At(name, 0).
 		Remedyf(`a patch has "--- OLD" and "+++ NEW" lines, and hunks that start with "@@"`)
+}
+
+// passOver tells the user of something in the source that gives no patch.
+func (f *Found) passOver(tag, source, what, why string) {
+	f.Notes = append(f.Notes, finding.Infof(tag, "passed over %q, which %s", what, why).At(source, 0))
 }
 
 // add reads a document of any kind, which lies so many attachments deep.
 func (f *Found) add(name string, data []byte, depth int) error {
 	data = bytes.TrimPrefix(data, []byte(plaintext.BOM))
 	if bytes.Contains(data, []byte("\x1b[1mdiff ")) { // git's output, saved with its colours
-		data = colourCode().ReplaceAll(data, nil)
+		data = []byte(terminal.Strip(string(data)))
 	}
 	change := &Change{Source: name}
 	title := ""
@@ -186,7 +174,8 @@ func (f *Found) add(name string, data []byte, depth int) error {
 // The strip level may be repair.GuessStrip.
 func (c *Change) Restore(tree patches.Tree, strip int) (*repair.Result, error) {
 	if !c.Exact {
-		return repair.Diff(c.Source, c.Diff, tree, repair.Options{Strip: strip, Known: c.known, MaybeEscaped: c.maybeEscaped})
+		options := repair.Options{Strip: strip, Known: c.known, MaybeEscaped: c.maybeEscaped}
+		return repair.Diff(c.Source, c.Diff, tree, options)
 	}
 	patch, err := patches.Parse(c.Source, c.Diff)
 	if strip == repair.GuessStrip {

@@ -129,7 +129,7 @@ func TestAMessageStaysText(t *testing.T) {
 
 func TestBadInputIsAFinding(t *testing.T) {
 	nested := envelope
-	for depth := range 20 {
+	for depth := range 120 {
 		nested += fmt.Sprintf("Content-Type: multipart/mixed; boundary=b%d\n\n--b%[1]d\n", depth)
 	}
 	for want, text := range map[string]string{

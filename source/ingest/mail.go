@@ -18,13 +18,10 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 	"golang.org/x/net/html/charset"
-)
-
-const (
-	maxNesting = 12 // of MIME parts within parts
-	maxMails   = 10 * MaxChanges
 )
 
 var (
@@ -45,24 +42,25 @@ func splitMails(data []byte) []rawMail {
 	var starts []int
 	at := 0
 	for line := range bytes.Lines(data) {
-		if len(starts) > maxMails {
+		if len(starts) > limits.Items {
 			break
 		}
 		if isSeparator(line) && isMail(data[at+len(line):]) || at == 0 && isMail(data) {
 			starts = append(starts, at)
 		}
-		if at += len(line); starts == nil {
+		if starts == nil {
 			return nil
 		}
+		at += len(line)
 	}
 	var mails []rawMail
 	for i, start := range starts {
-		m := rawMail{whole: data[start:]}
+		whole := data[start:]
 		if i+1 < len(starts) {
-			m.whole = data[start:starts[i+1]]
+			whole = data[start:starts[i+1]]
 		}
-		first, rest, _ := bytes.Cut(m.whole, []byte("\n"))
-		if m.text = m.whole; isSeparator(first) {
+		m := rawMail{whole: whole, text: whole}
+		if first, rest, _ := bytes.Cut(whole, []byte("\n")); isSeparator(first) {
 			m.text, m.commit = rest, commitID().FindString(string(first))
 		}
 		mails = append(mails, m)
@@ -71,7 +69,8 @@ func splitMails(data []byte) []rawMail {
 }
 
 func isSeparator(line []byte) bool {
-	return bytes.HasPrefix(line, []byte("From")) && separatorLine().Match(bytes.ReplaceAll(line, []byte("\u00a0"), []byte(" ")))
+	return bytes.HasPrefix(line, []byte("From")) &&
+		separatorLine().Match(bytes.ReplaceAll(line, []byte("\u00a0"), []byte(" ")))
 }
 
 func isMail(data []byte) bool {
@@ -84,8 +83,8 @@ func isMail(data []byte) bool {
 // addMails reads each mail, and puts a series that was numbered "[PATCH 2/3]" in its order.
 func (f *Found) addMails(common Change, mails []rawMail, depth int) error {
 	name := common.Source
-	if len(mails) > maxMails {
-		return tooLarge(name, maxMails, "mails")
+	if len(mails) > limits.Items {
+		return limits.TooMany("mails", limits.Items).At(name, 0)
 	}
 	first := len(f.Changes)
 	numbers, taken := map[*Change]int{}, map[int]bool{}
@@ -96,10 +95,11 @@ func (f *Found) addMails(common Change, mails []rawMail, depth int) error {
 		before := len(f.Changes)
 		subject, err := f.addMail(common, m, depth)
 		if err != nil {
-			return finding.Errorf("mail-unreadable", "cannot read the mail: %v", err).At(common.Source, 0).Remedyf("save it again from the mail program, as it was sent")
+			return finding.Errorf("mail-unreadable", "cannot read the mail: %v", err).At(common.Source, 0).
+				Remedyf("save it again from the mail program, as it was sent")
 		}
 		if len(f.Changes) == before {
-			f.Notes = append(f.Notes, finding.Infof("mail-without-patch", "passed over %q, which holds no patch", subject).At(common.Source, 0))
+			f.passOver("mail-without-patch", common.Source, subject, "holds no patch")
 		} else if found := seriesNumber().FindStringSubmatch(subject); found != nil {
 			number, _ := strconv.Atoi(found[1])
 			numbers[f.Changes[before]], taken[number] = number, true
@@ -119,7 +119,8 @@ func (f *Found) addMail(envelope Change, m rawMail, depth int) (subject string, 
 	subject = decodeField(message.Header.Get("Subject"))
 	envelope.Subject, envelope.Author = dep3.CleanSubject(subject), decodeAddress(message.Header.Get("From"))
 	envelope.Date = parseDate(message.Header.Get("Date"))
-	if id := cmp.Or(m.commit, commitID().FindString(message.Header.Get("X-Git-Url")+" "+message.Header.Get("X-Git-Rev"))); strings.Trim(id, "0") != "" {
+	named := commitID().FindString(message.Header.Get("X-Git-Url") + " " + message.Header.Get("X-Git-Rev"))
+	if id := cmp.Or(m.commit, named); strings.Trim(id, "0") != "" {
 		envelope.Commit = id
 	}
 	header := textproto.MIMEHeader(message.Header)
@@ -144,7 +145,8 @@ func (f *Found) addParts(envelope Change, parts []part, depth int) error {
 		if i == 0 && p.fileName == "" && splitMails(p.data) == nil || i == 0 && opensWithAuthor(p.data) {
 			change := envelope
 			text, ok := change.cutDiff(p.text(&change))
-			if change.readMessage(p.decode(quotedFrom().ReplaceAll(text, []byte("$1")))); ok {
+			change.readMessage(p.decode(quotedFrom().ReplaceAll(text, []byte("$1"))))
+			if ok {
 				f.Changes = append(f.Changes, &change)
 			}
 			envelope.Body = change.Body
@@ -155,7 +157,8 @@ func (f *Found) addParts(envelope Change, parts []part, depth int) error {
 			return err
 		}
 		for _, c := range f.Changes[before:] {
-			if c.FileName = p.fileName; c.Subject == "" && len(bytes.TrimSpace(c.OwnHeader)) == 0 {
+			c.FileName = p.fileName
+			if c.Subject == "" && len(bytes.TrimSpace(c.OwnHeader)) == 0 {
 				c.Subject, c.Body, c.Commit, c.OwnHeader = envelope.Subject, envelope.Body, envelope.Commit, nil
 			}
 			c.Author, c.Date = cmp.Or(c.Author, envelope.Author), cmp.Or(c.Date, envelope.Date)
@@ -189,7 +192,8 @@ func (p part) text(change *Change) []byte {
 
 // decode turns words for people into UTF-8. A diff is never decoded: its bytes must match the files'.
 func (p part) decode(text []byte) string {
-	if encoding, _ := charset.Lookup(p.params["charset"]); encoding != nil && !strings.EqualFold(p.params["charset"], "us-ascii") {
+	name := p.params["charset"]
+	if encoding, _ := charset.Lookup(name); encoding != nil && !strings.EqualFold(name, "us-ascii") {
 		text, _ = encoding.NewDecoder().Bytes(text)
 	}
 	return string(text)
@@ -201,8 +205,8 @@ func isEncoded(header textproto.MIMEHeader) bool {
 }
 
 func readParts(header textproto.MIMEHeader, body io.Reader, depth int) ([]part, error) {
-	if depth > maxNesting {
-		return nil, fmt.Errorf("its parts are nested more than %d deep", maxNesting)
+	if depth > limits.Depth {
+		return nil, fmt.Errorf("its parts are nested more than %d deep", limits.Depth)
 	}
 	kind, params, _ := mime.ParseMediaType(header.Get("Content-Type"))
 	if strings.HasPrefix(kind, "multipart/") {
@@ -250,7 +254,7 @@ func decodeField(value string) string {
 	if decoded, err := decoder.DecodeHeader(value); err == nil {
 		value = decoded
 	}
-	return strings.Join(strings.Fields(value), " ")
+	return plaintext.OneLine(value)
 }
 
 // decodeAddress gives "Name <address>", without the quotes that mail needs.

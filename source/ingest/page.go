@@ -25,10 +25,10 @@ var (
 	// diffstat ends a mail's message even if the message quotes a diff.
 	diffstat = lazyRegexp(`(?m)^---\r?\n(?: .*\|.*\n)+ \d+ files? changed.*\n`)
 	// factLine is how git show, cgit, gitweb and commit mails label a commit's facts.
-	factLine = lazyRegexp(`(?i)^(commit|author|authordate|authored|date|committer|commitdate|committed|tree|parents?|merge|project|branch|diff|download)(?::[ \t]*| \| |\t| +)(\S.*)$`)
+	factLine = lazyRegexp(`(?i)^(commit|author|authordate|authored|date|committer|commitdate|committed|` +
+		`tree|parents?|merge|project|branch|diff|download)(?::[ \t]*| \| |\t| +)(\S.*)$`)
 	// messageEnd is the first line of what stands between a message and its diff.
 	messageEnd     = lazyRegexp(`(?m)^(?:---[ \t]*$|-{20,}$|Diffstat\b| ?\S+ +\| +(?:\d+ [-+]*|Bin .*)$)`)
-	colourCode     = lazyRegexp(`\x1b\[[0-9;]*m`)
 	cellBorder     = lazyRegexp(`(?m)( @@ .*) \|[ \r]*$`)
 	escapedAddress = lazyRegexp(`&lt;\S+@\S+&gt;`)
 )
@@ -65,8 +65,9 @@ func (c *Change) unescape(text []byte) []byte {
 // isPackaged reports whether a header has fields that only a packager writes, so that it must be kept as it is.
 // A commit's message is not taken for one merely because a line starts like a Description or an Only-For.
 func isPackaged(text []byte, isCommit bool) bool {
+	packagers := []string{dep3.Origin, dep3.Forwarded, dep3.BugDebian, dep3.LastUpdate, dep3.AppliedUpstream}
 	return slices.ContainsFunc(dep3.Parse(text).Fields(), func(f dep3.Field) bool {
-		return f.Is(dep3.Origin) || f.Is(dep3.Forwarded) || f.Is(dep3.BugDebian) || f.Is(dep3.LastUpdate) || f.Is(dep3.AppliedUpstream) ||
+		return slices.ContainsFunc(packagers, f.Is) ||
 			!isCommit && (strings.EqualFold(f.Name, dep3.Description) || f.Is(dep3.OnlyFor))
 	})
 }
@@ -75,14 +76,21 @@ func isPackaged(text []byte, isCommit bool) bool {
 func (c *Change) readMessage(text string) {
 	text = strings.TrimLeft(plaintext.Clean(text), "\n")
 	if opensWithAuthor([]byte(text)) {
-		if inner, err := mail.ReadMessage(strings.NewReader(text)); err == nil {
-			c.Author = decodeAddress(inner.Header.Get("From"))
-			c.Subject = cmp.Or(dep3.CleanSubject(decodeField(inner.Header.Get("Subject"))), c.Subject)
-			c.Date = cmp.Or(parseDate(inner.Header.Get("Date")), c.Date)
-			_, text, _ = strings.Cut(text, "\n\n")
+		var fields []dep3.Field
+		fields, text = dep3.CutFields(text)
+		for _, f := range fields {
+			switch strings.ToLower(f.Name) {
+			case "from":
+				c.Author = decodeAddress(plaintext.OneLine(f.Raw))
+			case "subject":
+				c.Subject = dep3.CleanSubject(decodeField(f.Raw))
+			case "date":
+				c.Date = cmp.Or(parseDate(f.Value), c.Date)
+			}
 		}
 	}
-	if isPatchMail := c.Commit != "" && !strings.Contains(text, c.Commit); isPatchMail || !c.readFacts(text) {
+	isPatchMail := c.Commit != "" && !strings.Contains(text, c.Commit)
+	if isPatchMail || !c.readFacts(text) {
 		c.Body = trimMessage(strings.TrimPrefix(text, c.Subject+"\n")) // gitweb repeats the subject
 	}
 }
@@ -120,7 +128,8 @@ func (c *Change) readFacts(text string) bool {
 	for i, line := range lines {
 		found := factLine().FindStringSubmatch(line)
 		if found != nil && facts.readFact(strings.ToLower(found[1]), found[2]) {
-			if last = i; first < 0 {
+			last = i
+			if first < 0 {
 				first = i
 			}
 		} else if facts.Commit != "" && facts.Author != "" && strings.TrimSpace(line) != "" && parseDate(line).IsZero() {
@@ -199,7 +208,8 @@ func trimMessage(text string) string {
 		text = text[:end[0]]
 	}
 	text = strings.TrimRight(strings.TrimLeft(text, "\n"), " \t\n")
-	if lines := strings.Split(text, "\n"); !slices.ContainsFunc(lines, func(l string) bool { return l != "" && !strings.HasPrefix(l, "    ") }) {
+	atMargin := func(line string) bool { return line != "" && !strings.HasPrefix(line, "    ") }
+	if !slices.ContainsFunc(strings.Split(text, "\n"), atMargin) {
 		text = strings.ReplaceAll("\n"+text, "\n    ", "\n")[1:]
 	}
 	return text

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/redact"
 )
 
 // site is what a URL's form says about it. Hosts do not matter, since anyone can run these programs.
@@ -30,7 +32,7 @@ var (
 
 func recognise(address *url.URL) site {
 	query, _ := url.ParseQuery(strings.ReplaceAll(address.RawQuery, ";", "&"))
-	s := site{page: public(address)}
+	s := site{page: redact.Text(address.String())}
 	root := address.Scheme + "://" + address.Host
 	rawAt := func(path, query string) *url.URL {
 		return &url.URL{Scheme: address.Scheme, User: address.User, Host: address.Host, Path: path, RawQuery: query}
@@ -60,17 +62,6 @@ func recognise(address *url.URL) site {
 	return s
 }
 
-// public returns a URL without the password or token that it may carry, for headers and messages.
-func public(address *url.URL) string {
-	clean := *address
-	clean.User = nil
-	clean.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(clean.RawQuery, "&"), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return strings.Contains(strings.ToLower(name), "token")
-	}), "&")
-	return clean.String()
-}
-
 // readURL prefers the site's raw form of a commit, which is exact, to the page that shows it.
 func readURL(ctx context.Context, source string, options Options) (*Found, error) {
 	address, err := url.Parse(source)
@@ -83,7 +74,7 @@ func readURL(ctx context.Context, source string, options Options) (*Found, error
 	s := recognise(address)
 	options.Progress.Stepf("fetching %s", s.page)
 	found, err := download(ctx, s.page, cmp.Or(s.raw, address))
-	if _, refused := errors.AsType[refusal](err); s.raw != nil && (refused || isTag(err, "no-patch")) {
+	if _, refused := errors.AsType[refusal](err); s.raw != nil && (refused || finding.Is(err, tagNoPatch)) {
 		found, err = download(ctx, s.page, address)
 	}
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -101,11 +92,6 @@ func readURL(ctx context.Context, source string, options Options) (*Found, error
 		found.Changes[0].FileName = cmp.Or(found.Changes[0].FileName, name)
 	}
 	return found, nil
-}
-
-func isTag(err error, tag string) bool {
-	findings := finding.From(err)
-	return len(findings) > 0 && findings[0].Tag == tag
 }
 
 // refusal is an answer other than 200.
@@ -130,8 +116,8 @@ func download(ctx context.Context, name string, address *url.URL) (*Found, error
 	if response.StatusCode != http.StatusOK {
 		return nil, refusal{name, response.Status}
 	}
-	if response.ContentLength > MaxSize {
-		return nil, tooLarge(name, MaxSize>>20, "MiB")
+	if response.ContentLength > limits.File {
+		return nil, limits.TooLarge("the download", limits.File).At(name, 0)
 	}
 	return readStream(name, response.Body)
 }

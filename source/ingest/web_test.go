@@ -61,7 +61,7 @@ func TestADownloadIsBounded(t *testing.T) {
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
 		}},
-		"limit of 32 MiB": {0, func(w http.ResponseWriter, _ *http.Request) {
+		"limit of 256 MiB": {0, func(w http.ResponseWriter, _ *http.Request) {
 			for chunk := make([]byte, 1<<20); ; {
 				if _, err := w.Write(chunk); err != nil {
 					return

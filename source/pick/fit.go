@@ -36,8 +36,12 @@ func (p *picker) fit(change *ingest.Change) (*fit, error) {
 		return nil, err
 	}
 	if applied.OK() {
+		if !p.Force && carry.Repeats(f.Patch, f.options(), applied, p.stack) {
+			return nil, finding.Errorf(repair.TagPresent, "the tree already has the lines that this adds").
+				At(f.Patch.Name, 0).Remedyf("to add them again, add --force")
+		}
 		f.changes = applied.Changes
-		return f, p.checkNotRepeated(f, applied)
+		return f, nil
 	}
 	if other := p.withTreeEndings(change); other != nil {
 		return other, nil
@@ -111,40 +115,6 @@ func (p *picker) excludes(name string) bool {
 		}
 		return false
 	})
-}
-
-// checkNotRepeated refuses a patch that applies only because the lines that it adds leave its context whole.
-func (p *picker) checkNotRepeated(f *fit, applied *patches.Result) error {
-	if p.Force || !grows(applied.Changes) || startsFromHashes(applied) {
-		return nil
-	}
-	options := f.options()
-	options.Reverse = true
-	first := *f.Patch.Files[0]
-	first.Hunks = first.Hunks[:min(len(first.Hunks), 1)]
-	for _, patch := range []*patches.Patch{{Files: []*patches.File{&first}}, f.Patch} { // one hunk is quicker to search for in vain
-		if reversed, err := patches.Apply(patch, p.stack, options); err != nil || !reversed.OK() || applied.Exact() && !reversed.Exact() {
-			return nil //nolint:nilerr // what cannot be taken off is not there
-		}
-	}
-	return finding.Errorf(repair.TagPresent, "the tree already has the lines that this adds").At(f.Patch.Name, 0).
-		Remedyf("to add them again, add --force")
-}
-
-// startsFromHashes reports whether the index lines say that the files are the very ones that the diff was made from.
-func startsFromHashes(applied *patches.Result) bool {
-	old := map[string]*patches.Blob{}
-	for _, c := range applied.Changes {
-		old[c.Name] = c.Old
-	}
-	return !slices.ContainsFunc(applied.Files, func(r patches.FileResult) bool {
-		blob := old[cmp.Or(r.From, r.Name)]
-		return blob != nil && (r.File.OldHash == "" || !strings.HasPrefix(patches.BlobHash(blob.Data), r.File.OldHash))
-	})
-}
-
-func grows(changes []patches.Change) bool {
-	return slices.ContainsFunc(changes, func(c patches.Change) bool { return len(c.New.Content()) > len(c.Old.Content()) })
 }
 
 // withTreeEndings fits a commit to a tree that differs only in its line endings, as a release made on Windows does.

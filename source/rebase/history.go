@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/git"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/carry"
 	"github.com/gpudeb/gpudeb/patches/dep3"
@@ -16,7 +18,7 @@ import (
 // history is the commits that led to the new release. A nil history has none.
 type history struct {
 	ctx     context.Context // for git
-	dir     string
+	repo    git.Repo
 	commits []*commit // the newest first
 	tagged  bool      // they lead to the release's tag, and not merely to HEAD
 	release patches.Tree
@@ -31,26 +33,29 @@ type history struct {
 const shortID = 7
 
 func readHistory(ctx context.Context, st *state, release patches.Tree) (*history, finding.List, error) {
-	list, err := git(ctx, st.History, "tag", "--list", "--no-column")
+	repo := git.Repo(st.History)
+	list, err := repo.Output(ctx, "tag", "--list", "--no-column")
 	if err != nil {
 		return nil, nil, err
 	}
 	h := &history{
-		ctx: ctx, dir: st.History, release: release, bySubject: map[string][]*commit{}, byID: map[string][]*commit{},
+		ctx: ctx, repo: repo, release: release, bySubject: map[string][]*commit{}, byID: map[string][]*commit{},
 		ids: regexp.MustCompile(`\b[0-9a-f]{7,64}\b`),
 	}
 	var notes finding.List
+	tags := strings.Fields(string(list))
 	revision, base := "HEAD", ""
-	if tag := findTag(strings.Fields(list), st.NewRelease); tag != "" {
+	if tag := findTag(tags, st.NewRelease); tag != "" {
 		revision, h.tagged = "refs/tags/"+tag, true
 	} else {
-		notes = append(notes, finding.Warnf("release-not-tagged", "%s has no tag for the new release, so its HEAD is used", st.History).
-			Remedyf("a commit then proves a patch only if HEAD and the release agree on the patch's files"))
+		note := finding.Warnf("release-not-tagged", "%s has no tag for the new release, so its HEAD is used", repo)
+		note = note.Remedyf("a commit then proves a patch only if HEAD and the release agree on the patch's files")
+		notes = append(notes, note)
 	}
-	if tag := findTag(strings.Fields(list), st.OldRelease); tag != "" {
+	if tag := findTag(tags, st.OldRelease); tag != "" {
 		base = "refs/tags/" + tag
 	}
-	if h.commits, err = readLog(ctx, st.History, revision, base); err != nil {
+	if h.commits, err = readLog(ctx, repo, revision, base); err != nil {
 		return nil, nil, err
 	}
 	for _, c := range h.commits {
@@ -67,7 +72,7 @@ func readHistory(ctx context.Context, st *state, release patches.Tree) (*history
 }
 
 func subjectKey(subject string) string {
-	return strings.TrimSuffix(strings.ToLower(strings.Join(strings.Fields(dep3.CleanSubject(subject)), " ")), ".")
+	return strings.TrimSuffix(strings.ToLower(plaintext.OneLine(dep3.CleanSubject(subject))), ".")
 }
 
 // pickedFrom returns the ids that a commit message names as its own original.
@@ -77,7 +82,8 @@ func (h *history) pickedFrom(message string) (ids []string) {
 	}
 	for line := range strings.Lines(message) {
 		line = strings.TrimSpace(line)
-		if strings.HasPrefix(line, "(cherry picked from commit ") || strings.HasPrefix(line, "commit ") && strings.HasSuffix(line, " upstream.") {
+		if strings.HasPrefix(line, "(cherry picked from commit ") ||
+			strings.HasPrefix(line, "commit ") && strings.HasSuffix(line, " upstream.") {
 			ids = append(ids, h.ids.FindAllString(line, 1)...)
 		}
 	}
@@ -88,7 +94,7 @@ func (h *history) pickedFrom(message string) (ids []string) {
 func (h *history) candidates(header []byte) (byID, bySubject []*commit) {
 	fields := dep3.Parse(header)
 	claims := slices.Concat(fields.All(dep3.Origin), fields.All(dep3.AppliedUpstream))
-	if first, _, _ := bytes.Cut(header, []byte("\n")); bytes.HasPrefix(first, []byte("From ")) || bytes.HasPrefix(first, []byte("commit ")) {
+	if first, _, _ := bytes.Cut(header, []byte("\n")); plaintext.HasAnyPrefix(first, "From ", "commit ") {
 		claims = append(claims, string(first))
 	}
 	for _, id := range append(h.ids.FindAllString(strings.Join(claims, " "), -1), h.pickedFrom(string(header))...) {
@@ -122,11 +128,7 @@ func (h *history) find(p oldPatch) (best *sighting, err error) {
 	byID, bySubject := h.candidates(p.patch.Header)
 	all := slices.Concat(byID, bySubject)
 	for i, c := range all[:min(mostTried, len(all))] {
-		files, err := filesAt(h.ctx, h.dir, c.id, p.changes)
-		if err != nil {
-			return nil, err
-		}
-		there, err := carry.Onto(p.changes, files, carry.Options{})
+		there, err := carry.Onto(p.changes, h.repo.Tree(h.ctx, c.id), carry.Options{})
 		if err != nil {
 			return nil, err
 		}
@@ -153,13 +155,13 @@ func (h *history) isRelease(p oldPatch) (bool, error) {
 	if h.tagged {
 		return true, nil
 	}
-	head, err := filesAt(h.ctx, h.dir, "HEAD", p.changes)
-	if err != nil {
-		return false, err
-	}
 	for _, c := range p.changes {
 		released, err := h.release.Read(c.Name)
-		if err != nil || !bytes.Equal(released.Content(), head[c.Name].Content()) {
+		if err != nil {
+			return false, err
+		}
+		head, err := h.repo.Tree(h.ctx, "HEAD").Read(c.Name)
+		if err != nil || !bytes.Equal(released.Content(), head.Content()) {
 			return false, err
 		}
 	}
@@ -169,7 +171,8 @@ func (h *history) isRelease(p oldPatch) (bool, error) {
 // revertOf returns a later commit that reverts c and has not been reverted itself, or nil.
 func (h *history) revertOf(c *commit) *commit {
 	for _, r := range h.reverts {
-		names := strings.Contains(r.subject+r.body, c.id[:shortID]) || subjectKey(r.subject) == subjectKey(`Revert "`+c.subject+`"`)
+		names := strings.Contains(r.subject+r.body, c.id[:shortID]) ||
+			subjectKey(r.subject) == subjectKey(`Revert "`+c.subject+`"`)
 		if names && slices.Index(h.commits, r) < slices.Index(h.commits, c) && h.revertOf(r) == nil {
 			return r
 		}

@@ -95,8 +95,7 @@ func (n *session) carryOn(ctx context.Context) error {
 		return err
 	}
 	defer j.close()
-	stored := loadSightings(n.stack.Tree())
-	if j.survey.Sightings = stored; len(n.state.Patches) == 0 {
+	if len(n.state.Patches) == 0 {
 		n.notes = append(n.notes, j.notes...)
 	}
 	for i, p := range n.old.patches {
@@ -113,7 +112,7 @@ func (n *session) carryOn(ctx context.Context) error {
 			return err
 		}
 		if n.state.Patches = append(n.state.Patches, d.Outcome); n.state.waiting() != nil {
-			return saveSightings(n.stack.Tree(), j.survey.Sightings, stored)
+			return nil
 		}
 		j.passed(p, d.Outcome, d.changes)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/quilt"
 )
@@ -33,7 +34,7 @@ func begin(ctx context.Context, root string, o Options) (finding.List, error) {
 		return nil, err
 	}
 	if st.History != "" {
-		if _, err := git(ctx, st.History, "rev-parse", "--git-dir"); err != nil {
+		if _, err := git.Repo(st.History).Output(ctx, "rev-parse", "--git-dir"); err != nil {
 			return nil, err
 		}
 	}
