@@ -3,8 +3,8 @@ package quilt
 import (
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/getopt"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -15,42 +15,39 @@ func (e Entry) patchOptions(base patches.Options) patches.Options {
 	return options
 }
 
-// ParsePatchOptions adds GNU patch's options to base, and returns the words that it does not know.
+// gnuPatchOptions are the options of GNU patch that are followed, those that change nothing here, and the other short
+// ones that take a value, so that the value is not read as more options.
+var gnuPatchOptions = []string{
+	"p|strip:", "F|fuzz:", "R|reverse", "E|remove-empty-files", "l|ignore-whitespace", "binary", "reject-format:",
+	"unified-reject-files", "f|force", "t|batch", "N|forward", "u|unified", "no-backup-if-mismatch",
+	"B:", "D:", "d:", "g:", "i:", "o:", "r:", "V:", "x:", "Y:", "z:",
+}
+
+// ParsePatchOptions adds GNU patch's options to base, and returns the words that it does not follow.
 func ParsePatchOptions(words []string, base patches.Options) (options patches.Options, unknown []string) {
-	if len(words) == 0 {
-		return base, nil
-	}
-	flags := map[string]*bool{
-		"-R": &base.Reverse, "--reverse": &base.Reverse, "-E": &base.RemoveEmpty, "--remove-empty-files": &base.RemoveEmpty,
-		"-l": &base.IgnoreSpace, "--ignore-whitespace": &base.IgnoreSpace, "--binary": &base.Binary,
-		"--reject-format=unified": &base.UnifiedRejects, "--unified-reject-files": &base.UnifiedRejects,
-	}
-	numbers := []struct {
-		short, long string
-		value       *int
-	}{{"-p", "--strip", &base.Strip}, {"-F", "--fuzz", &base.Fuzz}}
-words:
-	for i := 0; i < len(words); i++ {
-		word := words[i]
-		if flag := flags[word]; flag != nil {
-			*flag = true
-			continue
-		}
-		for _, option := range numbers {
-			text := strings.TrimPrefix(strings.TrimPrefix(word, option.long+"="), option.short)
-			detached := (word == option.short || word == option.long) && i+1 < len(words)
-			if detached {
-				i++
-				text = words[i]
-			}
-			if n, err := strconv.Atoi(text); err == nil && n >= 0 && text != word {
-				*option.value = n
-				continue words
-			}
-		}
-		if !slices.Contains([]string{"-pab", "-f", "--force", "-t", "--batch", "-N", "--forward", "-u", "--unified", "--no-backup-if-mismatch"}, word) {
-			unknown = append(unknown, word)
+	line, _ := getopt.Parse(words, gnuPatchOptions...)
+	for _, option := range line.Options {
+		number, err := strconv.Atoi(option.Value)
+		switch name, isCount := option.Name, err == nil && number >= 0; {
+		case name == "p" && isCount:
+			base.Strip = number
+		case name == "F" && isCount:
+			base.Fuzz = number
+		case name == "R":
+			base.Reverse = true
+		case name == "E":
+			base.RemoveEmpty = true
+		case name == "l":
+			base.IgnoreSpace = true
+		case name == "binary":
+			base.Binary = true
+		case name == "unified-reject-files", name == "reject-format" && option.Value == "unified":
+			base.UnifiedRejects = true
+		case name == "reject-format":
+			unknown = append(unknown, "--reject-format="+option.Value)
+		case option.Value != "" && name+option.Value != "pab":
+			unknown = append(unknown, "-"+name+option.Value)
 		}
 	}
-	return base, unknown
+	return base, slices.Concat(unknown, line.Refused, line.Operands)
 }

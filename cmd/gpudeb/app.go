@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -14,121 +15,129 @@ import (
 
 // The groups of commands in the help.
 const (
-	groupStack    = "Keep the patch stack (as quilt does)"
-	groupBackport = "Backport"
-	groupBuild    = "Build"
+	groupBackport = "Bring in upstream's fixes and releases"
+	groupBuild    = "Plan and build packages"
 	groupGPU      = "Examine GPU code and toolkits"
 	groupCI       = "Run in CI"
+	groupStack    = "Keep the patch stack, as quilt does"
 	groupSetup    = "Learn and set up"
 )
+
+var groupOrder = []string{groupBackport, groupBuild, groupGPU, groupCI, groupStack, groupSetup}
 
 // commands holds a constructor for each command. Each command's file adds its own from init.
 var commands []func() *cli.Command
 
 func addCommand(constructor func() *cli.Command) { commands = append(commands, constructor) }
 
-// rootCommand is gpudeb itself.
+// rootCommand is gpudeb itself, with all its commands. Parsing, help, man pages and completion all work from it.
 func rootCommand() *cli.Command {
 	root := &cli.Command{
 		Name:      "gpudeb",
 		Usage:     "patch, plan and build Debian packages of GPU software",
 		ArgsUsage: "COMMAND [ARGUMENT...]",
-		Description: `gpudeb turns one Debian packaging into versioned packages for each suite and GPU flavour, and keeps that
-packaging's patches in order. Each command has --help.
+		Description: `gpudeb turns one Debian packaging into correctly versioned packages for each suite and each variant,
+such as CPU, CUDA or ROCm. It also keeps that packaging's patches in order. Every command has a --help option.
 
-The exit status is 0 for success, 1 for a verdict against the input, such as a conflict or a failed build, and 2 for
-wrong usage or a failure of the tool. quilt's commands have quilt's statuses. Through a link named quilt, gpudeb is
-quilt and nothing else.
+The exit status is 0 for success, and 1 when the input is at fault, as with a conflict or a failed build. It is 2 for
+wrong usage or a failure of gpudeb itself. The commands that come from quilt exit as they do in quilt. When gpudeb runs
+through a link named quilt, it has only those commands.
 
 Example:
    gpudeb build gpu-burn/trixie --suite bookworm`,
-		Flags: []cli.Flag{&cli.BoolFlag{Name: "version", Usage: "print gpudeb's version"}},
+		Flags:  []cli.Flag{&cli.BoolFlag{Name: "version", Usage: "print gpudeb's version"}},
+		Action: runProgram,
 	}
 	for _, constructor := range commands {
-		root.Subcommands = append(root.Subcommands, prepare(constructor()))
+		root.Subcommands = append(root.Subcommands, constructor())
 	}
+	slices.SortStableFunc(root.Subcommands, func(a, b *cli.Command) int {
+		return slices.Index(groupOrder, a.Category) - slices.Index(groupOrder, b.Category)
+	})
+	prepare(root, root.Name)
 	return root
 }
 
-func newApp() *cli.App {
-	cli.HelpFlag = nil // or urfave/cli would answer --help with its own form of the help
+// run runs a command line, given without the program's name.
+func run(args []string) error {
+	cli.HelpFlag = nil // or urfave/cli would take an operand beside --help for the name of a command
 	root := rootCommand()
-	return &cli.App{
+	app := &cli.App{
 		Name:                      root.Name,
-		HelpName:                  root.Name,
-		Flags:                     append(root.Flags, helpFlag()),
+		HelpName:                  root.HelpName,
+		Flags:                     root.Flags,
 		Commands:                  root.Subcommands,
+		Action:                    root.Action,
+		OnUsageError:              root.OnUsageError,
 		HideHelp:                  true,
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},
-		OnUsageError:              onUsageError,
-		Action:                    runProgram,
 	}
+	for _, command := range app.Commands {
+		command.HelpName = command.Name // app.Run puts the program's name before it
+	}
+	return app.Run(append([]string{root.Name}, flagsFirst(root, args)...))
 }
 
 func runProgram(c *cli.Context) error {
-	switch {
-	case c.Bool("version"):
+	if c.Bool("version") {
 		version, _ := programVersion()
 		fmt.Fprintln(c.App.Writer, "gpudeb", version)
-	case c.Bool("help"):
-		return runHelp(c)
-	default:
-		return unknownCommand(c)
+		return nil
 	}
-	return nil
-}
-
-func helpFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "help", Aliases: []string{"h"}, Hidden: true}
-}
-
-// prepare gives a command, unless it parses its own flags, --help, short usage errors and a context that Ctrl-C ends.
-func prepare(command *cli.Command) *cli.Command {
-	if command.SkipFlagParsing {
-		return command
-	}
-	command.HideHelp, command.Flags = true, append(command.Flags, helpFlag())
-	command.OnUsageError = onUsageError
-	for _, sub := range command.Subcommands {
-		prepare(sub)
-	}
-	action := command.Action
-	if action == nil {
-		action = unknownCommand
-	}
-	command.Action = func(c *cli.Context) error {
-		if c.Bool("help") {
-			printHelp(c.App.Writer, pageOf(c))
-			return nil
-		}
-		ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-		defer stop()
-		c.Context = ctx
-		err := action(c)
-		if err != nil && ctx.Err() != nil {
-			return ctx.Err()
-		}
-		return err
-	}
-	return command
-}
-
-func unknownCommand(c *cli.Context) error {
 	if c.Args().Present() {
-		return unknownCommandError(c, pageOf(c), c.Args().First())
+		return unknownCommandError(c, c.Command, c.Args().First())
 	}
-	printHelp(c.App.ErrWriter, pageOf(c))
+	fmt.Fprint(c.App.ErrWriter, manual.Overview(rootCommand()))
 	return cli.Exit("", exitFailure)
 }
 
-func unknownCommandError(c *cli.Context, parent manual.Page, word string) error {
+// prepare gives a command its full name. Unless it parses its own flags, it also gets --help, short usage errors and
+// a context that Ctrl-C ends.
+func prepare(command *cli.Command, fullName string) {
+	command.HelpName, command.HideHelp = fullName, true
+	for _, sub := range command.Subcommands {
+		prepare(sub, fullName+" "+sub.Name)
+	}
+	if command.SkipFlagParsing {
+		return
+	}
+	command.Flags = append(command.Flags, &cli.BoolFlag{Name: "help", Aliases: []string{"h"}, Hidden: true})
+	command.OnUsageError = onUsageError
+	action := command.Action
+	command.Action = func(c *cli.Context) error {
+		switch {
+		case c.Bool("help"):
+			fmt.Fprint(c.App.Writer, manual.Help(command))
+			return nil
+		case action != nil:
+			return runInterruptibly(c, action)
+		case c.Args().Present():
+			return unknownCommandError(c, command, c.Args().First())
+		}
+		fmt.Fprint(c.App.ErrWriter, manual.Help(command))
+		return cli.Exit("", exitFailure)
+	}
+}
+
+func runInterruptibly(c *cli.Context, action cli.ActionFunc) error {
+	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	c.Context = ctx
+	err := action(c)
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+func unknownCommandError(c *cli.Context, parent *cli.Command, word string) error {
 	var names []string
-	for _, command := range parent.Commands() {
-		names = append(names, command.Word())
+	for _, command := range parent.VisibleCommands() {
+		names = append(names, command.Name)
 	}
 	if len(names) == 0 {
-		return usageErrorf(c, "%s has no commands of its own", parent.Name)
+		return usageErrorf(c, "%s has no commands of its own", parent.HelpName)
 	}
 	return usageErrorf(c, "unknown command %q%s", word, didYouMean(word, names))
 }
@@ -142,7 +151,7 @@ func onUsageError(c *cli.Context, err error, _ bool) error {
 	for _, flag := range c.Command.Flags {
 		names = append(names, "--"+flag.Names()[0])
 	}
-	return usageErrorf(c, "unknown option %s%s", dashed(name), didYouMean("--"+name, names))
+	return usageErrorf(c, "unknown option %s%s", manual.Dashed(name), didYouMean("--"+name, names))
 }
 
 // didYouMean is the end of a message about an unknown word, if a valid one is near it.

@@ -4,61 +4,60 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
 	"github.com/urfave/cli/v2"
 )
 
-// flagsFirst moves a command's flags before its arguments, because urfave/cli stops reading flags at the first argument.
-func flagsFirst(commands []*cli.Command, args []string) []string {
-	if len(args) == 0 {
-		return nil
+// descend follows the leading words that name subcommands, and returns the last of those and the remaining words.
+func descend(command *cli.Command, words []string) (*cli.Command, []string) {
+	for len(words) > 0 && command.Command(words[0]) != nil {
+		command, words = command.Command(words[0]), words[1:]
 	}
-	at := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(args[0]) })
-	if at < 0 || commands[at].SkipFlagParsing {
+	return command, words
+}
+
+// flagsFirst moves a command's flags before its operands, because urfave/cli stops reading flags at the first operand.
+func flagsFirst(root *cli.Command, args []string) []string {
+	command, rest := descend(root, args)
+	if len(command.Subcommands) > 0 || command.SkipFlagParsing {
 		return args
 	}
-	command, reordered := commands[at], []string{args[0]}
-	if len(command.Subcommands) > 0 {
-		return append(reordered, flagsFirst(command.Subcommands, args[1:])...)
-	}
+	reordered := slices.Clone(args[:len(args)-len(rest)])
 	var operands []string
-	for i := 1; i < len(args); i++ {
-		switch arg := args[i]; {
+	for i := 0; i < len(rest); i++ {
+		switch arg := rest[i]; {
 		case arg == "--":
-			operands, i = append(operands, args[i+1:]...), len(args)
+			operands, i = append(operands, rest[i+1:]...), len(rest)
 		case arg == "-" || !strings.HasPrefix(arg, "-"):
 			operands = append(operands, arg)
-		case hasAttachedValue(command, arg):
+		case flagNamed(command, arg) == nil && takesValue(command, arg[:2]): // -j2
 			reordered = append(reordered, arg[:2], arg[2:])
-		case !takesValue(command, strings.TrimLeft(arg, "-")):
+		case !takesValue(command, arg):
 			reordered = append(reordered, arg)
-		case i+1 == len(args):
+		case i+1 == len(rest):
 			return append(reordered, arg) // the parser reports the missing value
 		default:
-			reordered = append(reordered, arg, args[i+1])
+			reordered = append(reordered, arg, rest[i+1])
 			i++
 		}
 	}
 	return slices.Concat(reordered, []string{"--"}, operands)
 }
 
-// hasAttachedValue recognises -j2. urfave/cli itself reads -j=2, and long names after one dash.
-func hasAttachedValue(command *cli.Command, arg string) bool {
-	name, _, _ := strings.Cut(arg[1:], "=")
-	known := slices.ContainsFunc(command.Flags, func(flag cli.Flag) bool { return slices.Contains(flag.Names(), name) })
-	return !known && takesValue(command, arg[1:2])
-}
-
-// dashed is an option's name as it is typed.
-func dashed(name string) string {
-	if len(name) == 1 {
-		return "-" + name
+// flagNamed returns the flag that a word such as --suite, -o or --suite=sid names, or nil.
+func flagNamed(command *cli.Command, word string) cli.Flag {
+	dashed, _, _ := strings.Cut(word, "=")
+	for _, flag := range command.Flags {
+		if strings.HasPrefix(word, "-") && slices.Contains(flag.Names(), strings.TrimLeft(dashed, "-")) {
+			return flag
+		}
 	}
-	return "--" + name
+	return nil
 }
 
-func takesValue(command *cli.Command, name string) bool {
-	return slices.ContainsFunc(command.Flags, func(flag cli.Flag) bool {
-		described, ok := flag.(cli.DocGenerationFlag)
-		return ok && described.TakesValue() && slices.Contains(flag.Names(), name)
-	})
+// takesValue reports whether a word is an option whose value is the next word.
+func takesValue(command *cli.Command, word string) bool {
+	flag := flagNamed(command, word)
+	_, optional := flag.(manual.OptionalValue)
+	return flag != nil && !optional && manual.ValueName(flag) != "" && !strings.Contains(word, "=")
 }

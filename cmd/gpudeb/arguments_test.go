@@ -15,7 +15,7 @@ func TestFlagsFirst(t *testing.T) {
 		"ci gitlab pkg -ofile":               "ci gitlab -o file -- pkg",
 		"push x -a":                          "push x -a",
 	} {
-		if got := strings.Join(flagsFirst(newApp().Commands, strings.Fields(typed)), " "); got != want {
+		if got := strings.Join(flagsFirst(rootCommand(), strings.Fields(typed)), " "); got != want {
 			t.Errorf("%q became %q, want %q", typed, got, want)
 		}
 	}

@@ -14,20 +14,21 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/urfave/cli/v2"
 )
 
 // operands lists what a command's arguments can be, where its usage line says that they are not files.
-func operands(ctx context.Context, page manual.Page) []string {
-	words := strings.Fields(strings.ToLower(page.Arguments))
+func operands(ctx context.Context, command *cli.Command) []string {
+	words := strings.Fields(strings.ToLower(command.ArgsUsage))
 	if len(words) == 0 {
 		return nil
 	}
 	last := words[len(words)-1]
 	choices := strings.Split(strings.Trim(last, "[]."), "|")
 	switch {
-	case page.Word() == "push":
+	case command.Name == "push":
 		return patchNames(ctx, "unapplied")
-	case page.Word() == "pop":
+	case command.Name == "pop":
 		return patchNames(ctx, "applied")
 	case slices.Contains(choices, "patch") && last != "patch]": // not the value in [-P patch]
 		return patchNames(ctx, "series")
@@ -38,8 +39,8 @@ func operands(ctx context.Context, page manual.Page) []string {
 }
 
 // optionValues lists what an option's value can be, or nothing if it is a file or free text.
-func optionValues(ctx context.Context, page manual.Page, option manual.Option, args []string) []string {
-	switch value := strings.ToUpper(option.Value); {
+func optionValues(ctx context.Context, command *cli.Command, option string, args []string) []string {
+	switch value := strings.ToUpper(manual.ValueName(flagNamed(command, option))); {
 	case value == "PATCH":
 		return patchNames(ctx, "series")
 	case value == "SUITE":
@@ -48,9 +49,9 @@ func optionValues(ctx context.Context, page manual.Page, option manual.Option, a
 		return variantNames(args)
 	case value == "GPU":
 		return slices.Concat(gpu.GPUs(gpu.CUDA), gpu.GPUs(gpu.HIP))
-	case option.Names[0] == "--backend":
+	case option == "--backend":
 		return []string{string(sandbox.Layered), string(sandbox.Sbuild), string(sandbox.Host)}
-	case option.Names[0] == "--format" && page.Word() == "env":
+	case option == "--format" && command.Name == "env":
 		return gpu.Formats()
 	}
 	return nil

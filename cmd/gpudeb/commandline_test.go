@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
+	"github.com/gpudeb/gpudeb/internal/getopt"
+	"github.com/urfave/cli/v2"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -20,7 +22,7 @@ func checkCommandLines(t *testing.T, place, script string) []string {
 	}
 	var names []string
 	for _, args := range calls {
-		if err := checkArguments(programPage(), args); err != nil {
+		if err := checkArguments(rootCommand(), args); err != nil {
 			t.Errorf("%s: gpudeb %s: %v", place, strings.Join(args, " "), err)
 		}
 		names = append(names, strings.Join(args, " "))
@@ -57,40 +59,25 @@ func gpudebCalls(script string) ([][]string, error) {
 	return calls, nil
 }
 
-func checkArguments(page manual.Page, args []string) error {
-	if len(page.Groups) > 0 && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		sub, found := page.Command(args[0])
-		if !found {
-			return fmt.Errorf("%s has no command %q", page.Name, args[0])
-		}
-		return checkArguments(sub, args[1:])
+func checkArguments(root *cli.Command, args []string) error {
+	command, args := descend(root, args)
+	if len(command.Subcommands) > 0 && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		return fmt.Errorf("%s has no command %q", command.HelpName, args[0])
 	}
-	if page.Word() == "grep" || page.Word() == "shell" { // the options are another program's
+	if command.Name == "grep" || command.Name == "shell" { // the options are another program's
 		return nil
 	}
-	for i := 0; i < len(args) && args[i] != "--"; i++ {
-		name, _, attached := strings.Cut(args[i], "=")
-		if !strings.HasPrefix(name, "-") || name == "-" || name == "-h" || name == "--help" {
-			continue
-		}
-		if name[1] != '-' && len(name) > 2 { // -p1 or -aq
-			name, attached = name[:2], true
-		}
-		option, known := page.Option(name)
-		if !known {
-			return fmt.Errorf("%s has no option %s", page.Name, name)
-		}
-		if option.Value != "" && !attached {
-			if i++; i == len(args) {
-				return fmt.Errorf("%s needs a value", name)
-			}
+	line, err := getopt.Parse(args, append(manual.Getopt(command.Flags), "h|help")...)
+	for _, word := range line.Words {
+		if strings.HasPrefix(word, "--") && word != "--help" && flagNamed(command, word) == nil {
+			return fmt.Errorf("%s has no option %s", command.HelpName, word)
 		}
 	}
-	return nil
+	return err
 }
 
 func TestWrongCommandLinesAreNoticed(t *testing.T) {
-	root := programPage()
+	root := rootCommand()
 	for line, valid := range map[string]bool{
 		`gpudeb inspect --gpu sm_90 "$file"`:        true,
 		`a=$(bin/gpudeb inspect --gpu="$g" --json)`: true,

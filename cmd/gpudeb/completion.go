@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"embed"
 	"fmt"
 	"slices"
@@ -20,74 +21,70 @@ func init() {
 			Category:  groupSetup,
 			Usage:     "print the script that makes a shell complete gpudeb's commands",
 			ArgsUsage: "bash|zsh|fish",
-			Description: `It completes commands, options, patches, variants, suites and GPUs. The Debian package installs all three scripts.
+			Description: `The script completes commands, options, patches, variants, suites and GPUs.
+The Debian package installs it for all three shells.
 
 Example:
    source <(gpudeb completion bash)`,
-			Action: func(c *cli.Context) error {
-				script, err := completionScripts.ReadFile("completion/gpudeb." + c.Args().First())
-				if err != nil || c.NArg() != 1 {
-					return usageErrorf(c, "name one shell: bash, zsh or fish")
-				}
-				_, err = c.App.Writer.Write(script)
-				return err
-			},
+			Action: printCompletionScript,
 		}
 	})
-	// The scripts call this with the words after "gpudeb", up to the one being typed. It prints a line for each
-	// candidate, perhaps with a tab and a description. If there is none, the shell completes file names.
 	addCommand(func() *cli.Command {
-		return &cli.Command{Name: "__complete", Hidden: true, SkipFlagParsing: true, HideHelp: true, Action: func(c *cli.Context) error {
-			if words := c.Args().Slice(); len(words) > 0 {
-				for _, candidate := range complete(c, words[:len(words)-1], words[len(words)-1]) {
-					fmt.Fprintln(c.App.Writer, candidate)
-				}
-			}
-			return nil
-		}}
+		return &cli.Command{Name: "__complete", Hidden: true, SkipFlagParsing: true, Action: complete}
 	})
 }
 
-func complete(c *cli.Context, before []string, typed string) []string {
-	page := programPage()
+func printCompletionScript(c *cli.Context) error {
+	script, err := completionScripts.ReadFile("completion/gpudeb." + c.Args().First())
+	if err != nil || c.NArg() != 1 {
+		return usageErrorf(c, "name one shell: bash, zsh or fish")
+	}
+	_, err = c.App.Writer.Write(script)
+	return err
+}
+
+// complete is called by the scripts with the words after "gpudeb", up to the one being typed. It prints a line for each
+// candidate, perhaps with a tab and a description. If there is none, the shell completes file names.
+//
+// urfave/cli's own completion is not used, because after "--" it runs the command that is being completed.
+func complete(c *cli.Context) error {
+	if c.NArg() == 0 {
+		return nil
+	}
+	before, typed := c.Args().Slice()[:c.NArg()-1], c.Args().Get(c.NArg()-1)
 	if len(before) > 0 && before[0] == "help" {
 		before = before[1:]
 	}
-	for len(before) > 0 && len(page.Groups) > 0 {
-		var found bool
-		if page, found = page.Command(before[0]); !found {
-			return nil
+	command, args := descend(rootCommand(), before)
+	for _, candidate := range candidatesFor(c.Context, command, args, typed) {
+		if strings.HasPrefix(candidate, typed) {
+			fmt.Fprintln(c.App.Writer, candidate)
 		}
-		before = before[1:]
 	}
-	candidates := slices.Clone(candidatesFor(c, page, before, typed))
-	return slices.DeleteFunc(candidates, func(candidate string) bool { return !strings.HasPrefix(candidate, typed) })
+	return nil
 }
 
-func candidatesFor(c *cli.Context, page manual.Page, args []string, typed string) (candidates []string) {
-	if len(args) > 0 {
-		if option, _ := page.Option(args[len(args)-1]); option.Value != "" {
-			return optionValues(c.Context, page, option, args)
-		}
-	}
-	name, _, attached := strings.Cut(typed, "=")
-	switch option, known := page.Option(name); {
-	case attached && known:
-		for _, value := range optionValues(c.Context, page, option, args) {
+func candidatesFor(ctx context.Context, command *cli.Command, args []string, typed string) (candidates []string) {
+	switch name, _, attached := strings.Cut(typed, "="); {
+	case len(args) > 0 && takesValue(command, args[len(args)-1]):
+		return optionValues(ctx, command, args[len(args)-1], args)
+	case attached && takesValue(command, name):
+		for _, value := range optionValues(ctx, command, name, args) {
 			candidates = append(candidates, name+"="+value)
 		}
 	case strings.HasPrefix(typed, "-") && !slices.Contains(args, "--"):
-		for _, option := range append(page.Options, manual.Option{Names: []string{"--help"}, Help: "show the help"}) {
-			for _, name := range option.Names {
-				candidates = append(candidates, name+"\t"+option.Help)
+		for _, flag := range command.VisibleFlags() {
+			for _, name := range flag.Names() {
+				candidates = append(candidates, manual.Dashed(name)+"\t"+manual.Meaning(flag))
 			}
 		}
-	case len(page.Groups) > 0:
-		for _, command := range page.Commands() {
-			candidates = append(candidates, command.Word()+"\t"+command.Summary)
+		return append(candidates, "--help\tshow the help")
+	case len(command.Subcommands) > 0 && len(args) == 0:
+		for _, sub := range command.VisibleCommands() {
+			candidates = append(candidates, sub.Name+"\t"+sub.Usage)
 		}
-	default:
-		return operands(c.Context, page)
+	case len(command.Subcommands) == 0:
+		return operands(ctx, command)
 	}
 	return candidates
 }

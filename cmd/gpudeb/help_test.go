@@ -8,51 +8,52 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
 	"github.com/gpudeb/gpudeb/control/relation"
-	"github.com/urfave/cli/v2"
 )
 
 func TestEveryCommandIsInAGroupOfTheHelp(t *testing.T) {
-	page := programPage()
-	for _, command := range rootCommand().Subcommands {
-		if _, listed := page.Command(command.Name); !command.Hidden && (!listed || command.Category == "") {
+	for _, command := range rootCommand().VisibleCommands() {
+		if !slices.Contains(groupOrder, command.Category) {
 			t.Errorf("%s has the category %q, which is not a group", command.Name, command.Category)
 		}
 	}
 }
 
+func TestTheOverviewFitsOneScreen(t *testing.T) {
+	lines := strings.Split(manual.Overview(rootCommand()), "\n") // the last is for the shell's prompt
+	if len(lines) > 24 || slices.ContainsFunc(lines, func(line string) bool { return len(line) > 80 }) {
+		t.Errorf("more than 24 lines of 80 columns:\n%s", strings.Join(lines, "\n"))
+	}
+}
+
 func TestEveryCommandsHelpHasAValidExample(t *testing.T) {
-	for _, page := range programPage().All() {
-		example := strings.Join(page.Example(), "\n")
-		calls := checkCommandLines(t, "the example of "+page.Name, example)
-		if !slices.ContainsFunc(calls, func(call string) bool { return strings.HasPrefix("gpudeb "+call+" ", page.Name+" ") }) {
-			t.Errorf("the example of %s does not run it: %q", page.Name, example)
+	for _, command := range manual.All(rootCommand()) {
+		name, example := command.HelpName, manual.Example(command)
+		calls := checkCommandLines(t, "the example of "+name, strings.Join(example, "\n"))
+		if !slices.ContainsFunc(calls, func(call string) bool { return strings.HasPrefix("gpudeb "+call+" ", name+" ") }) {
+			t.Errorf("the example of %s does not run it: %q", name, example)
 		}
-		help, err := exec.Command("gpudeb", append(strings.Fields(page.Name)[1:], "--help")...).Output()
-		if err != nil || !strings.HasPrefix(string(help), "Usage: "+page.Name) || !strings.Contains(string(help), page.Example()[0]) {
-			t.Errorf("%s --help lacks its usage or its example (%v):\n%s", page.Name, err, help)
+		help, err := exec.Command("gpudeb", append(strings.Fields(name)[1:], "--help")...).Output()
+		if err != nil || !strings.HasPrefix(string(help), "Usage: "+name) || !strings.Contains(string(help), example[0]) {
+			t.Errorf("%s --help lacks its usage or its example (%v):\n%s", name, err, help)
 		}
 	}
 }
 
 func TestEveryFlagNamesItsValue(t *testing.T) {
-	var check func(*cli.Command)
-	check = func(command *cli.Command) {
+	for _, command := range manual.All(rootCommand()) {
 		for _, flag := range command.VisibleFlags() {
-			if option := describeFlag(flag.(cli.DocGenerationFlag)); !command.SkipFlagParsing && (option.Help == "" || !strings.Contains(option.Help, option.Value)) {
-				t.Errorf("%s %s: the usage should have the value's name in backquotes", command.Name, option.Spelling)
+			if meaning := manual.Meaning(flag); meaning == "" || !strings.Contains(meaning, manual.ValueName(flag)) {
+				t.Errorf("%s %s: the usage should have the value's name in backquotes", command.HelpName, flag.Names())
 			}
 		}
-		for _, sub := range command.Subcommands {
-			check(sub)
-		}
 	}
-	check(rootCommand())
 }
 
 func TestReferenceAgreesWithTheHelp(t *testing.T) {
 	stored, err := os.ReadFile(repoRoot + "/docs/reference.md")
-	if err != nil || string(stored) != programPage().Reference() {
+	if err != nil || string(stored) != manual.Reference(rootCommand()) {
 		t.Error("docs/reference.md is out of date; run: make reference")
 	}
 }
@@ -60,7 +61,7 @@ func TestReferenceAgreesWithTheHelp(t *testing.T) {
 func TestManPagesAreValidRoff(t *testing.T) {
 	needTool(t, "groff", "apt install groff-base")
 	dir := t.TempDir()
-	must(t, writeManPages(programPage(), dir))
+	must(t, writeManPages(rootCommand(), dir))
 	pages, _ := filepath.Glob(dir + "/*.1")
 	groff := exec.Command("groff", append([]string{"-man", "-Tutf8", "-P-cbou", "-ww", "-rLL=200n"}, pages...)...)
 	var warnings strings.Builder
@@ -69,9 +70,9 @@ func TestManPagesAreValidRoff(t *testing.T) {
 	if err != nil || warnings.Len() > 0 {
 		t.Errorf("groff: %v\n%s", err, &warnings)
 	}
-	for _, page := range programPage().All() {
-		if !strings.Contains(string(text), page.Example()[0]) {
-			t.Errorf("the example of %s cannot be copied from its man page", page.Name)
+	for _, page := range manual.All(rootCommand()) {
+		if !strings.Contains(string(text), manual.Example(page)[0]) {
+			t.Errorf("the example of %s cannot be copied from its man page", page.HelpName)
 		}
 	}
 }

@@ -25,9 +25,7 @@ func main() {
 	if status, handled := runAsQuilt(os.Args); handled {
 		os.Exit(status)
 	}
-	app := newApp()
-	args := append([]string{app.Name}, flagsFirst(app.Commands, os.Args[1:])...)
-	os.Exit(exitStatus(app.Run(args)))
+	os.Exit(exitStatus(run(os.Args[1:])))
 }
 
 // exitStatus prints err, if it has anything to say, and returns the status that it stands for.

@@ -13,7 +13,7 @@ import (
 )
 
 func jsonFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "json", Usage: "print the result as JSON", DisableDefaultText: true}
+	return &cli.BoolFlag{Name: "json", Usage: "print the result as JSON"}
 }
 
 // show prints value as JSON under --json, and otherwise lets text print the same value.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"path/filepath"
-	"strings"
 
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/quiltcli"
 	"github.com/urfave/cli/v2"
@@ -10,7 +9,8 @@ import (
 
 func init() {
 	for _, command := range quiltcli.Commands() {
-		addCommand(func() *cli.Command { return describeQuiltCommand(command) })
+		command.Category = groupStack
+		addCommand(func() *cli.Command { return command })
 	}
 }
 
@@ -24,21 +24,4 @@ func runAsQuilt(args []string) (status int, handled bool) {
 		return quiltcli.Main("gpudeb", args[1:]), true
 	}
 	return 0, false
-}
-
-// describeQuiltCommand gives a command its place in the help, the manual and completion.
-func describeQuiltCommand(command *quiltcli.Command) *cli.Command {
-	return &cli.Command{
-		Name:            command.Name,
-		Category:        groupStack,
-		Usage:           command.Summary,
-		ArgsUsage:       command.Synopsis,
-		UsageText:       strings.TrimSpace("gpudeb " + command.Name + " " + command.Synopsis),
-		Description:     command.Description("gpudeb"),
-		SkipFlagParsing: true,
-		HideHelpCommand: true,
-		Action: func(c *cli.Context) error {
-			return cli.Exit("", quiltcli.Main("gpudeb", append([]string{command.Name}, c.Args().Slice()...)))
-		},
-	}
 }

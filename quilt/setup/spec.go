@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/getopt"
 )
 
 // maxExpansion bounds a line of a spec file once its macros are expanded.
@@ -112,18 +113,19 @@ func (s *spec) readPrep(words []string) error {
 	if len(words) == 0 {
 		return nil
 	}
-	options, operands := prepOptions(words[1:])
+	// Options that are not listed take no value, and change nothing that matters here.
+	options, _ := getopt.Parse(words[1:], strings.Fields("a: b: c d: F: M: m: N n: P: p: R S: T z:")...)
 	switch numbered := specSyntax().patch.FindStringSubmatch(words[0]); {
 	case words[0] == "%setup" || words[0] == "%autosetup":
-		if err := s.setUp(options); err != nil || words[0] == "%setup" || options["N"] != nil {
+		if err := s.setUp(options); err != nil || words[0] == "%setup" || options.Has("N") {
 			return err
 		}
 		return s.addPatches(s.patchOrder, options)
-	case words[0] == "%autopatch" && len(operands) == 0 && options["m"] == nil && options["M"] == nil:
+	case words[0] == "%autopatch" && options.Operands == nil && !options.Has("m", "M"):
 		return s.addPatches(s.patchOrder, options)
 	case numbered != nil:
 		var numbers []int
-		for _, text := range slices.Concat(strings.Fields(numbered[1]), options["P"], operands) {
+		for _, text := range slices.Concat(strings.Fields(numbered[1]), options.Values("P"), options.Operands) {
 			number, _ := strconv.Atoi(text)
 			numbers = append(numbers, number)
 		}
@@ -135,42 +137,19 @@ func (s *spec) readPrep(words []string) error {
 	return fmt.Errorf("cannot follow this: %s", strings.Join(words, " "))
 }
 
-// prepOptions reads the options of %setup and %patch. One without a value has an empty one.
-func prepOptions(words []string) (options map[string][]string, operands []string) {
-	options = map[string][]string{}
-	for i := 0; i < len(words); i++ {
-		bundle, isOption := strings.CutPrefix(words[i], "-")
-		if !isOption {
-			operands = append(operands, words[i])
-			continue
-		}
-		for bundle != "" {
-			name, value := bundle[:1], ""
-			if bundle = bundle[1:]; strings.ContainsAny(name, "abdnpzFMmPS") {
-				if value, bundle = bundle, ""; value == "" && i+1 < len(words) {
-					i++
-					value = words[i]
-				}
-			}
-			options[name] = append(options[name], value)
-		}
-	}
-	return options, operands
-}
-
-func (s *spec) setUp(options map[string][]string) error {
-	s.PatchDir = cmp.Or(strings.Join(options["n"], ""), s.macros["name"]+"-"+s.macros["version"])
+func (s *spec) setUp(options getopt.Line) error {
+	s.PatchDir = cmp.Or(options.Value("n"), s.macros["name"]+"-"+s.macros["version"])
 	outer, main := ".", []string{"0"}
-	if options["c"] != nil {
+	if options.Has("c") {
 		outer = s.PatchDir
 	}
-	if options["T"] != nil {
+	if options.Has("T") {
 		main = nil
 	}
-	for i, text := range slices.Concat(main, options["b"], options["a"]) {
+	for i, text := range slices.Concat(main, options.Values("b"), options.Values("a")) {
 		number, _ := strconv.Atoi(text)
 		archive := Archive{s.sources[number], outer}
-		if i >= len(main)+len(options["b"]) {
+		if i >= len(main)+len(options.Values("b")) {
 			archive.Dir = s.PatchDir
 		}
 		if archive.Name == "" || strings.Contains(archive.Name+s.PatchDir, "%") {
@@ -181,17 +160,17 @@ func (s *spec) setUp(options map[string][]string) error {
 	return nil
 }
 
-func (s *spec) addPatches(numbers []int, options map[string][]string) error {
+func (s *spec) addPatches(numbers []int, options getopt.Line) error {
 	for _, number := range numbers {
 		line := s.patches[number]
-		strip := cmp.Or(strings.Join(options["p"], ""), "0")
-		if line == "" || strings.Contains(line+strip, "%") || options["d"] != nil {
+		strip := cmp.Or(options.Value("p"), "0")
+		if line == "" || strings.Contains(line+strip, "%") || options.Has("d") {
 			return fmt.Errorf("cannot work out patch %d (%q)", number, line)
 		}
 		if strip != "1" {
 			line += " -p" + strip
 		}
-		if options["R"] != nil {
+		if options.Has("R") {
 			line += " -R"
 		}
 		s.Series += line + "\n"

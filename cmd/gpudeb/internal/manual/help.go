@@ -2,33 +2,56 @@ package manual
 
 import (
 	"fmt"
+	"os"
 	"strings"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
 )
 
-// Help is the page for a terminal of the given width.
-func (p Page) Help(width int) string {
+// Help is a command's page, as wide as suits standard output.
+func Help(command *cli.Command) string {
+	width := 100
+	if columns, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && columns > 0 {
+		width = min(width, max(60, columns))
+	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s\n\n%s\n", wrap("Usage: ", p.usage(), width), wrap("", p.sentence(), width))
-	for _, b := range p.blocks() {
+	fmt.Fprintf(&text, "%s\n", wrap("Usage: ", Usage(command), width))
+	for _, b := range blocks(command) {
 		if b.verbatim {
 			fmt.Fprintf(&text, "\n  %s\n", strings.Join(b.lines, "\n  "))
 		} else {
 			fmt.Fprintf(&text, "\n%s\n", wrap("", strings.Join(b.lines, " "), width))
 		}
 	}
-	for _, group := range p.Groups {
+	for _, group := range groups(command) {
 		var rows [][2]string
-		for _, sub := range group.Pages {
-			rows = append(rows, [2]string{sub.Word(), sub.Summary})
+		for _, sub := range group.commands {
+			rows = append(rows, [2]string{sub.Name, sub.Usage})
 		}
-		text.WriteString(list(group.Title, rows, width))
+		text.WriteString(list(group.title, rows, width))
 	}
 	var rows [][2]string
-	for _, option := range p.Options {
-		rows = append(rows, [2]string{option.Spelling, option.Help})
+	for _, flag := range command.VisibleFlags() {
+		rows = append(rows, [2]string{spelling(flag), Meaning(flag)})
 	}
-	fmt.Fprintf(&text, "%s\n%s  %s\n", list("Options", rows, width), exampleHeading, strings.Join(p.Example(), "\n  "))
+	text.WriteString(list("Options", rows, width))
+	fmt.Fprintf(&text, "\n%s  %s\n", exampleHeading, strings.Join(Example(command), "\n  "))
 	return text.String()
+}
+
+// Overview only names the subcommands, so that it fits a small screen.
+func Overview(command *cli.Command) string {
+	text := fmt.Sprintf("Usage: %s\n\n%s\n\n", Usage(command), sentence(command))
+	for _, group := range groups(command) {
+		var names []string
+		for _, sub := range group.commands {
+			names = append(names, sub.Name)
+		}
+		text += group.title + ":\n" + wrap("  ", strings.Join(names, ", "), 79) + "\n"
+	}
+	return text + fmt.Sprintf("\nTo see what each command does:  %[1]s --help\n"+
+		"To see how to use one of them:  %[1]s COMMAND --help\n", command.HelpName)
 }
 
 // list sets terms beside their meanings. A term that is too long for its column gets a line of its own.

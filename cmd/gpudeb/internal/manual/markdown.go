@@ -3,44 +3,48 @@ package manual
 import (
 	"fmt"
 	"strings"
+
+	"github.com/urfave/cli/v2"
 )
 
-// Reference is the program's page and all its commands' as one Markdown document.
-func (p Page) Reference() string {
+// Reference is the pages of a program and of all its commands as one Markdown document.
+func Reference(program *cli.Command) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "# Reference\n\n<!-- Written from the commands' help by \"make reference\". Change the help, not this file. -->\n")
-	p.writeMarkdown(&text)
-	for _, sub := range p.All()[1:] {
-		fmt.Fprintf(&text, "\n%s %s\n", strings.Repeat("#", 1+strings.Count(sub.Name, " ")), sub.Name)
-		sub.writeMarkdown(&text)
+	text.WriteString("# Reference\n\n")
+	text.WriteString("<!-- Written from the commands' help by \"make reference\". Change the help, not this file. -->\n")
+	writeMarkdown(&text, program)
+	for _, sub := range All(program)[1:] {
+		fmt.Fprintf(&text, "\n%s %s\n", strings.Repeat("#", 1+strings.Count(sub.HelpName, " ")), sub.HelpName)
+		writeMarkdown(&text, sub)
 	}
 	return text.String()
 }
 
-func (p Page) writeMarkdown(text *strings.Builder) {
-	fmt.Fprintf(text, "\n```text\n%s\n```\n\n%s\n", wrap("", p.usage(), 110), markdown(p.sentence()))
-	for _, b := range p.blocks() {
+func writeMarkdown(text *strings.Builder, command *cli.Command) {
+	fmt.Fprintf(text, "\n```text\n%s\n```\n", wrap("", Usage(command), 110))
+	for _, b := range blocks(command) {
 		if lines := strings.Join(b.lines, "\n"); b.verbatim {
 			fmt.Fprintf(text, "\n```text\n%s\n```\n", lines)
 		} else {
 			fmt.Fprintf(text, "\n%s\n", markdown(lines))
 		}
 	}
-	for _, group := range p.Groups {
-		fmt.Fprintf(text, "\n| %s | |\n|---|---|\n", group.Title)
-		for _, sub := range group.Pages {
-			fmt.Fprintf(text, "| [%s](#%s) | %s |\n", sub.Word(), sub.ManName(), markdown(sub.Summary))
+	for _, group := range groups(command) {
+		fmt.Fprintf(text, "\n| %s | |\n|---|---|\n", group.title)
+		for _, sub := range group.commands {
+			fmt.Fprintf(text, "| [%s](#%s) | %s |\n", sub.Name, ManName(sub), markdown(sub.Usage))
 		}
 	}
-	if len(p.Options) > 0 {
+	if len(command.VisibleFlags()) > 0 {
 		text.WriteString("\n| Option | Meaning |\n|---|---|\n")
 	}
-	for _, option := range p.Options {
-		fmt.Fprintf(text, "| `%s` | %s |\n", strings.ReplaceAll(option.Spelling, "|", `\|`), markdown(option.Help))
+	for _, flag := range command.VisibleFlags() {
+		fmt.Fprintf(text, "| `%s` | %s |\n", strings.ReplaceAll(spelling(flag), "|", `\|`), markdown(Meaning(flag)))
 	}
-	fmt.Fprintf(text, "\n```sh\n%s\n```\n", strings.Join(p.Example(), "\n"))
+	fmt.Fprintf(text, "\n```sh\n%s\n```\n", strings.Join(Example(command), "\n"))
 }
 
 func markdown(text string) string {
-	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "<", `\<`, "|", `\|`, "`", "\\`", "$", `\$`, "~", `\~`, "__", `\_\_`).Replace(text)
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "<", `\<`, "|", `\|`, "`", "\\`", "$", `\$`, "~", `\~`,
+		"__", `\_\_`).Replace(text)
 }

@@ -5,18 +5,17 @@ import (
 	"strconv"
 
 	"github.com/gpudeb/gpudeb/quilt/history"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{
-		Name:     "annotate",
-		Synopsis: "[-P patch] {file}",
-		Summary:  "show which applied patch wrote each line of a file",
-		Example:  "annotate Makefile",
-		Options:  []Option{{Short: "P", Value: "PATCH", Help: "show the file as this patch leaves it"}},
-		paged:    true,
-		run:      annotate,
-	})
+	register(command{run: annotate, paged: true, Command: &cli.Command{
+		Name:        "annotate",
+		Usage:       "show which applied patch wrote each line of a file",
+		ArgsUsage:   "[-P patch] {file}",
+		Description: example("annotate Makefile"),
+		Flags:       []cli.Flag{&cli.StringFlag{Name: "P", Usage: "show the file as this `PATCH` leaves it"}},
+	}})
 }
 
 func annotate(c *call) error {

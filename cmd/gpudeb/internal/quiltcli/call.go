@@ -15,20 +15,21 @@ import (
 	"syscall"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/getopt"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
 )
 
 // call is one run of a command.
 type call struct {
-	flags
+	getopt.Options
 	args []string
 	settings
 	output
 
 	ctx     context.Context
 	program string
-	command *Command
+	command command
 	stdin   io.Reader
 
 	startDir string // where the user is; opening the stack changes to the root

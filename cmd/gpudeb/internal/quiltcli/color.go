@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-var colorOption = Option{Long: "color", Value: "WHEN", Optional: true, Help: "use colours: always, auto or never"}
+var colorOption = optional("color", "say `WHEN` to use colours: always, auto or never")
 
 const defaultColors = "diff_hdr=32:diff_add=36:diff_mod=35:diff_rem=35:diff_hunk=33:diff_ctx=35:diff_cctx=33:" +
 	"patch_offs=33:patch_fuzz=35:patch_fail=31:series_app=32:series_top=33:series_una=00:clear=00"

@@ -7,77 +7,71 @@ package quiltcli
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
+	"github.com/gpudeb/gpudeb/internal/getopt"
+	"github.com/urfave/cli/v2"
 )
 
-// Command is one of quilt's commands.
-type Command struct {
-	Name     string
-	Synopsis string // what follows the name in the usage line
-	Summary  string // one line, in lower case
-	Details  string // optional paragraphs
-	Example  string // what follows the program's name
-	Options  []Option
-
+// command is one of quilt's commands. urfave/cli describes it, but cannot read its options: see package getopt.
+type command struct {
+	*cli.Command
+	run func(*call) error
 	// ownArguments leaves all arguments in call.args, unparsed. Then -h asks for help only if it stands alone.
 	ownArguments bool
 	paged        bool
-	run          func(*call) error
 }
 
-var commands []*Command
+var commands = map[string]command{}
 
-func register(command *Command) { commands = append(commands, command) }
+func register(c command) {
+	c.SkipFlagParsing, c.HideHelp = true, true
+	c.Action = func(ctx *cli.Context) error {
+		return cli.Exit("", Main("gpudeb", append([]string{c.Name}, ctx.Args().Slice()...)))
+	}
+	commands[c.Name] = c
+}
+
+// example ends a command's description.
+func example(args string) string { return "\n\nExample:\n  gpudeb " + args }
+
+func optional(name, usage string) cli.Flag {
+	return manual.OptionalValue{StringFlag: &cli.StringFlag{Name: name, Usage: usage}}
+}
 
 // Commands lists the commands by name.
-func Commands() []*Command {
-	return slices.SortedFunc(slices.Values(commands), func(a, b *Command) int { return strings.Compare(a.Name, b.Name) })
-}
-
-// Has reports whether name is a command's full name.
-func Has(name string) bool {
-	return slices.ContainsFunc(commands, func(c *Command) bool { return c.Name == name })
-}
-
-// matching returns the command with this name, or else all that it abbreviates.
-func matching(name string) []*Command {
-	all := slices.DeleteFunc(Commands(), func(c *Command) bool { return !strings.HasPrefix(c.Name, name) })
-	if len(all) > 0 && all[0].Name == name {
-		return all[:1]
+func Commands() []*cli.Command {
+	var all []*cli.Command
+	for _, name := range matching("") {
+		all = append(all, commands[name].Command)
 	}
 	return all
 }
 
-func (command *Command) usage(program string) string {
-	return strings.TrimSpace(fmt.Sprintf("Usage: %s %s %s", program, command.Name, command.Synopsis)) + "\n"
-}
+// Has reports whether name is a command's full name.
+func Has(name string) bool { return commands[name].Command != nil }
 
-// Description is the details and the example.
-func (command *Command) Description(program string) string {
-	return strings.TrimSpace(fmt.Sprintf("%s\n\nExample:\n  %s %s", command.Details, program, command.Example))
-}
-
-func (command *Command) help(program string) string {
-	width := 0
-	for _, option := range command.Options {
-		width = max(width, len(option.Spelling()))
+// matching returns name if a command has it, and otherwise all the names that it abbreviates.
+func matching(name string) []string {
+	if Has(name) {
+		return []string{name}
 	}
-	var options string
-	for _, option := range command.Options {
-		options += fmt.Sprintf("  %-*s  %s\n", width, option.Spelling(), option.Help)
-	}
-	if options != "" {
-		options += "\n"
-	}
-	summary := strings.ToUpper(command.Summary[:1]) + command.Summary[1:]
-	return fmt.Sprintf("%s\n%s.\n\n%s%s\n", command.usage(program), summary, options, command.Description(program))
+	names := slices.Sorted(maps.Keys(commands))
+	return slices.DeleteFunc(names, func(full string) bool { return !strings.HasPrefix(full, name) })
 }
 
 func overview(program string) string {
-	text := fmt.Sprintf("Usage: %s [--quiltrc=FILE] command [-h] ...\n       %s --version\nCommands are:\n", program, program)
+	text := fmt.Sprintf("Usage: %[1]s [--quiltrc=FILE] command [-h] ...\n       %[1]s --version\nCommands are:\n", program)
 	for _, command := range Commands() {
-		text += fmt.Sprintf("\t%-10s %s\n", command.Name, command.Summary)
+		text += fmt.Sprintf("\t%-10s %s\n", command.Name, command.Usage)
 	}
-	return text + "\nThis is gpudeb standing in for quilt. --quiltrc reads FILE in place of ~/.quiltrc, or with - nothing.\n"
+	return text + "\nThis is gpudeb standing in for quilt.\n" +
+		"--quiltrc=FILE reads FILE instead of ~/.quiltrc, and --quiltrc=- reads no such file.\n"
 }
+
+func (c *call) has(name string) bool               { return c.Has(name) }
+func (c *call) value(name string) string           { return c.Value(name) }
+func (c *call) last(names ...string) getopt.Option { return c.Last(names...) }

@@ -8,27 +8,26 @@ import (
 
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{
-		Name: "diff",
-		Synopsis: "[-p n|-p ab] [-u|-U num|-c|-C num] [--combine patch|-z] [-R] [-P patch] [--snapshot] [--diff=utility] [--no-timestamps] " +
-			"[--no-index] [--sort] [--color[=always|auto|never]] [file ...]",
-		Summary: "show what a patch's files have become",
-		Example: "diff -z",
-		Options: slices.Concat(formatOptions, []Option{
-			{Short: "P", Value: "PATCH", Help: "show this patch, and not the top one"},
-			{Long: "combine", Value: "PATCH", Help: "start at this earlier patch, or with - at the first"},
-			{Short: "z", Help: "show only the edits since the last refresh"},
-			{Long: "snapshot", Help: "show the changes since the snapshot"},
-			{Short: "R", Help: "show the diff in reverse"},
-			{Long: "diff", Value: "PROGRAM", Help: "run this on each pair of old and new file"},
+	register(command{run: diff, paged: true, Command: &cli.Command{
+		Name:  "diff",
+		Usage: "show the changes to a patch's files, with the edits since its last refresh",
+		ArgsUsage: "[-p n|-p ab] [-u|-U num|-c|-C num] [--combine patch|-z] [-R] [-P patch] [--snapshot] " +
+			"[--diff=utility] [--no-timestamps] [--no-index] [--sort] [--color[=always|auto|never]] [file ...]",
+		Description: example("diff -z"),
+		Flags: slices.Concat(formatOptions, []cli.Flag{
+			&cli.StringFlag{Name: "P", Usage: "show this `PATCH` instead of the top one"},
+			&cli.StringFlag{Name: "combine", Usage: "start at this earlier `PATCH`; - stands for the first one"},
+			&cli.BoolFlag{Name: "z", Usage: "show only the edits since the last refresh"},
+			&cli.BoolFlag{Name: "snapshot", Usage: "show the changes since the snapshot"},
+			&cli.BoolFlag{Name: "R", Usage: "show the diff in reverse"},
+			&cli.StringFlag{Name: "diff", Usage: "run `PROGRAM` on the old and the new version of each file"},
 			colorOption,
 		}),
-		paged: true,
-		run:   diff,
-	})
+	}})
 }
 
 func diff(c *call) error {
@@ -86,12 +85,12 @@ func (c *call) scope() (scope quilt.Scope, err error) {
 }
 
 func (c *call) diffFormat(entry quilt.Entry) (quilt.Format, error) {
-	format, err := c.format(c.flags, "diff")
+	format, err := c.format(c.Options, "diff")
 	if err != nil || format.Style != "" {
 		return format, err
 	}
 	if format.Style, err = entry.Style(); err != nil {
-		return format, c.fail(failed, "Cannot diff patches with -p%d, please specify -p0, -p1, or -pab instead", entry.Strip)
+		return format, c.refuseStyle("diff", entry.Strip)
 	}
 	return format, nil
 }

@@ -1,20 +1,20 @@
 package quiltcli
 
+import "github.com/urfave/cli/v2"
+
 func init() {
-	register(&Command{
-		Name:     "files",
-		Synopsis: "[-v] [-a] [-l] [--combine patch] [patch]",
-		Summary:  "list the files of the top patch, or of a named one",
-		Example:  "files -a -l",
-		Options: []Option{
-			{Short: "a", Help: "list those of all applied patches"},
-			{Short: "l", Help: "put the patch's name before each file"},
-			{Short: "v", Help: "mark new files with +, and deleted ones with -"},
-			{Long: "combine", Value: "PATCH", Help: "start at this earlier patch, or with - at the first"},
+	register(command{run: listPatchFiles, paged: true, Command: &cli.Command{
+		Name:        "files",
+		Usage:       "list the files of the top patch, or of a named one",
+		ArgsUsage:   "[-v] [-a] [-l] [--combine patch] [patch]",
+		Description: example("files -a -l"),
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "a", Usage: "list the files of all applied patches"},
+			&cli.BoolFlag{Name: "l", Usage: "put the patch's name before each file"},
+			&cli.BoolFlag{Name: "v", Usage: "mark new files with +, and deleted ones with -"},
+			&cli.StringFlag{Name: "combine", Usage: "start at this earlier `PATCH`; - stands for the first one"},
 		},
-		paged: true,
-		run:   listPatchFiles,
-	})
+	}})
 }
 
 func listPatchFiles(c *call) error {

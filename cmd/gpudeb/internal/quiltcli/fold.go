@@ -5,22 +5,22 @@ import (
 
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{
-		Name:     "fold",
-		Synopsis: "[-R] [-q] [-f] [-p strip-level]",
-		Summary:  "apply the patch on standard input as part of the top patch",
-		Example:  "fold < ../follow-up.patch",
-		Options: []Option{
-			{Short: "R", Help: "apply it in reverse"},
-			{Short: "q", Help: "say less"},
-			{Short: "f", Help: "keep the hunks that apply when others fail"},
-			{Short: "p", Value: "N", Help: "strip N directories from its file names (default 1)"},
+	register(command{run: fold, Command: &cli.Command{
+		Name:        "fold",
+		Usage:       "apply the patch on standard input as part of the top patch",
+		ArgsUsage:   "[-R] [-q] [-f] [-p strip-level]",
+		Description: example("fold < ../follow-up.patch"),
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "R", Usage: "apply the patch in reverse"},
+			&cli.BoolFlag{Name: "q", Usage: "print fewer messages"},
+			&cli.BoolFlag{Name: "f", Usage: "keep the hunks that apply even if others fail"},
+			&cli.StringFlag{Name: "p", Usage: "strip `N` directories from the patch's file names (default: 1)"},
 		},
-		run: fold,
-	})
+	}})
 }
 
 func fold(c *call) error {

@@ -7,24 +7,24 @@ import (
 
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/quilt/history"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{
-		Name:     "graph",
-		Synopsis: "[--all] [--reduce] [--lines[=num]] [--edge-labels=files] [-T ps] [patch]",
-		Summary:  "draw, for Graphviz, what the top patch or a named one builds on, and what builds on it",
-		Details:  "By default a patch builds on the last one before it that changes the same file. Only applied patches count.",
-		Example:  "graph --all --lines",
-		Options: []Option{
-			{Long: "all", Help: "draw all applied patches"},
-			{Long: "reduce", Help: "leave out an edge that a longer path implies"},
-			{Long: "lines", Value: "NUM", Optional: true, Help: "relate only changes that meet when each has NUM lines of context (default 2)"},
-			{Long: "edge-labels", Value: "files", Help: "name the shared files on each edge"},
-			{Short: "T", Value: "ps", Help: "have dot turn the graph into PostScript"},
+	register(command{run: graph, Command: &cli.Command{
+		Name:      "graph",
+		Usage:     "print a Graphviz graph of which applied patches build on which",
+		ArgsUsage: "[--all] [--reduce] [--lines[=num]] [--edge-labels=files] [-T ps] [patch]",
+		Description: `The graph shows what the top patch, or a named one, builds on and what builds on it.
+By default, a patch builds on the last one before it that changes the same file.` + example("graph --all --lines"),
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "all", Usage: "draw all applied patches"},
+			&cli.BoolFlag{Name: "reduce", Usage: "leave out an edge that a longer path implies"},
+			optional("lines", "link only changes that meet when each has `NUM` lines of context (default: 2)"),
+			&cli.StringFlag{Name: "edge-labels", Usage: "name the shared `files` on each edge"},
+			&cli.StringFlag{Name: "T", Usage: "have dot turn the graph into PostScript (`ps`)"},
 		},
-		run: graph,
-	})
+	}})
 }
 
 func graph(c *call) error {

@@ -6,20 +6,19 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/getopt"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{
-		Name:     "grep",
-		Synopsis: "[-h|options] {pattern} [file...]",
-		Summary:  "run grep on the tree's files, leaving out the patches and .pc",
-		Details:  "The options are grep's. Put its own -h after --, and a pattern that starts with a dash after a second --.",
-		Example:  "grep -n cudaMalloc src",
-
-		ownArguments: true,
-		run:          grep,
-	})
+	register(command{run: grep, ownArguments: true, Command: &cli.Command{
+		Name:      "grep",
+		Usage:     "run grep on the tree's files, leaving out the patches and .pc",
+		ArgsUsage: "[-h|options] {pattern} [file...]",
+		Description: `All options are passed to grep. To pass grep's own -h, put it after --.
+A pattern that starts with a dash goes after a second --.` + example("grep -n cudaMalloc src"),
+	}})
 }
 
 func grep(c *call) error {
@@ -53,47 +52,26 @@ func grep(c *call) error {
 	return nil
 }
 
+// grepOptions are those of grep that take a value, and one whose name would pass for an abbreviation of them.
+var grepOptions = []string{
+	"e|regexp:", "f|file:", "m|max-count:", "A|after-context:", "B|before-context:", "C|context:", "D|devices:",
+	"d|directories:", "label:", "include:", "exclude:", "exclude-from:", "exclude-dir:", "group-separator:",
+	"binary-files:", "binary",
+}
+
 // splitGrepArguments parts grep's options, which then hold the pattern, from the paths. Without a pattern they are nil.
 func splitGrepArguments(args []string) (options, paths []string) {
 	if at := slices.Index(args, "--"); at >= 0 {
 		args = slices.Delete(slices.Clone(args), at, at+1)
 	}
-	hasPattern := false
-	for i := 0; i < len(args); i++ {
-		switch arg := args[i]; {
-		case arg == "--":
-			paths, i = append(paths, args[i+1:]...), len(args)
-		case len(arg) < 2 || arg[0] != '-':
-			paths = append(paths, arg)
-		default:
-			name, wantsValue := grepOptionWithValue(arg)
-			hasPattern = hasPattern || slices.Contains([]string{"e", "f", "regexp", "file"}, name)
-			if options = append(options, arg); wantsValue && i+1 < len(args) {
-				i++
-				options = append(options, args[i])
-			}
-		}
-	}
+	line, _ := getopt.Parse(args, grepOptions...) // grep judges the other options
 	switch {
-	case hasPattern:
-		return options, paths
-	case len(paths) == 0:
+	case line.Has("e", "f"):
+		return line.Words, line.Operands
+	case len(line.Operands) == 0:
 		return nil, nil
 	}
-	return append(options, "-e", paths[0]), paths[1:]
-}
-
-// grepOptionWithValue names the option in arg that has a value, if any, and says whether that is the next argument.
-func grepOptionWithValue(arg string) (name string, next bool) {
-	if long, ok := strings.CutPrefix(arg, "--"); ok {
-		name, _, attached := strings.Cut(long, "=")
-		return name, !attached && slices.Contains([]string{"regexp", "file", "max-count", "label", "after-context", "before-context", "context",
-			"binary-files", "devices", "directories", "include", "exclude", "exclude-from", "exclude-dir", "group-separator"}, name)
-	}
-	if at := strings.IndexAny(arg, "ABCDdefm"); at >= 0 {
-		return arg[at : at+1], at == len(arg)-1
-	}
-	return "", false
+	return append(line.Words, "-e", line.Operands[0]), line.Operands[1:]
 }
 
 func regularFiles(paths []string, skipped ...string) ([]string, error) {

@@ -10,26 +10,25 @@ import (
 
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{
-		Name:     "header",
-		Synopsis: "[-a|-r|-e] [--backup] [--dep3] [--strip-diffstat] [--strip-trailing-whitespace] [patch]",
-		Summary:  "show or change the text before a patch's diffs",
-		Example:  "header -e --dep3",
-		Options: []Option{
-			{Short: "a", Help: "add standard input to it"},
-			{Short: "r", Help: "replace it with standard input"},
-			{Short: "e", Help: "open it in $VISUAL or $EDITOR"},
-			{Long: "dep3", Help: "with -e, start an empty header from a DEP-3 template"},
-			{Long: "strip-diffstat", Help: "leave out its table of changed files"},
-			{Long: "strip-trailing-whitespace", Help: "remove blanks from the end of its lines"},
+	register(command{run: header, paged: true, Command: &cli.Command{
+		Name:        "header",
+		Usage:       "show or change the text before a patch's diffs",
+		ArgsUsage:   "[-a|-r|-e] [--backup] [--dep3] [--strip-diffstat] [--strip-trailing-whitespace] [patch]",
+		Description: example("header -e --dep3"),
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "a", Usage: "add standard input to the header"},
+			&cli.BoolFlag{Name: "r", Usage: "replace the header with standard input"},
+			&cli.BoolFlag{Name: "e", Usage: "open the header in $VISUAL or $EDITOR"},
+			&cli.BoolFlag{Name: "dep3", Usage: "with -e, start an empty header from a DEP-3 template"},
+			&cli.BoolFlag{Name: "strip-diffstat", Usage: "leave out the header's table of changed files"},
+			&cli.BoolFlag{Name: "strip-trailing-whitespace", Usage: "remove blanks from the ends of the header's lines"},
 			backupOption,
 		},
-		paged: true,
-		run:   header,
-	})
+	}})
 }
 
 const dep3Template = `Description: <what the patch does, in one line>
@@ -45,7 +44,7 @@ Last-Update: %s
 `
 
 func header(c *call) error {
-	mode := c.last("a", "r", "e").name
+	mode := c.last("a", "r", "e").Name
 	for _, other := range []string{"a", "r", "e"} {
 		if c.has(other) && other != mode {
 			return errUsage

@@ -10,23 +10,23 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{
-		Name:     "import",
-		Synopsis: "[-p num] [-R] [-P patch] [-f] [-d {o|a|n}] patchfile ...",
-		Summary:  "copy patch files into the series, to be pushed next",
-		Example:  "import ../fix-paths.patch",
-		Options: []Option{
-			{Short: "p", Value: "N", Help: "strip N directories from its file names (default 1)"},
-			{Short: "R", Help: "apply it in reverse"},
-			{Short: "P", Value: "NAME", Help: "store it under this name"},
-			{Short: "f", Help: "replace a patch of the same name"},
-			{Short: "d", Value: "o|a|n", Help: "when replacing, keep the old header, all of both, or the new one"},
+	register(command{run: importPatches, Command: &cli.Command{
+		Name:        "import",
+		Usage:       "copy patch files into the series, to be pushed next",
+		ArgsUsage:   "[-p num] [-R] [-P patch] [-f] [-d {o|a|n}] patchfile ...",
+		Description: example("import ../fix-paths.patch"),
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "p", Usage: "strip `N` directories from the patch's file names (default: 1)"},
+			&cli.BoolFlag{Name: "R", Usage: "note in the series that the patch applies in reverse"},
+			&cli.StringFlag{Name: "P", Usage: "store the patch under this `NAME`"},
+			&cli.BoolFlag{Name: "f", Usage: "replace a patch of the same name"},
+			&cli.StringFlag{Name: "d", Usage: "when replacing, keep this `HEADER`: o for the old, n for the new, a for both"},
 		},
-		run: importPatches,
-	})
+	}})
 }
 
 // imported is a file that was read before the stack was locked, as it may be a pipe.

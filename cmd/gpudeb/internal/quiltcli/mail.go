@@ -10,35 +10,37 @@ import (
 	"time"
 
 	"github.com/gpudeb/gpudeb/quilt/mail"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{
-		Name: "mail",
-		Synopsis: "{--mbox file|--send} [-m text] [-M file] [--prefix prefix] [--sender ...] [--from ...] [--to ...] [--cc ...] [--bcc ...] " +
-			"[--subject ...] [--reply-to message] [--charset ...] [--signature file] [first_patch [last_patch]]",
-		Summary: "turn the series, or a part of it, into a thread of mails",
-		Details: "The editor opens on the introduction, whose fields go into every mail. A patch named - is that end of the series.\n" +
-			"People in a patch's To, Cc, Acked-by and Signed-off-by lines get that patch.",
-		Example: "mail --mbox ../out.mbox --sender me@example.org --subject 'Build fixes' -m 'From the Debian package.'",
-		Options: []Option{
-			{Long: "mbox", Value: "FILE", Help: "write the mails to FILE"},
-			{Long: "send", Help: "hand the mails to $QUILT_SENDMAIL, by default sendmail"},
-			{Short: "m", Value: "TEXT", Help: "the introduction's text; no editor opens"},
-			{Short: "M", Value: "FILE", Help: "the same, from FILE"},
-			{Long: "prefix", Value: "TEXT", Help: "what the subjects' brackets say in place of \"patch\""},
-			{Long: "sender", Value: "ADDRESS", Help: "the envelope's sender, without a name"},
-			{Long: "from", Value: "ADDRESS", Help: "the From field; default: the sender"},
-			{Long: "to", Value: "ADDRESS", Help: "one more recipient"},
-			{Long: "cc", Value: "ADDRESS", Help: "one more recipient of a copy"},
-			{Long: "bcc", Value: "ADDRESS", Help: "one more hidden recipient"},
-			{Long: "subject", Value: "TEXT", Help: "the introduction's subject"},
-			{Long: "reply-to", Value: "FILE", Help: "answer the mail in FILE"},
-			{Long: "charset", Value: "NAME", Help: "the patches' character set; default UTF-8"},
-			{Long: "signature", Value: "FILE", Help: "end each mail with FILE in place of ~/.signature, or with - with nothing"},
+	register(command{run: mailPatches, Command: &cli.Command{
+		Name:  "mail",
+		Usage: "turn the series, or a part of it, into a thread of mails",
+		ArgsUsage: "{--mbox file|--send} [-m text] [-M file] [--prefix prefix] [--sender ...] [--from ...] [--to ...] " +
+			"[--cc ...] [--bcc ...] [--subject ...] [--reply-to message] [--charset ...] [--signature file] " +
+			"[first_patch [last_patch]]",
+		Description: `Your editor opens on the introduction, whose header fields go into every mail. In place of the
+first or last patch, - stands for that end of the series. Each patch also goes to the people in its To, Cc, Acked-by
+and Signed-off-by lines.` +
+			example("mail --mbox ../out.mbox --sender me@example.org --subject Fixes -m 'From the Debian package.'"),
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "mbox", Usage: "write the mails to `FILE`"},
+			&cli.BoolFlag{Name: "send", Usage: "hand the mails to $QUILT_SENDMAIL, or else to sendmail"},
+			&cli.StringFlag{Name: "m", Usage: "use `TEXT` as the introduction, and open no editor"},
+			&cli.StringFlag{Name: "M", Usage: "use the text of `FILE` as the introduction, and open no editor"},
+			&cli.StringFlag{Name: "prefix", Usage: "put `TEXT` in the subjects' brackets instead of \"patch\""},
+			&cli.StringFlag{Name: "sender", Usage: "give this bare `ADDRESS` as the envelope's sender"},
+			&cli.StringFlag{Name: "from", Usage: "put `ADDRESS` in the From field (default: the sender)"},
+			&cli.StringSliceFlag{Name: "to", Usage: "send the mails to `ADDRESS`"},
+			&cli.StringSliceFlag{Name: "cc", Usage: "send a copy to `ADDRESS`"},
+			&cli.StringSliceFlag{Name: "bcc", Usage: "send a hidden copy to `ADDRESS`"},
+			&cli.StringFlag{Name: "subject", Usage: "use `TEXT` as the introduction's subject"},
+			&cli.StringFlag{Name: "reply-to", Usage: "answer the mail in `FILE`"},
+			&cli.StringFlag{Name: "charset", Usage: "`NAME` the patches' character set (default: UTF-8)"},
+			&cli.StringFlag{Name: "signature", Usage: "end each mail with `FILE`, or with - nothing (default: ~/.signature)"},
 		},
-		run: mailPatches,
-	})
+	}})
 }
 
 func mailPatches(c *call) error {
@@ -83,7 +85,7 @@ func mailPatches(c *call) error {
 }
 
 func (c *call) mailOptions() (mail.Options, error) {
-	o := mail.Options{Sender: c.value("sender"), From: c.value("from"), To: c.values("to"), Cc: c.values("cc"), Bcc: c.values("bcc"),
+	o := mail.Options{Sender: c.value("sender"), From: c.value("from"), To: c.Values("to"), Cc: c.Values("cc"), Bcc: c.Values("bcc"),
 		Prefix: c.value("prefix"), Subject: c.value("subject"), Charset: c.value("charset"), UserAgent: "quilt/" + Version + " (gpudeb)", Now: time.Now()}
 	if host, _ := os.Hostname(); o.Sender == "" && strings.Contains(host, ".") && c.env("LOGNAME") != "" {
 		o.Sender = c.env("LOGNAME") + "@" + host

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/getopt"
 )
 
 // Version is the release of quilt whose behaviour the commands have.
@@ -49,20 +51,19 @@ func (c *call) start(args []string) error {
 		return failed
 	}
 	if len(candidates) > 1 {
-		var names []string
-		for _, command := range candidates {
-			names = append(names, command.Name)
-		}
-		return c.fail(failed, "%s : %s", name, strings.Join(names, " "))
+		return c.fail(failed, "%s : %s", name, strings.Join(candidates, " "))
 	}
-	c.command = candidates[0]
+	c.command = commands[candidates[0]]
+	c.command.HelpName = c.program + " " + c.command.Name
 	if err := c.configure(rcFile); err != nil {
 		return err
 	}
-	if help, err := c.parse(args); err != nil {
+	help, err := c.parse(args)
+	if err != nil {
 		return err
-	} else if help {
-		c.printf("%s", c.command.help(c.program))
+	}
+	if help {
+		c.printf("%s", strings.ReplaceAll(manual.Help(c.command.Command), "\n  gpudeb ", "\n  "+c.program+" "))
 		return nil
 	}
 	c.paged = c.command.paged
@@ -100,10 +101,12 @@ func (c *call) parse(given []string) (help bool, err error) {
 	if c.command.ownArguments {
 		return slices.Equal(given, []string{"-h"}) || slices.Equal(given, []string{"--help"}), nil
 	}
-	if c.flags, c.args, err = getopt(append(slices.Clip(c.command.Options), Option{Short: "h", Long: "help"}), c.args); err != nil {
-		c.warnf("%s %s: %v\n", c.program, c.command.Name, err)
+	line, err := getopt.Parse(c.args, append(manual.Getopt(c.command.Flags), "h|help")...)
+	if err != nil {
+		c.warnf("%s: %v\n", c.command.HelpName, err)
 		return false, errUsage
 	}
+	c.Options, c.args = line.Options, line.Operands
 	return c.has("h"), nil
 }
 
@@ -127,7 +130,7 @@ func (c *call) report(err error) int {
 	}
 	if errors.Is(err, errUsage) {
 		c.paged = false
-		c.printf("%s", c.command.usage(c.program))
+		c.printf("Usage: %s\n", manual.Usage(c.command.Command))
 		return int(failed)
 	}
 	findings := finding.From(err)

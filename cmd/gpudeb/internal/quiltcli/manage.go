@@ -7,39 +7,42 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{
-		Name: "new", Synopsis: "[-p n|-p ab] {patchname}", Options: []Option{styleOption},
-		Summary: "start an empty patch on top of the stack",
-		Example: "new fix-paths.patch",
-		run:     newPatch,
-	})
-	register(&Command{
-		Name: "rename", Synopsis: "[-P patch] new_name", Options: []Option{patchOption},
-		Summary: "give a patch another name",
-		Example: "rename use-system-paths.patch",
-		run:     rename,
-	})
-	register(&Command{
-		Name: "fork", Synopsis: "[new_name]",
-		Summary: "put a copy of the top patch in its place, and leave its file as it is",
-		Details: "Without a name, fix.patch becomes fix-2.patch, and that fix-3.patch.",
-		Example: "fork",
-		run:     fork,
-	})
-	register(&Command{
-		Name: "delete", Synopsis: "[-r] [--backup] [patch|-n]",
-		Summary: "take a patch out of the series; the top one is popped first",
-		Example: "delete -r -n",
-		Options: []Option{
-			{Short: "n", Help: "take out the next patch"},
-			{Short: "r", Help: "remove its file too"},
-			{Long: "backup", Help: "with -r, keep the file as NAME~"},
+	register(command{run: newPatch, Command: &cli.Command{
+		Name:        "new",
+		Usage:       "start an empty patch on top of the stack",
+		ArgsUsage:   "[-p n|-p ab] {patchname}",
+		Description: example("new fix-paths.patch"),
+		Flags:       []cli.Flag{styleOption},
+	}})
+	register(command{run: rename, Command: &cli.Command{
+		Name:        "rename",
+		Usage:       "give a patch another name",
+		ArgsUsage:   "[-P patch] new_name",
+		Description: example("rename use-system-paths.patch"),
+		Flags:       []cli.Flag{patchOption},
+	}})
+	register(command{run: fork, Command: &cli.Command{
+		Name:      "fork",
+		Usage:     "replace the top patch with a copy, and keep the old patch file",
+		ArgsUsage: "[new_name]",
+		Description: `If you give no name, fix.patch becomes fix-2.patch, and that becomes fix-3.patch.` +
+			example("fork"),
+	}})
+	register(command{run: deletePatch, Command: &cli.Command{
+		Name:        "delete",
+		Usage:       "take a patch out of the series, popping it first if it is on top",
+		ArgsUsage:   "[-r] [--backup] [patch|-n]",
+		Description: example("delete -r -n"),
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "n", Usage: "take out the next patch instead of the top one"},
+			&cli.BoolFlag{Name: "r", Usage: "remove the patch's file too"},
+			&cli.BoolFlag{Name: "backup", Usage: "with -r, keep the file as NAME~"},
 		},
-		run: deletePatch,
-	})
+	}})
 }
 
 func newPatch(c *call) error {

@@ -4,29 +4,29 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{
-		Name:     "pop",
-		Synopsis: "[-afRqv] [--refresh] [num|patch]",
-		Summary:  "take off the top patch, the top num, or all above a named one",
-		Details:  "Edits that are in no patch stop it. The status is 2 if there was nothing to pop.",
-		Example:  "pop -a",
-		Options: []Option{
-			{Short: "a", Help: "take off all patches"},
-			{Short: "f", Help: "go on despite edits, and keep the edited files in $XDG_STATE_HOME/gpudeb/rescued"},
-			{Short: "R", Help: "look for edits (this is always done), and cancel an earlier -f"},
-			{Short: "q", Help: "say less"},
-			{Short: "v", Help: "accepted for quilt's sake"},
-			{Long: "refresh", Help: "refresh each patch before it comes off"},
+	register(command{run: pop, Command: &cli.Command{
+		Name:      "pop",
+		Usage:     "take off the top patch, the top num patches, or all above a named one",
+		ArgsUsage: "[-afRqv] [--refresh] [num|patch]",
+		Description: `The command stops at a patch whose files have edits that are in no patch.
+The exit status is 2 if there was nothing to pop.` + example("pop -a"),
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "a", Usage: "take off all patches"},
+			&cli.BoolFlag{Name: "f", Usage: "go on despite edits, and keep a copy of the edited files"},
+			&cli.BoolFlag{Name: "R", Usage: "cancel an earlier -f; the search for edits is always made"},
+			&cli.BoolFlag{Name: "q", Usage: "print fewer messages"},
+			&cli.BoolFlag{Name: "v", Usage: "has no effect; it is accepted because quilt has it"},
+			&cli.BoolFlag{Name: "refresh", Usage: "refresh each patch before it comes off"},
 		},
-		run: pop,
-	})
+	}})
 }
 
 func pop(c *call) error {
-	force := c.last("f", "R").name == "f"
+	force := c.last("f", "R").Name == "f"
 	if force && c.has("refresh") {
 		return c.refuse("Options -f and --refresh are mutually exclusive")
 	}

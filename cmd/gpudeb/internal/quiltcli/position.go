@@ -5,14 +5,30 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{Name: "top", Summary: "name the last applied patch", Example: "top", run: top})
-	register(&Command{Name: "next", Synopsis: "[patch]", Summary: "name the patch that push would apply", Example: "next", run: next})
-	register(&Command{Name: "previous", Synopsis: "[patch]", Summary: "name the patch before the top one, or before a named one", Example: "previous", run: previous})
-	register(&Command{Name: "applied", Synopsis: "[patch]", Summary: "list the applied patches, or those up to a named one", Example: "applied", paged: true, run: applied})
-	register(&Command{Name: "unapplied", Synopsis: "[patch]", Summary: "list the patches still to apply, or those after a named one", Example: "unapplied", paged: true, run: unapplied})
+	register(command{run: top, Command: &cli.Command{
+		Name: "top", Description: example("top"),
+		Usage: "name the last applied patch",
+	}})
+	register(command{run: next, Command: &cli.Command{
+		Name: "next", ArgsUsage: "[patch]", Description: example("next"),
+		Usage: "name the patch that push would apply",
+	}})
+	register(command{run: previous, Command: &cli.Command{
+		Name: "previous", ArgsUsage: "[patch]", Description: example("previous"),
+		Usage: "name the patch before the top one, or before a named one",
+	}})
+	register(command{run: applied, paged: true, Command: &cli.Command{
+		Name: "applied", ArgsUsage: "[patch]", Description: example("applied"),
+		Usage: "list the applied patches, or those up to a named one",
+	}})
+	register(command{run: unapplied, paged: true, Command: &cli.Command{
+		Name: "unapplied", ArgsUsage: "[patch]", Description: example("unapplied"),
+		Usage: "list the patches still to apply, or those after a named one",
+	}})
 }
 
 func top(c *call) error {

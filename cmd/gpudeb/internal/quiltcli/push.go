@@ -7,30 +7,31 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{
-		Name:     "push",
-		Synopsis: "[-afqvm] [--fuzz=N] [--merge[=merge|diff3]] [--leave-rejects] [--color[=always|auto|never]] [--refresh] [num|patch]",
-		Summary:  "apply the next patch, the next num, or all up to a named one",
-		Details: "A patch that fails leaves the tree as it was, and the patches before it applied.\n" +
-			"A hunk that needs fuzz and then fits several places is refused. The status is 2 if there was nothing to push.",
-		Example: "push -a --refresh",
-		Options: []Option{
-			{Short: "a", Help: "apply the whole series"},
-			{Short: "f", Help: "keep what applies of a failing patch, and save the rest as .rej files"},
-			{Short: "q", Help: "say less"},
-			{Short: "v", Help: "accepted for quilt's sake"},
-			{Long: "fuzz", Value: "N", Help: "ignore up to N lines of context (default 2)"},
-			{Short: "m", Help: "the same as --merge"},
-			{Long: "merge", Value: "STYLE", Optional: true, Help: "merge failing hunks; with -f, conflicts get markers in the merge or diff3 style"},
-			{Long: "leave-rejects", Help: "save .rej files even though the patch stays off"},
+	register(command{run: push, Command: &cli.Command{
+		Name:  "push",
+		Usage: "apply the next patch, the next num patches, or all up to a named one",
+		ArgsUsage: "[-afqvm] [--fuzz=N] [--merge[=merge|diff3]] [--leave-rejects] [--color[=always|auto|never]] " +
+			"[--refresh] [num|patch]",
+		Description: `If a patch fails, none of it is applied, and the patches before it stay applied. A hunk that needs
+fuzz and then fits several places is refused. The exit status is 2 if there was nothing to push.` +
+			example("push -a --refresh"),
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "a", Usage: "apply the whole series"},
+			&cli.BoolFlag{Name: "f", Usage: "keep what applies of a failing patch, and save the rest as .rej files"},
+			&cli.BoolFlag{Name: "q", Usage: "print fewer messages"},
+			&cli.BoolFlag{Name: "v", Usage: "has no effect; it is accepted because quilt has it"},
+			&cli.StringFlag{Name: "fuzz", Usage: "ignore up to `N` lines of context (default: 2)"},
+			&cli.BoolFlag{Name: "m", Usage: "do the same as --merge"},
+			optional("merge", "merge failing hunks; with -f, mark conflicts in this `STYLE`: merge or diff3"),
+			&cli.BoolFlag{Name: "leave-rejects", Usage: "save .rej files even though the patch is not applied"},
 			colorOption,
-			{Long: "refresh", Help: "refresh each patch once it is on"},
+			&cli.BoolFlag{Name: "refresh", Usage: "refresh each patch once it is applied"},
 		},
-		run: push,
-	})
+	}})
 }
 
 // pusher is one run of push.
@@ -76,8 +77,8 @@ func (c *call) pushOptions() (quilt.PushOptions, error) {
 	if _, isCount := asCount(c.value("fuzz")); c.has("fuzz") && !isCount {
 		return options, errUsage
 	}
-	if merge := c.last("m", "merge"); merge.name != "" {
-		switch merge.value {
+	if merge := c.last("m", "merge"); merge.Name != "" {
+		switch merge.Value {
 		case "", "merge":
 			options.Merge = patches.MergeMarkers
 		case "diff3":

@@ -9,35 +9,35 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/getopt"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/urfave/cli/v2"
 )
 
-var (
-	backupOption = Option{Long: "backup", Help: "keep the old patch file as NAME~"}
+var backupOption = &cli.BoolFlag{Name: "backup", Usage: "keep the old patch file as NAME~"}
 
-	refreshOptions = slices.Concat(formatOptions, []Option{
-		{Short: "z", Value: "NAME", Optional: true, Help: "put the new edits into a new patch on top"},
-		{Short: "f", Help: "allow a patch whose files later patches change too"},
-		{Long: "diffstat", Help: "add a table of the changed files to the header, or renew it"},
-		backupOption,
-		{Long: "strip-trailing-whitespace", Help: "remove blanks from the end of added lines, in the files too"},
-	})
-)
+var refreshOptions = slices.Concat(formatOptions, []cli.Flag{
+	optional("z", "put the new edits into a new patch on top, called `NAME`"),
+	&cli.BoolFlag{Name: "f", Usage: "refresh a patch even if later patches change its files too"},
+	&cli.BoolFlag{Name: "diffstat", Usage: "add a table of the changed files to the header, or renew it"},
+	backupOption,
+	&cli.BoolFlag{Name: "strip-trailing-whitespace", Usage: "remove blanks from the ends of added lines and in the files"},
+})
 
 func init() {
-	register(&Command{
-		Name: "refresh",
-		Synopsis: "[-p n|-p ab] [-u|-U num|-c|-C num] [-z[new_name]] [-f] [--no-timestamps] [--no-index] [--diffstat] [--sort] [--backup] " +
-			"[--strip-trailing-whitespace] [patch]",
-		Summary: "write the changes to a patch's files into the patch",
-		Details: "The header, the text between and after the diffs, renames and the executable bit are kept.\n" +
-			"Under gpudeb's own name, a Debian package's patches get the form -p ab --no-timestamps --no-index.",
-		Example: "refresh",
-		Options: refreshOptions,
-		run:     refresh,
-	})
+	register(command{run: refresh, Command: &cli.Command{
+		Name:  "refresh",
+		Usage: "write the changes to a patch's files into the patch",
+		ArgsUsage: "[-p n|-p ab] [-u|-U num|-c|-C num] [-z[new_name]] [-f] [--no-timestamps] [--no-index] " +
+			"[--diffstat] [--sort] [--backup] [--strip-trailing-whitespace] [patch]",
+		Description: `The patch keeps its header, any text between and after its diffs, its renames and its changes
+to the executable bit. In a Debian package, the options -p ab --no-timestamps --no-index are the default, unless gpudeb
+runs through a link named quilt.` + example("refresh"),
+		Flags: refreshOptions,
+	}})
 }
 
 func refresh(c *call) error {
@@ -45,7 +45,7 @@ func refresh(c *call) error {
 	if err != nil {
 		return err
 	}
-	options, err := c.refreshOptions(c.flags)
+	options, err := c.refreshOptions(c.Options)
 	if err != nil {
 		return err
 	}
@@ -65,10 +65,11 @@ func refresh(c *call) error {
 	return nil
 }
 
-func (c *call) refreshOptions(given flags) (quilt.RefreshOptions, error) {
+func (c *call) refreshOptions(given getopt.Options) (quilt.RefreshOptions, error) {
 	format, err := c.format(given, "refresh")
-	options := quilt.RefreshOptions{Format: format, Force: given.has("f"), Backup: given.has("backup"), StripBlanks: given.has("strip-trailing-whitespace")}
-	if given.has("diffstat") {
+	options := quilt.RefreshOptions{Format: format, Force: given.Has("f"), Backup: given.Has("backup")}
+	options.StripBlanks = given.Has("strip-trailing-whitespace")
+	if given.Has("diffstat") {
 		options.Diffstat = c.diffstat
 	}
 	return options, err
@@ -81,11 +82,11 @@ func (c *call) autoRefresh() error {
 		if err != nil {
 			return err
 		}
-		given, _, err := getopt(refreshOptions, words)
+		given, err := getopt.Parse(words, manual.Getopt(refreshOptions)...)
 		if err != nil {
 			return fmt.Errorf("QUILT_REFRESH_ARGS: %w", err)
 		}
-		options, err := c.refreshOptions(given)
+		options, err := c.refreshOptions(given.Options)
 		if err != nil {
 			return err
 		}

@@ -1,26 +1,24 @@
 package quiltcli
 
-var markOption = Option{Short: "v", Help: "mark applied patches with +, and the top one with ="}
+import "github.com/urfave/cli/v2"
+
+var markOption = &cli.BoolFlag{Name: "v", Usage: "mark applied patches with +, and the top one with ="}
 
 func init() {
-	register(&Command{
-		Name:     "series",
-		Synopsis: "[--color[=always|auto|never]] [-v]",
-		Summary:  "list all patches in order",
-		Example:  "series -v",
-		Options:  []Option{markOption, colorOption},
-		paged:    true,
-		run:      series,
-	})
-	register(&Command{
-		Name:     "patches",
-		Synopsis: "[-v] [--color[=always|auto|never]] {file} [files...]",
-		Summary:  "list the patches that change any of the files",
-		Example:  "patches Makefile",
-		Options:  []Option{markOption, colorOption},
-		paged:    true,
-		run:      patchesOf,
-	})
+	register(command{run: series, paged: true, Command: &cli.Command{
+		Name:        "series",
+		Usage:       "list all patches in order",
+		ArgsUsage:   "[--color[=always|auto|never]] [-v]",
+		Description: example("series -v"),
+		Flags:       []cli.Flag{markOption, colorOption},
+	}})
+	register(command{run: patchesOf, paged: true, Command: &cli.Command{
+		Name:        "patches",
+		Usage:       "list the patches that change any of the given files",
+		ArgsUsage:   "[-v] [--color[=always|auto|never]] {file} [files...]",
+		Description: example("patches Makefile"),
+		Flags:       []cli.Flag{markOption, colorOption},
+	}})
 }
 
 func series(c *call) error {

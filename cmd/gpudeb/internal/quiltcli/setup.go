@@ -5,26 +5,26 @@ import (
 
 	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/gpudeb/gpudeb/quilt/setup"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{
-		Name:     "setup",
-		Synopsis: "[-d path-prefix] [-v] [--sourcedir dir] [--fuzz=N] [--slow|--fast] {specfile|seriesfile}",
-		Summary:  "unpack the archives that a series or an RPM spec file names, and link the patches into the tree",
-		Details: "A series names them in comments: \"# Source: FILE\", and \"# Patchdir: DIR\" for where the patches apply.\n" +
-			"A spec file is read and never run, so its %prep may hold only %setup, %autosetup, %patch and %autopatch.",
-		Example: "setup -d work series",
-		Options: []Option{
-			{Short: "d", Value: "DIR", Help: "make the tree below DIR"},
-			{Long: "sourcedir", Value: "DIR", Help: "find the archives and patches in DIR"},
-			{Short: "v", Help: "no effect"},
-			{Long: "fuzz", Value: "N", Help: "no effect: no patch is applied yet"},
-			{Long: "slow", Help: "no effect"},
-			{Long: "fast", Help: "no effect"},
+	register(command{run: setUp, Command: &cli.Command{
+		Name:      "setup",
+		Usage:     "make a tree from the archives and patches that a series or spec file names",
+		ArgsUsage: "[-d path-prefix] [-v] [--sourcedir dir] [--fuzz=N] [--slow|--fast] {specfile|seriesfile}",
+		Description: `A series names each archive in a comment "# Source: FILE", and the directory where the patches
+apply in "# Patchdir: DIR". An RPM spec file is read and never run, so its %prep section may hold only %setup,
+%autosetup, %patch and %autopatch. No existing file is replaced.` + example("setup -d work series"),
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "d", Usage: "make the tree below `DIR`"},
+			&cli.StringFlag{Name: "sourcedir", Usage: "find the archives and patches in `DIR`"},
+			&cli.BoolFlag{Name: "v", Usage: "has no effect; it is accepted because quilt has it"},
+			&cli.StringFlag{Name: "fuzz", Usage: "`N` has no effect, because setup applies no patch"},
+			&cli.BoolFlag{Name: "slow", Usage: "has no effect; it is accepted because quilt has it"},
+			&cli.BoolFlag{Name: "fast", Usage: "has no effect; it is accepted because quilt has it"},
 		},
-		run: setUp,
-	})
+	}})
 }
 
 func setUp(c *call) error {

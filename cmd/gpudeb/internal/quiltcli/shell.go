@@ -15,19 +15,17 @@ import (
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/patches"
+	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(&Command{
-		Name:     "shell",
-		Synopsis: "[command]",
-		Summary:  "run a shell or a command in a copy of the tree, and add what it changes to the top patch",
-		Details:  "The copy is kept if any change cannot be carried over, such as a binary file.",
-		Example:  "shell sed -i s/cc/gcc/ Makefile",
-
-		ownArguments: true,
-		run:          subshell,
-	})
+	register(command{run: subshell, ownArguments: true, Command: &cli.Command{
+		Name:      "shell",
+		Usage:     "run a command in a copy of the tree, and add its changes to the top patch",
+		ArgsUsage: "[command]",
+		Description: `Without a command, your shell runs. If a change cannot be carried over, such as one to a binary
+file, the copy is kept and its place is printed.` + example("shell sed -i s/cc/gcc/ Makefile"),
+	}})
 }
 
 func subshell(c *call) error {

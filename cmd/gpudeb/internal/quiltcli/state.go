@@ -1,28 +1,32 @@
 package quiltcli
 
-import "github.com/gpudeb/gpudeb/quilt"
+import (
+	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/urfave/cli/v2"
+)
 
 func init() {
-	register(&Command{
-		Name: "init", Synopsis: "[--rebuild]",
-		Summary: "create .pc, which remembers where the patches and the series are",
-		Example: "init --rebuild",
-		Options: []Option{{Long: "rebuild", Help: "also record the patches that the tree already holds as applied"}},
-		run:     initialize,
-	})
-	register(&Command{
-		Name:    "upgrade",
-		Summary: "check that .pc has the current format",
-		Example: "upgrade",
-		run:     upgrade,
-	})
-	register(&Command{
-		Name: "snapshot", Synopsis: "[-d]",
-		Summary: "remember the patched files as they are, for diff --snapshot",
-		Example: "snapshot",
-		Options: []Option{{Short: "d", Help: "forget them instead"}},
-		run:     snapshot,
-	})
+	register(command{run: initialize, Command: &cli.Command{
+		Name:        "init",
+		Usage:       "create .pc, which remembers where the patches and the series are",
+		ArgsUsage:   "[--rebuild]",
+		Description: example("init --rebuild"),
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "rebuild", Usage: "also record the patches that the tree already holds as applied"},
+		},
+	}})
+	register(command{run: upgrade, Command: &cli.Command{
+		Name:        "upgrade",
+		Usage:       "check that .pc has the current format",
+		Description: example("upgrade"),
+	}})
+	register(command{run: snapshot, Command: &cli.Command{
+		Name:        "snapshot",
+		Usage:       "remember the patched files as they are now, for diff --snapshot",
+		ArgsUsage:   "[-d]",
+		Description: example("snapshot"),
+		Flags:       []cli.Flag{&cli.BoolFlag{Name: "d", Usage: "delete the snapshot instead"}},
+	}})
 }
 
 func (c *call) openWithoutArguments(needs access) (*quilt.Stack, error) {

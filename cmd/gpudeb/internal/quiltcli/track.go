@@ -6,38 +6,40 @@ import (
 	"os/exec"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/urfave/cli/v2"
 )
 
-var patchOption = Option{Short: "P", Value: "PATCH", Help: "act on this patch, and not the top one"}
+var patchOption = &cli.StringFlag{Name: "P", Usage: "act on this `PATCH` instead of the top one"}
 
 func init() {
-	const synopsis = "[-P patch] {file} ..."
-	register(&Command{
-		Name: "add", Synopsis: synopsis, Options: []Option{patchOption},
-		Summary: "let a patch track files; do this before changing or creating them",
-		Example: "add Makefile",
-		run:     func(c *call) error { return c.eachFile(c.add) },
-	})
-	register(&Command{
-		Name: "remove", Synopsis: synopsis, Options: []Option{patchOption},
-		Summary: "restore files, and take them out of a patch",
-		Details: "A file with edits that are in no patch is kept in .pc/.rescued.",
-		Example: "remove Makefile",
-		run:     func(c *call) error { return c.eachFile(c.remove) },
-	})
-	register(&Command{
-		Name: "revert", Synopsis: synopsis, Options: []Option{patchOption},
-		Summary: "undo the edits to files since the last refresh",
-		Details: "The edited files are kept in .pc/.rescued.",
-		Example: "revert Makefile",
-		run:     func(c *call) error { return c.eachFile(c.revert) },
-	})
-	register(&Command{
-		Name: "edit", Synopsis: "file ...",
-		Summary: "add files to the top patch, and open them in $VISUAL or $EDITOR",
-		Example: "edit Makefile",
-		run:     edit,
-	})
+	register(command{run: func(c *call) error { return c.eachFile(c.add) }, Command: &cli.Command{
+		Name:        "add",
+		Usage:       "let a patch track files; do this before you change or create them",
+		ArgsUsage:   "[-P patch] {file} ...",
+		Description: example("add Makefile"),
+		Flags:       []cli.Flag{patchOption},
+	}})
+	register(command{run: func(c *call) error { return c.eachFile(c.remove) }, Command: &cli.Command{
+		Name:      "remove",
+		Usage:     "restore files, and take them out of a patch",
+		ArgsUsage: "[-P patch] {file} ...",
+		Description: `If a file has edits that are in no patch, a copy of it is kept, and the command says where.` +
+			example("remove Makefile"),
+		Flags: []cli.Flag{patchOption},
+	}})
+	register(command{run: func(c *call) error { return c.eachFile(c.revert) }, Command: &cli.Command{
+		Name:        "revert",
+		Usage:       "undo the edits to files since the last refresh",
+		ArgsUsage:   "[-P patch] {file} ...",
+		Description: `A copy of each edited file is kept, and the command says where.` + example("revert Makefile"),
+		Flags:       []cli.Flag{patchOption},
+	}})
+	register(command{run: edit, Command: &cli.Command{
+		Name:        "edit",
+		Usage:       "add files to the top patch, and open them in $VISUAL or $EDITOR",
+		ArgsUsage:   "file ...",
+		Description: example("edit Makefile"),
+	}})
 }
 
 // eachFile goes on after a file that fails. The status is 1 if any did, or else 2 if any was already tracked.
