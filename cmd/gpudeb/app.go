@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
 	"github.com/gpudeb/gpudeb/internal/suggest"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/urfave/cli/v2"
 )
 
@@ -69,6 +70,8 @@ func run(args []string) error {
 		Commands:                  root.Subcommands,
 		Action:                    root.Action,
 		OnUsageError:              root.OnUsageError,
+		Writer:                    terminal.Stdout(),
+		ErrWriter:                 terminal.Stderr(),
 		HideHelp:                  true,
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},

@@ -66,7 +66,7 @@ func runBuild(c *cli.Context) error {
 	}
 	screen.close()
 	// A build is often of a few cells, which says nothing of the patches that the others need.
-	printFindings(os.Stderr, slices.DeleteFunc(made.Findings, func(f finding.Finding) bool { return f.Tag == finding.TagUnusedPatch }))
+	printFindings(c.App.ErrWriter, slices.DeleteFunc(made.Findings, func(f finding.Finding) bool { return f.Tag == finding.TagUnusedPatch }))
 
 	options.Plan = job.Options
 	results, err := builder.Build(c.Context, job.Package, made, options)

@@ -76,7 +76,7 @@ func runCI(c *cli.Context, engine pipeline.Engine) error {
 	if err != nil {
 		return err
 	}
-	printFindings(os.Stderr, pipeline.Check(made, options))
+	printFindings(c.App.ErrWriter, pipeline.Check(made, options))
 	return writeOrPrint(c, c.String("file"), text)
 }
 
@@ -97,8 +97,7 @@ func passOn(c *cli.Context, names ...string) []string {
 
 func writeOrPrint(c *cli.Context, path string, text []byte) error {
 	if path == "" || path == "-" {
-		_, err := c.App.Writer.Write(text)
-		return err
+		return printData(text)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err

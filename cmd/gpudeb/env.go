@@ -55,8 +55,7 @@ func runEnv(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = c.App.Writer.Write(text)
-	return err
+	return printData(text)
 }
 
 // envRenderer checks the flags that choose the output, before anything is fetched.

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/urfave/cli/v2"
 )
 
@@ -34,11 +35,11 @@ func exitStatus(err error) int {
 		return 0
 	}
 	if errors.Is(err, context.Canceled) {
-		fmt.Fprintln(os.Stderr, "gpudeb: interrupted")
+		fmt.Fprintln(terminal.Stderr(), "gpudeb: interrupted")
 		return exitInterrupted
 	}
 	if message := err.Error(); message != "" {
-		fmt.Fprintln(os.Stderr, "gpudeb:", message)
+		fmt.Fprintln(terminal.Stderr(), "gpudeb:", message)
 	}
 	// A failed child process also has an ExitCode method, but its status is not ours.
 	if exit, ok := err.(cli.ExitCoder); ok && err.Error() == "" { //nolint:errorlint // a wrapped status is a child's

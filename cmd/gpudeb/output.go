@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/urfave/cli/v2"
 )
 
@@ -28,6 +29,13 @@ func show(c *cli.Context, value any, text func(w io.Writer)) error {
 	return encoder.Encode(value)
 }
 
+// printData prints bytes that another program may read, such as a script. Unlike c.App.Writer, it leaves control
+// characters as they are unless standard output is a terminal.
+func printData(data []byte) error {
+	_, err := os.Stdout.WriteString(terminal.Data(string(data)))
+	return err
+}
+
 // showFindings prints a command's result that is only findings, and returns errVerdict if any is an error.
 func showFindings(c *cli.Context, findings finding.List) error {
 	err := show(c, map[string]finding.List{"findings": findings}, func(w io.Writer) { printFindings(w, findings) })
@@ -39,7 +47,7 @@ func showFindings(c *cli.Context, findings finding.List) error {
 
 func printFindings(w io.Writer, findings finding.List) {
 	for _, f := range findings {
-		fmt.Fprintln(w, f.Labelled())
+		fmt.Fprintln(w, terminal.Message(f.Labelled()))
 	}
 }
 

@@ -6,16 +6,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gpudeb/gpudeb/internal/redact"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/gpudeb/gpudeb/progress"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
-	"golang.org/x/term"
 )
 
 // display shows progress on stderr: a live line per job on a terminal, and elsewhere a line per step.
 type display struct {
 	mu       sync.Mutex
-	terminal *mpb.Progress
+	spinners *mpb.Progress
 	bars     []*mpb.Bar
 }
 
@@ -27,11 +28,11 @@ func (d *display) sink(job string) progress.Sink {
 		began   time.Time
 		appear  sync.Once
 	)
-	live := term.IsTerminal(int(os.Stderr.Fd()))
+	live := terminal.Is(os.Stderr)
 	line := func(decor.Statistics) string {
 		mu.Lock()
 		defer mu.Unlock()
-		text := fmt.Sprintf(" %s: %s", job, current.Step)
+		text := terminal.Line(redact.Text(" " + job + ": " + current.Step))
 		if current.Total > 0 {
 			text += fmt.Sprintf(", %d%%", 100*current.Done/current.Total)
 		}
@@ -48,7 +49,7 @@ func (d *display) sink(job string) progress.Sink {
 		if live {
 			appear.Do(func() { d.addLine(line) })
 		} else if newStep {
-			fmt.Fprintf(os.Stderr, "%s: %s\n", job, event.Step)
+			fmt.Fprintf(terminal.Stderr(), "%s: %s\n", job, event.Step)
 		}
 	}
 }
@@ -56,22 +57,22 @@ func (d *display) sink(job string) progress.Sink {
 func (d *display) addLine(line decor.DecorFunc) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.terminal == nil {
-		d.terminal = mpb.New(mpb.WithOutput(os.Stderr))
+	if d.spinners == nil {
+		d.spinners = mpb.New(mpb.WithOutput(os.Stderr))
 	}
-	d.bars = append(d.bars, d.terminal.AddSpinner(0, mpb.BarWidth(1), mpb.AppendDecorators(decor.Any(line))))
+	d.bars = append(d.bars, d.spinners.AddSpinner(0, mpb.BarWidth(1), mpb.AppendDecorators(decor.Any(line))))
 }
 
 // close takes the live lines off the terminal. Call it before printing results.
 func (d *display) close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.terminal == nil {
+	if d.spinners == nil {
 		return
 	}
 	for _, bar := range d.bars {
 		bar.Abort(true)
 	}
-	d.terminal.Wait()
-	d.terminal, d.bars = nil, nil
+	d.spinners.Wait()
+	d.spinners, d.bars = nil, nil
 }

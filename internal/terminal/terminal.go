@@ -4,11 +4,15 @@ package terminal
 import (
 	"fmt"
 	"io"
+	"os"
 	"regexp"
 	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/gpudeb/gpudeb/internal/redact"
+	"golang.org/x/term"
 )
 
 // Safe spells out control characters, as in \x1b, apart from tabs and line ends. It does the same for the marks that
@@ -38,15 +42,37 @@ func Line(text string) string {
 	return Safe(strings.NewReplacer("\r\n", " ", "\n", " ", "\t", " ").Replace(text))
 }
 
-// Writer passes each write through Safe on its way to To.
-type Writer struct{ To io.Writer }
+// Stdout passes each write through Safe on its way to standard output.
+func Stdout() io.Writer { return writer{os.Stdout, Safe} }
 
-func (w Writer) Write(text []byte) (int, error) {
-	if _, err := io.WriteString(w.To, Safe(string(text))); err != nil {
+// Stderr passes each write through Message on its way to standard error.
+func Stderr() io.Writer { return writer{os.Stderr, Message} }
+
+type writer struct {
+	file   *os.File
+	filter func(string) string
+}
+
+func (w writer) Write(text []byte) (int, error) {
+	if _, err := w.file.WriteString(w.filter(string(text))); err != nil {
 		return 0, err
 	}
 	return len(text), nil
 }
+
+// Is reports whether a file is a terminal.
+func Is(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// Data returns a command's data, such as a diff, for standard output: exact for a program, and Safe for a terminal.
+func Data(text string) string {
+	if Is(os.Stdout) {
+		return Safe(text)
+	}
+	return text
+}
+
+// Message returns an error, a warning or a note of progress as it may be shown: Safe, and without secrets.
+func Message(text string) string { return Safe(redact.Text(text)) }
 
 // sequence matches the control sequences, command strings and plain escapes of ECMA-48.
 var sequence = sync.OnceValue(func() *regexp.Regexp {

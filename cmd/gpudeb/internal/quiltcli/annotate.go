@@ -2,7 +2,9 @@ package quiltcli
 
 import (
 	"bytes"
+	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/gpudeb/gpudeb/quilt/history"
 	"github.com/urfave/cli/v2"
@@ -38,18 +40,20 @@ func annotate(c *call) error {
 	if annotation.Patches == nil && !exists(file) {
 		return c.fail(failed, "File %s does not exist", c.args[0])
 	}
+	var text strings.Builder
 	for _, line := range annotation.Lines {
 		number := ""
 		if line.Patch != history.Upstream {
 			number = strconv.Itoa(line.Patch + 1)
 		}
-		c.printf("%s\t%s\n", number, bytes.TrimSuffix(line.Text, []byte("\n")))
+		fmt.Fprintf(&text, "%s\t%s\n", number, bytes.TrimSuffix(line.Text, []byte("\n")))
 	}
 	if annotation.Patches != nil {
-		c.printf("\n")
+		text.WriteString("\n")
 	}
 	for i, patch := range annotation.Patches {
-		c.printf("%d\t%s\n", i+1, s.Label(patch))
+		fmt.Fprintf(&text, "%d\t%s\n", i+1, s.Label(patch))
 	}
+	c.printData(text.String())
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/urfave/cli/v2"
@@ -64,7 +65,7 @@ func diff(c *call) error {
 		return c.externalDiff(comparison.Changes)
 	}
 	rendered, err := comparison.Diff(format)
-	c.printf("%s", colors.diff(string(rendered.Text)))
+	c.write(colors.diff(terminal.Data(string(rendered.Text))))
 	if err == nil && comparison.Shadowed {
 		c.warnf("Warning: more recent patches modify files in patch %s\n", s.Label(scope.Patch))
 	}

@@ -48,18 +48,18 @@ func (c *call) printFiles(patch string) error {
 		return err
 	}
 	if c.has("v") && !c.has("l") && (c.has("a") || c.has("combine")) {
-		c.printf("%s\n", patch)
+		c.printData(patch + "\n")
 	}
 	for _, file := range files {
 		switch {
 		case c.has("l") && c.has("v"):
-			c.printf("[%s] ", patch)
+			file = "[" + patch + "] " + file
 		case c.has("l"):
-			c.printf("%s ", patch)
+			file = patch + " " + file
 		case c.has("v"):
-			c.printf("%s ", c.fileMark(patch, file))
+			file = c.fileMark(patch, file) + " " + file
 		}
-		c.printf("%s\n", file)
+		c.printData(file + "\n")
 	}
 	return nil
 }

@@ -60,6 +60,6 @@ func graph(c *call) error {
 			return err
 		}
 	}
-	_, err = c.Write(text)
-	return err
+	c.printData(string(text))
+	return nil
 }

@@ -3,11 +3,13 @@ package quiltcli
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 
 	"github.com/gpudeb/gpudeb/internal/getopt"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/urfave/cli/v2"
 )
 
@@ -40,10 +42,19 @@ func grep(c *call) error {
 	if err != nil {
 		return err
 	}
+	if terminal.Is(os.Stdout) { // grep's colours cannot be told from escapes in the files
+		options = append(options, "--color=never")
+	}
 	const filesPerRun = 4000
 	for batch := range slices.Chunk(files, filesPerRun) {
-		err := c.interact(c.userCommand("exec grep -H", slices.Concat(options, []string{"--"}, batch)...))
-		if status, ran := errors.AsType[*exec.ExitError](err); ran && status.ExitCode() != 1 { // as in quilt, no match is no failure
+		cmd := c.userCommand("exec grep -H", slices.Concat(options, []string{"--"}, batch)...)
+		cmd.Stderr = terminal.Stderr()
+		if terminal.Is(os.Stdout) {
+			cmd.Stdout = terminal.Stdout()
+		}
+		err := c.interact(cmd)
+		const noMatch = 1 // as in quilt, that is no failure
+		if status, ran := errors.AsType[*exec.ExitError](err); ran && status.ExitCode() != noMatch {
 			return failed
 		} else if err != nil && !ran {
 			return err

@@ -76,8 +76,8 @@ func header(c *call) error {
 	case "e":
 		return c.editHeader(name, old)
 	}
-	_, err = c.Write(c.tidyHeader(old))
-	return err
+	c.printData(string(c.tidyHeader(old)))
+	return nil
 }
 
 func (c *call) tidyHeader(text []byte) []byte {

@@ -11,6 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/getopt"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
 // Version is the release of quilt whose behaviour the commands have.
@@ -117,7 +118,7 @@ func (c *call) finish(err error) int {
 	}
 	status := c.report(err)
 	if err := c.flush(); err != nil && status == 0 {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", c.program, err)
+		fmt.Fprintf(terminal.Stderr(), "%s: %v\n", c.program, err)
 		return int(failed)
 	}
 	return status

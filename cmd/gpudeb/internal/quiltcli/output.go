@@ -7,7 +7,7 @@ import (
 	"os/exec"
 	"strings"
 
-	"golang.org/x/term"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
 // output holds what a command prints, with standard output and standard error in their order.
@@ -22,24 +22,27 @@ type chunk struct {
 	text []byte
 }
 
-func (o *output) add(file *os.File, text []byte) {
+func (o *output) add(file *os.File, text string) {
 	if last := len(o.chunks) - 1; last >= o.kept && o.chunks[last].file == file {
 		o.chunks[last].text = append(o.chunks[last].text, text...)
-	} else if len(text) > 0 {
-		o.chunks = append(o.chunks, chunk{file, bytes.Clone(text)})
+	} else if text != "" {
+		o.chunks = append(o.chunks, chunk{file, []byte(text)})
 	}
 }
 
-// Write adds to standard output.
-func (o *output) Write(text []byte) (int, error) {
-	o.add(os.Stdout, text)
-	return len(text), nil
+// write adds text to standard output as it is. It is for text that was coloured after package terminal had seen it.
+func (o *output) write(text string) { o.add(os.Stdout, text) }
+
+// printf adds a message to standard output.
+func (o *output) printf(format string, args ...any) {
+	o.write(terminal.Safe(fmt.Sprintf(format, args...)))
 }
 
-func (o *output) printf(format string, args ...any) { fmt.Fprintf(o, format, args...) }
+// printData adds what a script may read, such as names or a header. It stays exact unless it goes to a terminal.
+func (o *output) printData(text string) { o.write(terminal.Data(text)) }
 
 func (o *output) warnf(format string, args ...any) {
-	o.add(os.Stderr, fmt.Appendf(nil, format, args...))
+	o.add(os.Stderr, terminal.Message(fmt.Sprintf(format, args...)))
 }
 
 func (o *output) keep()     { o.kept = len(o.chunks) }
@@ -103,4 +106,4 @@ func (c *call) pager() *exec.Cmd {
 	return cmd
 }
 
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+func isTerminal(file *os.File) bool { return terminal.Is(file) }

@@ -109,6 +109,6 @@ func unapplied(c *call) error {
 
 func (c *call) printPatches(names ...string) {
 	if len(names) > 0 {
-		c.printf("%s%s\n", c.stack.Prefix, strings.Join(names, "\n"+c.stack.Prefix))
+		c.printData(c.stack.Prefix + strings.Join(names, "\n"+c.stack.Prefix) + "\n")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/urfave/cli/v2"
@@ -126,7 +127,7 @@ func (p pusher) pushOne() error {
 	}
 	p.printf("Applying patch %s\n", s.Label(name))
 	if pushed.Result != nil {
-		p.printf("%s", p.colors.transcript(p.transcript(pushed.Result, p.options.Rejects)))
+		p.write(p.colors.transcript(terminal.Safe(p.transcript(pushed.Result, p.options.Rejects))))
 	}
 	switch {
 	case pushed.Missing && err != nil:

@@ -1,6 +1,9 @@
 package quiltcli
 
-import "github.com/urfave/cli/v2"
+import (
+	"github.com/gpudeb/gpudeb/internal/terminal"
+	"github.com/urfave/cli/v2"
+)
 
 var markOption = &cli.BoolFlag{Name: "v", Usage: "mark applied patches with +, and the top one with ="}
 
@@ -71,7 +74,7 @@ func (c *call) printMarked(names []string) error {
 		if !c.has("v") {
 			mark = ""
 		}
-		c.printf("%s\n", colors.paint(color, mark+c.stack.Label(name)))
+		c.write(colors.paint(color, terminal.Data(mark+c.stack.Label(name))) + "\n")
 	}
 	return nil
 }
