@@ -11,33 +11,23 @@ import (
 	"github.com/gpudeb/gpudeb/internal/files"
 )
 
-// DebianPatches is where a Debian source package keeps its patches.
-const DebianPatches = "debian/patches"
-
 // FindRoot returns the nearest directory at or above dir that has a stack, or else dir, which must be absolute.
-// With options.Debian, a Debian source tree has one, and beats a nearer directory that is merely called "patches".
 func FindRoot(dir string, options Options) string {
-	pc := cmp.Or(options.PC, ".pc")
-	searches := [][]string{{pc, cmp.Or(options.Patches, "patches")}}
-	if options.Debian {
-		searches = slices.Insert(searches, 0, []string{pc, DebianPatches, "debian/source"})
-	}
-	for _, marks := range searches {
-		for candidate := dir; ; candidate = filepath.Dir(candidate) {
-			if slices.ContainsFunc(marks, func(mark string) bool { return files.IsDir(under(candidate, mark)) }) {
-				return candidate
-			}
-			if candidate == filepath.Dir(candidate) {
-				break
-			}
-		}
-	}
-	return dir
+	root, _ := Nearest(dir, cmp.Or(options.PC, ".pc")+"/", cmp.Or(options.Patches, "patches")+"/")
+	return root
 }
 
-// IsDebian reports whether root is a Debian source tree that has, or can have, a series.
-func IsDebian(root string) bool {
-	return files.IsDir(under(root, "debian/source")) || files.IsDir(under(root, DebianPatches))
+// Nearest returns the nearest directory at or above dir that has one of the marks, or else dir, which must be absolute.
+// A mark that ends in a slash must be a directory.
+func Nearest(dir string, marks ...string) (root string, found bool) {
+	for root = dir; ; root = filepath.Dir(root) {
+		if slices.ContainsFunc(marks, func(mark string) bool { return files.Exists(under(root, mark)) }) {
+			return root, true
+		}
+		if root == filepath.Dir(root) {
+			return dir, false
+		}
+	}
 }
 
 func under(root, name string) string {
@@ -52,23 +42,14 @@ func (o Options) settled(root string) Options {
 	o.PC = relativeTo(root, cmp.Or(o.PC, ".pc"))
 	remembered := func(file string) string {
 		path := under(root, o.PC+"/"+file)
-		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 4096 {
+		if info, err := os.Lstat(path); o.Forget || err != nil || !info.Mode().IsRegular() || info.Size() > 4096 {
 			return ""
 		}
 		data, _ := os.ReadFile(path)
 		return strings.TrimRight(string(data), "\r\n")
 	}
-	usual := "patches"
-	if o.Debian {
-		usual = DebianPatches
-	}
-	o.Patches = relativeTo(root, cmp.Or(remembered(patchesRecord), o.Patches, usual))
-	if o.Series = cmp.Or(remembered(seriesRecord), o.Series); o.Series == "" && o.Debian {
-		if _, err := os.Stat(under(root, o.Patches+"/"+vendorSeries)); err == nil {
-			o.Series = vendorSeries
-		}
-	}
-	o.Series = cmp.Or(o.Series, "series")
+	o.Patches = relativeTo(root, cmp.Or(remembered(patchesRecord), o.Patches, "patches"))
+	o.Series = cmp.Or(remembered(seriesRecord), o.Series, "series")
 	return o
 }
 
@@ -88,7 +69,7 @@ func (o Options) seriesFiles() []string {
 	switch {
 	case filepath.IsAbs(o.Series):
 		return []string{path.Clean(o.Series)}
-	case o.Debian:
+	case o.SeriesInPatches:
 		return []string{path.Join(o.Patches, o.Series)}
 	}
 	return []string{path.Join(o.PC, o.Series), path.Clean(o.Series), path.Join(o.Patches, o.Series)}

@@ -63,7 +63,8 @@ func (s *Stack) readApplied() error {
 func (s *Stack) Init() { s.initialize = true }
 
 func (s *Stack) saveApplied() error {
-	if (s.initialize || len(s.applied) > 0 && !slices.Equal(s.applied, s.appliedSaved)) && !s.exists(s.pc(versionRecord)) {
+	inUse := s.initialize || len(s.applied) > 0 && !slices.Equal(s.applied, s.appliedSaved)
+	if inUse && (s.options.Forget || !s.exists(s.pc(versionRecord))) {
 		for name, text := range map[string]string{versionRecord: FormatVersion, patchesRecord: s.options.Patches, seriesRecord: s.options.Series} {
 			if err := s.tree.Write(s.pc(name), stage.File{Data: []byte(text + "\n")}); err != nil {
 				return err

@@ -22,11 +22,13 @@ import (
 
 // Options says where a stack's parts are. What .pc remembers of the first two takes precedence, as in quilt.
 type Options struct {
-	Patches string // QUILT_PATCHES; default "patches", or DebianPatches
+	Patches string // QUILT_PATCHES; default "patches"
 	Series  string // QUILT_SERIES; default "series"
 	PC      string // QUILT_PC; default ".pc"
-	// Debian finds the series as dpkg-source does.
-	Debian bool
+	// SeriesInPatches looks for the series only among the patches, and not first in .pc and at the root.
+	SeriesInPatches bool
+	// Forget passes over what .pc remembers, and records the locations anew when a patch is applied.
+	Forget bool
 	// FollowLinks lets those three lead outside the tree, for a user who has set them up so.
 	FollowLinks bool
 	// ReadOnly lets other readers in, and forbids Commit.
@@ -82,15 +84,6 @@ func Open(ctx context.Context, root string, options Options) (*Stack, error) {
 		return nil, err
 	}
 	return s, nil
-}
-
-// OpenDebian opens a Debian source tree, with its patches in debian/patches.
-func OpenDebian(ctx context.Context, root string, readOnly bool) (*Stack, error) {
-	s, err := Open(ctx, root, Options{Debian: true, ReadOnly: readOnly})
-	if err == nil {
-		s.Prefix = s.options.Patches + "/"
-	}
-	return s, err
 }
 
 func (s *Stack) load() error {

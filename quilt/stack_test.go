@@ -137,7 +137,9 @@ func TestAppliedPatchesAreCountedWithoutPC(t *testing.T) {
 			t.Errorf("counted %d of %d, and found %q below", got, want, f.Content())
 		}
 		if want < len(series) {
-			must(t, ApplyAsDpkg(tree, series[want]))
+			result, err := patches.Apply(series[want], tree, patches.Options{Strip: 1})
+			must(t, err)
+			tree.Write(result.Changes...)
 		}
 	}
 }
@@ -204,7 +206,7 @@ func Example() {
 	defer os.RemoveAll(dir)
 	_ = os.WriteFile(dir+"/Makefile", []byte("all: saxpy\nCC = gcc\n"), 0o644)
 
-	s, _ := OpenDebian(context.Background(), dir, false)
+	s, _ := Open(context.Background(), dir, Options{Patches: "debian/patches"})
 	defer s.Close()
 	_ = s.Insert("nvcc.patch", nil, "")
 	_ = s.WritePatch("nvcc.patch", []byte("Description: use nvcc\n--- x/Makefile\n+++ y/Makefile\n@@ -7 +7 @@\n-CC = gcc\n+CC = nvcc\n"))

@@ -157,7 +157,7 @@ func (p *Package) unappliedTree(touched []string, whole []*patch) (patches.Tree,
 // withPackaging lays debian/ over upstream, as dpkg-source does before it applies the series.
 func withPackaging(upstream patches.Tree, files map[string]*patches.Blob) patches.Tree {
 	return patches.TreeFunc(func(name string) (*patches.Blob, error) {
-		if blob := files[name]; blob != nil || isInDebian(name) {
+		if blob := files[name]; blob != nil || InDebian(name) {
 			return blob, nil
 		}
 		return upstream.Read(name)
@@ -188,7 +188,11 @@ func applyPatch(tree *patches.Overlay, member *patch) error {
 			}
 		}
 	}
-	err := quilt.ApplyAsDpkg(tree, member.Patch)
+	if err := Objections(member.Patch).Err(); err != nil {
+		return err
+	}
+	changes, err := Apply(member.Patch, tree)
+	tree.Write(changes...)
 	problems := slices.Clone(finding.From(err))
 	if len(problems) == 0 {
 		return err

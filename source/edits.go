@@ -70,7 +70,7 @@ func (p *Package) isNotUpstream(name string, isDir bool) bool {
 	if p.Format == FormatQuilt {
 		return p.ignore.inUpstream(name) || p.files[name] != nil
 	}
-	return isInDebian(name) || p.ignore.inPackaging(name, isDir)
+	return InDebian(name) || p.ignore.inPackaging(name, isDir)
 }
 
 func fingerprintFile(name string, buffer []byte) (fingerprint, fs.FileMode, error) {

@@ -47,7 +47,7 @@ func readIgnore(root *os.Root, format string, exclude []string) (*ignore, error)
 		}
 	}
 	for _, file := range []string{"debian/source/options", "debian/source/local-options"} {
-		text, err := readSetting(root, file)
+		text, _, err := readSetting(root.Name(), file)
 		if err != nil {
 			return nil, err
 		}
@@ -92,7 +92,7 @@ func (ig *ignore) option(line string) error {
 // inUpstream reports whether a difference from the orig tarball does not count.
 func (ig *ignore) inUpstream(name string) bool {
 	isCI := name == ".github" || name == ".gitlab-ci.yml" || name == localCI // the engines want these at the root, and no build reads them
-	return isInDebian(name) || name == ".pc" || isCI || slices.Contains(ig.excluded, name) || isToolDebris(path.Base(name)) || matches(ig.diffPatterns, name)
+	return InDebian(name) || name == ".pc" || isCI || slices.Contains(ig.excluded, name) || isToolDebris(path.Base(name)) || matches(ig.diffPatterns, name)
 }
 
 // inPackaging reports whether a file is left out of the tarball that holds debian/.

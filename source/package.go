@@ -21,20 +21,6 @@ import (
 	"github.com/gpudeb/gpudeb/quilt"
 )
 
-// The source formats that can be built.
-const (
-	FormatQuilt  = "3.0 (quilt)"
-	FormatNative = "3.0 (native)"
-	FormatOld    = "1.0"
-)
-
-const (
-	changelogFile = "debian/changelog"
-	controlFile   = "debian/control"
-	binariesFile  = "debian/source/include-binaries"
-	formatFile    = "debian/source/format"
-)
-
 // Options says where a package's parts may come from. Only CacheDir is needed.
 type Options struct {
 	// CacheDir gets the directory upstream, whose content may be deleted between runs.

@@ -19,10 +19,7 @@ import (
 	"github.com/gpudeb/gpudeb/quilt"
 )
 
-const (
-	patchesDir = "debian/patches/"
-	seriesFile = patchesDir + "series"
-)
+const patchesDir = PatchesDir + "/"
 
 // patch is a member of the series.
 type patch struct {

@@ -15,7 +15,6 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
-	"github.com/gpudeb/gpudeb/source/rebase"
 )
 
 // MaxHeld bounds what is held in memory: debian/, and again the upstream files that the series touches.
@@ -23,12 +22,6 @@ const MaxHeld = 256 << 20
 
 // maxSetting bounds each of dpkg-source's settings files in debian/source.
 const maxSetting = 1 << 20
-
-// readSetting reads one of those files. One that cannot be opened counts as empty.
-func readSetting(root *os.Root, name string) ([]byte, error) {
-	text, err := plaintext.Read(root, name, maxSetting)
-	return text, finding.From(err).Err()
-}
 
 // loadTree reads the packaging of the tree that holds dir.
 func (p *Package) loadTree(dir string) (err error) {
@@ -41,12 +34,10 @@ func (p *Package) loadTree(dir string) (err error) {
 		return err
 	}
 	defer root.Close()
-	if _, err := root.Lstat(rebase.StateDir); err == nil {
-		return finding.Errorf("rebase-unfinished", "a rebase is under way in %s", p.Tree).Remedyf("finish it with gpudeb rebase --continue, or --abort")
+	if err := RequireNoRebase(p.Tree); err != nil {
+		return err
 	}
-	if text, err := plaintext.Read(root, formatFile, maxSetting); err == nil {
-		p.Format = strings.TrimSpace(plaintext.Clean(string(text)))
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	if p.Format, err = Format(p.Tree); err != nil {
 		return err
 	}
 	if err := checkFormat(p.Format, formatFile); err != nil {
@@ -80,12 +71,12 @@ func (p *Package) readDebian(root *os.Root) error {
 	if err != nil {
 		return err
 	}
-	listed, err := readSetting(root, binariesFile)
+	listed, _, err := readSetting(root.Name(), binariesFile)
 	if err != nil {
 		return err
 	}
-	for name := range listedBinaries(listed) {
-		if info, err := root.Lstat(name); err == nil && info.Mode().IsRegular() && !isInDebian(name) && p.Format == FormatQuilt {
+	for name := range listedBinaries([]byte(listed)) {
+		if info, err := root.Lstat(name); err == nil && info.Mode().IsRegular() && !InDebian(name) && p.Format == FormatQuilt {
 			names = append(names, name)
 		}
 	}
@@ -109,8 +100,6 @@ func listedBinaries(list []byte) map[string]bool {
 	}
 	return names
 }
-
-func isInDebian(name string) bool { return name == "debian" || strings.HasPrefix(name, "debian/") }
 
 func isEmptyDir(listed string) bool { return strings.HasSuffix(listed, "/") }
 

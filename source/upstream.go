@@ -155,7 +155,7 @@ func graft[T any](tree, members map[string]T, prefix, dir string) {
 	}
 }
 
-func isUpstreamPath(name string) bool { return !isInDebian(name) && !strings.HasPrefix(name, ".pc/") }
+func isUpstreamPath(name string) bool { return !InDebian(name) && !strings.HasPrefix(name, ".pc/") }
 
 // tarballScan reads one tarball. Whether it has a top directory shows only at its end, so it keeps a member that
 // would be wanted either way.

@@ -13,6 +13,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 	"github.com/urfave/cli/v2"
 )
 
@@ -82,8 +83,13 @@ func openPatch(c *cli.Context, readOnly bool) (*quilt.Stack, string, error) {
 		return nil, "", err
 	}
 	options := quilt.Options{Patches: os.Getenv("QUILT_PATCHES"), ReadOnly: readOnly}
-	options.Debian = options.Patches == "" && quilt.IsDebian(quilt.FindRoot(dir, quilt.Options{Debian: true}))
-	s, err := quilt.Open(c.Context, quilt.FindRoot(dir, options), options)
+	root, debian := source.StackRoot(dir)
+	if debian && options.Patches == "" {
+		options = source.StackOptions(root, options)
+	} else {
+		root = quilt.FindRoot(dir, options)
+	}
+	s, err := quilt.Open(c.Context, root, options)
 	if err != nil {
 		return nil, "", err
 	}

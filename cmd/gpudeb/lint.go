@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/gpudeb/gpudeb/control"
-	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/patches/dep3"
 	"github.com/gpudeb/gpudeb/source/lint"
 	"github.com/urfave/cli/v2"
 )
@@ -27,7 +24,9 @@ tags where it has one. Only errors give exit status 1.
 Example:
   gpudeb lint --fix`,
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "fix", Usage: "mend what needs no judgement, and change nothing else", DisableDefaultText: true},
+			&cli.BoolFlag{
+				Name: "fix", Usage: "mend what needs no judgement, and change nothing else", DisableDefaultText: true,
+			},
 			jsonFlag(),
 		},
 		Action: runLint,
@@ -38,19 +37,11 @@ func runLint(c *cli.Context) error {
 	if c.NArg() > 1 {
 		return usageErrorf(c, "name at most one source tree")
 	}
-	root, err := sourceRoot(cmp.Or(c.Args().First(), "."))
+	options := lint.Options{Fix: c.Bool("fix"), Spelling: lint.LintianSpelling}
+	report, err := lint.Tree(c.Context, cmp.Or(c.Args().First(), "."), options)
 	if err != nil {
 		return err
 	}
-	report, err := lint.Tree(c.Context, root, lint.Options{Fix: c.Bool("fix"), Spelling: lint.LintianSpelling, CheckHeader: checkOnlyFor})
-	if err != nil {
-		return err
-	}
-	variants, err := control.Lint(root)
-	if err != nil {
-		return err
-	}
-	report.Findings = append(report.Findings, variants...)
 	err = show(c, report, func(w io.Writer) {
 		for _, f := range report.Fixed {
 			fmt.Fprintf(w, "%s: fixed: %s [%s]\n", f.File, f.Message, f.Tag)
@@ -61,9 +52,4 @@ func runLint(c *cli.Context) error {
 		return errVerdict
 	}
 	return err
-}
-
-func checkOnlyFor(file string, header *dep3.Header) finding.List {
-	_, err := control.OnlyFor(file, header)
-	return finding.From(err)
 }

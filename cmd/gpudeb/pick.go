@@ -4,12 +4,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/patches/repair"
-	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 	"github.com/gpudeb/gpudeb/source/ingest"
 	"github.com/gpudeb/gpudeb/source/pick"
 	"github.com/urfave/cli/v2"
@@ -56,7 +55,7 @@ func runPick(c *cli.Context) error {
 	if c.NArg() != 1 {
 		return usageErrorf(c, "give one file or URL, or with --repo one commit or range")
 	}
-	root, err := sourceRoot(".")
+	root, err := source.FindRoot(".")
 	if err != nil {
 		return err
 	}
@@ -84,25 +83,6 @@ func runPick(c *cli.Context) error {
 		return errVerdict
 	}
 	return err
-}
-
-// sourceRoot returns the top of the Debian source tree that dir is in.
-func sourceRoot(dir string) (string, error) {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("%s is not a directory", dir)
-	}
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return "", err
-	}
-	for root := dir; ; root = filepath.Dir(root) {
-		if _, err := os.Stat(filepath.Join(root, "debian", "changelog")); err == nil || quilt.IsDebian(root) {
-			return root, nil
-		}
-		if root == filepath.Dir(root) {
-			return "", fmt.Errorf("%s is not in a Debian source tree: there is no debian/changelog in it or above it", dir)
-		}
-	}
 }
 
 func printPicks(w io.Writer, report *pick.Report, dryRun bool) {

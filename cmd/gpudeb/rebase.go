@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/changelog"
+	"github.com/gpudeb/gpudeb/source"
 	"github.com/gpudeb/gpudeb/source/rebase"
 	"github.com/urfave/cli/v2"
 )
@@ -70,11 +71,7 @@ func runRebase(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	dir, err := os.Getwd()
-	if err != nil {
-		return err
-	}
-	root, err := sourceRoot(rebase.LeaveStateDir(dir))
+	root, err := source.FindRoot(".")
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/repair"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 // TestArchivePatches damages each patch of real packages in each way, with and without index lines.
@@ -122,7 +123,7 @@ func withIndexLines(p *patches.Patch, changes []patches.Change, wanted bool) str
 
 func forEachPatch(t *testing.T, dir string, visit func(*patches.Patch, patches.Tree, []patches.Change)) {
 	const largest = 100 << 10
-	stack, err := quilt.OpenDebian(t.Context(), dir, true)
+	stack, err := source.OpenStack(t.Context(), dir, quilt.Options{ReadOnly: true})
 	if err != nil {
 		t.Error(err)
 		return
@@ -135,7 +136,7 @@ func forEachPatch(t *testing.T, dir string, visit func(*patches.Patch, patches.T
 			t.Error(err)
 			return
 		}
-		applied, err := patches.Apply(p, tree, quilt.DpkgOptions())
+		applied, err := patches.Apply(p, tree, source.DpkgOptions())
 		if err != nil || !applied.OK() {
 			t.Errorf("%s of %s does not apply: %v", name, dir, err)
 			return

@@ -9,7 +9,7 @@ import (
 )
 
 func Example() {
-	stack, _ := quilt.OpenDebian(context.Background(), "../../examples/saxpy", true)
+	stack, _ := quilt.Open(context.Background(), "../../examples/saxpy", quilt.Options{Patches: "debian/patches", ReadOnly: true})
 	defer stack.Close()
 	_, _ = stack.Push(quilt.PushOptions{})
 	annotation, _ := history.Annotate(stack, "configure", stack.Top())

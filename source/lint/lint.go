@@ -1,4 +1,5 @@
-// Package lint checks a Debian package's series and patches: for what dpkg-source would refuse, and for what lintian would report.
+// Package lint checks a Debian package's series, patches and variants: for what dpkg-source would refuse, and for what
+// lintian would report.
 package lint
 
 import (
@@ -6,19 +7,19 @@ import (
 	"context"
 	"slices"
 
+	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 // Options adjusts a check. The zero value is usable.
 type Options struct {
 	// Fix mends what needs no judgement.
 	Fix bool
-	// CheckHeader adds the caller's own checks of each patch's header.
-	CheckHeader func(file string, header *dep3.Header) finding.List
 	// Spelling is the directory of lintian's lists of misspellings. If it is not there, spelling is not checked.
 	Spelling string
 }
@@ -29,18 +30,25 @@ type Report struct {
 	Fixed    finding.List `json:"fixed"`
 }
 
-// Tree checks the source tree at root, with its patches applied or not.
-func Tree(ctx context.Context, root string, o Options) (*Report, error) {
+// Tree checks the source tree that dir is in, with its patches applied or not.
+func Tree(ctx context.Context, dir string, o Options) (*Report, error) {
+	root, err := source.FindRoot(dir)
+	if err != nil {
+		return nil, err
+	}
 	var before finding.List
 	if o.Fix {
-		var err error
 		if before, err = run(ctx, root, o); err != nil {
 			return nil, err
 		}
 		o.Fix = false
 	}
 	after, err := run(ctx, root, o)
-	return &Report{Findings: after, Fixed: gone(before, after)}, err
+	if err != nil {
+		return nil, err
+	}
+	variants, err := control.Lint(root)
+	return &Report{Findings: slices.Concat(after, variants), Fixed: gone(before, after)}, err
 }
 
 // gone returns the findings that have no like among the later ones. Lines are ignored, since fixes move them.
@@ -72,18 +80,18 @@ type patch struct {
 }
 
 func run(ctx context.Context, root string, o Options) (finding.List, error) {
-	s, err := quilt.OpenDebian(ctx, root, !o.Fix)
+	s, err := source.OpenStack(ctx, root, quilt.Options{ReadOnly: !o.Fix})
 	if err != nil {
-		return verdict(err)
+		return finding.Split(err)
 	}
 	defer s.Close()
 	l := &linter{Options: o, stack: s}
-	if l.format, err = s.SourceFormat(); err != nil {
-		return nil, err
+	if l.format, err = source.Format(root); err != nil {
+		return finding.Split(err)
 	}
 	listed, unlisted, err := l.checkSeries()
 	if err != nil {
-		return verdict(err)
+		return finding.Split(err)
 	}
 	all := slices.Concat(listed, unlisted)
 	if err := parallel.Each(all, l.checkPatch); err != nil {
@@ -102,14 +110,6 @@ func run(ctx context.Context, root string, o Options) (finding.List, error) {
 	return l.findings, err
 }
 
-// verdict parts an error into findings and a failure of the tool.
-func verdict(err error) (finding.List, error) {
-	if found := finding.From(err); found != nil {
-		return found, nil
-	}
-	return nil, err
-}
-
 func (l *linter) report(findings ...finding.Finding) { l.findings = append(l.findings, findings...) }
 
 func (l *linter) fix(listed []*patch) error {
@@ -117,7 +117,8 @@ func (l *linter) fix(listed []*patch) error {
 		if p.header == nil {
 			continue
 		}
-		if p.header.Mend(); !bytes.Equal(p.header.Bytes(), p.Header) {
+		p.header.Mend()
+		if !bytes.Equal(p.header.Bytes(), p.Header) {
 			if err := l.stack.SetHeader(p.entry.Name, p.header.Bytes()); err != nil {
 				return err
 			}

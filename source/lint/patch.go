@@ -1,15 +1,15 @@
 package lint
 
 import (
-	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
+	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 func (p *patch) report(findings ...finding.Finding) { p.findings = append(p.findings, findings...) }
@@ -26,135 +26,118 @@ func (l *linter) checkPatch(p *patch) error {
 		}
 		return nil
 	}
-	unreadable, err := verdict(err)
-	if p.report(unreadable...); parsed == nil || len(unreadable) > 0 && unreadable[0].Tag == finding.TagPatchTooLarge {
-		return err
+	unreadable, failure := finding.Split(err)
+	p.report(unreadable...)
+	if parsed == nil || finding.Is(err, finding.TagPatchTooLarge) {
+		return failure
 	}
 	p.Patch, p.header = parsed, dep3.Parse(parsed.Header)
-	for _, warning := range parsed.Warnings {
-		if warning.Tag == finding.TagPatchEndsMidLine {
-			warning.Severity = finding.Error
+	l.checkForDpkg(p)
+	for _, f := range p.Files {
+		if name := path.Clean(f.Target(p.entry.Strip)); source.InDebian(name) {
+			p.report(finding.Errorf("patch-modifying-debian-files", "the patch changes %s", name).At(p.Name, f.Line).
+				Remedyf("edit that file itself"))
 		}
-		p.report(warning)
 	}
-	if l.format == quilt.SourceFormatQuilt {
-		p.report(quilt.DpkgObjections(parsed)...)
-	} else if only, found := p.header.Lookup(dep3.OnlyFor); found {
-		p.report(finding.From(l.stack.RequireQuiltFormat(dep3.OnlyFor))[0].At(p.Name, only.Line))
-	}
-	l.checkFiles(p)
 	p.report(p.header.Check(p.Name)...)
-	if l.CheckHeader != nil {
-		p.report(l.CheckHeader(p.Name, p.header)...)
-	}
+	_, err = control.OnlyFor(p.Name, p.header)
+	p.report(finding.From(err)...)
 	return nil
 }
 
-func (l *linter) checkFiles(p *patch) {
-	seen := map[string]bool{}
-	for _, f := range p.Files {
-		name := path.Clean(f.Target(p.entry.Strip))
-		if strings.HasPrefix(name, "debian/") {
-			p.report(finding.Errorf("patch-modifying-debian-files", "the patch changes %s", name).At(p.Name, f.Line).Remedyf("edit that file itself"))
+// checkForDpkg reports each of dpkg-source's objections as an error, in place of the parser's warning about that line.
+func (l *linter) checkForDpkg(p *patch) {
+	var objections finding.List
+	if l.format == source.FormatQuilt {
+		objections = source.Objections(p.Patch)
+	} else if only, found := p.header.Lookup(dep3.OnlyFor); found {
+		p.report(source.NeedsQuiltFormat(dep3.OnlyFor, l.format).At(p.Name, only.Line))
+	}
+	for _, warning := range p.Warnings {
+		if !slices.ContainsFunc(objections, func(f finding.Finding) bool { return f.Line == warning.Line }) {
+			p.report(warning)
 		}
-		if l.format != quilt.SourceFormatQuilt || len(f.Hunks) == 0 {
-			continue
-		}
-		if seen[name] {
-			p.report(finding.Errorf("patch-repeats-file", "dpkg-source refuses a patch that changes %s twice", name).At(p.Name, f.Line).Remedyf("refresh the patch"))
-		}
-		if seen[name] = true; strings.HasSuffix(f.OldName, ".dpkg-orig") {
-			p.report(finding.Errorf("dpkg-refuses-name", "dpkg-source refuses a file name that ends in .dpkg-orig").At(p.Name, f.Line))
-		}
+	}
+	for _, objection := range objections {
+		objection.Severity = finding.Error
+		p.report(objection)
 	}
 }
 
 // checkApplying applies the series in memory to upstream's files, wherever the tree stands now.
+// It goes on past a patch that only quilt can apply, and stops at any other that fails.
 func (l *linter) checkApplying(listed []*patch) error {
-	s := l.stack
-	if l.format != quilt.SourceFormatQuilt || len(listed) == 0 {
+	if l.format != source.FormatQuilt || len(listed) == 0 {
 		return nil
 	}
-	if !s.HasUpstream() {
-		l.report(finding.Infof("patches-not-tried", "this tree holds only debian/, so the patches were not applied").At(s.Series().File, 0))
+	notTried := func(line int, format string, args ...any) {
+		l.report(finding.Infof("patches-not-tried", format, args...).At(l.stack.Series().File, line))
+	}
+	if !source.HasUpstream(l.stack.Root()) {
+		notTried(0, "this tree holds only debian/, so the patches were not applied")
 		return nil
 	}
-	problems, applied, err := applyAll(s.At(0), listed)
-	if err == nil && len(problems) > 0 && s.Top() == "" { // perhaps they are applied, and .pc is gone
-		var series []*patches.Patch
-		for _, p := range listed {
-			if p.Patch == nil {
-				break
-			}
-			series = append(series, p.Patch)
-		}
-		count, unapplied, countErr := quilt.CountApplied(s, series)
-		if err = countErr; err == nil && count > 0 {
-			if other, further, otherErr := applyAll(unapplied, listed); otherErr != nil || further >= applied {
-				problems, applied, err = other, further, otherErr
-			}
-		}
-	}
-	for p, found := range problems {
-		p.report(found...)
-	}
-	if left := len(listed) - applied - 1; left > 0 {
-		l.report(finding.Infof("patches-not-tried", "%d after %s were not tried, since they may build on it", left, listed[applied].entry.Name).
-			At(s.Series().File, listed[applied+1].entry.Line))
-	}
-	return err
-}
-
-// applyAll applies patches as dpkg-source does. Past one that only quilt can apply it goes on, and at any other it stops.
-func applyAll(base patches.Tree, listed []*patch) (problems map[*patch]finding.List, applied int, err error) {
-	tree := &patches.Overlay{Base: base}
-	problems = map[*patch]finding.List{}
-	for i, p := range listed {
-		if p.Patch == nil {
-			return problems, i, nil
-		}
-		result, found, err := p.apply(tree)
-		if found != nil {
-			problems[p] = found
-		}
-		if err != nil || result == nil {
-			return problems, i, err
-		}
-		tree.Write(result.Changes...)
-	}
-	return problems, len(listed), nil
-}
-
-// apply returns a result if dpkg-source or quilt can apply the patch, and findings unless dpkg-source can.
-func (p *patch) apply(tree patches.Tree) (*patches.Result, finding.List, error) {
-	strict, err := patches.Apply(p.Patch, tree, quilt.DpkgOptions())
+	base, err := l.unpatched(listed)
 	if err != nil {
-		found, err := verdict(err)
-		return nil, found, err
+		return err
 	}
-	if strict.OK() {
-		return strict, p.checkLinks(tree), nil
+	tree := &patches.Overlay{Base: base}
+	for i, p := range listed {
+		applied, err := p.applyTo(tree)
+		if applied {
+			continue
+		}
+		if rest := listed[i+1:]; len(rest) > 0 {
+			notTried(rest[0].entry.Line, "%d after %s were not tried, since they may build on it", len(rest), p.entry.Name)
+		}
+		return err
 	}
-	loose, err := patches.Apply(p.Patch, tree, patches.Options{Strip: p.entry.Strip, Reverse: p.entry.Reverse, Fuzz: quilt.DefaultFuzz, RemoveEmpty: true})
-	if err != nil || !loose.OK() {
-		return nil, strict.Findings(), nil //nolint:nilerr // the strict attempt has the reasons
-	}
-	reason := "it needs the options in the series"
-	if loose.Fuzzy() {
-		reason = "it needs fuzz"
-	}
-	return loose, finding.List{finding.Errorf("dpkg-refuses-patch", "dpkg-source refuses the patch: %s", reason).At(p.Name, 0).
-		Remedyf("gpudeb push %s, check the result, and then: gpudeb refresh -p ab", p.entry.Name)}, nil
+	return nil
 }
 
-// checkLinks finds the paths that pass through a symbolic link, which dpkg-source refuses even inside the tree.
-func (p *patch) checkLinks(tree patches.Tree) (found finding.List) {
-	for _, f := range slices.DeleteFunc(slices.Clone(p.Files), func(f *patches.File) bool { return len(f.Hunks) == 0 }) {
-		for name := path.Clean(f.Target(1)); name != "." && name != "/"; name = path.Dir(name) {
-			if blob, _ := tree.Read(name); blob != nil && blob.Mode&fs.ModeSymlink != 0 {
-				found = append(found, finding.Errorf("dpkg-refuses-link", "dpkg-source refuses a change through the symbolic link %s", name).At(p.Name, f.Line))
-			}
-		}
+func (l *linter) unpatched(listed []*patch) (patches.Tree, error) {
+	if l.stack.Top() != "" {
+		return l.stack.At(0), nil
 	}
-	return found
+	var series []*patches.Patch
+	for _, p := range listed {
+		if p.Patch == nil {
+			break
+		}
+		series = append(series, p.Patch)
+	}
+	return source.Unpatched(l.stack, series)
+}
+
+// applyTo applies the patch if dpkg-source or quilt can, and reports findings unless dpkg-source can.
+func (p *patch) applyTo(tree *patches.Overlay) (applied bool, err error) {
+	if p.Patch == nil {
+		return false, nil
+	}
+	changes, err := source.Apply(p.Patch, tree)
+	problems, failure := finding.Split(err)
+	if problems == nil {
+		tree.Write(changes...)
+		return failure == nil, failure
+	}
+	asQuilt := patches.Options{Strip: p.entry.Strip, Reverse: p.entry.Reverse, Fuzz: quilt.DefaultFuzz, RemoveEmpty: true}
+	loose, err := patches.Apply(p.Patch, tree, asQuilt)
+	applied = err == nil && loose.OK()
+	switch {
+	case applied && loose.Fuzzy():
+		p.reportNeeds("fuzz")
+	case applied && (p.entry.Strip != 1 || p.entry.Reverse):
+		p.reportNeeds("the options in the series")
+	default:
+		p.report(problems...)
+	}
+	if applied {
+		tree.Write(loose.Changes...)
+	}
+	return applied, nil
+}
+
+func (p *patch) reportNeeds(what string) {
+	p.report(finding.Errorf("dpkg-refuses-patch", "dpkg-source refuses the patch: it needs %s", what).At(p.Name, 0).
+		Remedyf("gpudeb push %s, check the result, and then: gpudeb refresh -p ab", p.entry.Name))
 }

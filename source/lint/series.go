@@ -12,6 +12,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 const fixRemedy = "gpudeb lint --fix mends this"
@@ -61,14 +62,14 @@ func (l *linter) checkSeries() (listed, unlisted []*patch, err error) {
 
 // checkPatchSystem reports whether anything applies the series.
 func (l *linter) checkPatchSystem() bool {
-	if l.format == quilt.SourceFormatQuilt {
+	if l.format == source.FormatQuilt {
 		return true
 	}
 	hasSeries, usesQuilt := l.stack.HasSeries(), l.buildDependsOnQuilt()
 	switch {
 	case hasSeries && !usesQuilt:
 		l.report(finding.Warnf("quilt-series-but-no-build-dep", "format %.40s does not apply the series, and quilt is no build dependency", l.format).
-			At(l.stack.Series().File, 0).Remedyf("write %s in debian/source/format", quilt.SourceFormatQuilt))
+			At(l.stack.Series().File, 0).Remedyf("write %s in debian/source/format", source.FormatQuilt))
 	case usesQuilt && !hasSeries:
 		l.report(finding.Warnf("quilt-build-dep-but-no-series-file", "quilt is a build dependency, but there is no series").At("debian/control", 0))
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/gpudeb/gpudeb/patches/dep3"
 	"github.com/gpudeb/gpudeb/patches/repair"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 	"github.com/gpudeb/gpudeb/source/ingest"
-	"github.com/gpudeb/gpudeb/source/rebase"
 )
 
 const changelogFile = "debian/changelog"
@@ -72,7 +72,7 @@ func Add(ctx context.Context, root string, changes []*ingest.Change, o Options) 
 	if o.Now.IsZero() {
 		o.Now = time.Now()
 	}
-	s, err := quilt.OpenDebian(ctx, root, o.DryRun)
+	s, err := source.OpenStack(ctx, root, quilt.Options{ReadOnly: o.DryRun})
 	if err != nil {
 		return nil, err
 	}
@@ -117,13 +117,13 @@ type picker struct {
 // prepare applies the whole series, since that is what a new patch at its end must fit.
 func (p *picker) prepare() error {
 	s := p.stack
-	if err := cmp.Or(s.RequireQuiltFormat("pick"), s.CheckSeries()); err != nil {
+	if err := cmp.Or(source.RequireQuiltFormat(s.Root(), "pick"), s.CheckSeries()); err != nil {
 		return err
 	}
-	if waiting, _ := s.Tree().Stat(rebase.StateDir); waiting != nil {
-		return finding.Errorf("rebase-unfinished", "a rebase is under way").Remedyf("finish it with gpudeb rebase --continue, or --abort")
+	if err := source.RequireNoRebase(s.Root()); err != nil {
+		return err
 	}
-	if !s.HasUpstream() {
+	if !source.HasUpstream(s.Root()) {
 		return finding.Errorf("no-upstream-files", "this tree holds only debian/, so there is nothing to patch").
 			Remedyf("to unpack upstream's files here: origtargz --unpack")
 	}
@@ -178,8 +178,8 @@ func (p *picker) pushChecked(name string, f *fit) error {
 	if err != nil {
 		return err
 	}
-	if objections := quilt.DpkgObjections(pushed.Patch); objections != nil {
-		return objections
+	if err := source.Objections(pushed.Patch).Err(); err != nil {
+		return err
 	}
 	for _, c := range f.changes {
 		if now, err := p.stack.Read(c.Name); err != nil || string(now.Content()) != string(c.New.Content()) {

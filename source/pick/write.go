@@ -10,10 +10,10 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
-	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 	"github.com/gpudeb/gpudeb/patches/repair"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 	"github.com/gpudeb/gpudeb/source/ingest"
 )
 
@@ -24,7 +24,7 @@ func (p *picker) write(header *dep3.Header, f *fit) ([]byte, error) {
 	if slices.Contains(f.Damage, repair.HTML) || bytes.HasPrefix(patch.Trailer, []byte("--")) && bytes.Count(bytes.TrimSpace(patch.Trailer), []byte("\n")) <= 1 {
 		patch.Trailer = nil // a page's footer, or git's signature
 	}
-	if f.conflicts > 0 || !f.merged && f.Strip == 1 && quilt.DpkgObjections(f.Patch) == nil && !repeatsFile(f.Patch) {
+	if f.conflicts > 0 || !f.merged && f.Strip == 1 && source.Objections(f.Patch) == nil {
 		return patch.Bytes(), nil
 	}
 	rendered, err := quilt.Render(&patch, f.changes, quilt.DebianFormat())
@@ -42,14 +42,6 @@ func endHeader(header *dep3.Header) string {
 		return text
 	}
 	return text + "---" + plaintext.Newline(text)
-}
-
-func repeatsFile(p *patches.Patch) bool {
-	seen := map[string]bool{}
-	for _, f := range p.Files {
-		seen[f.Target(1)] = true
-	}
-	return len(seen) < len(p.Files)
 }
 
 // chooseName takes the name of a patch's own file, or else its summary, and numbers it if the series is numbered.

@@ -16,7 +16,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gpudeb/gpudeb/finding"
@@ -24,6 +23,7 @@ import (
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/progress"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 // Verdict is what the new release means for a patch.
@@ -92,18 +92,7 @@ type Options struct {
 }
 
 func open(ctx context.Context, root string, readOnly bool, o Options) (*quilt.Stack, error) {
-	s, err := quilt.Open(ctx, root, quilt.Options{Debian: true, ReadOnly: readOnly, Fault: o.Fault})
-	if err == nil {
-		s.Prefix = s.PatchesDir() + "/"
-	}
-	return s, err
-}
-
-// LeaveStateDir returns dir, which is absolute, or the root of the tree if dir is in its StateDir.
-// A shell that was in one of the old tree's directories has moved there with it.
-func LeaveStateDir(dir string) string {
-	root, _, _ := strings.Cut(dir, "/"+StateDir+"/")
-	return root
+	return source.OpenStack(ctx, root, quilt.Options{ReadOnly: readOnly, Fault: o.Fault})
 }
 
 // Start begins to rebase the tree at root, and goes on until it is done or a patch needs a person.

@@ -14,6 +14,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/treetest"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 func lines(words string) string { return strings.ReplaceAll(words, " ", "\n") + "\n" }
@@ -44,7 +45,7 @@ func newRelease(t *testing.T) Options {
 
 func pushed(t *testing.T, files treetest.Files) string {
 	dir := treetest.New(t, files)
-	s, err := quilt.OpenDebian(t.Context(), dir, false)
+	s, err := source.OpenStack(t.Context(), dir, quilt.Options{})
 	treetest.Must(t, err)
 	defer s.Close()
 	_, err = pushAll(s)

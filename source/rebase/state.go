@@ -8,10 +8,11 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 // StateDir is the directory, at the root of the tree, that exists while a rebase is under way.
-const StateDir = ".gpudeb-rebase"
+const StateDir = source.RebaseDir
 
 const (
 	stateFile    = StateDir + "/state.json"
@@ -58,10 +59,10 @@ func newState(s *quilt.Stack, o Options) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.RequireQuiltFormat("rebase"); err != nil {
+	if err := source.RequireQuiltFormat(s.Root(), "rebase"); err != nil {
 		return nil, err
 	}
-	if !s.HasUpstream() {
+	if !source.HasUpstream(s.Root()) {
 		return nil, finding.Errorf("no-upstream", "the tree has only debian/, and rebase needs the old release too").Remedyf("to unpack it: origtargz --unpack")
 	}
 	if _, err := os.Stat(o.Upstream); err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/getopt"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 // call is one run of a command.
@@ -68,11 +69,11 @@ func (c *call) open(needs access) (*quilt.Stack, error) {
 	options.Waiting = func() { fmt.Fprintf(os.Stderr, "%s: waiting for another command in this tree\n", c.program) }
 	s, err := quilt.Open(c.ctx, ".", options)
 	if hasTag(err, "path-outside-tree") && !options.FollowLinks {
-		return nil, finding.From(err)[0].Remedyf("if you have set that up, allow it: export QUILT_PATCHES=%s", quilt.DebianPatches)
+		return nil, finding.From(err)[0].Remedyf("if you have set that up, allow it: export QUILT_PATCHES=%s", source.PatchesDir)
 	} else if err != nil {
 		return nil, err
 	}
-	c.stack, c.access, c.inDebian = s, needs, s.PatchesDir() == quilt.DebianPatches
+	c.stack, c.access, c.inDebian = s, needs, s.PatchesDir() == source.PatchesDir
 	if c.env("QUILT_PATCHES_PREFIX") != "" {
 		s.Prefix = c.fromStart(s.PatchesDir()) + "/"
 	}
@@ -90,10 +91,15 @@ func (c *call) open(needs access) (*quilt.Stack, error) {
 // stackOptions finds the root, and reads the settings that say where things are and how patches apply.
 func (c *call) stackOptions() (quilt.Options, error) {
 	options := quilt.Options{Patches: c.env("QUILT_PATCHES"), Series: c.env("QUILT_SERIES"), PC: c.env("QUILT_PC")}
-	options.Debian = c.debianDefaults && cmp.Or(options.Patches, quilt.DebianPatches) == quilt.DebianPatches
+	debian := c.debianDefaults && cmp.Or(options.Patches, source.PatchesDir) == source.PatchesDir
 	// A Debian package's links are its author's, and not the user's choice unless QUILT_PATCHES says so.
-	options.FollowLinks = !options.Debian || options.Patches != ""
-	c.root = quilt.FindRoot(c.startDir, options)
+	options.FollowLinks = !debian || options.Patches != ""
+	if debian {
+		c.root, _ = source.StackRoot(c.startDir)
+		options = source.StackOptions(c.root, options)
+	} else {
+		c.root = quilt.FindRoot(c.startDir, options)
+	}
 	c.subdir, _ = filepath.Rel(c.root, c.startDir)
 	words, err := c.words("QUILT_PATCH_OPTS")
 	var unknown []string

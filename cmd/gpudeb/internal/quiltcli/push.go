@@ -8,6 +8,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 	"github.com/urfave/cli/v2"
 )
 
@@ -174,7 +175,7 @@ func (p pusher) warnAbout(pushed *quilt.Pushed) {
 	if !p.inDebian {
 		return
 	}
-	for _, objection := range pushed.DpkgObjections() {
+	for _, objection := range source.PushObjections(pushed) {
 		if !p.has("refresh") || objection.Tag == finding.TagDpkgRefusesText { // a refresh mends the others
 			p.tell(objection)
 		}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
-	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/shell"
@@ -39,7 +39,9 @@ func (c *call) configure(rcFile string) (err error) {
 	if c.startDir, err = os.Getwd(); err != nil {
 		return err
 	}
-	c.debianDefaults = c.program != "quilt" && quilt.IsDebian(quilt.FindRoot(c.startDir, quilt.Options{Debian: true}))
+	if c.program != "quilt" {
+		_, c.debianDefaults = source.StackRoot(c.startDir)
+	}
 	if c.debianDefaults {
 		const form = "-p ab --no-timestamps --no-index"
 		c.defaults = map[string]string{
