@@ -17,9 +17,6 @@ import (
 func init() { addCommand(pickCommand) }
 
 func pickCommand() *cli.Command {
-	option := func(name, usage string) cli.Flag {
-		return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
-	}
 	return &cli.Command{
 		Name:      "pick",
 		Category:  groupBackport,
@@ -35,21 +32,26 @@ nothing changes.
 Example:
   gpudeb pick --repo ../saxpy.git v1.0..3eb314b`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "repo", Usage: "take SOURCE for a commit or range of the git repository at `DIR`", TakesFile: true},
+			&cli.StringFlag{Name: "repo", Usage: "take SOURCE for a commit or range of the repository `DIR`", TakesFile: true},
 			&cli.StringFlag{Name: "name", Usage: "call the patch `NAME`"},
-			&cli.UintFlag{Name: "strip", Aliases: []string{"p"}, Usage: "drop `N` leading components of its paths", DefaultText: "what fits the tree"},
+			&cli.UintFlag{
+				Name: "strip", Aliases: []string{"p"}, Usage: "drop `N` leading components of its paths",
+				DefaultText: "what fits the tree",
+			},
 			&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the files or directories that match `PATTERN`"},
-			option("keep-conflicts", "push a change that does not merge, with conflict markers"),
-			option("force", "take a change that the tree only seems to have"),
-			option("as-is", "repair nothing"),
-			option("no-changelog", "leave debian/changelog alone"),
-			option("dry-run", "say what would happen, and change nothing"),
+			switchFlag("keep-conflicts", "push a change that does not merge, with conflict markers"),
+			switchFlag("force", "take a change that the tree only seems to have"),
+			switchFlag("as-is", "repair nothing"),
+			switchFlag("no-changelog", "leave debian/changelog alone"),
+			switchFlag("dry-run", "say what would happen, and change nothing"),
 			&cli.DurationFlag{Name: "timeout", Usage: "give up a download after `TIME`", Value: ingest.DefaultTimeout},
 			jsonFlag(),
 		},
 		Action: runPick,
 	}
 }
+
+func switchFlag(name, usage string) cli.Flag { return &cli.BoolFlag{Name: name, Usage: usage} }
 
 func runPick(c *cli.Context) error {
 	if c.NArg() != 1 {
@@ -60,13 +62,18 @@ func runPick(c *cli.Context) error {
 		return err
 	}
 	var progress display
-	found, err := ingest.Read(c.Context, c.Args().First(),
-		ingest.Options{Repo: c.String("repo"), Stdin: os.Stdin, Timeout: c.Duration("timeout"), Progress: progress.sink("pick")})
-	if progress.close(); err != nil {
+	found, err := ingest.Read(c.Context, c.Args().First(), ingest.Options{
+		Repo: c.String("repo"), Stdin: os.Stdin, Timeout: c.Duration("timeout"), Progress: progress.sink("pick"),
+	})
+	progress.close()
+	if err != nil {
 		return err
 	}
-	options := pick.Options{Name: c.String("name"), Exclude: c.StringSlice("exclude"), AsIs: c.Bool("as-is"), Force: c.Bool("force"),
-		KeepConflicts: c.Bool("keep-conflicts"), NoChangelog: c.Bool("no-changelog"), DryRun: c.Bool("dry-run"), Maintainer: changelog.Author(os.Getenv)}
+	options := pick.Options{
+		Name: c.String("name"), Exclude: c.StringSlice("exclude"), AsIs: c.Bool("as-is"), Force: c.Bool("force"),
+		KeepConflicts: c.Bool("keep-conflicts"), NoChangelog: c.Bool("no-changelog"), DryRun: c.Bool("dry-run"),
+		Maintainer: changelog.Author(os.Getenv),
+	}
 	if c.IsSet("strip") {
 		options.Strip = new(int(c.Uint("strip")))
 	}

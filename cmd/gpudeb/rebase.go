@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,9 +20,6 @@ import (
 func init() { addCommand(rebaseCommand) }
 
 func rebaseCommand() *cli.Command {
-	mode := func(name, usage string) cli.Flag {
-		return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
-	}
 	return &cli.Command{
 		Name:      "rebase",
 		Category:  groupBackport,
@@ -33,13 +32,13 @@ the patches that upstream is proven to have, and stops at any that needs you.
 Example:
   gpudeb rebase ../saxpy_1.1.orig.tar.gz`,
 		Flags: []cli.Flag{
-			mode("dry-run", "give every patch its verdict, and change nothing"),
-			&cli.StringFlag{Name: "history", Usage: "also look for the patches in upstream's git repository at `DIR`", TakesFile: true},
+			switchFlag("dry-run", "give every patch its verdict, and change nothing"),
+			&cli.StringFlag{Name: "history", Usage: "also look for the patches in upstream's repository `DIR`", TakesFile: true},
 			&cli.StringFlag{Name: "upstream-version", Usage: "the new release's `VERSION`, if its name does not say"},
-			mode("drop-likely", "drop each likely-upstream patch instead of stopping at it"),
-			mode("continue", "keep the waiting patch as the tree now has it, and go on"),
-			mode("skip", "drop the waiting patch, and go on"),
-			mode("abort", "put the tree back as it was before the rebase"),
+			switchFlag("drop-likely", "drop each likely-upstream patch instead of stopping at it"),
+			switchFlag("continue", "keep the waiting patch as the tree now has it, and go on"),
+			switchFlag("skip", "drop the waiting patch, and go on"),
+			switchFlag("abort", "put the tree back as it was before the rebase"),
 			jsonFlag(),
 		},
 		Action: runRebase,
@@ -50,8 +49,10 @@ type rebaseStep func(context.Context, string, rebase.Options) (*rebase.Report, e
 
 // chooseRebaseStep returns what the flags ask for.
 func chooseRebaseStep(c *cli.Context) (rebaseStep, error) {
-	steps := map[string]rebaseStep{"dry-run": rebase.DryRun, "continue": rebase.Continue, "skip": rebase.Skip, "abort": rebase.Abort}
-	modes := slices.DeleteFunc([]string{"dry-run", "continue", "skip", "abort"}, func(name string) bool { return !c.Bool(name) })
+	steps := map[string]rebaseStep{
+		"dry-run": rebase.DryRun, "continue": rebase.Continue, "skip": rebase.Skip, "abort": rebase.Abort,
+	}
+	modes := slices.DeleteFunc(slices.Sorted(maps.Keys(steps)), func(name string) bool { return !c.Bool(name) })
 	starts := len(modes) == 0 || modes[0] == "dry-run"
 	switch {
 	case len(modes) > 1:
@@ -84,13 +85,14 @@ func runRebase(c *cli.Context) error {
 		options.RescueDir = filepath.Join(cache, "rescued")
 	}
 	report, err := step(c.Context, root, options)
-	if progress.close(); err != nil {
+	progress.close()
+	if err != nil {
 		return err
 	}
 	if err := show(c, report, func(w io.Writer) { printRebase(c, w, report) }); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(report.Patches, func(p rebase.Outcome) bool { return p.Verdict.NeedsPerson() && p.Choice == "" }) {
+	if slices.ContainsFunc(report.Patches, rebase.Outcome.Waits) {
 		return errVerdict
 	}
 	return nil
@@ -107,7 +109,8 @@ func printRebase(c *cli.Context, w io.Writer, r *rebase.Report) {
 	case c.Bool("dry-run"):
 		fmt.Fprintf(w, "%s. Nothing was changed.\n", tallyOutcomes(r.Patches))
 	case r.Waiting == "":
-		fmt.Fprintf(w, "Now at %s: %s.\nThe old tree is kept in %s; remove it when you like.\n", r.Version, tallyOutcomes(r.Patches), r.OldTree)
+		fmt.Fprintf(w, "Now at %s: %s.\n", r.Version, tallyOutcomes(r.Patches))
+		fmt.Fprintf(w, "The old tree is kept in %s; remove it when you like.\n", r.OldTree)
 	default:
 		work := "check the files (gpudeb diff shows the merge)"
 		if len(r.Marked) > 0 {
@@ -137,14 +140,10 @@ func printOutcome(w io.Writer, p rebase.Outcome, all bool) {
 func tallyOutcomes(outcomes []rebase.Outcome) string {
 	counts := map[string]int{}
 	for _, p := range outcomes {
-		if p.Choice != "" {
-			counts[string(p.Choice)]++
-		} else {
-			counts[string(p.Verdict)]++
-		}
+		counts[cmp.Or(string(p.Choice), string(p.Verdict))]++
 	}
 	var parts []string
-	for _, word := range []string{"unchanged", "refreshed", "merged", "upstream", "likely-upstream", "conflict", "kept", "dropped"} {
+	for word := range strings.FieldsSeq("unchanged refreshed merged upstream likely-upstream conflict kept dropped") {
 		if counts[word] > 0 {
 			parts = append(parts, fmt.Sprint(counts[word], " ", word))
 		}

@@ -178,7 +178,8 @@ func (s *speller) reindent(indent, body string, choice uint8) string {
 	}
 	aligned := before + strings.Repeat(" ", max(0, strings.LastIndexByte(last, '(')+1-len(before)))
 	return cmp.Or([indentChoices]string{likeliest, before, before + unit, outer, strings.TrimSuffix(outer, unit),
-		before + unit + unit, aligned, " ", "  ", "   ", "    ", "      ", "        ", "            ", "\t", "\t\t", "\t\t\t"}[choice], unit)
+		before + unit + unit, aligned, " ", "  ", "   ", "    ", "      ", "        ",
+		"            ", "\t", "\t\t", "\t\t\t"}[choice], unit)
 }
 
 // wideGap finds the places where people put more than one space: before a comment, and after a sentence.

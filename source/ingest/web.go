@@ -26,8 +26,9 @@ type site struct {
 }
 
 var (
-	forgePath = lazyRegexp(`^(/.+?/.+?)/(?:(commit)/([0-9a-fA-F]{4,64})|(pulls?|merge_requests)/(\d+)(?:/(?:commits|changes)/([0-9a-f]{4,64})|/[a-z]+)?|(compare)/(.+?))(?:\.patch|\.diff)?/?$`)
-	cgitPath  = lazyRegexp(`^(.*?)/(?:commit|patch|diff|rawdiff)(/.*)?$`)
+	forgePath = lazyRegexp(`^(/.+?/.+?)/(?:(commit)/([0-9a-fA-F]{4,64})|` +
+		`(pulls?|merge_requests)/(\d+)(?:/(?:commits|changes)/([0-9a-f]{4,64})|/[a-z]+)?|(compare)/(.+?))(?:\.patch|\.diff)?/?$`)
+	cgitPath = lazyRegexp(`^(.*?)/(?:commit|patch|diff|rawdiff)(/.*)?$`)
 )
 
 func recognise(address *url.URL) site {
@@ -83,7 +84,8 @@ func readURL(ctx context.Context, source string, options Options) (*Found, error
 		return nil, err
 	}
 	for _, c := range found.Changes {
-		if c.Project, c.Request = s.project, s.request; s.commit != "" && c.Commit != "" {
+		c.Project, c.Request = s.project, s.request
+		if s.commit != "" && c.Commit != "" {
 			c.URL = s.commit + c.Commit
 		}
 		c.URL = cmp.Or(c.URL, s.page)

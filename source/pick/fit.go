@@ -2,7 +2,6 @@ package pick
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -58,7 +57,8 @@ func (p *picker) restore(change *ingest.Change, exact bool) (*fit, error) {
 	asked.Exact = exact
 	restored, err := asked.Restore(p.stack, strip)
 	if found := finding.From(err); len(found) == 1 && found[0].Tag != repair.TagPresent && !exact {
-		return nil, found[0].Remedyf("%s", strings.TrimSpace(found[0].Remedy+"\nif it is as its author wrote it, add --as-is"))
+		remedy := found[0].Remedy + "\nif it is as its author wrote it, add --as-is"
+		return nil, found[0].Remedyf("%s", strings.TrimSpace(remedy))
 	} else if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (p *picker) restore(change *ingest.Change, exact bool) (*fit, error) {
 	return f, p.selectFiles(f)
 }
 
-// selectFiles drops the excluded files, and refuses a patch with parts that would be passed over or that do not belong in one.
+// selectFiles drops the excluded files, and refuses parts that would be passed over or that no patch may hold.
 func (p *picker) selectFiles(f *fit) error {
 	selected := *f.Patch
 	selected.Files = nil
@@ -86,14 +86,16 @@ func (p *picker) selectFiles(f *fit) error {
 		}
 	}
 	for _, w := range selected.Warnings {
-		if w.Severity = finding.Error; w.Tag != finding.TagBinaryChangeMissing || len(p.Exclude) == 0 {
+		if w.Tag != finding.TagBinaryChangeMissing || len(p.Exclude) == 0 {
+			w.Severity = finding.Error
 			return w
 		}
 	}
 	if len(selected.Files) == 0 {
 		return finding.Errorf("no-patch", "no file is left to change").At(selected.Name, 0)
 	}
-	if f.Patch = &selected; leftOut != nil {
+	f.Patch = &selected
+	if leftOut != nil {
 		f.adapted = "left out " + strings.Join(leftOut, ", ")
 	}
 	return nil
@@ -145,7 +147,8 @@ func (p *picker) merge(change *ingest.Change, f *fit, failed *patches.Result) er
 		return finding.Errorf(repair.TagPresent, "the tree already has this change").At(name, 0)
 	case result.State == carry.Likely && !p.Force:
 		const shown = 10
-		return finding.Errorf("patch-likely-present", "%s; it lacks:\n%s", result.Reason, strings.Join(result.Missing[:min(len(result.Missing), shown)], "\n")).
+		missing := strings.Join(result.Missing[:min(len(result.Missing), shown)], "\n")
+		return finding.Errorf("patch-likely-present", "%s; it lacks:\n%s", result.Reason, missing).
 			At(name, 0).Remedyf("to merge the rest, add --force")
 	case result.Markers > 0 && p.KeepConflicts:
 		f.Warnings = append(f.Warnings, finding.Warnf("conflict", "%s", result.Reason).At(name, 0))
@@ -154,10 +157,11 @@ func (p *picker) merge(change *ingest.Change, f *fit, failed *patches.Result) er
 		if result.Markers > 0 {
 			remedy = "to resolve it by hand, pick it alone with --keep-conflicts"
 		}
-		return append(failed.Findings(), finding.Errorf("conflict", "cannot be merged: %s", result.Reason).At(name, 0).Remedyf("%s", remedy))
+		refusal := finding.Errorf("conflict", "cannot be merged: %s", result.Reason).At(name, 0)
+		return append(failed.Findings(), refusal.Remedyf("%s", remedy))
 	}
 	f.changes, f.merged, f.conflicts = result.Changes, true, result.Markers
-	f.adapted = strings.TrimSuffix(fmt.Sprintf("%s; %s", cmp.Or(result.Reason, "merged with the tree's own changes"), f.adapted), "; ")
+	f.adapted = strings.TrimSuffix(cmp.Or(result.Reason, "merged with the tree's own changes")+"; "+f.adapted, "; ")
 	return nil
 }
 

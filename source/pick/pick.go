@@ -1,7 +1,9 @@
-// Package pick adds upstream's changes to the end of a Debian package's series, pushes them, and records them in the changelog.
+// Package pick adds upstream's changes to the end of a Debian package's series, pushes them, and records them
+// in the changelog.
 package pick
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -117,7 +119,10 @@ type picker struct {
 // prepare applies the whole series, since that is what a new patch at its end must fit.
 func (p *picker) prepare() error {
 	s := p.stack
-	if err := cmp.Or(source.RequireQuiltFormat(s.Root(), "pick"), s.CheckSeries()); err != nil {
+	if err := source.RequireQuiltFormat(s.Root(), "pick"); err != nil {
+		return err
+	}
+	if err := s.CheckSeries(); err != nil {
 		return err
 	}
 	if err := source.RequireNoRebase(s.Root()); err != nil {
@@ -134,7 +139,8 @@ func (p *picker) prepare() error {
 	for s.Next() != "" {
 		p.report.Pushed = append(p.report.Pushed, s.Next())
 		if _, err := s.Push(quilt.PushOptions{Fuzz: quilt.DefaultFuzz}); finding.From(err) != nil {
-			return append(finding.From(err), finding.Errorf("series-broken", "the series must apply before a patch can be added to its end"))
+			refusal := finding.Errorf("series-broken", "the series must apply before a patch can be added to its end")
+			return append(finding.From(err), refusal)
 		} else if err != nil {
 			return err
 		}
@@ -158,7 +164,10 @@ func (p *picker) add(change *ingest.Change) error {
 		return err
 	}
 	s := p.stack
-	if err := cmp.Or(s.Insert(name, nil, ""), s.WritePatch(name, text)); err != nil {
+	if err := s.Insert(name, nil, ""); err != nil {
+		return err
+	}
+	if err := s.WritePatch(name, text); err != nil {
 		return err
 	}
 	if f.conflicts > 0 {
@@ -167,12 +176,14 @@ func (p *picker) add(change *ingest.Change) error {
 		err = p.pushChecked(name, f)
 	}
 	p.report.Findings = append(p.report.Findings, f.Warnings...)
-	p.report.Patches = append(p.report.Patches, Picked{Name: name, File: s.PatchFile(name), Summary: summary, Origin: header.Get(dep3.Origin),
-		Adapted: f.adapted, Repair: f.Certainty, Damage: append([]repair.Damage{}, f.Damage...), Conflicts: f.conflicts})
+	p.report.Patches = append(p.report.Patches, Picked{
+		Name: name, File: s.PatchFile(name), Summary: summary, Origin: header.Get(dep3.Origin), Adapted: f.adapted,
+		Repair: f.Certainty, Damage: append([]repair.Damage{}, f.Damage...), Conflicts: f.conflicts,
+	})
 	return err
 }
 
-// pushChecked pushes the patch from its file, as dpkg-source will read it, and makes sure that this gives what was worked out.
+// pushChecked pushes the patch from its file, as dpkg-source will, and checks that this gives what was worked out.
 func (p *picker) pushChecked(name string, f *fit) error {
 	pushed, err := p.stack.Push(quilt.PushOptions{})
 	if err != nil {
@@ -182,8 +193,12 @@ func (p *picker) pushChecked(name string, f *fit) error {
 		return err
 	}
 	for _, c := range f.changes {
-		if now, err := p.stack.Read(c.Name); err != nil || string(now.Content()) != string(c.New.Content()) {
-			return cmp.Or[error](err, finding.Errorf("patch-unwritable", "no patch can make this change to %s", c.Name).At(name, 0))
+		now, err := p.stack.Read(c.Name)
+		if err != nil {
+			return err
+		}
+		if !bytes.Equal(now.Content(), c.New.Content()) {
+			return finding.Errorf("patch-unwritable", "no patch can make this change to %s", c.Name).At(name, 0)
 		}
 	}
 	return nil
@@ -193,20 +208,21 @@ func (p *picker) record() error {
 	if p.NoChangelog {
 		return nil
 	}
-	file, err := p.stack.Tree().ReadThrough(changelogFile)
+	text, err := p.stack.Load(changelogFile)
 	if err != nil {
 		return err
-	} else if file == nil {
-		return finding.Errorf("no-changelog", "the file is missing").At(changelogFile, 0).Remedyf("to pick without it, add --no-changelog")
+	} else if text == nil {
+		return finding.Errorf("no-changelog", "the file is missing").At(changelogFile, 0).
+			Remedyf("to pick without it, add --no-changelog")
 	}
-	log, err := changelog.Parse(changelogFile, file.Data)
+	log, err := changelog.Parse(changelogFile, text)
 	for i := 0; i < len(p.report.Patches) && err == nil; i++ {
 		log, err = log.Record(changeLine(p.report.Patches[i]), p.Maintainer, p.Now)
 	}
 	if err != nil {
 		return err
 	}
-	return p.stack.Tree().Save(changelogFile, log.Bytes())
+	return p.stack.Save(changelogFile, log.Bytes())
 }
 
 func changeLine(p Picked) string {

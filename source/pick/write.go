@@ -21,7 +21,9 @@ import (
 func (p *picker) write(header *dep3.Header, f *fit) ([]byte, error) {
 	patch := *f.Patch
 	patch.Header = append([]byte(endHeader(header)), patch.Header...)
-	if slices.Contains(f.Damage, repair.HTML) || bytes.HasPrefix(patch.Trailer, []byte("--")) && bytes.Count(bytes.TrimSpace(patch.Trailer), []byte("\n")) <= 1 {
+	isSignature := bytes.HasPrefix(patch.Trailer, []byte("--")) &&
+		bytes.Count(bytes.TrimSpace(patch.Trailer), []byte("\n")) <= 1
+	if isSignature || slices.Contains(f.Damage, repair.HTML) {
 		patch.Trailer = nil // a page's footer, or git's signature
 	}
 	if f.conflicts > 0 || !f.merged && f.Strip == 1 && source.Objections(f.Patch) == nil {
@@ -51,7 +53,8 @@ func (p *picker) chooseName(change *ingest.Change, summary string) (string, erro
 	if p.Name != "" {
 		name := strings.TrimPrefix(p.Name, s.PatchesDir()+"/")
 		if taken(name) {
-			return "", finding.Errorf("patch-exists", "the patch exists already").At(s.PatchFile(name), 0).Remedyf("give another --name")
+			return "", finding.Errorf("patch-exists", "the patch exists already").At(s.PatchFile(name), 0).
+				Remedyf("give another --name")
 		}
 		return name, s.CheckName(name)
 	}

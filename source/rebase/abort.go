@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/stage"
 )
 
@@ -33,7 +34,7 @@ func Abort(ctx context.Context, root string, o Options) (*Report, error) {
 			return nil, err
 		}
 	}
-	if err := t.Remove(StateDir); err != nil {
+	if err := t.Remove(stateDir); err != nil {
 		return nil, err
 	}
 	return report, t.Commit()
@@ -71,11 +72,13 @@ func editedSinceStop(t *stage.Tree) (names []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	names, err = listFiles(t.Dir(), ".pc")
-	return slices.DeleteFunc(names, func(name string) bool {
-		info, err := os.Lstat(filepath.Join(t.Dir(), name))
-		return err != nil || !info.ModTime().After(stopped.ModTime())
-	}), err
+	entries, err := files.List(t.Dir(), func(e files.Entry) bool { return e.Path != "debian" && isNotUpstream(e) })
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && info.Mode().IsRegular() && info.ModTime().After(stopped.ModTime()) {
+			names = append(names, e.Path)
+		}
+	}
+	return names, err
 }
 
 // restoreDebian makes debian/ equal to the old tree's copy, and returns the regular files that this replaces.
@@ -118,7 +121,7 @@ func rescue(root string, names []string, parent string) (string, error) {
 	for _, name := range names {
 		target := filepath.Join(dir, name)
 		if err == nil {
-			err = errors.Join(os.MkdirAll(filepath.Dir(target), 0o777), copyFile(filepath.Join(root, name), target))
+			err = errors.Join(os.MkdirAll(filepath.Dir(target), 0o777), files.CopyEntry(filepath.Join(root, name), target))
 		}
 	}
 	return dir, err

@@ -2,29 +2,29 @@ package rebase
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/quilt"
+	"pault.ag/go/debian/version"
 )
 
 const changelogFile = "debian/changelog"
 
 func readChangelog(s *quilt.Stack) (*changelog.File, error) {
-	file, err := s.Tree().ReadThrough(changelogFile)
+	text, err := s.Load(changelogFile)
 	if err != nil {
 		return nil, err
 	}
-	if file == nil {
-		return nil, finding.Errorf("not-a-source-tree", "there is no %s", changelogFile).Remedyf("run this in the source tree of the old release")
+	if text == nil {
+		return nil, finding.Errorf("not-a-source-tree", "there is no %s", changelogFile).
+			Remedyf("run this in the source tree of the old release")
 	}
-	return changelog.Parse(changelogFile, file.Data)
+	return changelog.Parse(changelogFile, text)
 }
 
 // writeChangelog records the rebase, in the newest entry if that is not yet released, and returns the version.
@@ -34,11 +34,8 @@ func (n *session) writeChangelog() (string, error) {
 		return "", err
 	}
 	top, lines := log.Top(), n.changelogLines()
-	if upstreamPart(top.Version) != n.state.NewRelease {
-		number := n.state.NewRelease + "-1"
-		if epoch, _, hasEpoch := strings.Cut(top.Version, ":"); hasEpoch {
-			number = epoch + ":" + number
-		}
+	if was, _ := version.Parse(top.Version); was.Version != n.state.NewRelease {
+		number := version.Version{Epoch: was.Epoch, Version: n.state.NewRelease, Revision: "1"}.String()
 		if top.Distribution == changelog.Unreleased {
 			log, err = log.SetVersion(number)
 		} else {
@@ -57,7 +54,7 @@ func (n *session) writeChangelog() (string, error) {
 		return "", err
 	}
 	n.noteMissingOrig(top.Source)
-	return log.Top().Version, n.stack.Tree().Save(changelogFile, log.Bytes())
+	return log.Top().Version, n.stack.Save(changelogFile, log.Bytes())
 }
 
 func (n *session) changelogLines() []string {
@@ -81,12 +78,11 @@ func (n *session) changelogLines() []string {
 
 // noteMissingOrig says so if a source package cannot yet be made from the tree.
 func (n *session) noteMissingOrig(source string) {
-	orig := source + "_" + n.state.NewRelease + ".orig.tar"
-	beside, _ := os.ReadDir(n.stack.Tree().Dir() + "/..")
-	if slices.ContainsFunc(beside, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), orig) }) {
+	stem := source + "_" + n.state.NewRelease
+	if origsIn(n.root+"/..", stem)[""] != "" {
 		return
 	}
-	note := finding.Infof("orig-missing", "a build will need ../%s.*", orig)
+	note := finding.Infof("orig-missing", "a build will need ../%s.orig.tar.*", stem)
 	if !files.IsDir(n.state.Upstream) {
 		note = note.Remedyf("mk-origtargz makes it from %s", filepath.Base(n.state.Upstream))
 	}

@@ -32,31 +32,30 @@ type history struct {
 // shortID is the length of the shortest commit id that is believed.
 const shortID = 7
 
-func readHistory(ctx context.Context, st *state, release patches.Tree) (*history, finding.List, error) {
-	repo := git.Repo(st.History)
+func (n *session) readHistory(ctx context.Context, release patches.Tree) (*history, error) {
+	st, repo := n.state, git.Repo(n.state.History)
 	list, err := repo.Output(ctx, "tag", "--list", "--no-column")
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	h := &history{
 		ctx: ctx, repo: repo, release: release, bySubject: map[string][]*commit{}, byID: map[string][]*commit{},
 		ids: regexp.MustCompile(`\b[0-9a-f]{7,64}\b`),
 	}
-	var notes finding.List
 	tags := strings.Fields(string(list))
 	revision, base := "HEAD", ""
 	if tag := findTag(tags, st.NewRelease); tag != "" {
 		revision, h.tagged = "refs/tags/"+tag, true
-	} else {
+	} else if len(st.Patches) == 0 {
 		note := finding.Warnf("release-not-tagged", "%s has no tag for the new release, so its HEAD is used", repo)
 		note = note.Remedyf("a commit then proves a patch only if HEAD and the release agree on the patch's files")
-		notes = append(notes, note)
+		n.notes = append(n.notes, note)
 	}
 	if tag := findTag(tags, st.OldRelease); tag != "" {
 		base = "refs/tags/" + tag
 	}
 	if h.commits, err = readLog(ctx, repo, revision, base); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for _, c := range h.commits {
 		key := subjectKey(c.subject)
@@ -68,7 +67,7 @@ func readHistory(ctx context.Context, st *state, release patches.Tree) (*history
 			h.reverts = append(h.reverts, c)
 		}
 	}
-	return h, notes, nil
+	return h, nil
 }
 
 func subjectKey(subject string) string {

@@ -5,7 +5,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
+	"maps"
+	"os"
 	"slices"
 
 	"github.com/gpudeb/gpudeb/finding"
@@ -16,11 +17,10 @@ import (
 
 // judge gives the patches of a series their verdicts, in order.
 type judge struct {
-	from, to *release
+	from, to release
 	survey   *carry.Survey
 	history  *history          // nil without one
 	leftOut  map[string]string // a line, to the patch that adds it but is in conflict and not carried
-	notes    finding.List
 }
 
 // decision is a verdict, with what it takes to act on it.
@@ -30,36 +30,34 @@ type decision struct {
 	text    []byte // the patch's new text, if that needs no refresh
 }
 
-func newJudge(ctx context.Context, st *state, old *oldSeries, oldTree, newTree string) (j *judge, err error) {
-	j = &judge{leftOut: map[string]string{}}
-	if j.from, err = openRelease(oldTree, old.pristine); err == nil {
-		j.to, err = openRelease(newTree, nil)
-	}
-	if err == nil && st.History != "" {
-		j.history, j.notes, err = readHistory(ctx, st, j.to)
-	}
-	if err != nil {
-		j.close()
+func (n *session) newJudge(ctx context.Context) (j *judge, err error) {
+	j = &judge{from: release{covered: n.old.pristine}, leftOut: map[string]string{}}
+	if j.from.root, err = os.OpenRoot(n.oldTree); err != nil {
 		return nil, err
 	}
+	if j.to.root, err = os.OpenRoot(n.root); err != nil {
+		return nil, err
+	}
+	if n.state.History != "" {
+		if j.history, err = n.readHistory(ctx, j.to); err != nil {
+			return nil, err
+		}
+	}
 	var series [][]patches.Change
-	for _, p := range old.patches {
+	for _, p := range n.old.patches {
 		series = append(series, p.changes)
 	}
 	j.survey = carry.NewSurvey(j.from, j.to, series)
 	return j, nil
 }
 
-func (j *judge) close() {
-	for _, r := range []*release{j.from, j.to} {
-		if r != nil {
-			_ = r.root.Close()
-		}
-	}
-}
+func (j *judge) close() { _, _ = j.from.root.Close(), j.to.root.Close() }
 
 // passed records what became of a patch, for those after it.
 func (j *judge) passed(p oldPatch, o Outcome, made []patches.Change) {
+	if o.dropped() || o.Waits() {
+		made = nil
+	}
 	j.survey.Passed(p.changes, made)
 	if o.Verdict == Conflict && o.Choice != Kept {
 		for mark, line := range p.lines() {
@@ -91,7 +89,8 @@ func (j *judge) decide(p oldPatch, tree patches.Tree) (decision, error) {
 		d.Verdict = Upstream
 		return d, nil
 	}
-	if d.Verdict, err = j.consultHistory(p, r, &d); d.Verdict != "" || err != nil {
+	d.Verdict, err = j.consultHistory(p, r, &d)
+	if d.Verdict != "" || err != nil {
 		return d, err
 	}
 	switch r.State {
@@ -158,29 +157,20 @@ func (d *decision) grade(p oldPatch, tree patches.Tree) error {
 }
 
 func sameResult(a, b []patches.Change) bool {
-	made := map[string][]byte{}
-	for _, c := range a {
-		if !bytes.Equal(c.Old.Content(), c.New.Content()) {
-			made[c.Name] = c.New.Content()
+	made := func(changes []patches.Change) map[string][]byte {
+		contents := map[string][]byte{}
+		for _, c := range changes {
+			if !bytes.Equal(c.Old.Content(), c.New.Content()) {
+				contents[c.Name] = c.New.Content()
+			}
 		}
+		return contents
 	}
-	for _, c := range b {
-		if bytes.Equal(c.Old.Content(), c.New.Content()) {
-			continue
-		}
-		if data, ok := made[c.Name]; !ok || !bytes.Equal(data, c.New.Content()) {
-			return false
-		}
-		delete(made, c.Name)
-	}
-	return len(made) == 0
+	return maps.EqualFunc(made(a), made(b), bytes.Equal)
 }
 
-// record acts on a decision about the stack's next patch.
+// record pushes the stack's next patch as it was decided.
 func (d *decision) record(s *quilt.Stack, p oldPatch) error {
-	if d.dropped() {
-		return remove(s, p.Name)
-	}
 	if err := s.PushChanges(d.changes, d.Verdict.NeedsPerson()); err != nil {
 		return err
 	}
@@ -192,12 +182,4 @@ func (d *decision) record(s *quilt.Stack, p oldPatch) error {
 	}
 	_, err := s.Refresh(p.Name, quilt.RefreshOptions{Format: p.format()})
 	return err
-}
-
-// remove takes an unapplied patch out of the series, with its file and any directory that it was alone in.
-func remove(s *quilt.Stack, name string) error {
-	if err := s.Delete(name, true); err != nil {
-		return err
-	}
-	return s.Tree().Prune(path.Dir(s.PatchFile(name)))
 }

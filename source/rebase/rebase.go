@@ -3,8 +3,8 @@
 // A rebase goes in steps, each of which is one all-or-nothing commit, so that one that is killed can be
 // continued or aborted:
 //
-//  1. Record what is to be done in [StateDir], and unpack the new release there.
-//  2. Move the old tree into StateDir, with a copy of debian/, and the new release into its place.
+//  1. Record what is to be done in [source.RebaseDir], and unpack the new release there.
+//  2. Move the old tree there too, with a copy of debian/, and the new release into its place.
 //  3. Carry patches until one needs a person, or all are done. The old tree supplies what each patch did.
 //  4. With the last patch, write the changelog and move the old tree into .pc, for nothing tells a file
 //     that the user added or edited from one of upstream's.
@@ -12,15 +12,11 @@ package rebase
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/progress"
 	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/gpudeb/gpudeb/source"
@@ -60,6 +56,9 @@ type Outcome struct {
 	Choice  Choice   `json:"choice,omitempty"`
 }
 
+// Waits reports whether the patch still needs a person.
+func (o Outcome) Waits() bool { return o.Verdict.NeedsPerson() && o.Choice == "" }
+
 func (o Outcome) dropped() bool { return o.Verdict == Upstream || o.Choice == Dropped }
 
 // Report says how far a rebase has come.
@@ -97,15 +96,11 @@ func open(ctx context.Context, root string, readOnly bool, o Options) (*quilt.St
 
 // Start begins to rebase the tree at root, and goes on until it is done or a patch needs a person.
 func Start(ctx context.Context, root string, o Options) (*Report, error) {
-	notes, err := begin(ctx, root, o)
-	if err != nil {
+	n := &session{Options: o, root: root, oldTree: filepath.Join(root, oldDir)}
+	if err := n.begin(ctx); err != nil {
 		return nil, err
 	}
-	report, err := Continue(ctx, root, o)
-	if report != nil {
-		report.Findings = slices.Concat(notes, report.Findings)
-	}
-	return report, err
+	return n.run(ctx, Kept)
 }
 
 // Continue keeps the waiting patch as the tree now has it, and goes on. It also resumes a rebase that was killed.
@@ -118,59 +113,19 @@ func Skip(ctx context.Context, root string, o Options) (*Report, error) {
 	return resume(ctx, root, o, Dropped)
 }
 
-// DryRun gives every patch its verdict, as if each that needs a person were skipped. It changes nothing.
+// DryRun rebases a scratch copy of the packaging, and skips each patch that needs a person.
 func DryRun(ctx context.Context, root string, o Options) (*Report, error) {
-	s, err := open(ctx, root, true, o)
+	scratch, err := os.MkdirTemp("", "gpudeb-rebase-")
 	if err != nil {
 		return nil, err
 	}
-	defer s.Close()
-	st, err := newState(s, o)
-	if err != nil {
+	defer os.RemoveAll(scratch)
+	n := &session{Options: o, root: filepath.Join(scratch, "new"), oldTree: root, dry: true}
+	if err := n.survey(ctx, root); err != nil {
 		return nil, err
 	}
-	old, err := replay(s)
-	if err != nil {
+	if err := n.lay(ctx, root, n.root, n.root); err != nil {
 		return nil, err
 	}
-	dir := o.Upstream
-	if !files.IsDir(dir) {
-		scratch, err := os.MkdirTemp("", "gpudeb-rebase-")
-		if err != nil {
-			return nil, err
-		}
-		defer os.RemoveAll(scratch)
-		dir = filepath.Join(scratch, "new")
-		if err := unpack(ctx, o.Upstream, dir, o.Progress); err != nil {
-			return nil, err
-		}
-	}
-	j, err := newJudge(ctx, st, old, root, dir)
-	if err != nil {
-		return nil, err
-	}
-	defer j.close()
-	tree := &patches.Overlay{Base: patches.TreeFunc(func(name string) (*patches.Blob, error) {
-		if inDebian(name) {
-			return j.from.Read(name)
-		}
-		return j.to.Read(name)
-	})}
-	report := &Report{Patches: []Outcome{}, Findings: j.notes}
-	for _, p := range old.patches {
-		d, err := j.decide(p, tree)
-		if err = errors.Join(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		if d.Verdict.NeedsPerson() {
-			d.changes = nil
-		}
-		if st.DropLikely && d.Verdict == LikelyUpstream {
-			d.Choice = Dropped
-		}
-		tree.Write(d.changes...)
-		j.passed(p, d.Outcome, d.changes)
-		report.Patches = append(report.Patches, d.Outcome)
-	}
-	return report, nil
+	return n.run(ctx, Kept)
 }

@@ -1,118 +1,106 @@
 package rebase
 
 import (
-	"cmp"
-	"errors"
-	"io/fs"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
-	"syscall"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/internal/tarball"
 	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/progress"
+	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
-// maxSearched is how much of a file is searched for moved code and for names.
-const maxSearched = 4 << 20
-
 // notUpstream lists the entries at the root of a tree that no release replaces.
-var notUpstream = []string{"debian", ".git", ".hg", ".svn", ".bzr", StateDir, stage.WorkDir}
+var notUpstream = []string{"debian", ".git", ".hg", ".svn", ".bzr", stateDir, stage.WorkDir, stage.RescueTransit}
 
-func inDebian(name string) bool { return strings.HasPrefix(name, "debian/") }
+func isNotUpstream(e files.Entry) bool {
+	return e.Path == ".pc" || slices.Contains(notUpstream, e.Path)
+}
+
+// unpack puts a release into the new directory dir. Like dpkg-source, it adds the components that lie
+// beside an orig tarball.
+func unpack(ctx context.Context, upstream, dir string, sink progress.Sink) error {
+	sink.Stepf("unpacking %s", filepath.Base(upstream))
+	if files.IsDir(upstream) {
+		if applied, err := os.Stat(filepath.Join(upstream, ".pc/applied-patches")); err == nil && applied.Size() > 0 {
+			return finding.Errorf("upstream-patched", "%s has patches applied, so it is not upstream's release", upstream).
+				Remedyf("pop them there, or give the tarball")
+		}
+		return files.CopyTree(ctx, upstream, dir, isNotUpstream)
+	}
+	if err := tarball.Extract(ctx, upstream, dir); err != nil {
+		return err
+	}
+	main, _ := dsc.ParseOrig(filepath.Base(upstream))
+	for component, file := range origsIn(filepath.Dir(upstream), main.Stem) {
+		if component == "" {
+			continue
+		}
+		if err := os.RemoveAll(filepath.Join(dir, component)); err != nil {
+			return err
+		}
+		if err := tarball.Extract(ctx, file, filepath.Join(dir, component)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// origsIn returns the paths of the orig tarballs of SOURCE_VERSION in dir, by component. That of the main one is "".
+func origsIn(dir, stem string) map[string]string {
+	found := map[string]string{}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if orig, ok := dsc.ParseOrig(entry.Name()); ok && orig.Stem == stem && !orig.Signature {
+			found[orig.Component] = filepath.Join(dir, entry.Name())
+		}
+	}
+	return found
+}
 
 // release reads an unpacked release straight from the disk, and keeps nothing in memory.
 type release struct {
-	root      *os.Root
-	overrides patches.MapTree // what patches have covered up on the disk
+	root    *os.Root
+	covered patches.MapTree // the files that patches have changed on the disk, as the release has them
 }
 
-func openRelease(dir string, overrides patches.MapTree) (*release, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
+// Read implements patches.Tree.
+func (r release) Read(name string) (*patches.Blob, error) {
+	if blob, ok := r.covered[name]; ok {
+		return blob, nil
+	}
+	blob, err := files.ReadBlob(r.root, name)
+	if blob == nil || err != nil {
 		return nil, err
 	}
-	return &release{root, overrides}, nil
+	return (*patches.Blob)(blob), patches.CheckLines(name, blob.Data)
 }
 
-// Scan implements carry.Release.
-func (r *release) Scan(visit func(name string, data []byte)) error {
-	names, err := listFiles(r.root.Name(), "debian", ".pc")
+// Scan implements carry.Release. A file that is too large for people to edit is not worth searching.
+func (r release) Scan(visit func(name string, data []byte)) error {
+	entries, err := files.List(r.root.Name(), isNotUpstream)
 	if err != nil {
 		return err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { _, covered := r.overrides[name]; return covered })
-	for name, blob := range r.overrides {
+	for name, blob := range r.covered {
 		if blob != nil {
 			visit(name, blob.Data)
 		}
 	}
-	buffers := sync.Pool{New: func() any { return new([maxSearched]byte) }}
-	return parallel.Each(names, func(name string) error {
-		buffer := buffers.Get().(*[maxSearched]byte)
-		defer buffers.Put(buffer)
-		// Not os.Open, whose extra system calls would double the time of a search.
-		fd, err := syscall.Open(r.root.Name()+"/"+name, syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NOFOLLOW, 0)
-		if err != nil {
-			return &fs.PathError{Op: "open", Path: name, Err: err}
+	return parallel.Each(entries, func(e files.Entry) error {
+		info, err := e.Info()
+		if _, covered := r.covered[e.Path]; err != nil || covered || !e.Type().IsRegular() || info.Size() > limits.Text {
+			return err
 		}
-		defer syscall.Close(fd)
-		n, err := syscall.Read(fd, buffer[:])
-		if err != nil {
-			return &fs.PathError{Op: "read", Path: name, Err: err}
-		}
-		visit(name, buffer[:n])
-		return nil
-	})
-}
-
-// Read implements patches.Tree.
-func (r *release) Read(name string) (*patches.Blob, error) {
-	if blob, ok := r.overrides[name]; ok {
-		return blob, nil
-	}
-	info, err := r.root.Lstat(name)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	blob := &patches.Blob{Mode: info.Mode()}
-	if info.Mode().IsRegular() {
-		blob.Data, err = r.readFile(name, info.Size())
-	} else if info.Mode()&fs.ModeSymlink != 0 {
-		var target string
-		target, err = r.root.Readlink(name)
-		blob.Data = []byte(target)
-	}
-	return blob, err
-}
-
-func (r *release) readFile(name string, size int64) ([]byte, error) {
-	if size > stage.MaxFileSize {
-		return nil, finding.Errorf("too-large", "in the new release, the file is %v", stage.ErrTooLarge).At(name, 0)
-	}
-	data, err := r.root.ReadFile(name)
-	return data, cmp.Or(err, patches.CheckLines(name, data))
-}
-
-// listFiles returns the regular files of a source tree, apart from those below skip, version control and our own.
-func listFiles(dir string, skip ...string) (names []string, err error) {
-	err = filepath.WalkDir(dir+"/", func(file string, entry fs.DirEntry, err error) error {
-		name, _ := filepath.Rel(dir, file)
-		skipped := slices.Contains(skip, name) || name != "debian" && slices.Contains(notUpstream, name)
-		switch {
-		case err != nil:
-		case skipped && entry.IsDir():
-			return fs.SkipDir
-		case !skipped && entry.Type().IsRegular():
-			names = append(names, name)
-		}
+		data, err := os.ReadFile(filepath.Join(r.root.Name(), e.Path))
+		visit(e.Path, data)
 		return err
 	})
-	return names, err
 }

@@ -24,7 +24,7 @@ type oldPatch struct {
 	changes []patches.Change
 }
 
-// replay pops and pushes the whole series of a stack, which must never be committed afterwards.
+// replay pops and pushes the whole series of a stack that was opened for reading.
 func replay(s *quilt.Stack) (*oldSeries, error) {
 	recorded := len(s.Applied())
 	if err := popTo(s, 0); err != nil {
@@ -39,14 +39,12 @@ func replay(s *quilt.Stack) (*oldSeries, error) {
 	if err := popTo(s, min(recorded, len(s.Applied()))); err != nil {
 		return nil, err
 	}
-	if adopted, err := s.Adopt(); err == nil && adopted > 0 && popTo(s, 0) == nil {
-		if old, err = pushAll(s); err == nil {
-			old.applied = true
-			return old, nil
-		}
+	adopted, err := s.Adopt()
+	if err == nil && adopted > 0 {
+		return replay(s)
 	}
-	return nil, append(finding.From(failure), finding.Errorf("series-does-not-apply", "the series must apply to the release that the tree has now").
-		Remedyf("mend it with gpudeb push and refresh"))
+	refusal := finding.Errorf("series-does-not-apply", "the series must apply to the release that the tree has now")
+	return nil, append(finding.From(failure), refusal.Remedyf("mend it with gpudeb push and refresh"))
 }
 
 func popTo(s *quilt.Stack, count int) error {

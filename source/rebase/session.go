@@ -1,118 +1,146 @@
 package rebase
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"path"
 	"path/filepath"
 	"slices"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 )
 
-// session carries patches in a tree that has the new release.
+// session is one command's part of a rebase.
 type session struct {
 	Options
-	stack *quilt.Stack
-	state *state
-	old   *oldSeries
-	notes finding.List
+	root    string // the tree that has, or will get, the new release
+	oldTree string
+	dry     bool // root is a scratch copy
+	stack   *quilt.Stack
+	state   *state
+	old     *oldSeries
+	notes   finding.List
 }
 
 // resume settles the waiting patch, if there is one, and carries the next ones.
 func resume(ctx context.Context, root string, o Options, choice Choice) (*Report, error) {
-	s, err := open(ctx, root, false, o)
-	if err != nil {
+	n := &session{Options: o, root: root, oldTree: filepath.Join(root, oldDir)}
+	if err := n.recall(ctx, choice); err != nil {
 		return nil, err
+	}
+	return n.run(ctx, choice)
+}
+
+// recall reads the state and the old series, and finishes a swap that was killed.
+func (n *session) recall(ctx context.Context, choice Choice) error {
+	t, err := stage.Open(ctx, n.root, stage.Options{Fault: n.Fault})
+	if err != nil {
+		return err
+	}
+	defer t.Close()
+	if n.state, err = readState(t); err != nil {
+		return err
+	}
+	if choice == Dropped && n.state.waiting() == nil {
+		return finding.Errorf("nothing-to-skip", "no patch is waiting: the rebase was interrupted").
+			Remedyf("run: gpudeb rebase --continue")
+	}
+	if !n.state.Swapped {
+		if err := n.swap(ctx, t); err != nil {
+			return err
+		}
+	}
+	n.notes = t.Notes()
+	s, err := open(ctx, n.oldTree, true, Options{})
+	if err != nil {
+		return err
 	}
 	defer s.Close()
-	st, err := readState(s.Tree())
+	n.old, err = replay(s)
+	return err
+}
+
+// run carries patches in the tree that has the new release, until one needs a person or none is left.
+func (n *session) run(ctx context.Context, choice Choice) (report *Report, err error) {
+	if n.stack, err = open(ctx, n.root, false, n.Options); err != nil {
+		return nil, err
+	}
+	defer n.stack.Close()
+	if err := n.load(); err != nil {
+		return nil, err
+	}
+	j, err := n.newJudge(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if choice == Dropped && st.waiting() == nil {
-		return nil, finding.Errorf("nothing-to-skip", "no patch is waiting: the rebase was interrupted").Remedyf("run: gpudeb rebase --continue")
-	}
-	if !st.Swapped {
-		if err := swap(ctx, s, st, o); err != nil {
-			return nil, err
-		}
-		s.Close()
-		return resume(ctx, root, o, choice)
-	}
-	st.DropLikely = st.DropLikely || o.DropLikely
-	n := &session{Options: o, stack: s, state: st}
-	if n.old, err = replayOldTree(ctx, root, st); err != nil {
-		return nil, err
-	}
-	report := &Report{Earlier: len(st.Patches)}
+	defer j.close()
+	st := n.state
+	report = &Report{Earlier: len(st.Patches)}
 	if st.waiting() != nil {
 		report.Earlier--
 		if err := n.settle(choice); err != nil {
 			return nil, err
 		}
 	}
-	if err := n.carryOn(ctx); err != nil {
+	if err := n.carryOn(ctx, j); err != nil {
 		return nil, err
 	}
-	if st.waiting() != nil {
+	switch {
+	case n.dry:
+	case st.waiting() != nil:
 		err = n.stop(report)
-	} else {
+	default:
 		err = n.finish(report)
 	}
+	report.Patches, report.Findings = st.Patches, slices.Concat(n.notes, n.stack.Notes())
 	if err != nil {
 		return nil, err
 	}
-	report.Patches, report.Findings = st.Patches, slices.Concat(n.notes, s.Notes())
-	return report, s.Commit()
+	return report, nil
 }
 
-// replayOldTree reads the series from the tree as it was, which nothing changes during the rebase.
-func replayOldTree(ctx context.Context, root string, st *state) (*oldSeries, error) {
-	s, err := open(ctx, filepath.Join(root, oldDir), true, Options{})
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	old, err := replay(s)
-	if err != nil {
-		return nil, err
-	}
-	if len(st.Patches) > len(old.patches) {
-		return nil, finding.Errorf("rebase-state", "the old tree's series has been changed").At(oldDir, 0).Remedyf("run: gpudeb rebase --abort")
-	}
-	for i := range st.Patches {
-		st.Patches[i].Name = old.patches[i].Name // JSON cannot hold a name that is not UTF-8
-	}
-	return old, nil
-}
-
-// carryOn carries patches until one needs a person, or none is left.
-func (n *session) carryOn(ctx context.Context) error {
-	root := n.stack.Tree().Dir()
-	j, err := newJudge(ctx, n.state, n.old, filepath.Join(root, oldDir), root)
-	if err != nil {
-		return err
-	}
-	defer j.close()
-	if len(n.state.Patches) == 0 {
-		n.notes = append(n.notes, j.notes...)
-	}
-	for i, p := range n.old.patches {
-		if i < len(n.state.Patches) {
-			if earlier := n.state.Patches[i]; earlier.dropped() {
-				j.passed(p, earlier, nil)
-			} else {
-				j.passed(p, earlier, p.changes)
-			}
-			continue
-		}
-		d, err := n.carry(j, p)
-		if err = errors.Join(err, ctx.Err()); err != nil {
+// load reads the state again, now that the tree is locked. Before the first patch, it takes the series' changes
+// out of debian/, which the new release has not replaced.
+func (n *session) load() (err error) {
+	if !n.dry {
+		if n.state, err = readState(stage.Of(n.stack)); err != nil {
 			return err
 		}
-		if n.state.Patches = append(n.state.Patches, d.Outcome); n.state.waiting() != nil {
-			return nil
+	}
+	st := n.state
+	st.DropLikely = st.DropLikely || n.DropLikely
+	if len(st.Patches) > len(n.old.patches) {
+		return finding.Errorf("rebase-state", "the old tree's series has been changed").At(oldDir, 0).
+			Remedyf("run: gpudeb rebase --abort")
+	}
+	for i := range st.Patches {
+		st.Patches[i].Name = n.old.patches[i].Name // JSON cannot hold a name that is not UTF-8
+	}
+	for name, blob := range n.old.pristine {
+		if source.InDebian(name) && len(st.Patches) == 0 {
+			err = errors.Join(err, n.stack.Write(name, blob))
+		}
+	}
+	return err
+}
+
+func (n *session) carryOn(ctx context.Context, j *judge) error {
+	st := n.state
+	for i, earlier := range st.Patches {
+		j.passed(n.old.patches[i], earlier, n.old.patches[i].changes)
+	}
+	for _, p := range n.old.patches[len(st.Patches):] {
+		d, err := n.carry(j, p)
+		if err != nil || ctx.Err() != nil {
+			return cmp.Or(ctx.Err(), err)
+		}
+		st.Patches = append(st.Patches, d.Outcome)
+		if d.Waits() && !n.dry {
+			break
 		}
 		j.passed(p, d.Outcome, d.changes)
 	}
@@ -122,11 +150,11 @@ func (n *session) carryOn(ctx context.Context) error {
 func (n *session) carry(j *judge, p oldPatch) (decision, error) {
 	s := n.stack
 	if s.Series().Index(p.Name) < 0 {
-		return decision{Outcome: Outcome{Name: p.Name, Verdict: Conflict, Reason: "you took it out of the series", Choice: Dropped}}, nil
+		gone := Outcome{Name: p.Name, Verdict: Conflict, Reason: "you took it out of the series", Choice: Dropped}
+		return decision{Outcome: gone}, nil
 	}
 	if s.Next() != p.Name {
-		return decision{}, finding.Errorf("rebase-out-of-step", "the rebase is at %s, but that is not the next patch", s.Label(p.Name)).
-			Remedyf("push or pop until it is, and continue; or run: gpudeb rebase --abort")
+		return decision{}, n.outOfStep(p, "next")
 	}
 	if now, err := s.ReadPatch(p.Name); err != nil {
 		return decision{}, err
@@ -138,27 +166,47 @@ func (n *session) carry(j *judge, p oldPatch) (decision, error) {
 		return d, err
 	}
 	if n.state.DropLikely && d.Verdict == LikelyUpstream {
-		d.Choice, d.changes = Dropped, nil
+		d.Choice = Dropped
+	}
+	if d.dropped() || d.Waits() && n.dry {
+		return d, n.remove(p)
 	}
 	return d, d.record(s, p)
+}
+
+func (n *session) outOfStep(p oldPatch, place string) error {
+	label := n.stack.Label(p.Name)
+	return finding.Errorf("rebase-out-of-step", "the rebase is at %s, which is not the %s patch", label, place).
+		Remedyf("push or pop until it is, and try again; or run: gpudeb rebase --abort")
+}
+
+// remove takes an unapplied patch out of the series, with its file and any directory that it was alone in.
+func (n *session) remove(p oldPatch) error {
+	if err := n.stack.Delete(p.Name, true); err != nil {
+		return err
+	}
+	return stage.Of(n.stack).Prune(path.Dir(n.stack.PatchFile(p.Name)))
 }
 
 // takeAsEdited pushes a patch whose file a person has changed during the rebase.
 func (n *session) takeAsEdited(p oldPatch) (decision, error) {
 	pushed, err := n.stack.Push(quilt.PushOptions{Fuzz: quilt.DefaultFuzz})
 	if err != nil {
-		return decision{}, append(finding.From(err), finding.Errorf("rebase-edited-patch", "%s was edited during the rebase, and does not apply", n.stack.Label(p.Name)).
-			Remedyf("mend it, or restore it from %s/%s, and continue", oldDir, n.stack.PatchFile(p.Name)))
+		file := n.stack.PatchFile(p.Name)
+		refusal := finding.Errorf("rebase-edited-patch", "%s was edited during the rebase, and does not apply", file).
+			Remedyf("mend it, or restore it from %s/%s, and continue", oldDir, file)
+		return decision{}, append(finding.From(err), refusal)
 	}
 	if !pushed.Result.Exact() {
 		_, err = n.stack.Refresh(p.Name, quilt.RefreshOptions{Format: p.format()})
 	}
-	return decision{Outcome: Outcome{Name: p.Name, Verdict: Refreshed, Reason: "taken as you edited it"}, changes: pushed.Result.Changes}, err
+	taken := Outcome{Name: p.Name, Verdict: Refreshed, Reason: "taken as you edited it"}
+	return decision{Outcome: taken, changes: pushed.Result.Changes}, err
 }
 
 // finish ends a rebase in which every patch is settled.
 func (n *session) finish(report *Report) (err error) {
-	s, t := n.stack, n.stack.Tree()
+	s, t := n.stack, stage.Of(n.stack)
 	if !n.old.applied {
 		if err := popTo(s, 0); err != nil {
 			return err
@@ -171,5 +219,8 @@ func (n *session) finish(report *Report) (err error) {
 		return err
 	}
 	s.Init() // quilt takes a .pc without its version file for one of 2004
-	return errors.Join(t.MoveWhole(oldDir, report.OldTree), t.Remove(StateDir))
+	if err := errors.Join(t.MoveWhole(oldDir, report.OldTree), t.Remove(stateDir)); err != nil {
+		return err
+	}
+	return s.Commit()
 }

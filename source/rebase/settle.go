@@ -10,7 +10,10 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 // stop leaves the top patch to a person.
@@ -26,7 +29,10 @@ func (n *session) stop(report *Report) (err error) {
 	if n.state.Offered, err = n.digest(report.Waiting); err != nil {
 		return err
 	}
-	return n.state.write(n.stack.Tree())
+	if err := n.state.write(stage.Of(n.stack)); err != nil {
+		return err
+	}
+	return n.stack.Commit()
 }
 
 // markers finds the first conflict marker in each of an applied patch's files that had none before.
@@ -44,8 +50,7 @@ func (n *session) markers(patch string) (found finding.List, err error) {
 		number := 0
 		for line := range bytes.Lines(after.Content()) {
 			number++
-			start := string(line[:min(len(line), len("<<<<<<< "))])
-			if slices.Contains([]string{"<<<<<<< ", "||||||| ", ">>>>>>> "}, start) && !bytes.Contains(before.Content(), line) {
+			if plaintext.HasAnyPrefix(line, "<<<<<<< ", "||||||| ", ">>>>>>> ") && !bytes.Contains(before.Content(), line) {
 				found = append(found, finding.Errorf("conflict-markers", "a conflict marker is still there").At(file, number).
 					Remedyf("keep the lines that you want, remove the markers, and run: gpudeb rebase --continue"))
 				break
@@ -81,12 +86,11 @@ func (n *session) settle(choice Choice) (err error) {
 	case s.Series().Index(p.Name) < 0:
 		choice = Dropped
 	case s.Top() != p.Name && s.Next() != p.Name:
-		return finding.Errorf("rebase-out-of-step", "the rebase is waiting at %s, which is not the top patch", s.Label(p.Name)).
-			Remedyf("push or pop until it is, and try again")
+		return n.outOfStep(p, "top")
 	case choice == Kept:
 		choice, err = n.keep(p)
 	default:
-		err = n.drop(p.Name)
+		err = n.drop(p)
 	}
 	if err != nil {
 		return err
@@ -109,18 +113,19 @@ func (n *session) keep(p oldPatch) (Choice, error) {
 	if err != nil {
 		return "", err
 	}
-	if n.notes = append(n.notes, refreshed.Warnings...); !refreshed.Empty {
+	n.notes = append(n.notes, refreshed.Warnings...)
+	if !refreshed.Empty {
 		return Kept, nil
 	}
 	if err := popTo(s, len(s.Applied())-1); err != nil {
 		return "", err
 	}
-	return Dropped, remove(s, p.Name)
+	return Dropped, n.remove(p)
 }
 
 // drop takes a patch off and out. Popping by force keeps a copy of its files, which only a person's edits deserve.
-func (n *session) drop(patch string) error {
-	s := n.stack
+func (n *session) drop(p oldPatch) error {
+	s, patch := n.stack, p.Name
 	if s.Top() == patch {
 		digest, err := n.digest(patch)
 		if err == nil && digest == n.state.Offered {
@@ -133,7 +138,7 @@ func (n *session) drop(patch string) error {
 			return err
 		}
 	}
-	return remove(s, patch)
+	return n.remove(p)
 }
 
 func (n *session) emptyTop(patch string) error {
@@ -159,8 +164,8 @@ func (n *session) warnOfUntrackedEdits() error {
 	if waiting.Choice != Kept {
 		return nil
 	}
-	edited, err := editedSinceStop(s.Tree())
-	edited = slices.DeleteFunc(edited, func(file string) bool { return inDebian(file) || s.Tracks(waiting.Name, file) })
+	edited, err := editedSinceStop(stage.Of(s))
+	edited = slices.DeleteFunc(edited, func(file string) bool { return source.InDebian(file) || s.Tracks(waiting.Name, file) })
 	if len(edited) > 0 {
 		const shown = 5
 		n.notes = append(n.notes, finding.Warnf("edits-in-no-patch", "%s does not record your changes to %s", waiting.Name, strings.Join(edited[:min(shown, len(edited))], ", ")).

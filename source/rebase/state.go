@@ -2,22 +2,19 @@ package rebase
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/stage"
-	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/gpudeb/gpudeb/source"
 )
 
-// StateDir is the directory, at the root of the tree, that exists while a rebase is under way.
-const StateDir = source.RebaseDir
-
 const (
-	stateFile    = StateDir + "/state.json"
-	oldDir       = StateDir + "/old"
-	newDir       = StateDir + "/new"
+	stateDir     = source.RebaseDir
+	stateFile    = stateDir + "/state.json"
+	oldDir       = stateDir + "/old"
+	newDir       = stateDir + "/new"
 	stateVersion = 1
 )
 
@@ -41,42 +38,10 @@ type state struct {
 
 // waiting returns the outcome that still lacks a person's choice, or nil.
 func (st *state) waiting() *Outcome {
-	if n := len(st.Patches); n > 0 && st.Patches[n-1].Verdict.NeedsPerson() && st.Patches[n-1].Choice == "" {
+	if n := len(st.Patches); n > 0 && st.Patches[n-1].Waits() {
 		return &st.Patches[n-1]
 	}
 	return nil
-}
-
-// newState checks that a rebase can begin, and describes it.
-func newState(s *quilt.Stack, o Options) (*state, error) {
-	if file, err := s.Tree().Stat(StateDir); err != nil {
-		return nil, err
-	} else if file != nil {
-		return nil, finding.Errorf("rebase-under-way", "a rebase is already under way in this tree").
-			Remedyf("run gpudeb rebase with --continue, --skip or --abort")
-	}
-	log, err := readChangelog(s)
-	if err != nil {
-		return nil, err
-	}
-	if err := source.RequireQuiltFormat(s.Root(), "rebase"); err != nil {
-		return nil, err
-	}
-	if !source.HasUpstream(s.Root()) {
-		return nil, finding.Errorf("no-upstream", "the tree has only debian/, and rebase needs the old release too").Remedyf("to unpack it: origtargz --unpack")
-	}
-	if _, err := os.Stat(o.Upstream); err != nil {
-		return nil, err
-	}
-	st := &state{Version: stateVersion, OldRelease: upstreamPart(log.Top().Version), NewRelease: o.Version, DropLikely: o.DropLikely, Patches: []Outcome{}}
-	if st.NewRelease == "" {
-		st.NewRelease = versionInName(o.Upstream, log.Top().Source)
-	}
-	if st.Upstream, err = filepath.Abs(o.Upstream); err != nil || o.History == "" {
-		return st, err
-	}
-	st.History, err = filepath.Abs(o.History)
-	return st, err
 }
 
 func readState(t *stage.Tree) (*state, error) {
@@ -84,13 +49,14 @@ func readState(t *stage.Tree) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	if dir, _ := t.Stat(StateDir); dir == nil {
-		return nil, finding.Errorf("no-rebase", "no rebase is under way in this tree").Remedyf("to start one: gpudeb rebase NEW-UPSTREAM")
+	if !files.Exists(filepath.Join(t.Dir(), stateDir)) {
+		return nil, finding.Errorf("no-rebase", "no rebase is under way in this tree").
+			Remedyf("to start one: gpudeb rebase NEW-UPSTREAM")
 	}
 	st := &state{}
 	if file == nil || json.Unmarshal(file.Data, st) != nil || st.Version != stateVersion {
 		return nil, finding.Errorf("rebase-state", "this file is missing, damaged, or from a newer gpudeb").At(stateFile, 0).
-			Remedyf("save what you need of the old tree, which is in %s, and remove %s", oldDir, StateDir)
+			Remedyf("save what you need of the old tree, which is in %s, and remove %s", oldDir, stateDir)
 	}
 	return st, nil
 }

@@ -1,6 +1,7 @@
 package rebase
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,45 +10,96 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/stage"
-	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
+	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
-// begin checks all that can be checked, records the rebase, and puts the new release in place.
-func begin(ctx context.Context, root string, o Options) (finding.List, error) {
-	s, err := open(ctx, root, false, o)
+// survey checks that the tree at root can be rebased, and reads its series. It changes nothing.
+func (n *session) survey(ctx context.Context, root string) error {
+	s, err := open(ctx, root, true, n.Options)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer s.Close()
-	st, err := newState(s, o)
-	if err != nil {
-		return nil, err
+	if files.Exists(filepath.Join(root, stateDir)) {
+		return errUnderWay
 	}
-	warnings, err := st.checkVersion()
+	log, err := readChangelog(s)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	if err := source.RequireQuiltFormat(root, "rebase"); err != nil {
+		return err
+	}
+	if !source.HasUpstream(root) {
+		return finding.Errorf("no-upstream", "the tree has only debian/, and rebase needs the old release too").
+			Remedyf("to unpack it: origtargz --unpack")
+	}
+	if err := n.describe(ctx, root, log.Top()); err != nil {
+		return err
+	}
+	n.old, err = replay(s)
+	n.notes = append(n.notes, s.Notes()...)
+	return err
+}
+
+var errUnderWay = finding.Errorf("rebase-under-way", "a rebase is already under way in this tree").
+	Remedyf("run gpudeb rebase with --continue, --skip or --abort")
+
+// describe makes the state of a new rebase from its options.
+func (n *session) describe(ctx context.Context, root string, top changelog.Entry) (err error) {
+	if _, err := os.Stat(n.Upstream); err != nil {
+		return err
+	}
+	st := &state{
+		Version: stateVersion, DropLikely: n.DropLikely, Patches: []Outcome{},
+		OldRelease: dsc.UpstreamVersion(top.Version), NewRelease: cmp.Or(n.Version, versionInName(n.Upstream, top.Source)),
+	}
+	if st.Upstream, err = filepath.Abs(n.Upstream); err != nil {
+		return err
+	}
+	if n.History != "" {
+		if _, err := git.Repo(n.History).Output(ctx, "rev-parse", "--git-dir"); err != nil {
+			return err
+		}
+		if st.History, err = filepath.Abs(n.History); err != nil {
+			return err
+		}
 	}
 	if st.Stay, err = entriesHolding(root, st.Upstream, st.History); err != nil {
-		return nil, err
+		return err
 	}
-	if st.History != "" {
-		if _, err := git.Repo(st.History).Output(ctx, "rev-parse", "--git-dir"); err != nil {
-			return nil, err
-		}
+	n.state = st
+	n.notes, err = st.checkVersion(n.dry)
+	return err
+}
+
+// begin records the rebase, and puts the new release in place.
+func (n *session) begin(ctx context.Context) error {
+	if err := n.survey(ctx, n.root); err != nil {
+		return err
 	}
-	notes := slices.Concat(s.Notes(), warnings)
-	if err := swap(ctx, s, st, o); err != nil {
+	t, err := stage.Open(ctx, n.root, stage.Options{Fault: n.Fault})
+	if err != nil {
+		return err
+	}
+	defer t.Close()
+	if files.Exists(filepath.Join(n.root, stateDir)) {
+		return errUnderWay
+	}
+	err = n.swap(ctx, t)
+	if err != nil {
 		// Nothing has changed yet, so a bad tarball should not leave a rebase to abort.
-		t := s.Tree()
-		if t.Discard(); t.Remove(StateDir) == nil {
-			_ = t.Commit()
-		}
-		return nil, err
+		t.Discard()
+		_ = t.Remove(stateDir)
+		_ = t.Commit()
 	}
-	return notes, nil
+	return err
 }
 
 // entriesHolding returns the entries at the root that contain any of the paths, which must not be moved away.
@@ -69,42 +121,37 @@ func entriesHolding(root string, paths ...string) ([]string, error) {
 	return entries, nil
 }
 
-// swap unpacks the new release and exchanges it for the old. Afterwards s is good only for closing.
-func swap(ctx context.Context, s *quilt.Stack, st *state, o Options) error {
-	old, err := replay(s)
-	if err != nil {
+// lay unpacks the new release as the directory release, and copies the debian/ of root into the directory packaging.
+func (n *session) lay(ctx context.Context, root, release, packaging string) error {
+	if err := unpack(ctx, n.state.Upstream, release, n.Progress); err != nil {
 		return err
 	}
-	t := s.Tree()
-	t.Discard()
+	for _, own := range []string{"debian", ".pc"} {
+		if err := os.RemoveAll(filepath.Join(release, own)); err != nil {
+			return err
+		}
+	}
+	return files.CopyTree(ctx, filepath.Join(root, "debian"), filepath.Join(packaging, "debian"), nil)
+}
+
+// swap unpacks the new release and exchanges it for the old.
+func (n *session) swap(ctx context.Context, t *stage.Tree) error {
+	st := n.state
 	// A killed rebase may have left part of a release.
-	if err := errors.Join(t.Remove(StateDir), st.write(t)); err != nil {
+	if err := errors.Join(t.Remove(stateDir), st.write(t)); err != nil {
 		return err
 	}
 	if err := t.Commit(); err != nil {
 		return err
 	}
-	if err := unpack(ctx, st.Upstream, filepath.Join(t.Dir(), newDir), o.Progress); err != nil {
+	if err := n.lay(ctx, n.root, filepath.Join(n.root, newDir), n.oldTree); err != nil {
 		return err
-	}
-	if err := copyTree(ctx, filepath.Join(t.Dir(), "debian"), filepath.Join(t.Dir(), oldDir, "debian"), nil); err != nil {
-		return err
-	}
-	for name, blob := range old.pristine {
-		if inDebian(name) {
-			if err := s.Write(name, blob); err != nil {
-				return err
-			}
-		}
 	}
 	if err := st.moveRelease(t, ".", oldDir); err != nil {
 		return err
 	}
-	if err := st.moveRelease(t, newDir, ".", ".pc"); err != nil {
-		return err
-	}
 	st.Swapped = true
-	if err := st.write(t); err != nil {
+	if err := errors.Join(st.moveRelease(t, newDir, "."), st.write(t)); err != nil {
 		return err
 	}
 	return t.Commit()
@@ -121,12 +168,10 @@ func (st *state) releaseEntries(t *stage.Tree, dir string) (names []string, err 
 	return names, err
 }
 
-func (st *state) moveRelease(t *stage.Tree, from, to string, except ...string) error {
+func (st *state) moveRelease(t *stage.Tree, from, to string) error {
 	names, err := st.releaseEntries(t, from)
 	for _, name := range names {
-		if err == nil && !slices.Contains(except, name) {
-			err = t.MoveWhole(from+"/"+name, to+"/"+name)
-		}
+		err = errors.Join(err, t.MoveWhole(from+"/"+name, to+"/"+name))
 	}
 	return err
 }
