@@ -2,6 +2,7 @@ package finding
 
 // The tags that steer gpudeb's own code. A tag that is only shown is written where its finding is made.
 const (
+	TagAlreadyTracked        = "already-tracked"
 	TagBinaryChangeMissing   = "binary-change-missing"
 	TagBinaryFile            = "binary-file"
 	TagDpkgRefusesText       = "dpkg-refuses-text"
@@ -10,6 +11,8 @@ const (
 	TagPatchEndsMidLine      = "patch-ends-mid-line"
 	TagPatchKept             = "patch-kept"
 	TagPatchTooLarge         = "patch-too-large"
+	TagPathOutsideTree       = "path-outside-tree"
+	TagShadowed              = "shadowed"
 	TagTargetDropped         = "target-dropped"
 	TagTargetTooNew          = "target-too-new"
 	TagTooLarge              = "too-large"

@@ -31,12 +31,7 @@ type Options struct {
 	// Guess places every hunk where GNU patch would, even if it fits elsewhere too or is already
 	// there. It is for reproducing what GNU patch has done.
 	Guess bool
-	// Memory, if set, provides that of the patched files.
-	Memory Allocator
 }
-
-// Allocator stands in for make([]byte, size). The bytes need not be zero.
-type Allocator interface{ Bytes(size int) []byte }
 
 // Apply works out what p does to t, which it only reads. Hunks that fail are in the Result. The error
 // is t's own, or a finding about a patch that cannot be tried at all.

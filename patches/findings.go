@@ -4,15 +4,31 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
 )
 
+const (
+	tagApplied  = "patch-already-applied"
+	tagConflict = "hunk-conflict"
+	tagDiffers  = "file-differs"
+	tagExists   = "file-exists"
+	tagMissing  = "file-missing"
+	tagType     = "file-type"
+)
+
+// InTranscript reports whether a finding only explains a failure that GNU patch would have had too, and told of.
+func InTranscript(f finding.Finding) bool {
+	told := []string{finding.TagHunkFailed, tagApplied, tagConflict, tagDiffers, tagExists, tagMissing, tagType}
+	return slices.Contains(told, f.Tag)
+}
+
 // Findings explains each failure, at its line of the patch. It is empty if the patch applied.
 func (r *Result) Findings() (list finding.List) {
 	if r.reverses {
-		return finding.List{finding.Errorf("patch-already-applied", "the patch is already there: the files have all of its changes").At(r.patch.Name, 0)}
+		return finding.List{finding.Errorf(tagApplied, "the patch is already there: the files have all of its changes").At(r.patch.Name, 0)}
 	}
 	for _, f := range r.Files {
 		if problem, ok := r.fileFinding(f); ok {
@@ -32,20 +48,20 @@ func (r *Result) fileFinding(f FileResult) (finding.Finding, bool) {
 	switch {
 	case f.OK():
 	case f.Unsafe != nil:
-		return finding.Errorf("path-outside-tree", "%s is outside the tree", f.Unsafe[0]), true
+		return finding.Errorf(finding.TagPathOutsideTree, "%s is outside the tree", f.Unsafe[0]), true
 	case f.Problem == Missing && f.Name == "":
-		return finding.Errorf("file-missing", "-p%d leaves nothing of the name %s", r.options.Strip, cmp.Or(f.File.NewName, f.File.OldName, f.File.IndexName)).
+		return finding.Errorf(tagMissing, "-p%d leaves nothing of the name %s", r.options.Strip, cmp.Or(f.File.NewName, f.File.OldName, f.File.IndexName)).
 			Remedyf("write the names as a/PATH and b/PATH"), true
 	case f.Problem == Missing || f.surprise == deletesMissing:
-		return finding.Errorf("file-missing", "there is no file %s to patch", f.Name), true
+		return finding.Errorf(tagMissing, "there is no file %s to patch", f.Name), true
 	case f.Problem == NoRename:
-		return finding.Errorf("file-missing", "there is no file %s to make %s from", f.From, f.Name), true
+		return finding.Errorf(tagMissing, "there is no file %s to make %s from", f.From, f.Name), true
 	case f.Problem == WrongType:
-		return finding.Errorf("file-type", "%s is not a %s", f.Name, choice(f.symlink, "symbolic link", "regular file")), true
+		return finding.Errorf(tagType, "%s is not a %s", f.Name, choice(f.symlink, "symbolic link", "regular file")), true
 	case f.surprise == createsExisting:
-		return finding.Errorf("file-exists", "the patch creates %s, which already exists", f.Name), true
+		return finding.Errorf(tagExists, "the patch creates %s, which already exists", f.Name), true
 	case f.Problem == NotDeleted:
-		return finding.Errorf("file-differs", "the patch deletes %s, but expects other content there", f.Name), true
+		return finding.Errorf(tagDiffers, "the patch deletes %s, but expects other content there", f.Name), true
 	}
 	return finding.Finding{}, false
 }
@@ -53,7 +69,7 @@ func (r *Result) fileFinding(f FileResult) (finding.Finding, bool) {
 func hunkFinding(f FileResult, n int, h HunkResult) finding.Finding {
 	switch {
 	case h.Status == Conflicted:
-		return finding.Errorf("hunk-conflict", "hunk %d conflicts with %s", n, f.Name).Remedyf("edit the lines between <<<<<<< and >>>>>>>")
+		return finding.Errorf(tagConflict, "hunk %d conflicts with %s", n, f.Name).Remedyf("edit the lines between <<<<<<< and >>>>>>>")
 	case h.Status == AlreadyThere:
 		return finding.Errorf("hunk-already-applied", "hunk %d is already there, at line %d of %s", n, h.Places[0], f.Name)
 	case h.Status == Ambiguous:

@@ -3,7 +3,7 @@ package patches
 import (
 	"bytes"
 
-	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 )
 
 var newline = []byte{'\n'}
@@ -18,15 +18,17 @@ func SplitLines(data []byte) [][]byte {
 	return lines
 }
 
-// CheckLines refuses a file that has too many lines to be patched, merged or compared: more than a patch may have.
+// CheckLines refuses a file that has too many lines to be patched, merged or compared.
 func CheckLines(name string, data []byte) error {
 	if !hasTooManyLines(data) {
 		return nil
 	}
-	return finding.Errorf("too-large", "the file is past the limit of %d lines", MaxLines).At(name, 0)
+	return limits.TooMany("lines", limits.Lines).At(name, 0)
 }
 
-func hasTooManyLines(data []byte) bool { return len(data) > MaxLines && countLines(data) > MaxLines }
+func hasTooManyLines(data []byte) bool {
+	return len(data) > limits.Lines && countLines(data) > limits.Lines
+}
 
 // IsBinary reports whether GNU diff would take data for a binary file: it has a NUL near its start.
 func IsBinary(data []byte) bool {

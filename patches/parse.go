@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
@@ -18,7 +19,7 @@ func Parse(name string, data []byte) (*Patch, error) {
 		err = p.readFiles()
 	}
 	if err == nil && len(p.patch.Files) == 0 {
-		err = plaintext.Check(name, data, MaxSize) // its encoding or line endings may hide the diffs
+		err = plaintext.Check(name, data, limits.File) // its encoding or line endings may hide the diffs
 	}
 	if len(p.patch.Files) == 0 {
 		p.patch.Header = p.cut(0, len(data))
@@ -65,17 +66,18 @@ func (p *parser) warn(line int, f finding.Finding) {
 
 func (p *parser) checkSize() error {
 	switch {
-	case len(p.data) > MaxSize:
-		return p.tooLarge(MaxSize>>20, "MiB")
+	case len(p.data) > limits.File:
+		return p.refuse(limits.TooLarge("the patch", limits.File))
 	case hasTooManyLines(p.data):
-		return p.tooLarge(MaxLines, "lines")
+		return p.refuse(limits.TooMany("lines", limits.Lines))
 	}
 	return nil
 }
 
-func (p *parser) tooLarge(limit int, unit string) error {
-	return p.errorf(0, finding.TagPatchTooLarge, "the patch is past the limit of %d %s", limit, unit).
-		Remedyf("split it, or ship the files in a tarball")
+// refuse says that the patch is past a limit.
+func (p *parser) refuse(f finding.Finding) error {
+	f.Tag = finding.TagPatchTooLarge
+	return f.At(p.patch.Name, 0).Remedyf("split the patch, or ship the files in a tarball")
 }
 
 func (p *parser) readFiles() error {
@@ -83,8 +85,8 @@ func (p *parser) readFiles() error {
 		p.at = len(plaintext.BOM)
 	}
 	for p.at < len(p.data) {
-		if len(p.patch.Files) >= MaxFiles {
-			return p.tooLarge(MaxFiles, "files")
+		if len(p.patch.Files) >= limits.Items {
+			return p.refuse(limits.TooMany("files", limits.Items))
 		}
 		line := p.peek()
 		var err error
@@ -172,8 +174,9 @@ func (p *parser) addFile(textStart int) {
 func (p *parser) readHunks(read func() (Hunk, error), opening string) error {
 	start := p.at
 	for p.startsWith(opening) {
-		if p.hunks++; p.hunks > MaxHunks {
-			return p.tooLarge(MaxHunks, "hunks")
+		p.hunks++
+		if p.hunks > limits.Items {
+			return p.refuse(limits.TooMany("hunks", limits.Items))
 		}
 		h, err := read()
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 )
 
 func TestHeaderEndsWhereTheFirstDiffBegins(t *testing.T) {
@@ -81,11 +82,11 @@ func TestGitNamesMayHoldSpaces(t *testing.T) {
 
 func TestPatchesPastALimitAreRefused(t *testing.T) {
 	for _, data := range [][]byte{
-		make([]byte, MaxSize+1),
-		bytes.Repeat(newline, MaxLines+1),
-		bytes.Repeat([]byte(unifiedHead+createHunk), MaxFiles+2),
+		make([]byte, limits.File+1),
+		bytes.Repeat(newline, limits.Lines+1),
+		bytes.Repeat([]byte(unifiedHead+createHunk), limits.Items+2),
 	} {
-		if _, err := Parse("p", data); err == nil || !strings.Contains(err.Error(), "past the limit") {
+		if _, err := Parse("p", data); err == nil || !strings.Contains(err.Error(), "than the limit") {
 			t.Errorf("%d bytes: got %v", len(data), err)
 		}
 	}

@@ -12,14 +12,6 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 )
 
-// Limits on one patch. [Parse] refuses a patch that is past any of them.
-const (
-	MaxSize  = 128 << 20 // bytes
-	MaxLines = 4_000_000
-	MaxFiles = 200_000
-	MaxHunks = 200_000
-)
-
 // Patch is one patch file. Its byte slices share the memory that was parsed.
 type Patch struct {
 	Name     string       // what messages call it

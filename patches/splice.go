@@ -36,7 +36,7 @@ func (a *applier) applyHunks(f *File, data []byte, r *FileResult) []byte {
 		return data
 	}
 	a.text.index(data)
-	s := splicer{text: &a.text, out: a.room(len(data) + len(f.Text))}
+	s := splicer{text: &a.text, out: make([]byte, 0, len(data)+len(f.Text))}
 	for i := range f.Hunks {
 		a.hunk.load(&f.Hunks[i], a.Reverse, f.CRLF && !a.Binary)
 		a.hunks++
@@ -60,13 +60,6 @@ func (a *applier) applyHunks(f *File, data []byte, r *FileResult) []byte {
 	}
 	s.copyUpTo(a.text.count())
 	return s.out
-}
-
-func (a *applier) room(size int) []byte {
-	if a.Memory == nil {
-		return make([]byte, 0, size)
-	}
-	return a.Memory.Bytes(size)[:0]
 }
 
 // looksPresent reports whether a hunk that fits at the given offset seems to have been applied before:

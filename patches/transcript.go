@@ -9,12 +9,26 @@ import (
 // TranscriptOptions say how GNU patch was run.
 type TranscriptOptions struct {
 	Silent bool // -s: only failures are told
-	// RejectFiles says that the rejects are saved as NAME.rej. Without it, the count of failed hunks
-	// ends its line.
+	// RejectFiles says that the rejects are saved as NAME.rej.
 	RejectFiles bool
+	// NameFailures names the file after its count of failed hunks, as quilt does when it saves no rejects.
+	NameFailures bool
 	// LiteralNames is --quoting-style=literal. Without it, names are quoted for the shell where needed.
 	LiteralNames bool
+	// Paint, if set, is given each piece of the text, and returns it as it should be shown.
+	Paint func(kind Emphasis, text string) string
 }
+
+// Emphasis is why some words of a transcript stand out.
+type Emphasis string
+
+// The values are the names that QUILT_COLORS has for them.
+const (
+	Plain     Emphasis = ""
+	OfFailure Emphasis = "patch_fail"
+	OfFuzz    Emphasis = "patch_fuzz"
+	OfOffset  Emphasis = "patch_offs"
+)
 
 // Transcript returns what GNU patch --force prints for this result. Scripts read these words, so
 // they stay as they are; [Result.Findings] explains more.
@@ -32,13 +46,27 @@ type transcript struct {
 	out strings.Builder
 }
 
-func (t *transcript) say(format string, args ...any) { fmt.Fprintf(&t.out, format, args...) }
+func (t *transcript) paint(kind Emphasis, format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if t.Paint != nil {
+		text = t.Paint(kind, text)
+	}
+	t.out.WriteString(text)
+}
+
+func (t *transcript) say(format string, args ...any) { t.paint(Plain, format, args...) }
 
 // chat says what -s leaves out.
 func (t *transcript) chat(format string, args ...any) {
 	if !t.Silent {
 		t.say(format, args...)
 	}
+}
+
+// fail says a whole line that tells of a failure.
+func (t *transcript) fail(format string, args ...any) {
+	t.paint(OfFailure, format, args...)
+	t.say("\n")
 }
 
 func (t *transcript) quote(name string) string {
@@ -61,19 +89,16 @@ func (t *transcript) file(i int) {
 	if f.File.CRLF && !t.options.Binary {
 		t.chat("(Stripping trailing CRs from patch; use --binary to disable.)\n")
 	}
-	kind := "file"
-	if f.symlink {
-		kind = "symbolic link"
-	}
 	switch f.Problem {
 	case Missing:
 		t.missing(i)
 	case NoRename:
 		t.say("Cannot %s file without two valid file names\n", choice(f.File.Rename, "rename", "copy"))
 	case WrongType:
-		t.say("File %s is not a %s -- refusing to patch\n", t.quote(f.Name), choice(f.symlink, kind, "regular file"))
+		kind := choice(f.symlink, "symbolic link", "regular file")
+		t.fail("File %s is not a %s -- refusing to patch", t.quote(f.Name), kind)
 	default:
-		t.chat("patching %s %s%s\n", kind, t.quote(f.Name), origin(f))
+		t.chat("patching %s %s%s\n", choice(f.symlink, "symbolic link", "file"), t.quote(f.Name), origin(f))
 	}
 	rejected := 0
 	for n, h := range f.Hunks {
@@ -85,13 +110,16 @@ func (t *transcript) file(i int) {
 	if f.Problem == NotDeleted {
 		t.chat("Not deleting file %s as content differs from patch\n", t.quote(f.Name))
 	}
-	if rejected > 0 {
-		t.say("%d out of %d hunk%s %s", rejected, len(f.Hunks), plural(len(f.Hunks)), choice(f.Hunks[0].Status == Skipped, "ignored", "FAILED"))
-		if t.RejectFiles && f.Rejects != nil {
-			t.say(" -- saving rejects to file %s", t.quote(f.Name+".rej"))
-		}
-		t.say("\n")
+	if rejected == 0 {
+		return
 	}
+	fate := choice(f.Hunks[0].Status == Skipped, "ignored", "FAILED")
+	if f.Rejects != nil && t.RejectFiles {
+		fate += " -- saving rejects to file " + t.quote(f.Name+".rej")
+	} else if f.Rejects != nil && t.NameFailures {
+		fate += " -- rejects in file " + t.quote(f.Name)
+	}
+	t.fail("%d out of %d hunk%s %s", rejected, len(f.Hunks), plural(len(f.Hunks)), fate)
 }
 
 func origin(f *FileResult) string {
@@ -126,7 +154,10 @@ func (t *transcript) missing(i int) {
 	if i == 0 {
 		lead = t.patch.Header
 	}
-	t.chat("can't find file to patch at input line %d\nPerhaps you used the wrong -p or --strip option?\n", f.Line+countLines(f.Head))
+	if !t.Silent {
+		t.fail("can't find file to patch at input line %d", f.Line+countLines(f.Head))
+		t.say("Perhaps you used the wrong -p or --strip option?\n")
+	}
 	const rule = "--------------------------\n"
 	t.say("The text leading up to this was:\n" + rule)
 	for line := range bytes.Lines(appendText(nil, lead, f.Head)) {
@@ -136,46 +167,45 @@ func (t *transcript) missing(i int) {
 }
 
 func (t *transcript) hunk(n int, h HunkResult) {
-	switch h.Status {
-	case Skipped:
-	case Merged, Conflicted:
-		t.merges(n, h.merges)
-	case Applied:
-		if h.Fuzz == 0 && h.Offset == 0 || t.options.Merge != NoMerge {
-			return
-		}
-		t.chat("Hunk #%d succeeded at %d", n, h.Line)
+	if h.misordered && !h.OK() && h.Status != Conflicted {
+		t.say("misordered hunks! output would be garbled\n")
+	}
+	switch {
+	case h.Status == Merged:
+		t.say("Hunk #%d %s.\n", n, describeMerges(h.merges))
+	case h.Status == Conflicted:
+		t.fail("Hunk #%d %s.", n, describeMerges(h.merges))
+	case h.Status == Skipped || t.Silent:
+	case h.Status != Applied:
+		t.fail("Hunk #%d FAILED at %d%s.", n, h.Line, choice(h.LineEndings, " (different line endings)", ""))
+	case (h.Fuzz > 0 || h.Offset != 0) && t.options.Merge == NoMerge:
 		if h.Fuzz > 0 {
-			t.chat(" with fuzz %d", h.Fuzz)
+			t.paint(OfFuzz, "Hunk #%d succeeded at %d with fuzz %d", n, h.Line, h.Fuzz)
+		} else {
+			t.say("Hunk #%d succeeded at %d", n, h.Line)
 		}
 		if h.Offset != 0 {
-			t.chat(" (offset %d line%s)", h.Offset, plural(h.Offset))
+			t.say(" (")
+			t.paint(OfOffset, "offset %d line%s", h.Offset, plural(h.Offset))
+			t.say(")")
 		}
-		t.chat(".\n")
-	default:
-		if h.misordered {
-			t.say("misordered hunks! output would be garbled\n")
-		}
-		t.chat("Hunk #%d FAILED at %d%s.\n", n, h.Line, choice(h.LineEndings, " (different line endings)", ""))
+		t.say(".\n")
 	}
 }
 
-func (t *transcript) merges(n int, notes []mergeNote) {
+func describeMerges(notes []mergeNote) string {
+	var text []byte
 	for i, note := range notes {
-		switch {
-		case i == 0:
-			t.say("Hunk #%d %s at ", n, note.what)
-		case note.what == notes[i-1].what:
-			t.say(",")
-		default:
-			t.say(", %s at ", note.what)
+		if i > 0 && note.what == notes[i-1].what {
+			text = fmt.Appendf(text, ",%d", note.span.Line)
+		} else {
+			text = fmt.Appendf(text, "%s%s at %d", choice(i > 0, ", ", ""), note.what, note.span.Line)
 		}
-		t.say("%d", note.span.Line)
 		if note.span.Count > 1 {
-			t.say("-%d", note.span.Line+note.span.Count-1)
+			text = fmt.Appendf(text, "-%d", note.span.Line+note.span.Count-1)
 		}
 	}
-	t.say(".\n")
+	return string(text)
 }
 
 func choice(condition bool, yes, no string) string {

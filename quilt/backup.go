@@ -65,11 +65,6 @@ func (s *Stack) original(patch, file string) (*stage.File, error) {
 	if err != nil {
 		return nil, inputError(err)
 	}
-	return s.unlessAbsent(patch, file, backup)
-}
-
-// unlessAbsent returns a backup, or nil if it only says that there was no such file.
-func (s *Stack) unlessAbsent(patch, file string, backup *stage.File) (*stage.File, error) {
 	if backup == nil || backup.Size > 0 {
 		return backup, nil
 	}
@@ -112,7 +107,7 @@ func (s *Stack) recordBackup(patch, file string, contents *patches.Blob) error {
 }
 
 func (s *Stack) markBackup(patch, file string, empty bool) error {
-	s.trackers.forget(patch)
+	s.trackers.forget()
 	if !empty && file != timestampFile {
 		return nil
 	}
@@ -138,7 +133,7 @@ func (s *Stack) emptyDirAbove(file string) string {
 
 // restore moves a backup into the tree. It reports whether the file had existed.
 func (s *Stack) restore(patch, file string, m marks) (existed bool, err error) {
-	s.trackers.forget(patch)
+	s.trackers.forget()
 	backup, err := s.tree.Stat(s.backupOf(patch, file))
 	if err != nil {
 		return false, err

@@ -70,7 +70,8 @@ func (s *Stack) Compare(scope Scope) (*Comparison, error) {
 		if after != nil && after.Mode.IsDir() {
 			after = nil
 		}
-		c.Shadowed = c.Shadowed || s.nextTracker(last+1, file) != ""
+		later, _ := s.nextTracker(last+1, file) // fileAt has met any error
+		c.Shadowed = c.Shadowed || later != ""
 		c.Changes = append(c.Changes, patches.Change{Name: file, Old: blob(before), New: blob(after)})
 		c.times[file] = [2]time.Time{modTime(before), modTime(after)}
 	}

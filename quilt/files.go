@@ -65,7 +65,7 @@ func (s *Stack) checkChanges(changes []patches.Change) error {
 	}
 	for _, c := range changes {
 		if !filepath.IsLocal(c.Name) {
-			return finding.Errorf("path-outside-tree", "%s leads outside the tree", c.Name)
+			return finding.Errorf(finding.TagPathOutsideTree, "%s leads outside the tree", c.Name)
 		}
 		dir, err := s.tree.Follow(path.Dir(c.Name))
 		if err != nil {

@@ -1,69 +1,55 @@
 package quilt
 
 import (
-	"slices"
+	"sort"
 	"sync"
 
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
-// trackers indexes the files of the first applied patches, so that looking through a deep stack is not quadratic.
+// trackers indexes the files of the topmost applied patches, so that looking through a deep stack is not quadratic.
 type trackers struct {
 	mu        sync.Mutex
-	count     int
-	indexed   map[string]bool  // by patch
-	positions map[string][]int // by file
+	count     int              // how many patches, from the top
+	positions map[string][]int // by file, from the top down
 }
 
-// forget is called when a patch's backups change.
-func (t *trackers) forget(patch string) {
-	if t.indexed[patch] {
-		t.count = 0
-	}
-}
+// forget is called when the applied patches or their backups change.
+func (t *trackers) forget() { t.count, t.positions = 0, nil }
 
 // nextTracker returns the first applied patch from position n on that tracks file, or "".
-func (s *Stack) nextTracker(n int, file string) string {
-	const shallow = 32
-	if len(s.applied)-n > shallow && s.indexTrackers() == nil {
-		positions := s.trackers.positions[file]
-		if i, _ := slices.BinarySearch(positions, n); i < len(positions) {
-			return s.applied[positions[i]]
-		}
-		return ""
-	}
-	for _, patch := range s.applied[n:] {
-		if s.Tracks(patch, file) {
-			return patch
-		}
-	}
-	return ""
-}
-
-func (s *Stack) indexTrackers() error {
+func (s *Stack) nextTracker(n int, file string) (string, error) {
 	t := &s.trackers
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.count == 0 || t.count > len(s.applied) {
-		t.count, t.indexed, t.positions = 0, map[string]bool{}, map[string][]int{}
+	if t.positions == nil {
+		t.positions = map[string][]int{}
 	}
-	for i := t.count; i < len(s.applied); i++ {
+	for i := len(s.applied) - 1 - t.count; i >= n; i-- {
 		files, err := s.backups(s.applied[i])
 		if err != nil {
-			return err
+			return "", err
 		}
-		for _, file := range files {
-			t.positions[file] = append(t.positions[file], i)
+		for _, name := range files {
+			t.positions[name] = append(t.positions[name], i)
 		}
-		t.count, t.indexed[s.applied[i]] = i+1, true
+		t.count++
 	}
-	return nil
+	positions := t.positions[file]
+	if later := sort.Search(len(positions), func(i int) bool { return positions[i] < n }); later > 0 {
+		return s.applied[positions[later-1]], nil
+	}
+	return "", nil
 }
 
 // fileAt returns a file as it is with only the first n patches applied.
 func (s *Stack) fileAt(n int, file string) (*stage.File, error) {
-	if patch := s.nextTracker(n, file); patch != "" {
+	patch, err := s.nextTracker(n, file)
+	if err != nil {
+		return nil, err
+	}
+	if patch != "" {
 		return s.original(patch, file)
 	}
 	found, err := s.tree.Read(file)

@@ -84,7 +84,7 @@ func (s *Stack) readSeries() error {
 		}
 		if file != nil && !file.Mode.IsDir() {
 			s.hasSeries = true
-			s.series, err = parseSeries(name, file)
+			s.series, err = ParseSeries(name, file.Data)
 			return err
 		}
 	}

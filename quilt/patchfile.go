@@ -2,12 +2,10 @@ package quilt
 
 import (
 	"bytes"
-	"io"
 	"io/fs"
 	"path"
 
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/internal/decompress"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/patches"
@@ -65,7 +63,7 @@ func (s *Stack) Patch(name string) (*patches.Patch, error) {
 			return known.patch, known.err
 		}
 	}
-	text, err := s.unpacked.Text(s.PatchFile(name), file.Data, func() ([]byte, error) { return s.Decompress(s.PatchFile(name), file.Data) })
+	text, err := s.unpacked.Text(s.PatchFile(name), file.Data)
 	if err != nil {
 		return nil, err
 	}
@@ -101,24 +99,17 @@ func (s *Stack) BackUpPatch(name string) error {
 	return s.tree.Write(s.PatchFile(name)+"~", stage.File{Data: old.Data, Mode: old.Mode, ModTime: old.ModTime})
 }
 
-// compressorOf returns the program that compresses a file of this name, or nil.
-func compressorOf(name string) *tool.Tool {
-	switch path.Ext(name) {
-	case ".gz":
-		return &tool.Tool{Name: "gzip", Package: "gzip"}
-	case ".bz2":
-		return &tool.Tool{Name: "bzip2", Package: "bzip2"}
-	case ".xz":
-		return &tool.Tool{Name: "xz", Package: "xz-utils"}
-	case ".lzma":
-		return &tool.Tool{Name: "lzma", Package: "xz-utils"}
-	case ".lz":
-		return &tool.Tool{Name: "lzip", Package: "lzip"}
-	case ".zst":
-		return &tool.Tool{Name: "zstd", Package: "zstd"}
-	}
-	return nil
+// compressors has the program that compresses a patch, by the ending of its name.
+var compressors = map[string]*tool.Tool{
+	".gz":   {Name: "gzip", Package: "gzip"},
+	".bz2":  {Name: "bzip2", Package: "bzip2"},
+	".xz":   &tool.Xz,
+	".lzma": {Name: "lzma", Package: "xz-utils"},
+	".lz":   &tool.Lzip,
+	".zst":  {Name: "zstd", Package: "zstd"},
 }
+
+func compressorOf(name string) *tool.Tool { return compressors[path.Ext(name)] }
 
 func (s *Stack) compress(name string, text []byte) ([]byte, error) {
 	compressor := compressorOf(name)
@@ -132,40 +123,5 @@ func (s *Stack) compress(name string, text []byte) ([]byte, error) {
 
 // Decompress returns the text of a patch that is stored in a file of the given name.
 func (s *Stack) Decompress(file string, data []byte) ([]byte, error) {
-	if compressorOf(file) == nil || len(data) == 0 {
-		return data, nil
-	}
-	text, err := s.decompress(file, data)
-	switch {
-	case len(text) > patches.MaxSize:
-		return nil, finding.Errorf(finding.TagPatchTooLarge, "the patch unpacks to more than the limit of %d MiB", patches.MaxSize>>20).At(file, 0)
-	case err != nil:
-		return nil, finding.Errorf("patch-unreadable", "cannot decompress the patch: %v", err).At(file, 0)
-	}
-	return text, nil
-}
-
-func (s *Stack) decompress(file string, data []byte) ([]byte, error) {
-	readAll := func(r io.ReadCloser) ([]byte, error) {
-		defer r.Close()
-		return io.ReadAll(io.LimitReader(r, patches.MaxSize+1))
-	}
-	if ending := path.Ext(file); ending != ".lzma" && ending != ".lz" {
-		r, err := decompress.Reader(file, bytes.NewReader(data))
-		if err != nil {
-			return nil, err
-		}
-		return readAll(r)
-	}
-	cmd := compressorOf(file).Command(s.ctx, "-dc")
-	cmd.Stdin = bytes.NewReader(data)
-	r, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	text, _ := readAll(r) // Wait knows better what went wrong
-	return text, cmd.Wait()
+	return s.unpacked.Text(file, data)
 }

@@ -47,11 +47,11 @@ func (s *Stack) readApplied() error {
 		return inputError(err)
 	}
 	s.applied = make([]string, 0, bytes.Count(list.Data, []byte("\n")))
-	for line := range strings.Lines(list.Text()) {
+	for line := range strings.Lines(string(list.Data)) {
 		if name := strings.TrimRight(strings.TrimSuffix(line, "\n"), "\r"); isSafeName(name) {
 			s.applied = append(s.applied, name)
 		} else if name != "" {
-			return finding.Errorf("path-outside-tree", "%q cannot be the name of a patch", name).At(s.pc(appliedRecord), 0)
+			return finding.Errorf(finding.TagPathOutsideTree, "%q cannot be the name of a patch", name).At(s.pc(appliedRecord), 0)
 		}
 	}
 	s.appliedSaved = s.applied
@@ -91,9 +91,6 @@ func (s *Stack) pruneUnusedPC() error {
 
 // isSafeName reports whether a patch of this name stays inside the patches' directory, and has room in .pc.
 func isSafeName(name string) bool {
-	if isPlainName(name) && !strings.HasPrefix(name, appliedRecord) {
-		return true
-	}
 	first, _, _ := strings.Cut(path.Clean(name), "/")
 	reserved := []string{".", versionRecord, patchesRecord, seriesRecord, appliedRecord, snapshotDir, oldRescueDir}
 	return filepath.IsLocal(name) && !slices.Contains(reserved, first) && !strings.Contains("/"+name+"/", "/../") &&
@@ -104,7 +101,7 @@ func (s *Stack) checkEntry(name string) error {
 	if isSafeName(name) {
 		return nil
 	}
-	return finding.Errorf("path-outside-tree", "%s cannot be the name of a patch: it leads outside %s/, or %s/ needs the name",
+	return finding.Errorf(finding.TagPathOutsideTree, "%s cannot be the name of a patch: it leads outside %s/, or %s/ needs the name",
 		name, s.options.Patches, s.options.PC).At(s.series.File, s.series.Entry(name).Line)
 }
 
@@ -120,8 +117,7 @@ func (s *Stack) dropState(name string) error {
 			return err
 		}
 	}
-	delete(s.verified, name)
-	s.trackers.forget(name)
+	s.trackers.forget()
 	for dir := path.Dir(name); dir != "." && s.tree.IsEmptyDir(s.pc(dir)); dir = path.Dir(dir) {
 		if err := s.tree.Remove(s.pc(dir)); err != nil {
 			return err

@@ -2,6 +2,7 @@ package quilt
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -23,7 +24,10 @@ type Popped struct {
 }
 
 // Pop takes the top patch off. It compares contents, never times, to find edits that would be lost.
-func (s *Stack) Pop(options PopOptions) (*Popped, error) {
+func (s *Stack) Pop(options PopOptions) (*Popped, error) { return s.pop(options, false) }
+
+// pop skips the check for edits if the patch has just passed it.
+func (s *Stack) pop(options PopOptions, checked bool) (*Popped, error) {
 	name := s.Top()
 	if _, err := s.position(name); err != nil {
 		return nil, err
@@ -36,19 +40,19 @@ func (s *Stack) Pop(options PopOptions) (*Popped, error) {
 		return nil, err
 	}
 	var edited []edit
-	if !s.isVerified(files) {
-		edited, err = s.editedFiles(len(s.applied)-1, files)
+	if !checked {
+		edited, err = s.editsTo(len(s.applied) - 1)
 	}
-	if err != nil && !options.Force {
-		return nil, err
-	} else if err != nil {
-		edited = []edit{}
+	switch {
+	case err != nil && options.Force: // any file may have edits
 		for _, file := range files {
 			edited = append(edited, edit{file: file})
 		}
-	}
-	if !options.Force && slices.ContainsFunc(edited, func(e edit) bool { return !e.modeOnly }) {
-		return nil, finding.Errorf(finding.TagUnrecordedEdits, "Patch %s does not remove cleanly (refresh it or enforce with -f)", s.Label(name)).
+	case err != nil:
+		return nil, err
+	case !options.Force && slices.ContainsFunc(edited, func(e edit) bool { return !e.modeOnly }):
+		const message = "Patch %s does not remove cleanly (refresh it or enforce with -f)"
+		return nil, finding.Errorf(finding.TagUnrecordedEdits, message, s.Label(name)).
 			Remedyf("Hint: `quilt diff -z' will show the pending changes.")
 	}
 	popped := &Popped{Name: name}
@@ -86,7 +90,7 @@ func (s *Stack) restoreAll(popped *Popped, files []string) error {
 
 // Forget takes the top patch off the list of applied patches, and touches neither the tree nor its backups.
 func (s *Stack) Forget() {
-	s.trackers.forget(s.Top())
+	s.trackers.forget()
 	s.applied = slices.Clip(s.applied[:max(0, len(s.applied)-1)])
 }
 
@@ -119,39 +123,32 @@ func (s *Stack) keepEdits(edited []edit) error {
 	return nil
 }
 
-// editedFiles returns those of files that differ from what the applied patch at position i makes of its backups.
-func (s *Stack) editedFiles(i int, files []string) ([]edit, error) {
+// editsTo returns the files that differ from what the applied patch at position i makes of its backups.
+// It looks at the given files, or else at all that the patch tracks.
+func (s *Stack) editsTo(i int, files ...string) (edited []edit, err error) {
+	if files == nil {
+		files, err = s.backups(s.applied[i])
+	}
+	if err != nil {
+		return nil, err
+	}
 	recorded, err := s.recorded(i)
 	if err != nil {
 		return nil, err
 	}
-	return s.compare(recorded, i, files)
-}
-
-func (s *Stack) compare(recorded patches.Tree, i int, files []string) ([]edit, error) {
-	var edited []edit
 	for _, file := range files {
-		want, err := recorded.Read(file)
-		if err != nil {
+		want, wantError := recorded.Read(file)
+		got, gotError := s.At(i + 1).Read(file)
+		if err := cmp.Or(wantError, gotError); err != nil {
 			return nil, err
 		}
-		got, err := s.At(i + 1).Read(file)
-		if err != nil {
-			return nil, err
-		}
-		if contents, mode := differences(want, got); contents || mode {
-			edited = append(edited, edit{file: file, modeOnly: !contents})
+		// An empty file counts as none: dpkg-source deletes a file that a patch empties, and quilt does not.
+		same := bytes.Equal(want.Content(), got.Content())
+		if !same || len(got.Content()) > 0 && !want.Equal(got) {
+			edited = append(edited, edit{file: file, modeOnly: same})
 		}
 	}
 	return edited, nil
-}
-
-// differences takes an empty file for none: dpkg-source deletes a file that a patch empties, and quilt does not.
-func differences(want, got *patches.Blob) (contents, mode bool) {
-	if !bytes.Equal(want.Content(), got.Content()) {
-		return true, false
-	}
-	return false, len(got.Content()) > 0 && !want.Equal(&patches.Blob{Data: want.Data, Mode: got.Mode})
 }
 
 // recorded returns the tree as the file of the applied patch at position i makes it from the backups.
@@ -165,7 +162,7 @@ func (s *Stack) recorded(i int) (patches.Tree, error) {
 	} else if p == nil || len(p.Files) == 0 {
 		return tree, nil
 	}
-	options := s.series.Entry(name).patchOptions(s.options.Patch)
+	options := s.entryAt(i).patchOptions(s.options.Patch)
 	options.Guess = true
 	var best []patches.Change
 	for _, attempt := range []struct {

@@ -21,8 +21,6 @@ type PushOptions struct {
 	Force bool
 	// Rejects writes the failed hunks to NAME.rej, even when the patch stays off.
 	Rejects bool
-	// Timestamp writes quilt's .timestamp even where quilt can do without it. It costs a tenth of a push.
-	Timestamp bool
 }
 
 // Pushed is the outcome of trying a patch.
@@ -58,7 +56,7 @@ func (s *Stack) Push(options PushOptions) (*Pushed, error) {
 		if pushed.Problems != nil && !options.Force {
 			return nil
 		}
-		return s.pushChanges(changes, pushed.Problems != nil && !pushed.Missing, needsStamp(pushed, options))
+		return s.pushChanges(changes, pushed.Problems != nil && !pushed.Missing, needsStamp(pushed))
 	})
 	if refused := finding.From(err); refused != nil {
 		pushed.Problems = finding.List{refused[0].At(s.PatchFile(entry.Name), 0)}
@@ -74,9 +72,9 @@ func (s *Stack) Push(options PushOptions) (*Pushed, error) {
 
 // needsStamp reports whether to write the file that makes quilt's pop trust times. Without it, as after dpkg-source,
 // quilt compares contents. But that fails on git's copies, and on more than the usual fuzz.
-func needsStamp(pushed *Pushed, options PushOptions) bool {
+func needsStamp(pushed *Pushed) bool {
 	moves := func(f *patches.File) bool { return f.Copy || f.Rename }
-	return pushed.Problems == nil && (options.Timestamp || pushed.Result.Fuzzy() || slices.ContainsFunc(pushed.Patch.Files, moves))
+	return pushed.Problems == nil && (pushed.Result.Fuzzy() || slices.ContainsFunc(pushed.Patch.Files, moves))
 }
 
 func (s *Stack) nextEntry() (Entry, error) {
@@ -124,7 +122,7 @@ func (s *Stack) try(entry Entry, options PushOptions) (*Pushed, error) {
 	var unparsed, unapplied error
 	pushed.Patch, unparsed = s.Patch(entry.Name)
 	if unparsed == nil || options.Force && pushed.Patch != nil && len(pushed.Patch.Files) > 0 {
-		pushed.Result, unapplied = s.apply(pushed.Patch, s.applyOptions(entry, options))
+		pushed.Result, unapplied = patches.Apply(pushed.Patch, s, s.applyOptions(entry, options))
 	}
 	for _, err := range []error{unparsed, unapplied} {
 		if err != nil && finding.From(err) == nil {
@@ -185,6 +183,7 @@ func (s *Stack) stack(name string, fill func() error) error {
 	if err == nil {
 		s.applied = append(s.applied, name)
 	}
+	s.trackers.forget()
 	return err
 }
 
@@ -231,6 +230,6 @@ func (s *Stack) writeRejects(dir string, result *patches.Result) error {
 
 func (s *Stack) applyOptions(entry Entry, options PushOptions) patches.Options {
 	base := s.options.Patch
-	base.Fuzz, base.Merge, base.Memory = options.Fuzz, options.Merge, s.tree.Memory
+	base.Fuzz, base.Merge = options.Fuzz, options.Merge
 	return entry.patchOptions(base)
 }

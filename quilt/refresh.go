@@ -57,9 +57,9 @@ func (s *Stack) Refresh(name string, options RefreshOptions) (*Refreshed, error)
 	case err != nil:
 		return nil, err
 	case c.Shadowed && !options.Force:
-		return nil, finding.Errorf("shadowed", "More recent patches modify files in patch %s. Enforce refresh with -f.", s.Label(name))
+		return nil, finding.Errorf(finding.TagShadowed, "More recent patches modify files in patch %s. Enforce refresh with -f.", s.Label(name))
 	case c.Shadowed && options.StripBlanks:
-		return nil, finding.Errorf("shadowed", "Cannot use --strip-trailing-whitespace on a patch that has shadowed files.")
+		return nil, finding.Errorf(finding.TagShadowed, "Cannot use --strip-trailing-whitespace on a patch that has shadowed files.")
 	}
 	var refreshed *Refreshed
 	err = s.tree.Atomically(func() error {

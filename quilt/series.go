@@ -5,18 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
-	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
-)
-
-// Limits on a series file.
-const (
-	MaxSeriesSize    = 16 << 20
-	MaxSeriesEntries = 100_000
-	MaxSeriesLine    = 64 << 10 // bytes
-	MaxSeriesOptions = 300_000  // the words after the names, on all lines together
 )
 
 // Series is a series file. Edits keep its comments, blank lines and line endings.
@@ -25,8 +16,7 @@ type Series struct {
 	Entries []Entry
 
 	bom     string
-	text    string   // until the first edit
-	lines   []string // from then on
+	lines   []string
 	changed bool
 }
 
@@ -41,36 +31,24 @@ type Entry struct {
 
 // ParseSeries reads a series. Like dpkg-source, and unlike quilt, it accepts CRLF and indented lines.
 func ParseSeries(file string, data []byte) (*Series, error) {
-	return parseSeries(file, &stage.File{Data: bytes.Clone(data)})
-}
-
-func parseSeries(file string, contents *stage.File) (*Series, error) {
-	if err := plaintext.Check(file, contents.Data, MaxSeriesSize); err != nil {
+	if err := plaintext.Check(file, data, limits.Text); err != nil {
 		return nil, err
 	}
-	text, hasBOM := strings.CutPrefix(contents.Text(), plaintext.BOM)
-	s := &Series{File: file, text: text}
+	if bytes.Count(data, []byte("\n")) > limits.Items {
+		return nil, limits.TooMany("lines", limits.Items).At(file, 0)
+	}
+	if bytes.Count(data, []byte(" "))+bytes.Count(data, []byte("\t")) > limits.Entries {
+		return nil, limits.TooMany("words", limits.Entries).At(file, 0)
+	}
+	text, hasBOM := strings.CutPrefix(string(data), plaintext.BOM)
+	s := &Series{File: file, lines: slices.Collect(strings.Lines(text))}
 	if hasBOM {
 		s.bom = plaintext.BOM
 	}
-	s.Entries = make([]Entry, 0, min(strings.Count(text, "\n")+1, MaxSeriesEntries))
-	number, options := 0, 0
-	for line := range strings.Lines(text) {
-		if number++; number > 10*MaxSeriesEntries || len(s.Entries) > MaxSeriesEntries {
-			break
-		}
-		if len(line) > MaxSeriesLine {
-			return nil, finding.Errorf("too-large", "the line is past the limit of %d KiB", MaxSeriesLine>>10).At(file, number)
-		}
-		if entry := parseEntry(line, number); entry.Name != "" {
+	for i, line := range s.lines {
+		if entry := parseEntry(line, i+1); entry.Name != "" {
 			s.Entries = append(s.Entries, entry)
-			if options += len(entry.Options); options > MaxSeriesOptions {
-				return nil, finding.Errorf("too-large", "the series is past the limit of %d options", MaxSeriesOptions).At(file, entry.Line)
-			}
 		}
-	}
-	if number > 10*MaxSeriesEntries || len(s.Entries) > MaxSeriesEntries {
-		return nil, finding.Errorf("too-large", "the series is past the limit of %d patches or %d lines", MaxSeriesEntries, 10*MaxSeriesEntries).At(file, 0)
 	}
 	return s, nil
 }
@@ -93,20 +71,7 @@ func splitLine(line string) (indent, words, rest string) {
 	return indent, words, line[len(indent)+len(words):]
 }
 
-// isPlainName is a quick test for the usual line of a long series: a name that needs no further thought.
-func isPlainName(name string) bool {
-	for i := range len(name) {
-		if c := name[i]; c <= '#' || c == '~' || (c == '.' || c == '/') && (i == 0 || name[i-1] == '/') {
-			return false
-		}
-	}
-	return name != ""
-}
-
 func parseEntry(line string, number int) Entry {
-	if name := strings.TrimSuffix(line, "\n"); isPlainName(name) {
-		return Entry{Name: name, Strip: 1, Line: number}
-	}
 	_, text, _ := splitLine(line)
 	words := strings.FieldsFunc(text, isBlank)
 	if len(words) == 0 {
@@ -119,12 +84,7 @@ func parseEntry(line string, number int) Entry {
 }
 
 // Bytes returns the file's text.
-func (s *Series) Bytes() []byte { return []byte(s.bom + s.text + strings.Join(s.lines, "")) }
-
-// startEditing splits the text into lines, which most commands never need.
-func (s *Series) startEditing() {
-	s.lines, s.text = slices.AppendSeq(s.lines, strings.Lines(s.text)), ""
-}
+func (s *Series) Bytes() []byte { return []byte(s.bom + strings.Join(s.lines, "")) }
 
 // Names lists the entries' names.
 func (s *Series) Names() []string { return Names(s.Entries) }
@@ -140,12 +100,7 @@ func Names(entries []Entry) []string {
 
 // Index returns the position of a patch's first entry, or -1.
 func (s *Series) Index(name string) int {
-	for i := range s.Entries {
-		if s.Entries[i].Name == name {
-			return i
-		}
-	}
-	return -1
+	return slices.IndexFunc(s.Entries, func(e Entry) bool { return e.Name == name })
 }
 
 // Entry returns a patch's entry. A patch that is not in the series has one with the default options.
@@ -158,7 +113,6 @@ func (s *Series) Entry(name string) Entry {
 
 // Insert adds a line for a patch just above that of the patch before, or with "" at the end.
 func (s *Series) Insert(name string, options []string, before string) {
-	s.startEditing()
 	position, line := len(s.Entries), len(s.lines)
 	if i := s.Index(before); i >= 0 {
 		position, line = i, s.Entries[i].Line-1
@@ -178,7 +132,6 @@ func (s *Series) Insert(name string, options []string, before string) {
 // Remove deletes a patch's line.
 func (s *Series) Remove(name string) {
 	if i := s.Index(name); i >= 0 {
-		s.startEditing()
 		s.lines = slices.Delete(s.lines, s.Entries[i].Line-1, s.Entries[i].Line)
 		s.Entries = slices.Concat(s.Entries[:i], s.Entries[i+1:])
 		s.renumber(i, -1)
@@ -191,7 +144,6 @@ func (s *Series) Replace(name, newName string, options []string) {
 	if i < 0 || name == newName && slices.Equal(options, s.Entries[i].Options) {
 		return
 	}
-	s.startEditing()
 	number := s.Entries[i].Line
 	indent, _, rest := splitLine(s.lines[number-1])
 	s.lines[number-1] = indent + joinEntry(newName, options) + rest

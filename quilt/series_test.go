@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gpudeb/gpudeb/internal/limits"
 )
 
 func TestSeriesEntriesHaveTheirOptions(t *testing.T) {
@@ -20,7 +22,7 @@ func TestSeriesEntriesHaveTheirOptions(t *testing.T) {
 }
 
 func TestAnOversizedSeriesIsRefused(t *testing.T) {
-	for _, text := range []string{strings.Repeat("p\n", MaxSeriesEntries+1), strings.Repeat("\n", MaxSeriesSize), strings.Repeat("#", MaxSeriesSize+1)} {
+	for _, text := range []string{strings.Repeat("p\n", limits.Items+1), strings.Repeat("\n", limits.Text), strings.Repeat("#", limits.Text+1)} {
 		if _, err := ParseSeries("series", []byte(text)); err == nil || !strings.Contains(err.Error(), "limit") {
 			t.Errorf("got %v", err)
 		}

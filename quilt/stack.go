@@ -56,9 +56,7 @@ type Stack struct {
 	appliedSaved []string
 	initialize   bool
 
-	parsed   sync.Map                 // a patch's name to its *parsedPatch
-	attempts sync.Map                 // a *patches.Patch to its *attempt
-	verified map[string]*verification // by applied patch
+	parsed   sync.Map // a patch's name to its *parsedPatch
 	unpacked Unpacked
 	trackers trackers
 	notes    finding.List
@@ -108,8 +106,6 @@ func (s *Stack) Commit() error {
 		s.series.changed, s.hasSeries = false, true
 	}
 	s.parsed.Clear()
-	s.attempts.Clear()
-	s.verified = nil
 	return s.tree.Commit()
 }
 
@@ -153,12 +149,8 @@ func blob(file *stage.File) *patches.Blob {
 
 // inputError turns the tree's refusal of a name into a finding.
 func inputError(err error) error {
-	pathError, ok := errors.AsType[*fs.PathError](err)
-	switch {
-	case ok && errors.Is(err, stage.ErrOutside):
-		return finding.Errorf("path-outside-tree", "%s %v", pathError.Path, pathError.Err)
-	case ok && errors.Is(err, stage.ErrTooLarge):
-		return finding.Errorf("too-large", "%s is %v", pathError.Path, pathError.Err)
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, stage.ErrOutside) {
+		return finding.Errorf(finding.TagPathOutsideTree, "%s %v", pathError.Path, pathError.Err)
 	}
 	return err
 }
@@ -237,6 +229,14 @@ func isPatchEnding(ending string) bool {
 		ending = strings.TrimSuffix(ending, path.Ext(ending))
 	}
 	return slices.Contains([]string{"", ".patch", ".diff", ".dif"}, ending)
+}
+
+// entryAt returns the entry of the applied patch at position i, even if the series has changed since it was pushed.
+func (s *Stack) entryAt(i int) Entry {
+	if i < len(s.series.Entries) && s.series.Entries[i].Name == s.applied[i] {
+		return s.series.Entries[i]
+	}
+	return s.series.Entry(s.applied[i])
 }
 
 // position returns an applied patch's place in the stack.

@@ -35,21 +35,9 @@ func session(dir string, options Options, work func(*Stack) error) error {
 	return s.Commit()
 }
 
-func pushAll(s *Stack) (err error) {
-	s.ReadAheadToPush(len(s.Unapplied()))
-	for err == nil && s.Next() != "" {
-		_, err = s.Push(PushOptions{})
-	}
-	return err
-}
+func pushAll(s *Stack) error { return s.PushMany(Run{Count: len(s.Unapplied())}, PushOptions{}, nil) }
 
-func popAll(s *Stack) (err error) {
-	s.ReadAheadToPop(len(s.Applied()))
-	for err == nil && s.Top() != "" {
-		_, err = s.Pop(PopOptions{})
-	}
-	return err
-}
+func popAll(s *Stack) error { return s.PopMany(Run{Count: len(s.Applied())}, PopOptions{}, nil) }
 
 func refreshTop(s *Stack) error {
 	_, err := s.Refresh(s.Top(), RefreshOptions{Format: DebianFormat()})
@@ -212,7 +200,7 @@ func Example() {
 	_ = s.WritePatch("nvcc.patch", []byte("Description: use nvcc\n--- x/Makefile\n+++ y/Makefile\n@@ -7 +7 @@\n-CC = gcc\n+CC = nvcc\n"))
 	_, _ = s.Push(PushOptions{})
 	refreshed, _ := s.Refresh(s.Top(), RefreshOptions{Format: DebianFormat()})
-	_ = s.Tree().Save("debian/changelog", []byte("..."))
+	_ = s.Save("debian/changelog", []byte("..."))
 	fmt.Print(string(refreshed.Text))
 	fmt.Println(s.Commit())
 	// Output:

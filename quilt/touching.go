@@ -9,11 +9,7 @@ import (
 // Touching lists, in the series' order, the patches that change any of the files.
 func (s *Stack) Touching(files []string) ([]string, error) {
 	touches := make([]bool, len(s.series.Entries))
-	positions := make([]int, len(touches))
-	for i := range positions {
-		positions[i] = i
-	}
-	err := parallel.Each(positions, func(i int) error {
+	err := parallel.Times(len(touches), func(i int) error {
 		entry := s.series.Entries[i]
 		if i < len(s.applied) {
 			touches[i] = slices.ContainsFunc(files, func(file string) bool { return s.Tracks(entry.Name, file) })
@@ -23,7 +19,8 @@ func (s *Stack) Touching(files []string) ([]string, error) {
 		if p == nil {
 			return err
 		}
-		touches[i] = slices.ContainsFunc(namedFiles(p, entry.Strip), func(file string) bool { return slices.Contains(files, file) })
+		named := namedFiles(p, entry.Strip)
+		touches[i] = slices.ContainsFunc(named, func(file string) bool { return slices.Contains(files, file) })
 		return nil
 	})
 	var names []string

@@ -48,16 +48,17 @@ func (s *Stack) checkAddable(i int, file string) error {
 		return err
 	}
 	if s.Tracks(patch, file) {
-		return finding.Errorf("already-tracked", "File %s is already in patch %s", file, s.Label(patch))
+		return finding.Errorf(finding.TagAlreadyTracked, "File %s is already in patch %s", file, s.Label(patch))
 	}
 	return s.checkUnshadowed(i, file)
 }
 
 func (s *Stack) checkUnshadowed(i int, file string) error {
-	if later := s.nextTracker(i+1, file); later != "" {
-		return finding.Errorf("shadowed", "File %s modified by patch %s", file, s.Label(later))
+	later, err := s.nextTracker(i+1, file)
+	if later != "" {
+		return finding.Errorf(finding.TagShadowed, "File %s modified by patch %s", file, s.Label(later))
 	}
-	return nil
+	return err
 }
 
 // tracker returns the position of an applied patch, provided that it is the last to track file.
@@ -79,7 +80,7 @@ func (s *Stack) Remove(patch, file string) error {
 	if err != nil {
 		return err
 	}
-	edited, err := s.editedFiles(i, []string{file})
+	edited, err := s.editsTo(i, file)
 	if err != nil {
 		return err
 	}
@@ -113,12 +114,12 @@ func (s *Stack) Revert(patch, file string) (changed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	recorded, err := s.recorded(i)
-	if err != nil {
+	edited, err := s.editsTo(i, file)
+	if len(edited) == 0 {
 		return false, err
 	}
-	edited, err := s.compare(recorded, i, []string{file})
-	if len(edited) == 0 {
+	recorded, err := s.recorded(i)
+	if err != nil {
 		return false, err
 	}
 	want, err := recorded.Read(file)

@@ -1,20 +1,24 @@
 package quilt
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/klauspost/compress/zstd"
 )
 
 func TestCompressedPatchesShareOneLimit(t *testing.T) {
 	var account Unpacked
-	half := make([]byte, MaxUnpacked/2)
+	encoder, err := zstd.NewWriter(nil)
+	must(t, err)
+	half := bytes.Repeat(encoder.EncodeAll(make([]byte, 1<<20), nil), limits.File>>21)
 	for _, step := range []struct {
 		file    string
 		refused bool
-	}{{"a.gz", false}, {"a.gz", false}, {"b.xz", false}, {"c.gz", true}, {"plain.patch", false}} {
-		_, err := account.Text(step.file, []byte("stored"), func() ([]byte, error) { return half, nil })
-		if refused := finding.From(err) != nil; refused != step.refused {
+	}{{"a.zst", false}, {"a.zst", false}, {"b.zst", false}, {"c.zst", true}, {"plain.patch", false}} {
+		if _, err := account.Text(step.file, half); finding.Is(err, finding.TagPatchTooLarge) != step.refused {
 			t.Errorf("%s: got %v", step.file, err)
 		}
 	}

@@ -1,9 +1,7 @@
 package source
 
 import (
-	"bytes"
 	"fmt"
-	"io"
 	"path"
 	"path/filepath"
 	"slices"
@@ -12,7 +10,6 @@ import (
 	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/internal/decompress"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/dep3"
@@ -67,21 +64,9 @@ func (p *Package) readSeries(files control.Files, vendor string) (*quilt.Series,
 	return series, members, problems.Err()
 }
 
-func unpackPatch(name string, data []byte) ([]byte, error) {
-	plain, err := decompress.Reader(name, bytes.NewReader(data))
-	if err == nil {
-		data, err = io.ReadAll(io.LimitReader(plain, patches.MaxSize+1))
-		plain.Close()
-	}
-	if err != nil {
-		return nil, finding.Errorf("damaged-patch", "cannot decompress the patch: %v", err).At(name, 0)
-	}
-	return data, nil
-}
-
 func (p *Package) parsePatch(entry string, stored []byte) (*patch, error) {
 	name := path.Join(patchesDir, entry)
-	data, err := p.unpacked.Text(name, stored, func() ([]byte, error) { return unpackPatch(name, stored) })
+	data, err := p.unpacked.Text(name, stored)
 	if err != nil {
 		return nil, err
 	}

@@ -10,22 +10,29 @@ import (
 // Each calls job for every item, on one goroutine per processor.
 // After an error it starts no more jobs, and returns that of the earliest item.
 func Each[T any](items []T, job func(T) error) error {
-	return EachOn(min(runtime.GOMAXPROCS(0), runtime.NumCPU()), items, job)
+	return EachOn(runtime.GOMAXPROCS(0), items, job)
 }
+
+// Times is Each for the numbers from 0 up to count.
+func Times(count int, job func(int) error) error { return run(runtime.GOMAXPROCS(0), count, job) }
 
 // EachOn is Each with a chosen number of goroutines, for jobs that wait more than they compute.
 func EachOn[T any](workers int, items []T, job func(T) error) error {
+	return run(workers, len(items), func(i int) error { return job(items[i]) })
+}
+
+func run(workers, count int, job func(int) error) error {
 	var (
 		next     atomic.Int64
 		mu       sync.Mutex
 		failure  error
-		failedAt = len(items)
+		failedAt = count
 		group    sync.WaitGroup
 	)
 	work := func() {
-		for i := int(next.Add(1)) - 1; i < len(items); i = int(next.Add(1)) - 1 {
-			if err := job(items[i]); err != nil {
-				next.Store(int64(len(items)))
+		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+			if err := job(i); err != nil {
+				next.Store(int64(count))
 				mu.Lock()
 				if i < failedAt {
 					failure, failedAt = err, i
@@ -34,7 +41,7 @@ func EachOn[T any](workers int, items []T, job func(T) error) error {
 			}
 		}
 	}
-	for range min(workers, len(items)) - 1 {
+	for range min(workers, count) - 1 {
 		group.Go(work)
 	}
 	work()

@@ -92,8 +92,10 @@ func (t *Tree) Move(from, to string) error {
 	}
 	moved := map[string]*entry{}
 	err = t.walk(source, func(n *node) error {
-		if moved[n.path[len(source.path):]] = n.now; n.now.isDir() {
-			moved[n.path[len(source.path):]] = &entry{File: File{Mode: fs.ModeDir}}
+		below := n.path[len(source.path):]
+		moved[below] = n.now
+		if n.now.isDir() {
+			moved[below] = &entry{File: File{Mode: fs.ModeDir}}
 		}
 		t.set(n, nil)
 		return nil
@@ -178,21 +180,15 @@ func (t *Tree) IsEmptyDir(name string) bool {
 	return err == nil && n.now.isDir() && t.isEmpty(n)
 }
 
-// isEmpty stops at the first thing that it finds, as directories can be large.
+// isEmpty looks first at what is known, as directories can be large.
 func (t *Tree) isEmpty(dir *node) bool {
-	there := func(n *node) bool { return n.look() != nil || n.now != nil }
-	for _, n := range dir.children {
-		if there(n) {
-			return false
+	anyThere := func() bool {
+		for _, n := range dir.children {
+			if n.look() != nil || n.now != nil {
+				return true
+			}
 		}
+		return false
 	}
-	if dir.now.whole || !dir.disk.isDir() {
-		return !dir.now.whole
-	}
-	empty := true
-	err := eachName(dir.path, func(base string) bool {
-		empty = !there(t.child(dir, base))
-		return empty
-	})
-	return empty && err == nil
+	return !dir.now.whole && !anyThere() && t.list(dir) == nil && !anyThere()
 }

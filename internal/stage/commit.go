@@ -14,10 +14,6 @@ import (
 // waiters is how many files are synced, or freed, at once. Both wait for the disk, which can serve many together.
 const waiters = 32
 
-// swappers is how many files are swapped at once. The kernel allows only one rename between directories
-// at a time, but the next can look up its names meanwhile.
-const swappers = 2
-
 var errChanged = errors.New("changed by another program meanwhile; run the command again")
 
 // Commit writes the pending changes, all or none, and then forgets what it has read.
@@ -47,7 +43,7 @@ func (t *Tree) Commit() error {
 		}
 		return err
 	}
-	p.emptyTrash()
+	t.emptyTrash()
 	t.deliverRescues()
 	return nil
 }
@@ -59,20 +55,18 @@ func (p *plan) run() error {
 	if err != nil {
 		return err
 	}
-	p.maker = newMaker(work.ModTime().Add(-time.Microsecond), work.Mode().Perm()) // see File.Stamp
-	trunks, branches := splitBuilds(p.builds)
+	p.now = work.ModTime().Add(-time.Microsecond) // see File.Stamp
 	for _, step := range []func() error{
-		func() error { return p.buildAll(trunks) },
-		func() error { return parallel.Each(branches, p.buildAll) },
+		p.buildAll,
 		func() error { return parallel.EachOn(waiters, p.synced, p.build) },
 		func() error { return parallel.Each(p.changed, checkUnchanged) },
-		func() error { return t.writeJournal(&p.journal, p.maker) },
-		func() error { return p.each(1, p.journal.OutFiles, p.moveOut) },
-		func() error { return p.each(1, p.journal.OutDirs, p.moveOut) },
+		func() error { return t.writeJournal(&p.journal, p.now) },
+		func() error { return p.each(p.journal.OutFiles, p.moveOut) },
+		func() error { return p.each(p.journal.OutDirs, p.moveOut) },
 		func() error { return parallel.Each(p.touched, p.setTime) },
 		func() error { return t.renameJournal(phaseOut, phaseIn) },
-		func() error { return p.each(swappers, p.journal.Swaps, p.exchange) },
-		func() error { return p.each(1, p.journal.In, p.moveIn) },
+		func() error { return p.each(p.journal.Swaps, p.exchange) },
+		func() error { return p.each(p.journal.In, p.moveIn) },
 		func() error { return t.do(func() error { return os.Remove(t.work(phaseIn)) }) },
 	} {
 		if err := step(); err != nil {
@@ -92,9 +86,9 @@ func (t *Tree) do(change func() error) error {
 	return change()
 }
 
-func (p *plan) buildAll(builds []build) error {
-	for _, b := range builds {
-		if err := p.build(b); err != nil {
+func (p *plan) buildAll() error {
+	for _, level := range p.builds {
+		if err := parallel.Each(level, p.build); err != nil {
 			return err
 		}
 	}
@@ -102,7 +96,16 @@ func (p *plan) buildAll(builds []build) error {
 }
 
 func (p *plan) build(b build) error {
-	return writeError(b.node.name, p.tree.do(func() error { return p.maker.create(p.tree.work(b.slot), b.node.now) }))
+	return writeError(b.node.name, p.tree.do(func() error { return create(p.tree.work(b.slot), b.node.now, p.now) }))
+}
+
+// emptyTrash removes the work directory. What cannot be cleared away now is left to the next Open.
+func (t *Tree) emptyTrash() {
+	slots, _ := os.ReadDir(t.work(""))
+	_ = parallel.EachOn(waiters, slots, func(slot fs.DirEntry) error {
+		return t.do(func() error { return removeAll(t.work(slot.Name())) })
+	})
+	_ = t.do(func() error { return os.Remove(t.work("")) })
 }
 
 // checkUnchanged guards against programs that do not take the lock, such as editors.
@@ -117,11 +120,13 @@ func checkUnchanged(n *node) error {
 	return nil
 }
 
-// each does renames in order on one goroutine, or in any order on several.
-func (p *plan) each(workers int, moves []move, do func(move) error) error {
-	return parallel.EachOn(workers, moves, func(m move) error {
-		return writeError(m.Name, p.tree.do(func() error { return do(m) }))
-	})
+func (p *plan) each(moves []move, do func(move) error) error {
+	for _, m := range moves {
+		if err := p.tree.do(func() error { return do(m) }); err != nil {
+			return writeError(m.Name, err)
+		}
+	}
+	return nil
 }
 
 func (p *plan) moveOut(m move) error { return rename(m.path, p.tree.work(m.Slot)) }
@@ -132,8 +137,6 @@ func (p *plan) exchange(m move) error {
 	if !t.plainRenames && unix.Renameat2(unix.AT_FDCWD, m.path, unix.AT_FDCWD, slot, unix.RENAME_EXCHANGE) == nil {
 		return nil
 	}
-	p.slowSwap.Lock()
-	defer p.slowSwap.Unlock()
 	spare := t.spare(m)
 	if unix.Linkat(unix.AT_FDCWD, m.path, unix.AT_FDCWD, spare, 0) != nil {
 		if err := rename(m.path, spare); err != nil {
@@ -149,7 +152,7 @@ func (p *plan) exchange(m move) error {
 func (p *plan) moveIn(m move) error { return rename(p.tree.work(m.Slot), m.path) }
 
 func (p *plan) setTime(slot string) error {
-	_ = setTime(p.tree.work(slot), p.maker.now) // only its owner may, and the contents are right without it
+	_ = setTime(p.tree.work(slot), p.now) // only its owner may, and the contents are right without it
 	return nil
 }
 
@@ -157,5 +160,5 @@ func writeError(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &fs.PathError{Op: "write", Path: name, Err: err}
+	return &fs.PathError{Op: "write", Path: name, Err: cause(err)}
 }

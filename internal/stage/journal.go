@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 const journalVersion = 1
@@ -97,9 +98,9 @@ func parseJournal(data []byte) (*journal, error) {
 func (t *Tree) spare(m move) string { return t.work(fmt.Sprintf("%x", sha256.Sum224([]byte(m.Name)))) }
 
 // writeJournal gives the journal the time of the commit, by which recovery knows the commit's own files.
-func (t *Tree) writeJournal(j *journal, m maker) error {
+func (t *Tree) writeJournal(j *journal, now time.Time) error {
 	const draft = "journal"
-	err := t.do(func() error { return m.create(t.work(draft), &entry{File: File{Data: j.bytes()}}) })
+	err := t.do(func() error { return create(t.work(draft), &entry{File: File{Data: j.bytes()}}, now) })
 	if err != nil {
 		return writeError(WorkDir, err)
 	}

@@ -4,11 +4,11 @@ package stage
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/gpudeb/gpudeb/internal/files"
 	"golang.org/x/sys/unix"
 )
 
@@ -17,7 +17,7 @@ func rename(from, to string) error {
 	return moveVia(filepath.Join(filepath.Dir(to), WorkDir+"~"), from, to)
 }
 
-// moveVia builds any copy under the name draft. The copy appears at once and whole, and only then is the source removed.
+// moveVia builds any copy under the name draft. Only when that is whole, and in place, is the source removed.
 func moveVia(draft, from, to string) error {
 	err := unix.Rename(from, to)
 	if !errors.Is(err, unix.EXDEV) {
@@ -46,23 +46,20 @@ func copyAll(from, to string) error {
 		return err
 	}
 	switch st.mode.Type() {
+	case fs.ModeSymlink:
+		return files.CopyEntry(from, to)
 	case fs.ModeDir:
 		err = copyDir(from, to)
-	case fs.ModeSymlink:
-		var target string
-		if target, err = os.Readlink(from); err == nil {
-			return os.Symlink(target, to)
-		}
 	case 0:
-		err = copyFile(from, to)
+		err = files.CopyEntry(from, to)
 	default:
 		err = unix.Mkfifo(to, 0o600) // a pipe, socket or device holds no data
 	}
 	if err != nil {
 		return err
 	}
-	_ = os.Lchown(to, st.owner.user, st.owner.group) // only root may give a file away
-	_ = os.Chmod(to, st.mode)                        // some file systems have no permissions
+	_ = os.Lchown(to, st.user, st.group) // only root may give a file away
+	_ = os.Chmod(to, st.mode)            // some file systems have no permissions
 	return setTime(to, st.modTime())
 }
 
@@ -80,20 +77,6 @@ func copyDir(from, to string) error {
 		}
 	}
 	return nil
-}
-
-func copyFile(from, to string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Close())
 }
 
 // flush waits until a copy is on the disk. For a directory, one call for the file system is quicker than one a file.

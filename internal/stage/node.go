@@ -3,11 +3,14 @@ package stage
 import (
 	"errors"
 	"io/fs"
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"golang.org/x/sys/unix"
 )
 
@@ -35,8 +38,6 @@ type node struct {
 
 	listed    sync.Once
 	listError error
-	complete  bool // children has every name on the disk
-	unlisted  bool // it was asked for after its parent was complete, so it is not on the disk
 }
 
 // entry is a file, link or directory. Moving it takes it to another node.
@@ -58,7 +59,7 @@ func (e *entry) isLink() bool  { return e != nil && e.Mode&fs.ModeSymlink != 0 }
 // look fills in what the disk has at n. Its parent has been looked at.
 func (n *node) look() error {
 	n.looked.Do(func() {
-		if n.unlisted || n.parent != nil && !n.parent.disk.isDir() {
+		if n.parent != nil && !n.parent.disk.isDir() {
 			return
 		}
 		path := n.path
@@ -81,8 +82,8 @@ func (t *Tree) child(parent *node, base string) *node {
 	defer t.mu.Unlock()
 	n := parent.children[base]
 	if n == nil {
-		n = &node{parent: parent, path: parent.path + "/" + base, unlisted: parent.complete}
-		if n.name = base; parent.name != "" {
+		n = &node{parent: parent, path: parent.path + "/" + base, name: base}
+		if parent.name != "" {
 			n.name = parent.name + "/" + base
 		}
 		if parent.children == nil {
@@ -111,7 +112,8 @@ func (t *Tree) resolve(name string, follow bool) (*node, error) {
 	}
 	for links := 0; rest != ""; {
 		var base string
-		switch base, rest, _ = strings.Cut(rest, "/"); {
+		base, rest, _ = strings.Cut(rest, "/")
+		switch {
 		case base == "" || base == ".":
 			continue
 		case base == ".." && n.parent == nil, base == WorkDir && n == t.root:
@@ -129,7 +131,8 @@ func (t *Tree) resolve(name string, follow bool) (*node, error) {
 		if !n.now.isLink() || rest == "" && !follow {
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return fail(unix.ELOOP)
 		}
 		from, target, err := t.linkTarget(n)
@@ -169,8 +172,12 @@ func (t *Tree) load(e *entry) error {
 		return nil
 	}
 	e.read.Do(func() {
-		if e.Data, e.readError = readContents(e.origin.path, e.status, t.Memory); e.readError != nil {
-			e.readError = &fs.PathError{Op: "read", Path: e.origin.name, Err: e.readError}
+		var err error
+		e.Data, err = readContents(e.origin.path, e.status)
+		if refusal, ok := errors.AsType[finding.Finding](err); ok {
+			e.readError = refusal.At(e.origin.name, 0)
+		} else if err != nil {
+			e.readError = &fs.PathError{Op: "read", Path: e.origin.name, Err: cause(err)}
 		}
 		t.held.Add(int64(len(e.Data)))
 	})
@@ -183,13 +190,13 @@ func (t *Tree) list(dir *node) error {
 		if !dir.disk.isDir() {
 			return
 		}
-		err := eachName(dir.path, func(base string) bool { return t.child(dir, base) != nil })
+		entries, err := os.ReadDir(dir.path)
 		if err != nil {
-			dir.listError = &fs.PathError{Op: "list", Path: dir.name, Err: err}
+			dir.listError = &fs.PathError{Op: "list", Path: dir.name, Err: cause(err)}
 		}
-		t.mu.Lock()
-		dir.complete = err == nil
-		t.mu.Unlock()
+		for _, entry := range entries {
+			t.child(dir, entry.Name())
+		}
 	})
 	return dir.listError
 }
@@ -211,10 +218,7 @@ func (t *Tree) contents(dir *node) ([]*node, error) {
 // known returns the nodes below dir that have been asked for, sorted by name.
 func (t *Tree) known(dir *node) []*node {
 	t.mu.Lock()
-	children := make([]*node, 0, len(dir.children))
-	for _, n := range dir.children {
-		children = append(children, n)
-	}
+	children := slices.Collect(maps.Values(dir.children))
 	t.mu.Unlock()
 	slices.SortFunc(children, func(a, b *node) int { return strings.Compare(a.name, b.name) })
 	return children

@@ -1,23 +1,21 @@
 package stage
 
 import (
-	"fmt"
-	"sync"
+	"strconv"
+	"strings"
+	"time"
 )
 
 // plan is the work of one commit.
 type plan struct {
 	tree    *Tree
 	journal journal
-	maker   maker
+	now     time.Time
 
 	changed []*node   // the topmost nodes that differ from the disk
-	builds  [][]build // each is one new file, or a new directory and its contents in order
+	builds  [][]build // new files and directories, by depth
 	synced  []build
 	touched []string
-	trash   []build
-
-	slowSwap sync.Mutex // renames between file systems share the name of their draft
 
 	slots   int
 	doomed  map[*node]string // the directories that go away, and their slots
@@ -94,8 +92,6 @@ func (p *plan) replace(n *node) {
 	p.swap(n, slot)
 	if from := n.now.origin; from != nil && p.slotInDoomed(from) != "" {
 		p.wanted[from] = false // the old file takes its place there, and goes with the directory
-	} else {
-		p.trash = append(p.trash, build{slot, n})
 	}
 }
 
@@ -112,12 +108,8 @@ func (p *plan) discard(n *node) {
 	case doomed:
 		p.journal.OutDirs = append(p.journal.OutDirs, moveOf(n, slot))
 	case n.disk != nil && !p.wanted[n] && !isReplaced(n):
-		slot = p.newSlot()
-		p.journal.OutFiles = append(p.journal.OutFiles, moveOf(n, slot))
-	default:
-		return
+		p.journal.OutFiles = append(p.journal.OutFiles, moveOf(n, p.newSlot()))
 	}
-	p.trash = append(p.trash, build{slot, n})
 }
 
 // bringIn plans how n's new entry comes to be in the work directory, and returns its slot.
@@ -130,7 +122,7 @@ func (p *plan) bringIn(n *node) string {
 		}
 	}
 	slot := p.newSlot()
-	p.builds = append(p.builds, p.assemble(nil, n, slot))
+	p.assemble(n, slot)
 	return slot
 }
 
@@ -145,30 +137,37 @@ func (p *plan) slotInDoomed(n *node) string {
 }
 
 // assemble plans how n, with all below it, comes to be at slot.
-func (p *plan) assemble(builds []build, n *node, slot string) []build {
+func (p *plan) assemble(n *node, slot string) {
 	switch e := n.now; {
 	case e == nil:
 	case e.whole:
 		p.journal.OutDirs = append(p.journal.OutDirs, moveOf(e.origin, slot))
 	case e.isDir():
-		builds = append(builds, build{slot, n})
+		p.addBuild(n, slot)
 		for _, child := range p.tree.known(n) {
-			builds = p.assemble(builds, child, slot+child.path[len(n.path):])
+			p.assemble(child, slot+child.path[len(n.path):])
 		}
 	case e.origin == nil && e.Sync:
 		p.synced = append(p.synced, build{slot, n})
 	case e.origin == nil:
-		builds = append(builds, build{slot, n})
+		p.addBuild(n, slot)
 	case isReplaced(e.origin) && e.origin.now.origin == nil && !isReplaced(n) && !e.touch:
 		// As in a push: the patched file is built where its backup belongs, and one swap puts both in place.
 		p.settled[e.origin] = true
 		p.swap(e.origin, slot)
-		return p.assemble(builds, e.origin, slot)
+		p.assemble(e.origin, slot)
 	default:
 		p.journal.OutFiles = append(p.journal.OutFiles, moveOf(e.origin, slot))
 		p.touch(e, slot)
 	}
-	return builds
+}
+
+func (p *plan) addBuild(n *node, slot string) {
+	depth := strings.Count(slot, "/")
+	if depth == len(p.builds) {
+		p.builds = append(p.builds, nil)
+	}
+	p.builds[depth] = append(p.builds[depth], build{slot, n})
 }
 
 func (p *plan) touch(e *entry, slot string) {
@@ -179,8 +178,7 @@ func (p *plan) touch(e *entry, slot string) {
 
 func moveOf(n *node, slot string) move { return move{Name: n.name, Slot: slot, path: n.path} }
 
-// newSlot makes long names, because ext4 searches each block of a directory from its start.
 func (p *plan) newSlot() string {
 	p.slots++
-	return fmt.Sprintf("%040d", p.slots)
+	return strconv.Itoa(p.slots)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 )
 
 // recover undoes a killed commit.
@@ -68,7 +69,7 @@ func (u *undoer) run() (found bool, err error) {
 
 func (u *undoer) undoPhase(phase string, st status) error {
 	t := u.tree
-	data, err := readContents(t.work(phase), st, nil)
+	data, err := readContents(t.work(phase), st)
 	if err != nil {
 		return err
 	}
@@ -91,8 +92,8 @@ func (u *undoer) undoPhase(phase string, st status) error {
 		return err
 	}
 	if u.careful {
-		err := u.each(slices.Concat(j.Swaps, j.In), func(m move, slot string) error { return u.rescueEdits(m.Name, slot, st.modTime()) })
-		if err != nil {
+		rescueEdits := func(m move, slot string) error { return u.rescueEdits(m.Name, slot, st.modTime()) }
+		if err := u.each(slices.Concat(j.Swaps, j.In), rescueEdits); err != nil {
 			return err
 		}
 	}
@@ -127,7 +128,7 @@ func (t *Tree) locate(name string) (string, error) {
 }
 
 func undoIn(m move, slot string) error {
-	if exists(slot) || !exists(m.path) {
+	if files.Exists(slot) || !files.Exists(m.path) {
 		return nil
 	}
 	return rename(m.path, slot)
@@ -136,7 +137,7 @@ func undoIn(m move, slot string) error {
 // undoSwap goes by way of the spare name, and so also undoes a swap that stopped halfway.
 func (u *undoer) undoSwap(m move, slot string) error {
 	spare := u.tree.spare(m)
-	if !exists(spare) {
+	if !files.Exists(spare) {
 		if !m.Old.isAt(slot, m.path) {
 			return nil
 		}
@@ -184,7 +185,7 @@ func (u *undoer) undoOut(m move, slot string) error {
 // rescueEdits keeps the files at or below slot that were changed after the commit had put them in the tree.
 // The commit's own files have its time, or that of the file that they are a copy of.
 func (u *undoer) rescueEdits(name, slot string, committed time.Time) error {
-	if !exists(slot) {
+	if !files.Exists(slot) {
 		return nil
 	}
 	return filepath.WalkDir(slot, func(path string, d fs.DirEntry, err error) error {
@@ -197,7 +198,8 @@ func (u *undoer) rescueEdits(name, slot string, committed time.Time) error {
 		}
 		name := name + path[len(slot):]
 		original, _ := lstat(filepath.Join(u.tree.dir, name))
-		if isCopy := original.size == st.size && original.nanos == st.nanos; isCopy || st.size == 0 || st.nanos == committed.UnixNano() {
+		isCopy := original.size == st.size && original.nanos == st.nanos
+		if isCopy || st.size == 0 || st.nanos == committed.UnixNano() {
 			return os.Remove(path)
 		}
 		return u.rescue(path, name)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 )
 
 // RescueTransit is the directory, at the root, through which rescued files leave the tree.
@@ -82,7 +83,7 @@ func (t *Tree) deliverRescues() (delivered []string) {
 	waiting, _ := os.ReadDir(transit)
 	for _, entry := range waiting {
 		from, to := filepath.Join(transit, entry.Name()), filepath.Join(home, entry.Name())
-		for exists(to) {
+		for files.Exists(to) {
 			to += "~"
 		}
 		err := t.do(func() error { return os.MkdirAll(home, 0o700) })

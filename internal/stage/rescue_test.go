@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/treetest"
 )
 
@@ -56,9 +57,9 @@ func TestARescueCrossesFileSystems(t *testing.T) {
 func TestAFileTooLargeToReadCanCrossFileSystems(t *testing.T) {
 	other, dir := dirOnAnotherFileSystem(t), t.TempDir()
 	treetest.Write(t, other, treetest.Files{"huge": ""})
-	must(t, os.Truncate(other+"/huge", MaxFileSize+1))
+	must(t, os.Truncate(other+"/huge", limits.File+1))
 	must(t, rename(other+"/huge", dir+"/huge"))
-	if info, err := os.Stat(dir + "/huge"); err != nil || info.Size() != MaxFileSize+1 {
+	if info, err := os.Stat(dir + "/huge"); err != nil || info.Size() != limits.File+1 {
 		t.Errorf("the copy is %v, %v", info, err)
 	}
 }

@@ -14,11 +14,10 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/internal/slab"
-	"golang.org/x/sys/unix"
+	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lock"
 )
 
 // WorkDir is the directory, at the root, that exists while a commit runs or after one was killed.
@@ -30,7 +29,7 @@ type Options struct {
 	ReadOnly bool
 	// Outside lists names that the user chose and that may lead outside the root. Each is then a root of its own.
 	Outside []string
-	// Waiting is called if the lock has not come within about two seconds.
+	// Waiting is called if the lock has not come within a second.
 	Waiting func()
 	// Fault, for tests, is called before each change to the disk, and makes that change fail with its error.
 	Fault func() error
@@ -38,12 +37,9 @@ type Options struct {
 
 // Tree is a directory with pending changes. Reads may run concurrently with each other, but not with changes.
 type Tree struct {
-	// Memory, if set, provides that of the files that are read.
-	Memory *slab.Slab
-
 	dir     string
 	options Options
-	lock    int
+	unlock  func()
 
 	mu     sync.Mutex // guards each node's children
 	root   *node
@@ -57,11 +53,10 @@ type Tree struct {
 
 // Open locks dir, waiting for any other user of it, and undoes a commit that was killed.
 func Open(ctx context.Context, dir string, options Options) (*Tree, error) {
-	lock, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
+	if _, err := os.Stat(dir + "/."); err != nil {
+		return nil, &fs.PathError{Op: "open", Path: dir, Err: cause(err)}
 	}
-	t := &Tree{dir: dir, options: options, lock: lock}
+	t := &Tree{dir: dir, options: options}
 	if err := t.lockAndRecover(ctx); err != nil {
 		t.Close()
 		return nil, err
@@ -76,50 +71,39 @@ func Open(ctx context.Context, dir string, options Options) (*Tree, error) {
 }
 
 func (t *Tree) lockAndRecover(ctx context.Context) error {
-	kind := unix.LOCK_EX
+	kind := lock.Exclusive
 	if t.options.ReadOnly {
-		kind = unix.LOCK_SH
+		kind = lock.Shared
 	}
-	if err := t.waitForLock(ctx, kind); err != nil {
-		return err
+	for {
+		if err := t.waitForLock(ctx, kind); err != nil {
+			return err
+		}
+		t.Discard()
+		if !files.Exists(t.work("")) {
+			return nil
+		}
+		if err := t.waitForLock(ctx, lock.Exclusive); err != nil {
+			return err
+		}
+		if err := t.recover(); err != nil {
+			return fmt.Errorf("cannot undo an interrupted command: %w\n  its files are in %s", err, t.work(""))
+		}
 	}
-	t.Discard()
-	if !exists(t.work("")) {
-		return nil
-	}
-	if err := t.waitForLock(ctx, unix.LOCK_EX); err != nil {
-		return err
-	}
-	if err := t.recover(); err != nil {
-		return fmt.Errorf("cannot undo an interrupted command: %w\n  its files are in %s", err, t.work(""))
-	}
-	return t.waitForLock(ctx, kind)
 }
 
 // waitForLock locks the directory itself, so that no lock file is left behind and a killed process holds nothing.
-func (t *Tree) waitForLock(ctx context.Context, kind int) error {
-	const pause, patience = 2 * time.Millisecond, 2 * time.Second
-	for waited := time.Duration(0); ; waited += pause {
-		err := unix.Flock(t.lock, kind|unix.LOCK_NB)
-		if !errors.Is(err, unix.EWOULDBLOCK) {
-			return os.NewSyscallError("flock", err)
-		}
-		if waited == patience && t.options.Waiting != nil {
-			t.options.Waiting()
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-		}
-	}
+func (t *Tree) waitForLock(ctx context.Context, mode lock.Mode) (err error) {
+	t.Close()
+	t.unlock, err = lock.Wait(ctx, t.dir, mode, t.options.Waiting)
+	return err
 }
 
 // Close releases the lock. Changes that were not committed are dropped.
 func (t *Tree) Close() {
-	if t.lock >= 0 {
-		_ = unix.Close(t.lock)
-		t.lock = -1
+	if t.unlock != nil {
+		t.unlock()
+		t.unlock = nil
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/treetest"
 )
 
@@ -196,8 +198,8 @@ func TestAWriterExcludesOthersAndReadersDoNot(t *testing.T) {
 
 func TestAHugeFileIsRefusedUnread(t *testing.T) {
 	dir := treetest.New(t, treetest.Files{"huge": ""})
-	must(t, os.Truncate(dir+"/huge", MaxFileSize+1))
-	if _, err := openTree(t, dir, Options{}).Read("huge"); !errors.Is(err, ErrTooLarge) {
+	must(t, os.Truncate(dir+"/huge", limits.File+1))
+	if _, err := openTree(t, dir, Options{}).Read("huge"); !finding.Is(err, finding.TagTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tarball"
 	"github.com/gpudeb/gpudeb/quilt"
@@ -34,8 +35,8 @@ type Archive struct{ Name, Dir string }
 
 // Read reads a spec file or, by any other ending, a series with "# Source:", "# Sourcedir:" and "# Patchdir:" comments.
 func Read(file string) (*Recipe, error) {
-	data, err := files.ReadUpTo(file, quilt.MaxSeriesSize)
-	if err = cmp.Or(err, plaintext.Check(file, data, quilt.MaxSeriesSize)); err != nil {
+	data, err := files.ReadUpTo(file, limits.Text)
+	if err = cmp.Or(err, plaintext.Check(file, data, limits.Text)); err != nil {
 		return nil, err
 	}
 	text := plaintext.Clean(string(data))

@@ -135,7 +135,6 @@ func (p *picker) prepare() error {
 	if _, err := s.Adopt(); err != nil {
 		return err
 	}
-	s.ReadAheadToPush(len(s.Unapplied()))
 	for s.Next() != "" {
 		p.report.Pushed = append(p.report.Pushed, s.Next())
 		if _, err := s.Push(quilt.PushOptions{Fuzz: quilt.DefaultFuzz}); finding.From(err) != nil {

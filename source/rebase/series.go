@@ -61,7 +61,6 @@ func pushAll(s *quilt.Stack) (*oldSeries, error) {
 	if err := s.CheckPush(len(s.Unapplied())); err != nil {
 		return old, err
 	}
-	s.ReadAheadToPush(len(s.Unapplied()))
 	for s.Next() != "" {
 		pushed, err := s.Push(quilt.PushOptions{Fuzz: quilt.DefaultFuzz})
 		if err != nil {

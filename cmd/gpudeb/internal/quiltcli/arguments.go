@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/quilt"
 )
 
@@ -108,9 +108,9 @@ func (c *call) openAt(needs access, find func(*call, string) (string, error)) (*
 
 // readInput reads a patch or header of bounded size.
 func readInput(name string, r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, patches.MaxSize+1))
-	if len(data) > patches.MaxSize {
-		return nil, finding.Errorf(finding.TagPatchTooLarge, "larger than the limit of %d MiB", patches.MaxSize>>20).At(name, 0)
+	data, err := io.ReadAll(io.LimitReader(r, limits.File+1))
+	if len(data) > limits.File {
+		return nil, finding.Errorf(finding.TagPatchTooLarge, "larger than the limit of %d MiB", limits.File>>20).At(name, 0)
 	}
 	return data, err
 }

@@ -3,14 +3,12 @@ package quiltcli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 
@@ -68,7 +66,7 @@ func (c *call) open(needs access) (*quilt.Stack, error) {
 	}
 	options.Waiting = func() { fmt.Fprintf(os.Stderr, "%s: waiting for another command in this tree\n", c.program) }
 	s, err := quilt.Open(c.ctx, ".", options)
-	if hasTag(err, "path-outside-tree") && !options.FollowLinks {
+	if finding.Is(err, finding.TagPathOutsideTree) && !options.FollowLinks {
 		return nil, finding.From(err)[0].Remedyf("if you have set that up, allow it: export QUILT_PATCHES=%s", source.PatchesDir)
 	} else if err != nil {
 		return nil, err
@@ -102,8 +100,9 @@ func (c *call) stackOptions() (quilt.Options, error) {
 	}
 	c.subdir, _ = filepath.Rel(c.root, c.startDir)
 	words, err := c.words("QUILT_PATCH_OPTS")
-	var unknown []string
-	if options.Patch, unknown = quilt.ParsePatchOptions(words, patches.Options{Fuzz: quilt.DefaultFuzz}); unknown != nil && c.command.Name == "push" {
+	patchOptions, unknown := quilt.ParsePatchOptions(words, patches.Options{Fuzz: quilt.DefaultFuzz})
+	options.Patch = patchOptions
+	if unknown != nil && c.command.Name == "push" {
 		c.warnf("Warning: ignoring %s in QUILT_PATCH_OPTS\n", strings.Join(unknown, " "))
 	}
 	if fuzz, given := asCount(c.value("fuzz")); given {
@@ -148,16 +147,6 @@ func (c *call) commitError(err error) error {
 	return err
 }
 
-// commitIfLarge bounds the memory of a long run of pushes or pops.
-func (c *call) commitIfLarge() error {
-	const large = 32 << 20
-	if c.stack.Tree().Held() < large {
-		return nil
-	}
-	defer runtime.GC() // next to nothing is in use after a commit
-	return c.commit()
-}
-
 // release commits and unlocks the stack. Call it before running an editor; the stack can be opened again.
 func (c *call) release() error {
 	err := c.commit()
@@ -170,7 +159,8 @@ func (c *call) release() error {
 
 func (c *call) tellNotes() {
 	for _, note := range c.stack.Notes() {
-		if expected := note.Tag == finding.TagPatchKept || note.Tag == finding.TagEditsKept && c.quietRescue; !expected || c.explains() {
+		expected := note.Tag == finding.TagPatchKept || note.Tag == finding.TagEditsKept && c.quietRescue
+		if !expected || c.explains() {
 			c.tell(note)
 		}
 	}
@@ -196,9 +186,4 @@ func (c *call) refuse(format string, args ...any) error {
 func (c *call) withStatus(status exit, err error) error {
 	c.report(err)
 	return status
-}
-
-func hasTag(err error, tag string) bool {
-	f, ok := errors.AsType[finding.Finding](err)
-	return ok && f.Tag == tag
 }

@@ -2,9 +2,7 @@ package quiltcli
 
 import (
 	"os"
-	"regexp"
 	"strings"
-	"sync"
 )
 
 var colorOption = optional("color", "say `WHEN` to use colours: always, auto or never")
@@ -65,24 +63,6 @@ func (p palette) diff(text string) string {
 			return p.paint("diff_rem", line)
 		case starts("!"):
 			return p.paint("diff_mod", line)
-		}
-		return line
-	})
-}
-
-var transcriptPatterns = sync.OnceValue(func() map[string]*regexp.Regexp {
-	return map[string]*regexp.Regexp{
-		"patch_fail": regexp.MustCompile(`^[^|]*(FAILED|hunks? ignored|can't find file|NOT MERGED|refusing to patch).*`),
-		"patch_fuzz": regexp.MustCompile(`^Hunk .* with fuzz \d+`),
-		"patch_offs": regexp.MustCompile(`offset -?\d+ lines?`),
-	}
-})
-
-// transcript paints GNU patch's messages.
-func (p palette) transcript(text string) string {
-	return p.eachLine(text, func(line string) string {
-		for _, name := range []string{"patch_fail", "patch_fuzz", "patch_offs"} {
-			line = transcriptPatterns()[name].ReplaceAllStringFunc(line, func(match string) string { return p.paint(name, match) })
 		}
 		return line
 	})

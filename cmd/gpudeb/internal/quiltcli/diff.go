@@ -51,9 +51,6 @@ func diff(c *call) error {
 	if err != nil {
 		return err
 	}
-	if scope.From != "" || scope.Snapshot {
-		collectEarly(len(s.Applied()))
-	}
 	comparison, err := s.Compare(scope)
 	if err != nil {
 		return err

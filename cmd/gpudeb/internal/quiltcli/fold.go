@@ -45,7 +45,7 @@ func fold(c *call) error {
 	if err != nil {
 		return err
 	}
-	c.printf("%s", c.transcript(result, true))
+	c.printTranscript(result, true, nil)
 	c.explainFailure(append(result.Findings(), p.Warnings...))
 	if !result.OK() && !c.has("f") {
 		return failed

@@ -38,21 +38,26 @@ func pop(c *call) error {
 	if err != nil {
 		return err
 	}
-	err = c.repeat(count, s.ReadAheadToPop, func() error {
+	tell := func(popped *quilt.Popped) {
+		c.tellPopped(popped, c.has("q"))
+		c.endStep()
+	}
+	atOnce := count
+	if c.has("refresh") {
+		atOnce = 1
+	}
+	for range count / atOnce {
 		if c.has("refresh") {
 			if err := c.autoRefresh(); err != nil {
 				return err
 			}
 		}
-		return c.popOne(quilt.PopOptions{Force: force}, c.has("q"))
-	})
-	if count >= manyPatches {
-		overlapDiskWaits()
+		if err := s.PopMany(c.steps(atOnce), quilt.PopOptions{Force: force}, tell); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		c.printPosition()
-	}
-	return err
+	c.printPosition()
+	return nil
 }
 
 func (c *call) popCount(goal string) (int, error) {
@@ -81,17 +86,17 @@ func (c *call) popCount(goal string) (int, error) {
 }
 
 func (c *call) popOne(options quilt.PopOptions, quiet bool) error {
-	popped, err := c.stack.Pop(options)
-	if err != nil {
-		return err
-	}
+	return c.stack.PopMany(c.steps(1), options, func(popped *quilt.Popped) { c.tellPopped(popped, quiet) })
+}
+
+func (c *call) tellPopped(popped *quilt.Popped, quiet bool) {
 	if len(popped.Removed)+len(popped.Restored) == 0 {
 		c.printf("Patch %s appears to be empty, removing\n", c.stack.Label(popped.Name))
-		return nil
+		return
 	}
 	c.printf("Removing patch %s\n", c.stack.Label(popped.Name))
 	if quiet {
-		return nil
+		return
 	}
 	for _, file := range popped.Removed {
 		c.printf("Removing %s\n", file)
@@ -99,7 +104,6 @@ func (c *call) popOne(options quilt.PopOptions, quiet bool) error {
 	for _, file := range popped.Restored {
 		c.printf("Restoring %s\n", file)
 	}
-	return nil
 }
 
 func (c *call) printPosition() {

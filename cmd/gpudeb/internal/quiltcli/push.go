@@ -2,7 +2,6 @@ package quiltcli
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/terminal"
@@ -55,10 +54,11 @@ func push(c *call) error {
 	if err != nil {
 		return err
 	}
-	p := pusher{call: c, colors: colors}
-	if p.options, err = c.pushOptions(); err != nil {
+	options, err := c.pushOptions()
+	if err != nil {
 		return err
 	}
+	p := pusher{call: c, options: options, colors: colors}
 	count, err := c.pushCount(goal)
 	if err != nil {
 		return err
@@ -66,8 +66,7 @@ func push(c *call) error {
 	if err := s.CheckPush(count); err != nil {
 		return err
 	}
-	p.options.Timestamp = count < manyPatches
-	if err := c.repeat(count, s.ReadAheadToPush, p.pushOne); err != nil {
+	if err := s.PushMany(c.steps(count), p.options, p.finishPatch); err != nil {
 		return err
 	}
 	c.printf("Now at patch %s\n", s.Label(s.Top()))
@@ -116,19 +115,18 @@ func (c *call) pushCount(goal string) (int, error) {
 	return 1, nil
 }
 
-func (p pusher) pushOne() error {
-	s := p.stack
-	name := s.Next()
-	pushed, err := s.Push(p.options)
+// finishPatch tells how the push of one patch went, and refreshes it if that was asked for.
+func (p pusher) finishPatch(pushed *quilt.Pushed, err error) error {
 	if pushed == nil {
 		return err
 	}
+	s, name := p.stack, pushed.Entry.Name
 	if pushed.Missing && err != nil {
 		p.warnf("Patch %s does not exist\n", s.Label(name))
 	}
 	p.printf("Applying patch %s\n", s.Label(name))
 	if pushed.Result != nil {
-		p.write(p.colors.transcript(terminal.Safe(p.transcript(pushed.Result, p.options.Rejects))))
+		p.printTranscript(pushed.Result, p.options.Rejects, p.colors)
 	}
 	switch {
 	case pushed.Missing && err != nil:
@@ -142,28 +140,26 @@ func (p pusher) pushOne() error {
 	}
 	p.warnAbout(pushed)
 	if p.has("refresh") && !pushed.Missing {
-		return p.autoRefresh()
+		if err := p.autoRefresh(); err != nil {
+			return err
+		}
 	}
+	p.endStep()
 	return nil
 }
 
-// transcript is GNU patch's output as quilt shows it.
-func (c *call) transcript(result *patches.Result, rejectsSaved bool) string {
-	quiet := c.has("q")
-	options := patches.TranscriptOptions{Silent: quiet, RejectFiles: rejectsSaved || !quiet, LiteralNames: c.env("QUOTING_STYLE") == "literal"}
-	text := result.Transcript(options)
-	if rejectsSaved || result.OK() {
-		return text
-	}
-	var reworded strings.Builder
-	for line := range strings.Lines(text) {
-		if start, file, found := strings.Cut(line, " -- saving rejects to file "); found {
-			ending := strings.LastIndex(file, ".rej")
-			line = start + " -- rejects in file " + file[:max(ending, 0)] + file[ending+len(".rej"):]
-		}
-		reworded.WriteString(line)
-	}
-	return reworded.String()
+// printTranscript prints GNU patch's output as quilt shows it.
+func (c *call) printTranscript(result *patches.Result, rejectsSaved bool, colors palette) {
+	c.write(result.Transcript(patches.TranscriptOptions{
+		Silent: c.has("q"), RejectFiles: rejectsSaved, NameFailures: !c.has("q"),
+		LiteralNames: c.env("QUOTING_STYLE") == "literal",
+		Paint: func(kind patches.Emphasis, text string) string {
+			if kind == patches.Plain {
+				return terminal.Safe(text)
+			}
+			return colors.paint(string(kind), terminal.Safe(text))
+		},
+	}))
 }
 
 func (p pusher) warnAbout(pushed *quilt.Pushed) {
@@ -203,12 +199,11 @@ func (p pusher) reportFailure(pushed *quilt.Pushed, forced bool) error {
 // explainFailure prints the problems, but for a script only those that GNU patch's words do not cover.
 func (c *call) explainFailure(problems finding.List) {
 	const shown = 10
-	covered := []string{finding.TagHunkFailed, "hunk-conflict", "file-missing", "file-exists", "file-differs", "file-type", "patch-already-applied"}
 	for i, problem := range problems {
 		if i == shown && c.explains() {
 			c.warnf("and %d more\n", len(problems)-shown)
 		}
-		if i < shown && (c.explains() || !slices.Contains(covered, problem.Tag)) {
+		if i < shown && (c.explains() || !patches.InTranscript(problem)) {
 			c.tell(problem)
 		}
 	}
@@ -219,8 +214,8 @@ func (c *call) hintAtLostState() bool {
 	count, _ := c.stack.Unrecorded()
 	if count > 0 {
 		last := c.stack.Label(c.stack.Unapplied()[count-1].Name)
-		c.warnf("The tree holds the patches up to %s, but %s/ does not record that\n  if they were pushed here, rebuild it: %s init --rebuild\n",
-			last, c.stack.PCDir(), c.program)
+		c.warnf("The tree holds the patches up to %s, but %s/ does not record that\n", last, c.stack.PCDir())
+		c.warnf("  if they were pushed here, rebuild it: %s init --rebuild\n", c.program)
 	}
 	return count > 0
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/urfave/cli/v2"
@@ -134,7 +135,7 @@ func (c *call) changeInCopy(dir, name string, info fs.FileInfo) (patches.Change,
 		target, err := os.Readlink(path)
 		change.New.Data = []byte(target)
 		return change, err
-	case !info.Mode().IsRegular() || info.Size() > patches.MaxSize:
+	case !info.Mode().IsRegular() || info.Size() > limits.File:
 		return change, fs.ErrInvalid
 	default:
 		change.New.Data, err = os.ReadFile(path)

@@ -5,11 +5,8 @@ package quiltcli
 import (
 	"strconv"
 	"strings"
-)
 
-const (
-	manyPatches = 32
-	readAhead   = 256 // how many patches are read at once, on all processors
+	"github.com/gpudeb/gpudeb/quilt"
 )
 
 // goal checks the argument of push or pop: nothing, a number, or a patch.
@@ -31,24 +28,12 @@ func asCount(goal string) (int, bool) {
 	return count, true
 }
 
-// repeat takes count steps through the stack, with an empty line after each unless -q is given.
-func (c *call) repeat(count int, prepare func(int), step func() error) error {
-	if count >= manyPatches {
-		collectLate()
+// steps is a run of pushes or pops whose commits keep what has been printed.
+func (c *call) steps(count int) quilt.Run { return quilt.Run{Count: count, Commit: c.commit} }
+
+// endStep prints the empty line that follows each patch.
+func (c *call) endStep() {
+	if !c.has("q") {
+		c.printf("\n")
 	}
-	for done := range count {
-		if done%readAhead == 0 {
-			if err := c.commitIfLarge(); err != nil {
-				return err
-			}
-			prepare(min(readAhead, count-done))
-		}
-		if err := step(); err != nil {
-			return err
-		}
-		if !c.has("q") {
-			c.printf("\n")
-		}
-	}
-	return nil
 }

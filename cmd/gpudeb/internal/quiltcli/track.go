@@ -59,9 +59,9 @@ func (c *call) eachFile(do func(patch, file string) error) error {
 	for _, file := range c.filesFromRoot() {
 		switch err := do(patch, file); {
 		case err == nil:
-		case hasTag(err, "already-tracked"):
+		case finding.Is(err, finding.TagAlreadyTracked):
 			status = cmp.Or(status, c.withStatus(nothingToDo, err))
-		case hasTag(err, "shadowed") && c.command.Name != "add":
+		case finding.Is(err, finding.TagShadowed) && c.command.Name != "add":
 			status = c.refuse("%s", finding.From(err)[0].Message)
 		default:
 			status = c.withStatus(failed, err)

@@ -1,0 +1,123 @@
+package quilt
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/internal/treetest"
+	"github.com/gpudeb/gpudeb/patches"
+	"pgregory.net/rapid"
+)
+
+// A file, a backup or a patch is edited, and popping many at once ends as popping one by one does.
+func TestPoppingManyOverlooksNoEdit(t *testing.T) {
+	must(t, flag.Set("rapid.seed", "1"))
+	names := []string{"f", "dir/g", "dir/h"}
+	var refused, popped int
+	rapid.Check(t, func(rt *rapid.T) {
+		var series [3][]patches.Change
+		targets := slices.Clone(names)
+		for i := range series {
+			for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom(names), 1, 3, rapid.ID).Draw(rt, "names") {
+				series[i] = append(series[i], patches.Change{Name: name, New: drawBlob(rt)})
+				targets = append(targets, fmt.Sprintf(".pc/p%d/%s", i, name))
+			}
+			targets = append(targets, fmt.Sprint("patches/p", i))
+		}
+		target, contents := rapid.SampledFrom(targets).Draw(rt, "target"), drawBlob(rt)
+		modeOnly := rapid.Bool().Draw(rt, "modeOnly")
+		edit := func(s *Stack) error {
+			if old, _ := s.tree.Read(target); modeOnly && old != nil {
+				return s.tree.Write(target, stage.File{Data: old.Data, Mode: old.Mode ^ 0o111})
+			} else if contents == nil {
+				return s.tree.Remove(target)
+			}
+			return s.tree.Write(target, stage.File{Data: contents.Data, Mode: contents.Mode})
+		}
+		outcome := func(count int) (left int, files treetest.Files) {
+			dir := t.TempDir()
+			must(t, session(dir, Options{}, func(s *Stack) (err error) {
+				for i, changes := range series {
+					newError := s.New(fmt.Sprint("p", i), nil)
+					_, amendError := s.Amend(changes)
+					err = errors.Join(err, newError, amendError, refreshTop(s))
+				}
+				return err
+			}))
+			must(t, session(dir, Options{}, edit))
+			must(t, session(dir, Options{}, func(s *Stack) error {
+				for err := error(nil); err == nil; left = len(s.Applied()) {
+					if count == 0 {
+						_, err = s.Pop(PopOptions{})
+					} else {
+						err = s.PopMany(Run{Count: count}, PopOptions{}, nil)
+					}
+				}
+				return nil
+			}))
+			return left, treetest.Read(t, dir)
+		}
+		wantLeft, want := outcome(0)
+		if left, got := outcome(len(series)); left != wantLeft || !maps.Equal(got, want) {
+			rt.Fatalf("%d patches are left on %q, want %d on %q", left, got, wantLeft, want)
+		}
+		if wantLeft > 0 {
+			refused++
+		} else {
+			popped++
+		}
+	})
+	if refused < 10 || popped < 10 {
+		t.Errorf("the cases are one-sided: %d refused, %d popped", refused, popped)
+	}
+}
+
+// largeSeries has patches that each change one file, of which a few versions fill a batch's memory.
+func largeSeries(count int) treetest.Files {
+	rest := strings.Repeat("x", batchMemory/8)
+	files := treetest.Files{"f": "0\n" + rest, "g": "0\n", "patches/series": "first\n"}
+	files["patches/first"] = "--- a/g\n+++ b/g\n@@ -1 +1 @@\n-0\n+1\n"
+	for i := range count - 1 {
+		files["patches/series"] += fmt.Sprintln(i)
+		files[fmt.Sprint("patches/", i)] = fmt.Sprintf("--- a/f\n+++ b/f\n@@ -1 +1 @@\n-%d\n+%d\n", i, i+1)
+	}
+	return files
+}
+
+func TestALongRunHasBoundedMemoryAndLosesNoEditMadeMeanwhile(t *testing.T) {
+	const count = 13
+	dir := treetest.New(t, largeSeries(count))
+	must(t, session(dir, Options{}, func(s *Stack) error {
+		return s.PushMany(Run{Count: count}, PushOptions{}, func(_ *Pushed, err error) error {
+			if held := s.tree.Held(); held > batchMemory*5/4 {
+				t.Errorf("%d bytes are held", held)
+			}
+			return err
+		})
+	}))
+	must(t, session(dir, Options{}, func(s *Stack) error {
+		commitAndEdit := func() error { return errors.Join(s.Commit(), os.WriteFile(dir+"/g", []byte("mine"), 0o644)) }
+		err := s.PopMany(Run{Count: count, Commit: commitAndEdit}, PopOptions{}, nil)
+		if !finding.Is(err, finding.TagUnrecordedEdits) || s.Top() != "first" {
+			t.Errorf("stopped at %q with %v", s.Top(), err)
+		}
+		return nil
+	}))
+}
+
+func TestPCIsTheSameHoweverManyArePushedAtOnce(t *testing.T) {
+	atOnce, singly := treetest.New(t, sample), treetest.New(t, sample)
+	must(t, session(atOnce, Options{}, pushAll))
+	for range 2 {
+		must(t, session(singly, Options{}, func(s *Stack) error { _, err := s.Push(PushOptions{}); return err }))
+	}
+	treetest.Equal(t, treetest.Read(t, singly), treetest.Read(t, atOnce))
+}
