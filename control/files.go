@@ -4,8 +4,8 @@ import (
 	"io/fs"
 	"path"
 
-	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -28,7 +28,7 @@ func sizeLimit(name string) int {
 	case rulesFile, settingsFile:
 		return MaxRulesSize
 	}
-	return deb822.MaxSize
+	return limits.Text
 }
 
 // checkSizes refuses a file that is too large before anything copies it.

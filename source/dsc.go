@@ -17,6 +17,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/tarball"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -93,7 +94,7 @@ func (p *Package) origsOfDsc(origs []orig) ([]orig, error) {
 }
 
 func readDsc(dsc string) (*deb822.Paragraph, []archive.File, error) {
-	data, err := files.ReadUpTo(dsc, deb822.MaxSize)
+	data, err := files.ReadUpTo(dsc, limits.Text)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
@@ -40,7 +41,7 @@ func readIgnore(root *os.Root, format string, exclude []string) (*ignore, error)
 			ig.excluded = append(ig.excluded, relative)
 		}
 	}
-	text, _ := plaintext.Read(root, controlFile, deb822.MaxSize)
+	text, _ := plaintext.Read(root, controlFile, limits.Text)
 	if stanzas, err := deb822.Parse("", text); err == nil { // a mistake is reported when the packaging is read
 		for _, stanza := range stanzas.Paragraphs {
 			ig.binaries = append(ig.binaries, stanza.Get("Package"))

@@ -12,6 +12,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/limits"
 )
 
 // sourcePackage is a .dsc and the files beside it.
@@ -39,7 +40,7 @@ func readSourcePackage(dsc string) (sourcePackage, error) {
 
 // readFileList reads a .dsc or .changes. It returns the names of the files that it lists, and then its own.
 func readFileList(dir, name string) (*deb822.Paragraph, []string, error) {
-	data, err := files.ReadUpTo(filepath.Join(dir, name), deb822.MaxSize)
+	data, err := files.ReadUpTo(filepath.Join(dir, name), limits.Text)
 	if err != nil {
 		return nil, nil, err
 	}

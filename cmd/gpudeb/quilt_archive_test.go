@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gpudeb/gpudeb/internal/archivetest"
+	"github.com/gpudeb/gpudeb/control/archive/archivetest"
 	"github.com/gpudeb/gpudeb/internal/treetest"
 )
 

@@ -48,7 +48,8 @@ func (t *Target) Advise(ctx context.Context, problems Unsatisfiable, profiles []
 		if len(problem.Missing) == 0 {
 			continue
 		}
-		if a.Backported[i] = t.inBackports(ctx, problem); a.Backported[i] == nil {
+		a.Backported[i] = t.inBackports(ctx, problem)
+		if a.Backported[i] == nil {
 			a.From[i] = a.supplyAll(ctx, problem)
 		}
 	}

@@ -102,7 +102,7 @@ func (g *graph) exclusions() []*rule {
 		for _, r := range slices.Concat(p.Conflicts, p.Breaks).Relations() {
 			for _, other := range byName[r.Name] {
 				if q := g.packages[other]; q.Name != p.Name && q.matches(r, g.index.arch) {
-					rules = append(rules, &rule{owner: owner, others: []int{other}, relation: relation.Alternatives{r}, excludes: true})
+					rules = append(rules, &rule{owner, []int{other}, relation.Alternatives{r}, true})
 				}
 			}
 		}
@@ -117,7 +117,8 @@ func (g *graph) broken() map[int]*rule {
 	var unmet []*rule
 	for _, needs := range g.needs {
 		for _, need := range needs {
-			if left[need] = len(need.others); len(need.others) == 0 {
+			left[need] = len(need.others)
+			if len(need.others) == 0 {
 				unmet = append(unmet, need)
 			}
 			for _, other := range need.others {
@@ -129,7 +130,8 @@ func (g *graph) broken() map[int]*rule {
 		if need := unmet[0]; broken[need.owner] == nil {
 			broken[need.owner] = need
 			for _, user := range users[need.owner] {
-				if left[user]--; left[user] == 0 {
+				left[user]--
+				if left[user] == 0 {
 					unmet = append(unmet, user)
 				}
 			}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 )
@@ -87,7 +88,7 @@ func TestIndexReadsFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestAnEndlessParagraphIsRefused(t *testing.T) {
 	_, err := NewIndex("amd64", "Package: a\n"+strings.Repeat(" "+strings.Repeat("x", 1<<20)+"\n", 17))
-	wantError(t, err, "larger than 16 MiB")
+	wantError(t, err, "larger than the limit of 16 MiB")
 }
 
 func FuzzIndex(f *testing.F) {
@@ -106,6 +107,6 @@ func FuzzIndex(f *testing.F) {
 		for _, name := range names {
 			(&SourceIndex{index.listings}).Lookup(name)
 		}
-		parseSourcesStanza(stanza(text))
+		parseSourcesStanza(deb822.Stanza(text))
 	})
 }

@@ -17,9 +17,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/cache"
+	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/memo"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/progress"
 )
 
@@ -45,6 +48,7 @@ type Options struct {
 // Client reaches the archives. It is safe for concurrent use, and it reads each index once.
 type Client struct {
 	options Options
+	cache   *cache.Cache
 	host    *hostApt
 	suites  *suites
 	extra   []Repository
@@ -63,11 +67,8 @@ type Client struct {
 
 // New checks the options and reads this machine's apt settings. It fetches nothing.
 func New(ctx context.Context, options Options) (*Client, error) {
-	c := &Client{began: time.Now()}
+	c := &Client{began: time.Now(), cache: cache.Open(options.CacheDir)}
 	var err error
-	if options.CacheDir, err = filepath.Abs(options.CacheDir); err != nil {
-		return nil, err
-	}
 	if c.suites, err = readSuites(c.began); err != nil {
 		return nil, err
 	}
@@ -75,19 +76,20 @@ func New(ctx context.Context, options Options) (*Client, error) {
 		return nil, err
 	}
 	options.Arch = cmp.Or(options.Arch, c.host.settings["apt::architecture"])
-	if !plainName(options.Arch) || slices.Contains([]string{"all", "any", "source"}, options.Arch) {
+	if !plaintext.IsName(options.Arch) || slices.Contains([]string{"all", "any", "source"}, options.Arch) {
 		return nil, fmt.Errorf("%q is not an architecture to build on; name one such as amd64 or arm64", options.Arch)
 	}
 	c.options = options
 	for _, line := range options.ExtraRepositories {
 		repository, err := parseLine(line)
 		if err != nil {
-			return nil, fmt.Errorf("--extra-repository %q: %w\n  the form is: deb [OPTIONS] URI SUITE COMPONENT", line, err)
+			return nil, fmt.Errorf("--extra-repository %q: %w\n  the form is: deb [OPTIONS] URI SUITE COMPONENT",
+				line, err)
 		}
 		c.extra = append(c.extra, repository)
 	}
 	for _, path := range options.ExtraKeys {
-		stored, err := c.storeKey(path)
+		stored, err := c.storeKey(ctx, path)
 		if err != nil {
 			return nil, fmt.Errorf("--extra-repository-key: %w", err)
 		}
@@ -103,7 +105,8 @@ func (c *Client) Arch() string { return c.options.Arch }
 func (c *Client) Warnings() finding.List {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.SortedFunc(slices.Values(c.warnings), func(a, b finding.Finding) int { return cmp.Compare(a.Message, b.Message) })
+	slices.SortFunc(c.warnings, func(a, b finding.Finding) int { return cmp.Compare(a.Message, b.Message) })
+	return slices.Clone(c.warnings)
 }
 
 func (c *Client) warn(warning finding.Finding) {
@@ -114,38 +117,21 @@ func (c *Client) warn(warning finding.Finding) {
 	}
 }
 
-// storeKey copies a key to a name that follows its content, with the ending by which apt tells its form.
-func (c *Client) storeKey(path string) (string, error) {
-	key, err := os.ReadFile(path)
+// storeKey copies a key into the cache, with the ending by which apt tells its form.
+func (c *Client) storeKey(ctx context.Context, path string) (string, error) {
+	key, err := files.ReadUpTo(path, limits.Text)
 	if err != nil {
 		return "", err
 	}
 	ending := ".gpg"
 	if start := bytes.Index(key, []byte("-----BEGIN PGP PUBLIC KEY")); start >= 0 {
 		key, ending = bytes.ReplaceAll(key[start:], []byte("\r\n"), []byte("\n")), ".asc"
-	} else if len(key) == 0 || key[0]&0x80 == 0 {
+	} else if len(key) == 0 || key[0]&0x80 == 0 || len(key) > limits.Text {
 		return "", fmt.Errorf("%s is not an OpenPGP public key\n  to make one: gpg --armor --export KEY", path)
 	}
-	stored := filepath.Join(c.options.CacheDir, "keys", digest(string(key))+ending)
-	if _, err := os.Stat(stored); err == nil {
-		return stored, nil
-	}
-	return stored, writeCached(stored, key)
-}
-
-func writeCached(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return renameio.WriteFile(path, data, 0o644, renameio.WithTempDir(filepath.Dir(path)))
-}
-
-// plainName reports whether name is made like a package's, and so is safe in a path or a command line.
-func plainName(name string) bool {
-	for i, r := range name {
-		if (r < 'a' || r > 'z') && (r < '0' || r > '9') && (i == 0 || r != '+' && r != '-' && r != '.') {
-			return false
-		}
-	}
-	return name != ""
+	name := plaintext.Digest(string(key))
+	dir, err := c.cache.Make(ctx, cache.Keys, name, nil, func(dir string) error {
+		return os.WriteFile(filepath.Join(dir, name+ending), key, 0o644)
+	})
+	return filepath.Join(dir, name+ending), err
 }

@@ -65,7 +65,7 @@ func (g *graph) missing() Unsatisfiable {
 			message += fmt.Sprintf("\nalso not available: %s", also)
 		}
 		if !slices.ContainsFunc(problems, func(p Problem) bool { return p.Message == message }) {
-			problems = append(problems, Problem{Message: message, Wanted: wanted.relation, Missing: need.relation, AlsoMissing: also})
+			problems = append(problems, Problem{message, wanted.relation, need.relation, also})
 		}
 	}
 	return problems
@@ -99,8 +99,7 @@ func (x *Index) nearMisses(alternatives relation.Alternatives) string {
 		for _, p := range slices.Concat(x.Lookup(r.Name), x.Providers(r.Name)) {
 			miss := p.String()
 			if p.Name != r.Name {
-				provided := p.Provides.Map(func(item relation.Relation) (relation.Relation, bool) { return item, item.Name == r.Name })
-				miss = fmt.Sprintf("%s from %s", provided, p.Name)
+				miss = fmt.Sprintf("%s from %s", p.provided(r.Name), p.Name)
 			}
 			if r.Qualifier == "any" && p.matches(r, x.arch) {
 				miss += ", which is not Multi-Arch: allowed"

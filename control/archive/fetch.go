@@ -4,64 +4,73 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/decompress"
+	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
-// fetch has apt update its lists, and makes a table of them.
-func (x cachedIndex) fetch(ctx context.Context, renewal bool) (*table, error) {
-	head := tableHead{Priority: priorityNormal, Stamp: x.stamp()}
-	if head.Stamp != "" { // apt would overlook a change within the same second
-		_ = os.RemoveAll(x.path("lists"))
-	} else {
-		x.client.options.Progress.Stepf("fetching the package indexes")
-	}
-	entry := x.repository
-	entry.Keyrings = nil
-	apt, err := x.client.newPrivateApt(x.dir, entry.line(string(x.kind)))
-	if err == nil {
-		err = apt.trust(x.repository.Keyrings)
-	}
+// fetch has apt bring its lists up to date, and stores them with a table of their content.
+func (x cachedIndex) fetch(ctx context.Context, renewal bool) error {
+	unsigned := x.repository
+	unsigned.Keyrings = nil
+	apt, err := x.newPrivateApt(ctx, map[string]string{"sources.list": unsigned.line(x.kind) + "\n"})
 	if err != nil {
-		return nil, err
+		return err
 	}
+	defer apt.remove()
+	if err := apt.trust(x.repository.Keyrings); err != nil {
+		return err
+	}
+	head, lists := tableHead{Priority: priorityNormal, Stamp: x.stamp()}, apt.path("state/lists")
 	args := []string{"update", "-q", "--error-on=any", "-o", "pkgCacheFile::Generate=false"}
-	if renewal {
-		args = append(args, "-o", "Acquire::Retries=0")
-	}
-	_, err = tool.Output(apt.command(ctx, "apt-get", args...))
-	if failure, failed := errors.AsType[*tool.Failure](err); failed {
-		if head.Absent = x.isAbsent(failure.Stderr); head.Absent && x.repository.Optional {
-			return new(tableBuilder).table(head), nil
+	if head.Stamp == "" { // in a repository on this machine, apt would overlook a change within the same second
+		x.options.Progress.Stepf("fetching the package indexes")
+		if renewal {
+			args = append(args, "-o", "Acquire::Retries=0")
+			_ = files.CopyTree(ctx, x.path("lists"), lists, nil) // apt fetches only what it lacks
 		}
-		return nil, x.explain(failure.Stderr)
-	} else if err != nil {
-		return nil, err
 	}
-	return x.readLists(head)
+	_, err = apt.run(ctx, "apt-get", args...)
+	if failure, failed := errors.AsType[*tool.Failure](err); failed {
+		head.Absent = isAbsent(failure.Stderr, lists)
+		if !head.Absent || !x.repository.Optional {
+			return x.explain(failure.Stderr, head.Absent)
+		}
+	} else if err != nil {
+		return err
+	}
+	if err := x.writeTable(head, lists, apt.path("state/table")); err != nil {
+		return fmt.Errorf("the index of %s: %w", x.repository, err)
+	}
+	return x.cache.Store(ctx, cache.Indexes, x.name, apt.path("state"))
 }
 
 // isAbsent tells a suite that the mirror lacks from other failures. Where a repository is trusted as it is, apt does
 // not insist on a Release file, and misses the indexes instead.
-func (x cachedIndex) isAbsent(stderr string) bool {
-	entries, _ := os.ReadDir(x.path("lists"))
-	hasRelease := slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasSuffix(entry.Name(), "Release") })
+func isAbsent(stderr, lists string) bool {
+	releases, _ := fs.Glob(os.DirFS(lists), "*Release")
 	return strings.Contains(stderr, "a Release file") ||
-		!hasRelease && (strings.Contains(stderr, "404  ") || strings.Contains(stderr, "File not found"))
+		len(releases) == 0 && (strings.Contains(stderr, "404  ") || strings.Contains(stderr, "File not found"))
 }
 
-func (x cachedIndex) explain(stderr string) error {
+func (x cachedIndex) explain(stderr string, absent bool) error {
 	remedy := "check the address and the network, or choose another mirror with --mirror"
 	switch {
 	case strings.Contains(stderr, "is not signed") || strings.Contains(stderr, "NO_PUBKEY"):
-		remedy = "install a current debian-archive-keyring or ubuntu-keyring, or give the repository's key with --extra-repository-key FILE"
-	case x.isAbsent(stderr):
-		return fmt.Errorf("there is no repository at %s\n  check the address and the suite; one with no Release file needs [trusted=yes] before its address",
-			x.repository)
+		remedy = "install a current debian-archive-keyring or ubuntu-keyring, " +
+			"or give the repository's key with --extra-repository-key FILE"
+	case absent:
+		return fmt.Errorf("there is no repository at %s\n  check the address and the suite; "+
+			"one with no Release file needs [trusted=yes] before its address", x.repository)
 	}
 	return fmt.Errorf("cannot fetch the index of %s%s\n  %s", x.repository, aptComplaints(stderr), remedy)
 }
@@ -72,7 +81,7 @@ func aptComplaints(stderr string) string {
 	var complaints []string
 	for line := range strings.Lines(stderr) {
 		level, text, _ := strings.Cut(line, ": ")
-		if noise := strings.HasPrefix(text, "Some index files") || strings.HasPrefix(text, "Skipping"); (level == "E" || level == "W") && !noise {
+		if (level == "E" || level == "W") && !plaintext.HasAnyPrefix(text, "Some index files", "Skipping") {
 			complaints = append(complaints, "\n  apt: "+strings.TrimSpace(text))
 		}
 	}
@@ -80,38 +89,37 @@ func aptComplaints(stderr string) string {
 	return strings.Join(complaints[:min(len(complaints), shown)], "")
 }
 
-// readLists makes a table of the files that apt has verified.
-func (x cachedIndex) readLists(head tableHead) (*table, error) {
-	entries, err := os.ReadDir(x.path("lists"))
+// writeTable makes a table of the lists that apt has verified.
+func (x cachedIndex) writeTable(head tableHead, lists, to string) error {
+	entries, err := os.ReadDir(lists)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	x.client.tabling.Lock()
-	defer x.client.tabling.Unlock()
+	x.tabling.Lock()
+	defer x.tabling.Unlock()
 	var builder tableBuilder
 	for _, entry := range entries {
-		name, path := entry.Name(), x.path("lists/"+entry.Name())
+		name, path := entry.Name(), filepath.Join(lists, entry.Name())
 		switch last := name[strings.LastIndexByte(name, '_')+1:]; {
+		case head.Absent || strings.HasSuffix(last, ".diff"):
 		case last == "Release" || last == "InRelease":
 			head.Priority = releasePriority(path)
-		case last == "Packages.diff" || last == "Sources.diff":
-		case strings.HasPrefix(last, "Packages") || strings.HasPrefix(last, "Sources"):
+		case plaintext.HasAnyPrefix(last, "Packages", "Sources"):
 			if err := builder.readFile(path, x.component(name)); err != nil {
-				return nil, fmt.Errorf("the index of %s: %w", x.repository, err)
+				return err
 			}
 		}
 	}
-	return builder.table(head), nil
+	return builder.table(head).save(to)
 }
 
 func (x cachedIndex) component(listName string) string {
-	at := slices.IndexFunc(x.repository.Components, func(component string) bool {
-		return strings.Contains(listName, "_"+component+"_binary-") || strings.Contains(listName, "_"+component+"_source_")
-	})
-	if at < 0 {
-		return ""
+	for _, name := range x.repository.Components {
+		if strings.Contains(listName, "_"+name+"_binary-") || strings.Contains(listName, "_"+name+"_source_") {
+			return name
+		}
 	}
-	return x.repository.Components[at]
+	return ""
 }
 
 func (b *tableBuilder) readFile(path, component string) error {
@@ -130,10 +138,10 @@ func (b *tableBuilder) readFile(path, component string) error {
 
 func releasePriority(path string) int {
 	text, _ := os.ReadFile(path)
-	switch release := stanza(text); {
-	case release.get("NotAutomatic") != "yes":
+	switch release := deb822.Stanza(text); {
+	case release.Get("NotAutomatic") != "yes":
 		return priorityNormal
-	case release.get("ButAutomaticUpgrades") == "yes":
+	case release.Get("ButAutomaticUpgrades") == "yes":
 		return priorityBackports
 	}
 	return priorityExperimental

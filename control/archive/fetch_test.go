@@ -172,9 +172,7 @@ func TestADownloadIsVerified(t *testing.T) {
 		t.Errorf("failed downloads left %v", left)
 	}
 
-	// What arrived beside a failure is kept, and what a killed run left is not.
-	check(os.Mkdir(filepath.Join(dir, ".partial-killed"), 0o755))
-	check(os.Chtimes(filepath.Join(dir, ".partial-killed"), time.Time{}, time.Now().Add(-time.Hour)))
+	// What arrived beside a failure is kept.
 	wantError(t, target.Download(t.Context(), []File{good, index.Lookup("gone")[0].File}, dir, nil), "404")
 	if left := must(os.ReadDir(dir)); len(left) != 1 {
 		t.Errorf("the directory holds %v", left)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
@@ -35,9 +37,8 @@ func readHostApt(ctx context.Context) (*hostApt, error) {
 
 // carriesOver rejects the Acquire:: settings that choose or store indexes, and those that turn verification off.
 func carriesOver(name string) bool {
-	return !slices.ContainsFunc(
-		[]string{"indextargets", "languages", "gzipindexes", "compressiontypes", "changelogs", "snapshots", "cdrom", "allow"},
-		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	return !plaintext.HasAnyPrefix(name,
+		"indextargets", "languages", "gzipindexes", "compressiontypes", "changelogs", "snapshots", "cdrom", "allow")
 }
 
 // etcPath resolves Dir::Etc::NAME as apt does: a relative value lies under its parent's.
@@ -67,12 +68,13 @@ func (h *hostApt) etcFiles(single, parts string, endings ...string) []string {
 }
 
 // repositories reads the machine's sources. What cannot be read is passed over: it is not ours to report.
+// apt-get indextargets cannot serve here: it leaves out Signed-By and Trusted, and takes a third of a second.
 func (h *hostApt) repositories() []Repository {
 	var all []Repository
 	for _, path := range h.etcFiles("sourcelist", "sourceparts", ".list", ".sources") {
 		data, _ := os.ReadFile(path)
 		if filepath.Ext(path) == ".sources" {
-			_ = eachStanza(strings.NewReader(string(data)), func(s stanza) error {
+			_ = deb822.Scan(strings.NewReader(string(data)), func(s deb822.Stanza) error {
 				all = append(all, parseSourcesStanza(s)...)
 				return nil
 			})
@@ -87,22 +89,22 @@ func (h *hostApt) repositories() []Repository {
 	return all
 }
 
-func parseSourcesStanza(s stanza) []Repository {
-	if slices.Contains([]string{"no", "false"}, strings.ToLower(s.get("Enabled"))) {
+func parseSourcesStanza(s deb822.Stanza) []Repository {
+	if slices.Contains([]string{"no", "false"}, strings.ToLower(s.Get("Enabled"))) {
 		return nil
 	}
-	entry := Repository{Components: strings.Fields(s.get("Components"))}
-	if keys := s.get("Signed-By"); strings.HasPrefix(keys, "/") {
+	entry := Repository{Components: strings.Fields(s.Get("Components"))}
+	if keys := s.Get("Signed-By"); strings.HasPrefix(keys, "/") {
 		entry.Keyrings = strings.Fields(strings.ReplaceAll(keys, ",", " "))
 	}
 	for _, option := range []string{"trusted", "check-valid-until", "check-date"} {
-		if value := s.get(option); value != "" {
+		if value := s.Get(option); value != "" {
 			entry.Options = append(entry.Options, option+"="+value)
 		}
 	}
 	var all []Repository
-	for uri := range strings.FieldsSeq(s.get("URIs")) {
-		for suite := range strings.FieldsSeq(s.get("Suites")) {
+	for uri := range strings.FieldsSeq(s.Get("URIs")) {
+		for suite := range strings.FieldsSeq(s.Get("Suites")) {
 			entry.URI, entry.Suite = strings.TrimRight(uri, "/"), suite
 			all = append(all, entry)
 		}

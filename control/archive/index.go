@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/internal/memo"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // Index is the binary packages that a target can install. It is safe for concurrent use; do not change its results.
@@ -15,9 +17,8 @@ type Index struct {
 	listings []*listing
 	digest   string
 
-	mu        sync.Mutex
-	versions  map[string][]*Package
-	providers map[string][]string
+	versions memo.Map[[]*Package]
+	names    memo.Map[[]string] // under each of the tables' other keys
 }
 
 func newIndex(arch string, listings []*listing) *Index {
@@ -25,10 +26,7 @@ func newIndex(arch string, listings []*listing) *Index {
 	for _, l := range listings {
 		parts = append(parts, l.Digest, l.Priority)
 	}
-	return &Index{
-		arch: arch, listings: listings, digest: digest(parts...),
-		versions: map[string][]*Package{}, providers: map[string][]string{},
-	}
+	return &Index{arch: arch, listings: listings, digest: plaintext.Digest(parts...)}
 }
 
 // NewIndex returns an index of the paragraphs in a Packages file.
@@ -44,15 +42,16 @@ func (x *Index) Arch() string { return x.arch }
 // Lookup returns every version of a package, the one that apt would choose first: newest first, except that
 // backports and experimental come after all others.
 func (x *Index) Lookup(name string) []*Package {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	versions, known := x.versions[name]
-	if known {
-		return versions
-	}
+	versions, _ := x.versions.Get(name, func() ([]*Package, error) { return x.readVersions(name), nil })
+	return versions
+}
+
+func (x *Index) readVersions(name string) []*Package {
+	var versions []*Package
 	for _, l := range x.listings {
 		for _, text := range l.values(name) {
-			if p := parsePackage(stanza(text), l); p.Name == name && (p.Arch == x.arch || p.Arch == "all") {
+			p := parsePackage(deb822.Stanza(text), l)
+			if p.Name == name && (p.Arch == x.arch || p.Arch == "all") {
 				versions = append(versions, p)
 			}
 		}
@@ -60,17 +59,14 @@ func (x *Index) Lookup(name string) []*Package {
 	slices.SortStableFunc(versions, func(a, b *Package) int {
 		return cmp.Or(b.priority-a.priority, relation.CompareVersions(b.Version, a.Version))
 	})
-	if len(versions) > 0 && versions[0].Suite == installedSuite {
-		installed := versions[0].Version
-		versions = slices.DeleteFunc(versions, func(p *Package) bool { return relation.CompareVersions(p.Version, installed) < 0 })
+	var kept []*Package
+	for _, p := range versions {
+		isDowngrade := versions[0].Suite == installedSuite && relation.CompareVersions(p.Version, versions[0].Version) < 0
+		if !isDowngrade && !slices.ContainsFunc(kept, func(q *Package) bool { return q.Version == p.Version }) {
+			kept = append(kept, p)
+		}
 	}
-	seen := map[string]bool{}
-	versions = slices.DeleteFunc(versions, func(p *Package) bool {
-		defer func() { seen[p.Version] = true }()
-		return seen[p.Version]
-	})
-	x.versions[name] = slices.Clip(versions)
-	return x.versions[name]
+	return slices.Clip(kept)
 }
 
 // Providers returns the packages whose Provides field has the name.
@@ -78,7 +74,7 @@ func (x *Index) Providers(name string) []*Package {
 	var providers []*Package
 	for _, provider := range x.namesUnder(keyProvides + name) {
 		for _, p := range x.Lookup(provider) {
-			if slices.ContainsFunc(p.Provides, func(item relation.Alternatives) bool { return item[0].Name == name }) {
+			if len(p.provided(name)) > 0 {
 				providers = append(providers, p)
 			}
 		}
@@ -116,17 +112,13 @@ func (x *Index) Essential() []string {
 }
 
 func (x *Index) namesUnder(key string) []string {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	names, known := x.providers[key]
-	if !known {
+	names, _ := x.names.Get(key, func() (names []string, _ error) {
 		for _, l := range x.listings {
 			names = append(names, l.values(key)...)
 		}
 		slices.Sort(names)
-		names = slices.Compact(names)
-		x.providers[key] = names
-	}
+		return slices.Compact(names), nil
+	})
 	return names
 }
 

@@ -5,13 +5,15 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/control/deb822"
 )
 
 // installedSuite is the Suite of a package that is known from a dpkg status.
 const installedSuite = "installed"
 
-// indexFor returns the index that a request is solved against. A running system has mostly taken updates, security fixes
-// or backports, and the -dev packages that match its libraries are only there.
+// indexFor returns the index that a request is solved against. A running system has mostly taken updates, security
+// fixes or backports, and the -dev packages that match its libraries are only there.
 func (t *Target) indexFor(ctx context.Context, request Request) (*Index, error) {
 	if len(request.Status) == 0 || !t.Suite.Released {
 		return t.Index(ctx)
@@ -19,7 +21,8 @@ func (t *Target) indexFor(ctx context.Context, request Request) (*Index, error) 
 	return t.index.Get("running system", func() (*Index, error) {
 		repositories := slices.Clone(t.Repositories)
 		for _, name := range []string{"updates", "security", "backports"} {
-			if pocket := t.pocket(name); !slices.ContainsFunc(repositories, func(r Repository) bool { return r.Line() == pocket.Line() }) {
+			pocket := t.pocket(name)
+			if !slices.ContainsFunc(repositories, func(r Repository) bool { return r.Line() == pocket.Line() }) {
 				repositories = append(repositories, pocket)
 			}
 		}
@@ -30,8 +33,8 @@ func (t *Target) indexFor(ctx context.Context, request Request) (*Index, error) 
 // withInstalled returns the index as a system sees it: its own packages come first, and no older version can be had.
 func (x *Index) withInstalled(status []byte) (*Index, error) {
 	var builder tableBuilder
-	err := eachStanza(bytes.NewReader(status), func(s stanza) error {
-		if strings.HasSuffix(s.get("Status"), " installed") {
+	err := deb822.Scan(bytes.NewReader(status), func(s deb822.Stanza) error {
+		if strings.HasSuffix(s.Get("Status"), " installed") {
 			builder.add(s, "")
 		}
 		return nil

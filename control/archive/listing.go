@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/cache"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -30,12 +31,10 @@ const (
 	priorityExperimental = 1
 )
 
-// kind is the first word of a sources.list line.
-type kind string
-
+// The kinds of index, by the first word of their line in sources.list.
 const (
-	binaries kind = "deb"
-	sources  kind = "deb-src"
+	binaries = "deb"
+	sources  = "deb-src"
 )
 
 // listing is one repository's binary or source packages.
@@ -46,13 +45,14 @@ type listing struct {
 }
 
 // list returns the repositories' listings, fetching side by side those that are missing or stale.
-func (c *Client) list(ctx context.Context, k kind, repositories []Repository) ([]*listing, error) {
+func (c *Client) list(ctx context.Context, kind string, repositories []Repository) ([]*listing, error) {
 	listings := make([]*listing, len(repositories))
 	var group errgroup.Group
 	for i, repository := range repositories {
 		group.Go(func() (err error) {
-			listings[i], err = c.listings.Get(fmt.Sprint(repository.line(string(k)), repository.Optional), func() (*listing, error) {
-				index := c.cachedIndex(k, repository)
+			key := fmt.Sprint(repository.line(kind), repository.Optional)
+			listings[i], err = c.listings.Get(key, func() (*listing, error) {
+				index := c.cachedIndex(kind, repository)
 				c.mu.Lock()
 				c.used = append(c.used, index)
 				c.mu.Unlock()
@@ -71,93 +71,92 @@ func (c *Client) indexesOf(files []File) []cachedIndex {
 	defer c.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(c.used), func(x cachedIndex) bool {
 		return !slices.ContainsFunc(files, func(f File) bool {
-			return strings.HasPrefix(f.URI, x.repository.URI+"/") && strings.HasSuffix(f.URI, ".deb") == (x.kind == binaries)
+			isBinary := strings.HasSuffix(f.URI, ".deb")
+			return strings.HasPrefix(f.URI, x.repository.URI+"/") && isBinary == (x.kind == binaries)
 		})
 	})
 }
 
-// cachedIndex is the directory that holds apt's state for one listing, and the table made from it.
+// cachedIndex is the entry of the cache that holds apt's lists for one listing, and the table made from them.
 type cachedIndex struct {
-	client     *Client
-	kind       kind
+	*Client
+	kind, name string
 	repository Repository
-	dir        string
 }
 
-func (c *Client) cachedIndex(k kind, repository Repository) cachedIndex {
+func (c *Client) cachedIndex(kind string, repository Repository) cachedIndex {
 	what := "source"
-	if k == binaries {
+	if kind == binaries {
 		what = c.options.Arch
 	}
-	name := what + "-" + digest(repository.line(string(k)))
-	if plainName(repository.Suite) {
+	name := what + "-" + plaintext.Digest(repository.line(kind))
+	if plaintext.IsName(repository.Suite) {
 		name = repository.Suite + "-" + name
 	}
-	return cachedIndex{c, k, repository, filepath.Join(c.options.CacheDir, "indexes", name)}
+	return cachedIndex{c, kind, name, repository}
 }
 
-func (x cachedIndex) path(name string) string { return filepath.Join(x.dir, name) }
+func (x cachedIndex) path(name string) string {
+	return filepath.Join(x.cache.Path(cache.Indexes, x.name), name)
+}
 
 func (x cachedIndex) load(ctx context.Context) (*table, error) {
-	if cached, usable := x.cached(); usable {
+	if cached, usable := x.cached(ctx); usable {
 		return cached, nil
 	}
-	if x.client.options.Offline && x.repository.localDir() == "" {
+	if x.options.Offline && x.repository.localDir() == "" {
 		return x.without(nil, fmt.Errorf("the index of %s is not cached\n  run once without --offline", x.repository))
 	}
-	unlock, err := lockDir(ctx, x.dir)
+	unlock, err := x.cache.Lock(ctx, cache.Indexes, x.name, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	cached, usable := x.cached() // another run may have done the work meanwhile
+	cached, usable := x.cached(ctx) // another run may have done the work meanwhile
 	if usable {
 		return cached, nil
 	}
 	if err := x.recentFailure(); err != nil && (cached != nil || x.repository.Optional) {
 		return x.without(cached, err)
 	}
-	fresh, err := x.fetch(ctx, cached != nil)
+	err = x.fetch(ctx, cached != nil)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if err != nil {
-		_ = os.WriteFile(x.path("failed"), []byte(err.Error()), 0o644)
+		x.cache.Write(cache.Solutions, x.name, fmt.Appendf(nil, "%d %v", time.Now().Unix(), err))
 		return x.without(cached, err)
-	}
-	_ = os.Remove(x.path("failed"))
-	if err := fresh.save(x.path("table")); err != nil {
-		return nil, err
 	}
 	return openTable(x.path("table")) // mapped, it takes no memory
 }
 
-// cached returns the stored table, if there is one, and whether it can be used as it is.
-func (x cachedIndex) cached() (*table, bool) {
-	t, err := openTable(x.path("table"))
-	if err != nil || t.Absent && !x.repository.Optional {
+// cached returns the stored table, if there is one that is not damaged, and whether it can be used as it is.
+func (x cachedIndex) cached(ctx context.Context) (*table, bool) {
+	if _, whole := x.cache.Find(ctx, cache.Indexes, x.name); !whole {
 		return nil, false
 	}
-	switch options, fetched := x.client.options, modified(x.path("table")); {
+	t, err := openTable(x.path("table"))
+	switch {
+	case err != nil || t.Absent && !x.repository.Optional:
+		return nil, false
 	case x.repository.localDir() != "":
 		return t, t.Stamp == x.stamp()
-	case options.Offline:
+	case x.options.Offline:
 		return t, true
-	case options.Refresh:
-		return t, fetched.After(x.client.began)
-	case time.Since(fetched).Abs() < maxIndexAge:
-		return t, true
+	case x.options.Refresh:
+		return t, t.fetched.After(x.began)
 	}
-	return t, false
+	return t, time.Since(t.fetched).Abs() < maxIndexAge
 }
 
 // recentFailure is why the index could not be fetched a moment ago, or nil.
 func (x cachedIndex) recentFailure() error {
-	reason, _ := os.ReadFile(x.path("failed"))
-	if len(reason) == 0 || x.client.options.Refresh || x.repository.localDir() != "" || time.Since(modified(x.path("failed"))).Abs() >= retryAfter {
+	record, _ := x.cache.Read(cache.Solutions, x.name)
+	when, reason, _ := strings.Cut(string(record), " ")
+	if x.options.Refresh || x.repository.localDir() != "" || time.Since(time.Unix(number(when), 0)).Abs() >= retryAfter {
 		return nil
 	}
-	return errors.New(string(reason))
+	return errors.New(reason)
 }
 
 // expire has the index renewed at its next use.
@@ -168,12 +167,12 @@ func (x cachedIndex) expire() {
 // without decides how to go on when the index cannot be fetched.
 func (x cachedIndex) without(cached *table, cause error) (*table, error) {
 	switch {
-	case cached != nil && x.repository.localDir() == "" && !x.client.options.Refresh:
-		x.client.warn(finding.Warnf("index-stale", "using the index of %s from %s: %v",
-			x.repository.Suite, modified(x.path("table")).Format(time.DateOnly), cause))
+	case cached != nil && x.repository.localDir() == "" && !x.options.Refresh:
+		x.warn(finding.Warnf("index-stale", "using the index of %s from %s: %v",
+			x.repository.Suite, cached.fetched.Format(time.DateOnly), cause))
 		return cached, nil
 	case x.repository.Optional:
-		x.client.warn(finding.Warnf("index-unavailable", "going on without %s: %v", x.repository.Suite, cause))
+		x.warn(finding.Warnf("index-unavailable", "going on without %s: %v", x.repository.Suite, cause))
 		return new(tableBuilder).table(tableHead{Absent: true}), nil
 	}
 	return nil, cause
@@ -189,27 +188,5 @@ func (x cachedIndex) stamp() string {
 	for _, name := range []string{"InRelease", "Release", "Release.gpg", "Packages", "Packages.gz", "Packages.xz"} {
 		stamps = append(stamps, fileStamp(filepath.Join(dir, name)))
 	}
-	return digest(stamps...)
-}
-
-const lockName = ".lock"
-
-// lockDir makes dir and waits until this run is its only writer.
-func lockDir(ctx context.Context, dir string) (unlock func(), err error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
-	}
-	lock := flock.New(filepath.Join(dir, lockName))
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return nil, err
-	}
-	return func() { _ = lock.Unlock() }, nil
-}
-
-func modified(path string) time.Time {
-	info, err := os.Stat(path)
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
+	return plaintext.Digest(stamps...)
 }

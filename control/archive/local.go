@@ -9,7 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"golang.org/x/sys/unix"
 )
@@ -86,10 +89,11 @@ func (t *Target) ExtraPackages() ([]string, error) {
 }
 
 // describeDeb returns the paragraph that an index would have for a .deb. It is cached, as GPU packages are large.
-func (c *Client) describeDeb(ctx context.Context, path string) (stanza, error) {
-	cached := filepath.Join(c.options.CacheDir, "solutions", "deb-"+digest(path, fileStamp(path)))
-	if text, err := os.ReadFile(cached); err == nil {
-		return stanza(text), nil
+// pault's reader of .deb files is not used, because it brings an xz decoder that nobody keeps up.
+func (c *Client) describeDeb(ctx context.Context, path string) (deb822.Stanza, error) {
+	name := "deb-" + plaintext.Digest(path, fileStamp(path))
+	if text, found := c.cache.Read(cache.Solutions, name); found {
+		return deb822.Stanza(text), nil
 	}
 	control, err := tool.Output(tool.DpkgDeb.Command(ctx, "--field", path))
 	if err != nil {
@@ -100,7 +104,8 @@ func (c *Client) describeDeb(ctx context.Context, path string) (stanza, error) {
 		return "", err
 	}
 	text := fmt.Sprintf("Filename: %s\nSize: %d\nSHA256: %s\n%s", path[1:], size, sum, control)
-	return stanza(text), writeCached(cached, []byte(text))
+	c.cache.Write(cache.Solutions, name, []byte(text))
+	return deb822.Stanza(text), nil
 }
 
 // fileStamp changes whenever the file does.

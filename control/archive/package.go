@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 )
 
@@ -35,7 +37,7 @@ type Package struct {
 	PreDepends, Depends, Provides, Conflicts, Breaks relation.List
 
 	priority int
-	text     stanza
+	text     deb822.Stanza
 }
 
 // Stanza is the package's paragraph in the index, without the fields that only people read.
@@ -43,56 +45,28 @@ func (p *Package) Stanza() string { return string(p.text) }
 
 func (p *Package) String() string { return p.Name + " " + p.Version }
 
-func parsePackage(text stanza, from *listing) *Package {
-	p := &Package{text: text, Suite: from.repository.Suite, priority: from.Priority}
-	for name, field := range text.fields() {
-		switch value := strings.TrimSpace(field[len(name)+1:]); strings.ToLower(name) {
-		case "package":
-			p.Name = value
-		case "version":
-			p.Version = value
-		case "architecture":
-			p.Arch = value
-		case "source":
-			source, version, _ := strings.Cut(value, "(")
-			p.Source, p.SourceVersion = strings.TrimSpace(source), strings.Trim(version, " )")
-		case "section":
-			p.Section = value
-		case "component":
-			p.Component = value
-		case "multi-arch":
-			p.MultiArch = value
-		case "essential":
-			p.Essential = value == "yes"
-		case "installed-size":
-			p.InstalledSize = number(value) << 10
-		case "filename":
-			if p.File.URI == "" {
-				p.File.Name, p.File.URI = path.Base(value), from.uri(value)
-			}
-		case "size":
-			p.File.Size = cmp.Or(p.File.Size, number(value))
-		case "sha256":
-			p.File.SHA256 = cmp.Or(p.File.SHA256, value)
-		case "pre-depends":
-			p.PreDepends = indexRelations(value)
-		case "depends":
-			p.Depends = indexRelations(value)
-		case "provides":
-			p.Provides = indexRelations(value)
-		case "conflicts":
-			p.Conflicts = indexRelations(value)
-		case "breaks":
-			p.Breaks = indexRelations(value)
-		}
+func parsePackage(text deb822.Stanza, from *listing) *Package {
+	field := text.Values()
+	source, sourceVersion, _ := strings.Cut(field["source"], "(")
+	return &Package{
+		Name: field["package"], Version: field["version"], Arch: field["architecture"],
+		Source:        cmp.Or(strings.TrimSpace(source), field["package"]),
+		SourceVersion: cmp.Or(strings.Trim(sourceVersion, " )"), field["version"]),
+		Section:       field["section"], Component: field["component"], Suite: from.repository.Suite,
+		MultiArch: field["multi-arch"], Essential: field["essential"] == "yes",
+		InstalledSize: number(field["installed-size"]) << 10,
+		File:          from.file(field["filename"], number(field["size"]), field["sha256"]),
+		PreDepends:    indexRelations(field["pre-depends"]), Depends: indexRelations(field["depends"]),
+		Conflicts: indexRelations(field["conflicts"]), Breaks: indexRelations(field["breaks"]),
+		Provides: indexRelations(field["provides"]),
+		priority: from.Priority, text: text,
 	}
-	p.Source, p.SourceVersion = cmp.Or(p.Source, p.Name), cmp.Or(p.SourceVersion, p.Version)
-	return p
 }
 
-// uri is the address of a path that an index gives.
-func (l *listing) uri(name string) string {
-	return l.repository.URI + (&url.URL{Path: path.Clean("/" + name)}).EscapedPath()
+// file describes a file by the path that an index gives.
+func (l *listing) file(name string, size int64, sum string) File {
+	address := l.repository.URI + (&url.URL{Path: path.Clean("/" + name)}).EscapedPath()
+	return File{Name: path.Base(name), URI: address, Size: size, SHA256: sum}
 }
 
 func number(text string) int64 {
@@ -125,11 +99,13 @@ func (p *Package) matches(r relation.Relation, arch string) bool {
 	if p.Name == r.Name && r.Allows(p.Version) {
 		return true
 	}
-	for _, item := range p.Provides {
-		// Only a versioned Provides meets a versioned relation.
-		if provided := item[0]; provided.Name == r.Name && (r.Op == "" || provided.Op == "=" && r.Allows(provided.Version)) {
-			return true
-		}
-	}
-	return false
+	// Only a versioned Provides meets a versioned relation.
+	return slices.ContainsFunc(p.Provides, func(item relation.Alternatives) bool {
+		return item[0].Name == r.Name && (r.Op == "" || item[0].Op == "=" && r.Allows(item[0].Version))
+	})
+}
+
+// provided returns the items of p's Provides that have the name.
+func (p *Package) provided(name string) relation.List {
+	return p.Provides.Map(func(r relation.Relation) (relation.Relation, bool) { return r, r.Name == name })
 }

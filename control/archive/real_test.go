@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
-	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
 // sampleEvery adds every so-manieth of trixie's other sources to the GPU ones, for breadth.
@@ -53,7 +53,7 @@ func openRealArchive(t *testing.T, suite string) realArchive {
 			continue
 		}
 		for _, s := range trixie.listings[0].values(name) { // as the archive has it, so that dose does its own parsing
-			if stanza(s).get("Version") == source.Version {
+			if deb822.Stanza(s).Get("Version") == source.Version {
 				text.WriteString(s + "\n")
 			}
 		}
@@ -112,10 +112,12 @@ func TestInstallabilityAgreesWithDose(t *testing.T) {
 func TestAptChoosesAsOnTheWholeIndex(t *testing.T) {
 	a := openRealArchive(t, "trixie")
 	base := must(a.target.Base(t.Context()))
-	apt := must(a.target.client.newPrivateApt(t.TempDir(), a.target.Repositories[0].Line()))
-	check(os.WriteFile(apt.path("status"), Request{Base: base}.status(), 0o644))
+	apt := must(a.target.client.newPrivateApt(t.Context(), map[string]string{
+		"sources.list": a.target.Repositories[0].Line(), "status": Request{Base: base}.status(),
+	}))
+	defer apt.remove()
 	const keepCache = "-oDir::Cache::pkgcache=pkgcache.bin"
-	check(apt.command(t.Context(), "apt-get", "update", keepCache).Run())
+	must(apt.run(t.Context(), "apt-get", "update", keepCache))
 	for i := 0; i < len(a.gpu); i += 6 {
 		request := requestOf(a.gpu[i])
 		request.Base = base
@@ -124,8 +126,8 @@ func TestAptChoosesAsOnTheWholeIndex(t *testing.T) {
 		if len(request.Conflicts) > 0 {
 			args = append(args, "Conflicts: "+request.Conflicts.String())
 		}
-		out := must(tool.Output(apt.command(t.Context(), "apt-get", args...)))
-		if theirs := must(readSimulation(string(out)).solution(a.index)); err != nil || ours.Key() != theirs.Key() {
+		out := must(apt.run(t.Context(), "apt-get", args...))
+		if theirs := must(readSimulation(out).solution(a.index)); err != nil || ours.Key() != theirs.Key() {
 			t.Errorf("%s: only in Solve's answer: %v; only in apt's: %v (%v)", a.gpu[i].Name, without(ours, theirs), without(theirs, ours), err)
 		}
 	}

@@ -99,7 +99,8 @@ func parseLocation(text string) (repository Repository, rest []string, err error
 	if len(words) == 0 || !strings.Contains(words[0], ":") {
 		return repository, nil, errors.New("expected an address, such as file:/srv/repo")
 	}
-	if repository.URI = strings.TrimRight(words[0], "/"); strings.HasSuffix(repository.URI, ":") {
+	repository.URI = strings.TrimRight(words[0], "/")
+	if strings.HasSuffix(repository.URI, ":") {
 		repository.URI = words[0]
 	}
 	return repository, words[1:], nil
@@ -109,7 +110,7 @@ func parseLocation(text string) (repository Repository, rest []string, err error
 func parseMirror(text string) (Repository, error) {
 	mirror, rest, err := parseLocation(text)
 	if err == nil && len(rest) > 0 {
-		err = fmt.Errorf("unexpected %q after the address", rest[0])
+		err = errors.New("nothing may follow the address")
 	}
 	if err != nil {
 		return mirror, fmt.Errorf("--mirror %q: %w", text, err)

@@ -1,6 +1,10 @@
 package archive
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gpudeb/gpudeb/internal/plaintext"
+)
 
 // Solution is apt's answer to a request.
 type Solution struct {
@@ -35,7 +39,7 @@ func (s Solution) Key() string {
 		items = append(items, p.Name+"="+p.Version+"="+p.File.SHA256)
 	}
 	slices.Sort(items)
-	return digest(items)
+	return plaintext.Digest(items)
 }
 
 // DownloadSize is the size of the .deb files to install, in bytes.

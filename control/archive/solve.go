@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/internal/cache"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
@@ -34,7 +34,8 @@ func (t *Target) Base(ctx context.Context) (Solution, error) {
 		return Solution{}, err
 	}
 	if len(index.Lookup("build-essential")) == 0 {
-		return Solution{}, fmt.Errorf("%s has no build-essential for %s\n  check the architecture and the mirror", t.Repositories[0], t.Arch)
+		return Solution{}, fmt.Errorf("%s has no build-essential for %s\n  check the architecture and the mirror",
+			t.Repositories[0], t.Arch)
 	}
 	return t.Solve(ctx, Request{Depends: relation.Names("apt", "build-essential", "fakeroot")})
 }
@@ -50,19 +51,20 @@ func (t *Target) Solve(ctx context.Context, request Request) (Solution, error) {
 		return Solution{}, err
 	}
 	const format = 4
-	key := digest(format, index.digest, request.Depends, request.Conflicts, request.Base.Key(), string(request.Status))
+	key := plaintext.Digest(format, index.digest, request.Depends, request.Conflicts, request.Base.Key(),
+		string(request.Status))
 	return t.solutions.Get(key, func() (Solution, error) {
-		path := filepath.Join(t.client.options.CacheDir, "solutions", key+".json")
 		var answer aptAnswer
-		if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &answer) != nil {
-			if answer, err = t.client.solve(ctx, index, request); err != nil {
-				return Solution{}, err
-			}
-			data, _ := json.Marshal(answer)
-			if err := writeCached(path, data); err != nil {
-				return Solution{}, err
-			}
+		data, _ := t.client.cache.Read(cache.Solutions, key)
+		if json.Unmarshal(data, &answer) == nil {
+			return answer.solution(index)
 		}
+		answer, err := t.client.solve(ctx, index, request)
+		if err != nil {
+			return Solution{}, err
+		}
+		data, _ = json.Marshal(answer)
+		t.client.cache.Write(cache.Solutions, key, data)
 		return answer.solution(index)
 	})
 }
@@ -80,11 +82,12 @@ func (a aptAnswer) solution(index *Index) (Solution, error) {
 	}
 	solution := Solution{Steps: a.Steps}
 	for _, step := range a.Steps {
-		switch p := index.find(step.Name, a.Versions[step.Name]); {
+		version := a.Versions[step.Name]
+		switch p := index.find(step.Name, version); {
 		case step.Action == Remove:
 			solution.Remove = append(solution.Remove, step.Name)
 		case step.Action == Unpack && p == nil:
-			return Solution{}, fmt.Errorf("apt chose %s %s, which the index does not have", step.Name, a.Versions[step.Name])
+			return Solution{}, fmt.Errorf("apt chose %s %s, which the index does not have", step.Name, version)
 		case step.Action == Unpack:
 			solution.Install = append(solution.Install, p)
 		}
@@ -96,7 +99,7 @@ func (c *Client) solve(ctx context.Context, index *Index, request Request) (aptA
 	status := request.status()
 	request.Depends = slices.Concat(request.Depends, relation.Names(index.Essential()...))
 	var installed []string
-	for line := range strings.Lines(string(status)) {
+	for line := range strings.Lines(status) {
 		if name, found := strings.CutPrefix(line, "Package:"); found {
 			installed = append(installed, strings.TrimSpace(name))
 		}
@@ -125,15 +128,16 @@ func (c *Client) solve(ctx context.Context, index *Index, request Request) (aptA
 	}
 	// The other candidates stay, for installed packages that have to follow an upgrade.
 	available := slices.DeleteFunc(chosen, func(p *Package) bool { return p.Suite == installedSuite })
-	return c.askApt(ctx, request, status, append(available, slices.DeleteFunc(candidates, func(p *Package) bool { return pinned[p.Name] })...))
+	others := slices.DeleteFunc(candidates, func(p *Package) bool { return pinned[p.Name] })
+	return c.askApt(ctx, request, status, append(available, others...))
 }
 
-func (r Request) status() []byte {
+func (r Request) status() string {
 	status := slices.Clone(r.Status)
 	for _, p := range r.Base.Install {
 		status = fmt.Appendf(status, "\n%sStatus: install ok installed\n", p.text)
 	}
-	return status
+	return string(status)
 }
 
 // candidates returns apt's preferred version of each package that the dependencies can lead to.
@@ -141,7 +145,8 @@ func (x *Index) candidates(depends relation.List) []*Package {
 	found, seen := map[string]*Package{}, map[string]bool{}
 	for pending := depends.Relations(); len(pending) > 0; {
 		name := pending[len(pending)-1].Name
-		if pending = pending[:len(pending)-1]; seen[name] {
+		pending = pending[:len(pending)-1]
+		if seen[name] {
 			continue
 		}
 		seen[name] = true
@@ -162,40 +167,38 @@ func (x *Index) candidates(depends relation.List) []*Package {
 const requestPackage = "gpudeb-build-dependencies"
 
 // askApt simulates the installation with only the given packages available.
-func (c *Client) askApt(ctx context.Context, request Request, status []byte, available []*Package) (aptAnswer, error) {
-	apt, err := c.temporaryApt("")
-	if err != nil {
-		return aptAnswer{}, err
-	}
-	defer apt.remove()
+func (c *Client) askApt(ctx context.Context, request Request, status string, available []*Package) (aptAnswer, error) {
 	native := func(r relation.Relation) (relation.Relation, bool) {
 		if r.Qualifier == "native" {
 			r.Qualifier = ""
 		}
 		return r, true
 	}
-	packages := fmt.Appendf(nil, "Package: %s\nVersion: 1\nArchitecture: %s\nFilename: none\nSize: 1\nDepends: %s\nConflicts: %s\n",
+	packages := fmt.Appendf(nil,
+		"Package: %s\nVersion: 1\nArchitecture: %s\nFilename: none\nSize: 1\nDepends: %s\nConflicts: %s\n",
 		requestPackage, c.options.Arch, request.Depends.Map(native), request.Conflicts.Map(native))
 	for _, p := range available {
 		packages = append(append(packages, '\n'), p.text...)
 	}
-	if err := errors.Join(os.WriteFile(apt.path("Packages"), packages, 0o600), os.WriteFile(apt.path("status"), status, 0o600)); err != nil {
+	apt, err := c.newPrivateApt(ctx, map[string]string{"Packages": string(packages), "status": status})
+	if err != nil {
 		return aptAnswer{}, err
 	}
-	out, err := tool.Output(apt.command(ctx, "apt-get", "install", "--simulate", "-q", "--yes", "--allow-downgrades",
-		"--with-source", apt.path("Packages"), requestPackage+"=1"))
-	if _, unmet, found := strings.Cut(string(out), " dependencies:\n"); err != nil && found {
+	defer apt.remove()
+	out, err := apt.run(ctx, "apt-get", "install", "--simulate", "-q", "--yes", "--allow-downgrades",
+		"--with-source", apt.path("Packages"), requestPackage+"=1")
+	if _, unmet, found := strings.Cut(out, " dependencies:\n"); err != nil && found {
 		err = fmt.Errorf("%w\n%s", err, strings.TrimRight(unmet, "\n"))
 	}
-	return readSimulation(string(out)), cmp.Or(ctx.Err(), err)
+	return readSimulation(out), err
 }
 
 // readSimulation reads lines such as "Inst NAME [OLD] (VERSION ORIGIN [ARCH])" and "Remv NAME [OLD]".
 func readSimulation(out string) aptAnswer {
-	answer := aptAnswer{Versions: map[string]string{}}
+	answer, actions := aptAnswer{Versions: map[string]string{}}, []Action{Unpack, Configure, Remove}
 	for line := range strings.Lines(out) {
 		words := strings.Fields(line)
-		if len(words) < 2 || words[1] == requestPackage || !slices.Contains([]Action{Unpack, Configure, Remove}, Action(words[0])) {
+		if len(words) < 2 || words[1] == requestPackage || !slices.Contains(actions, Action(words[0])) {
 			continue
 		}
 		answer.Steps = append(answer.Steps, Step{Action(words[0]), words[1]})

@@ -3,17 +3,19 @@ package archive
 import (
 	"context"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/cache"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/progress"
+	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
 // Source is one version of a source package.
@@ -41,7 +43,7 @@ func (x *SourceIndex) Lookup(name string) []Source {
 	var versions []Source
 	for _, l := range x.listings {
 		for _, text := range l.values(name) {
-			if s := stanza(text); s.get("Package") == name && s.get("Extra-Source-Only") != "yes" {
+			if s := deb822.Stanza(text); s.Get("Package") == name && s.Get("Extra-Source-Only") != "yes" {
 				versions = append(versions, parseSource(s, l))
 			}
 		}
@@ -53,30 +55,20 @@ func (x *SourceIndex) Lookup(name string) []Source {
 // Names returns the name of every source package, sorted.
 func (x *SourceIndex) Names() []string { return newIndex("", x.listings).Names("") }
 
-func parseSource(s stanza, from *listing) Source {
+func parseSource(s deb822.Stanza, from *listing) Source {
 	source := Source{
-		Name: s.get("Package"), Version: s.get("Version"), Suite: from.repository.Suite, Local: from.local,
-		Architectures: strings.Fields(s.get("Architecture")), InputHash: s.get("Gpudeb-Input"),
+		Name: s.Get("Package"), Version: s.Get("Version"), Suite: from.repository.Suite, Local: from.local,
+		Architectures: strings.Fields(s.Get("Architecture")), InputHash: s.Get(dsc.InputField),
 	}
 	for _, ending := range []string{"", "-Arch", "-Indep"} {
-		source.BuildDepends = append(source.BuildDepends, indexRelations(s.get("Build-Depends"+ending))...)
-		source.BuildConflicts = append(source.BuildConflicts, indexRelations(s.get("Build-Conflicts"+ending))...)
+		source.BuildDepends = append(source.BuildDepends, indexRelations(s.Get("Build-Depends"+ending))...)
+		source.BuildConflicts = append(source.BuildConflicts, indexRelations(s.Get("Build-Conflicts"+ending))...)
 	}
-	for line := range strings.Lines(s.get("Checksums-Sha256")) {
-		if words := strings.Fields(line); len(words) == 3 {
-			source.Files = append(source.Files, File{
-				Name: words[2], URI: from.uri(path.Join(s.get("Directory"), words[2])), Size: number(words[1]), SHA256: words[0],
-			})
-		}
+	listed, _ := dsc.ParseChecksums(s.Get("Checksums-Sha256")) // FetchSource refuses a source with no files
+	for _, f := range listed {
+		source.Files = append(source.Files, from.file(path.Join(s.Get("Directory"), f.Name), f.Size, f.SHA256))
 	}
 	return source
-}
-
-// IsUpstream reports whether a source package's file is an orig tarball, a component of it or a signature of either.
-func (f File) IsUpstream() bool {
-	_, afterName, _ := strings.Cut(f.Name, "_")
-	return !strings.HasSuffix(f.Name, ".dsc") && !strings.HasSuffix(f.Name, ".diff.gz") && !strings.Contains(afterName, ".debian.tar.") &&
-		(strings.Contains(afterName, ".orig.tar.") || strings.Contains(afterName, ".orig-"))
 }
 
 // SourcesIn returns the source packages of exactly one suite or pocket.
@@ -85,8 +77,7 @@ func (c *Client) SourcesIn(ctx context.Context, suite Suite) (*SourceIndex, erro
 	if err != nil {
 		return nil, err
 	}
-	repository := t.pocket(suite.Pocket)
-	listings, err := c.list(ctx, sources, []Repository{repository})
+	listings, err := c.list(ctx, sources, []Repository{t.pocket(suite.Pocket)})
 	return &SourceIndex{listings: listings}, err
 }
 
@@ -110,17 +101,18 @@ func (c *Client) FindSource(ctx context.Context, name string, suite Suite) (Sour
 }
 
 // FetchSource downloads a source package into the cache and returns the path of its .dsc, beside which its other
-// files lie. Without withUpstream the orig tarballs are left for a later call.
-func (c *Client) FetchSource(ctx context.Context, source Source, withUpstream bool, sink progress.Sink) (string, error) {
+// files lie. Without withOrigs the orig tarballs are left for a later call.
+func (c *Client) FetchSource(ctx context.Context, source Source, withOrigs bool, sink progress.Sink) (string, error) {
 	at := slices.IndexFunc(source.Files, func(f File) bool { return strings.HasSuffix(f.Name, ".dsc") })
-	if at < 0 || !plainName(source.Name) {
-		return "", fmt.Errorf("the index of %s lists no .dsc with a SHA-256 checksum for %s", source.Suite, source.Name)
+	if at < 0 || !plaintext.IsName(source.Name) {
+		return "", fmt.Errorf("the index of %s lists no .dsc with a SHA-256 checksum for %s",
+			source.Suite, source.Name)
 	}
-	dir := filepath.Join(c.options.CacheDir, "sources", source.Name+"-"+digest(source.Files[at].SHA256))
-	files := slices.DeleteFunc(slices.Clone(source.Files), func(f File) bool { return f.IsUpstream() && !withUpstream })
-	if err := c.Download(ctx, files, dir, sink); err != nil {
+	dir, err := c.cache.Use(ctx, cache.Sources, source.Name+"-"+plaintext.Digest(source.Files[at].SHA256))
+	if err != nil {
 		return "", err
 	}
-	_ = os.Chtimes(dir, time.Now(), time.Now()) // tells a cache trimmer that it is in use
-	return filepath.Join(dir, source.Files[at].Name), nil
+	isLeftOut := func(f File) bool { return !withOrigs && dsc.IsOrig(f.Name) }
+	files := slices.DeleteFunc(slices.Clone(source.Files), isLeftOut)
+	return filepath.Join(dir, source.Files[at].Name), c.Download(ctx, files, dir, sink)
 }

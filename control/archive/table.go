@@ -6,14 +6,15 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/google/renameio/v2"
+	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"golang.org/x/sys/unix"
 )
 
@@ -22,15 +23,14 @@ import (
 // It is a cache: one of another format is made again.
 type table struct {
 	tableHead
-	lines []byte
+	lines   []byte
+	fetched time.Time
 }
 
 const (
 	tableFormat = 1
 	// lineBreak stands for a line break inside a value.
 	lineBreak = "\x1f"
-	// maxTable bounds the kept part of one repository's index. Trixie's has 41 MB.
-	maxTable = 128 << 20
 )
 
 // Keys are package names, and also these prefixes.
@@ -95,7 +95,7 @@ func openTable(path string) (*table, error) {
 		return nil, err
 	}
 	head, lines, _ := bytes.Cut(data, []byte("\n"))
-	t := &table{lines: lines}
+	t := &table{lines: lines, fetched: info.ModTime()}
 	runtime.AddCleanup(t, func(data []byte) { _ = unix.Munmap(data) }, data)
 	if json.Unmarshal(head, &t.tableHead) != nil || t.Format != tableFormat || data[len(data)-1] != '\n' {
 		return nil, errors.New("not an index of this format")
@@ -104,18 +104,13 @@ func openTable(path string) (*table, error) {
 }
 
 func (t *table) save(path string) error {
-	file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o644))
+	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	defer file.Cleanup() //nolint:errcheck // does nothing after the rename
-	if err := json.NewEncoder(file).Encode(t.tableHead); err != nil {
-		return err
-	}
-	if _, err := file.Write(t.lines); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	headErr := json.NewEncoder(file).Encode(t.tableHead)
+	_, err = file.Write(t.lines)
+	return errors.Join(headErr, err, file.Close())
 }
 
 // tableBuilder collects the paragraphs of Packages or Sources files.
@@ -125,30 +120,28 @@ type tableBuilder struct {
 }
 
 func (b *tableBuilder) read(r io.Reader, component string) error {
-	return eachStanza(r, func(s stanza) error {
-		if b.add(s, component); b.size > maxTable {
-			return fmt.Errorf("its names, versions and relations take more than the limit of %d MiB", maxTable>>20)
+	return deb822.Scan(r, func(s deb822.Stanza) error {
+		b.add(s, component)
+		if b.size > limits.File { // trixie's index takes 41 MB
+			return limits.TooLarge("the list of its names, versions and relations", limits.File)
 		}
 		return nil
 	})
 }
 
 // add keeps the fields that planning needs.
-func (b *tableBuilder) add(s stanza, component string) {
-	name := s.get("Package")
+func (b *tableBuilder) add(s deb822.Stanza, component string) {
+	name := s.Get("Package")
 	if name == "" || strings.ContainsAny(name, " \t\n") {
 		return
 	}
 	kept := make([]byte, 0, 1024)
-	for field, text := range s.fields() {
-		var lower [32]byte
-		for i := range min(len(field), len(lower)) {
-			lower[i] = field[i] | 0x20
-		}
-		switch value := text[len(field)+1:]; string(lower[:min(len(field), len(lower))]) {
+	for field, text := range s.Fields() {
+		switch value := text[len(field)+1:]; strings.ToLower(field) {
 		case "provides", "binary":
 			for item := range strings.SplitSeq(value, ",") {
-				if words := strings.FieldsFunc(item, func(r rune) bool { return r <= ' ' || r == '(' || r == ':' }); len(words) > 0 {
+				words := strings.FieldsFunc(item, func(r rune) bool { return r <= ' ' || r == '(' || r == ':' })
+				if len(words) > 0 {
 					b.put(keyProvides+words[0], name)
 				}
 			}
@@ -156,10 +149,11 @@ func (b *tableBuilder) add(s stanza, component string) {
 			if strings.TrimSpace(value) == "yes" {
 				b.put(keyEssential, name)
 			}
-		case "package", "source", "version", "architecture", "multi-arch", "section", "priority", "important", "protected",
-			"depends", "pre-depends", "conflicts", "breaks", "replaces", "filename", "size", "installed-size", "sha256",
-			"build-depends", "build-depends-arch", "build-depends-indep", "build-conflicts", "build-conflicts-arch",
-			"build-conflicts-indep", "directory", "checksums-sha256", "extra-source-only", "gpudeb-input":
+		case "package", "source", "version", "architecture", "multi-arch", "section", "priority", "important",
+			"protected", "depends", "pre-depends", "conflicts", "breaks", "replaces", "filename", "size",
+			"installed-size", "sha256", "build-depends", "build-depends-arch", "build-depends-indep", "build-conflicts",
+			"build-conflicts-arch", "build-conflicts-indep", "directory", "checksums-sha256", "extra-source-only",
+			"gpudeb-input":
 		default:
 			continue
 		}
@@ -183,13 +177,4 @@ func (b *tableBuilder) table(head tableHead) *table {
 	sum := sha256.Sum256(lines)
 	head.Format, head.Digest = tableFormat, hex.EncodeToString(sum[:])
 	return &table{tableHead: head, lines: lines}
-}
-
-// digest is a short name for the given values.
-func digest(values ...any) string {
-	hash := sha256.New()
-	for _, value := range values {
-		fmt.Fprintf(hash, "%v\x00", value)
-	}
-	return hex.EncodeToString(hash.Sum(nil)[:16])
 }

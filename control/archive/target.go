@@ -58,9 +58,11 @@ func (t *Target) findMirrors() (err error) {
 	c, vendor := t.client, t.Suite.Vendor
 	if c.options.Mirror == "" {
 		t.mirror, t.security = c.host.mirrors(vendor, c.suites)
-	} else if t.mirror, err = parseMirror(c.options.Mirror); err != nil {
-		return err
 	} else {
+		t.mirror, err = parseMirror(c.options.Mirror)
+		if err != nil {
+			return err
+		}
 		t.mirror.Keyrings = append(t.mirror.Keyrings, c.keys...)
 	}
 	if t.mirror.URI == "" {
@@ -127,8 +129,8 @@ func (t *Target) indexOf(ctx context.Context, repositories []Repository) (*Index
 		return nil, err
 	}
 	if len(listings[0].lines) == 0 {
-		return nil, fmt.Errorf("%s has no packages for %s\n  check the architecture; some are on another mirror, which --mirror names",
-			t.Repositories[0], t.Arch)
+		return nil, fmt.Errorf("%s has no packages for %s\n"+
+			"  check the architecture; some are on another mirror, which --mirror names", t.Repositories[0], t.Arch)
 	}
 	local, err := t.localListings(ctx)
 	if err != nil {

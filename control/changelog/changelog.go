@@ -6,12 +6,10 @@ import (
 	"time"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"pault.ag/go/debian/version"
 )
-
-// MaxSize is the largest changelog that Parse reads.
-const MaxSize = 16 << 20
 
 // Unreleased is the distribution of an entry that is still being written.
 const Unreleased = "UNRELEASED"
@@ -19,7 +17,7 @@ const Unreleased = "UNRELEASED"
 // File is a changelog. It is never changed: an edit returns a new one.
 type File struct {
 	Name string
-	// Entries has the newest first, and at least one. It ends where the history turns to a format that is not Debian's.
+	// Entries has the newest first, and at least one. It ends where the history turns to another format.
 	Entries []Entry
 	text    string
 }
@@ -40,7 +38,7 @@ type Entry struct {
 
 // Parse reads the changelog called name. Only its newest entry must be well formed, as old ones often are not.
 func Parse(name string, data []byte) (*File, error) {
-	if err := plaintext.Check(name, data, MaxSize); err != nil {
+	if err := plaintext.Check(name, data, limits.Text); err != nil {
 		return nil, err
 	}
 	f := &File{Name: name, text: string(data)}
@@ -57,7 +55,7 @@ func Parse(name string, data []byte) (*File, error) {
 		f.Entries = append(f.Entries, entry)
 	}
 	if len(f.Entries) == 0 {
-		return nil, finding.Errorf("changelog-syntax", "the changelog has no entry").At(name, 0).Remedyf("to write one: dch --create")
+		return nil, syntaxError("the changelog has no entry").At(name, 0).Remedyf("to write one: dch --create")
 	}
 	return f, nil
 }
@@ -68,7 +66,7 @@ func (f *File) Bytes() []byte { return []byte(f.text) }
 // Top returns the newest entry.
 func (f *File) Top() Entry { return f.Entries[0] }
 
-// Suite returns the distribution of the newest entry that names one, as it is spelled there, or "" if all are UNRELEASED.
+// Suite returns the distribution of the newest entry that names one, as it is spelled there, or "" if none does.
 func (f *File) Suite() string {
 	for _, entry := range f.Entries {
 		if first, _, _ := strings.Cut(entry.Distribution, " "); !strings.EqualFold(first, Unreleased) {

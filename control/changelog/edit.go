@@ -17,7 +17,8 @@ func (f *File) AddEntry(entry Entry) (*File, error) {
 	top := f.Top()
 	text := fmt.Sprintf("%s (%s) %s; urgency=%s\n\n%s\n\n -- %s  %s\n\n",
 		cmp.Or(entry.Source, top.Source), entry.Version, entry.Distribution, cmp.Or(entry.Urgency, "medium"),
-		strings.Join(entry.Changes, "\n"), oneLine(cmp.Or(entry.Maintainer, top.Maintainer)), entry.Date.Format(time.RFC1123Z))
+		strings.Join(entry.Changes, "\n"), plaintext.OneLine(cmp.Or(entry.Maintainer, top.Maintainer)),
+		entry.Date.Format(time.RFC1123Z))
 	return f.insert(top.start, text)
 }
 
@@ -37,7 +38,8 @@ func (f *File) Record(change, maintainer string, now time.Time) (*File, error) {
 		return f.AddLine(change)
 	}
 	return f.AddEntry(Entry{
-		Version: NextRevision(f.Top().Version), Distribution: Unreleased, Changes: Bullet(change), Maintainer: maintainer, Date: now,
+		Version: NextRevision(f.Top().Version), Distribution: Unreleased,
+		Changes: Bullet(change), Maintainer: maintainer, Date: now,
 	})
 }
 
@@ -73,8 +75,6 @@ func Bullet(change string) []string {
 	return lines
 }
 
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
 // NextRevision raises the number that a version ends in, or appends 1 if it ends in none.
 func NextRevision(number string) string {
 	stem := strings.TrimRight(number, "0123456789")
@@ -88,8 +88,9 @@ func Author(getenv func(string) string) string {
 	if parsed, err := mail.ParseAddress(address); err == nil {
 		name, address = cmp.Or(name, parsed.Name), parsed.Address
 	}
-	if name = cmp.Or(name, getenv("NAME")); name == "" || address == "" {
+	name = cmp.Or(name, getenv("NAME"))
+	if name == "" || address == "" {
 		return ""
 	}
-	return oneLine(name + " <" + address + ">")
+	return plaintext.OneLine(name + " <" + address + ">")
 }

@@ -44,7 +44,8 @@ func (s Scheme) Version(counter int) (string, error) {
 	case s.Official:
 		return number, nil
 	case s.Held && s.Ubuntu:
-		return "", finding.Errorf("version-held", "the target already holds version %s, and any suffix would hide Ubuntu's security updates", s.Base).
+		return "", finding.Errorf("version-held",
+			"the target already holds version %s, and any suffix would hide Ubuntu's security updates", s.Base).
 			At("debian/changelog", 1).Remedyf("add a changelog entry with a new version: dch --increment")
 	case s.Label != "":
 		return number + "+" + s.Label, nil

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/gpudeb/gpudeb/internal/limits"
 )
 
 const sample = `# about the source
@@ -92,12 +94,12 @@ func TestAnEditChangesOneThing(t *testing.T) {
 
 func TestMistakesNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"A: 1\nno colon\n":             `control:2: expected "Field: value", found "no colon"`,
-		"A: 1\n\n continued\n":         "control:3: an indented line continues a field",
-		"A: 1\nB: 2\na: 3\n":           "control:3: a is given twice in one stanza, first on line 1",
-		"A\x00:\x00":                   "control: the file holds NUL bytes",
-		"A: 1\rB: 2\r":                 "control: the lines end in CR alone",
-		strings.Repeat("#", MaxSize+1): "control: the file is larger than the limit",
+		"A: 1\nno colon\n":                 `control:2: expected "Field: value", found "no colon"`,
+		"A: 1\n\n continued\n":             "control:3: an indented line continues a field",
+		"A: 1\nB: 2\na: 3\n":               "control:3: a is given twice in one stanza, first on line 1",
+		"A\x00:\x00":                       "control: the file holds NUL bytes",
+		"A: 1\rB: 2\r":                     "control: the lines end in CR alone",
+		strings.Repeat("#", limits.Text+1): "control: the file is larger than the limit",
 	} {
 		if _, err := Parse("control", []byte(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %s", text, err, want)

@@ -34,7 +34,7 @@ func (f *Field) split(separators string) []Item {
 		if trimmed := strings.Trim(piece, space); strings.TrimSpace(trimmed) != "" {
 			at := start + len(piece) - len(strings.TrimLeft(piece, space))
 			line, counted = line+strings.Count(text[counted:at], "\n"), at
-			items = append(items, Item{Text: strings.Join(strings.Fields(trimmed), " "), Line: line, start: at, end: at + len(trimmed)})
+			items = append(items, Item{strings.Join(strings.Fields(trimmed), " "), line, at, at + len(trimmed)})
 		}
 		start += length + 1
 	}
@@ -72,7 +72,8 @@ func (p *Paragraph) EditItems(name string, edit func(Item) string) {
 			text = field.raw[item.start:item.end]
 		}
 		raw.WriteString(separator + text)
-		if kept++; i+1 < len(items) {
+		kept++
+		if i+1 < len(items) {
 			separator = field.raw[item.end:items[i+1].start]
 		}
 	}
@@ -88,7 +89,8 @@ func (p *Paragraph) AddItems(name string, texts ...string) {
 	items := field.Items()
 	var added []string
 	for _, text := range texts {
-		if !slices.Contains(added, text) && !slices.ContainsFunc(items, func(item Item) bool { return item.Text == text }) {
+		present := slices.ContainsFunc(items, func(item Item) bool { return item.Text == text })
+		if !present && !slices.Contains(added, text) {
 			added = append(added, text)
 		}
 	}

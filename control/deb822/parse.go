@@ -4,16 +4,12 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
-// The limits on a file that Parse reads.
 const (
-	MaxSize   = 16 << 20
-	MaxPieces = 250_000 // lines, commas and bars together: each may begin a field or an item, which costs far more than its bytes
-)
-
-const (
+	tagSyntax       = "deb822-syntax"
 	space           = " \t\r\n"
 	signedOpening   = "-----BEGIN PGP SIGNED MESSAGE-----"
 	signatureMarker = "\n-----BEGIN PGP SIGNATURE-----"
@@ -22,12 +18,13 @@ const (
 // Parse reads the file called name. An OpenPGP signature around it is skipped, not verified.
 // The error is a finding that names the line.
 func Parse(name string, data []byte) (*File, error) {
-	if err := plaintext.Check(name, data, MaxSize); err != nil {
+	if err := plaintext.Check(name, data, limits.Text); err != nil {
 		return nil, err
 	}
 	text := string(data)
-	if strings.Count(text, "\n")+strings.Count(text, ",")+strings.Count(text, "|") > MaxPieces {
-		return nil, finding.Errorf("too-large", "the file has more lines, commas and bars than the limit of %d", MaxPieces).At(name, 0)
+	// Each of these may begin a field or an item, which costs far more than its bytes.
+	if strings.Count(text, "\n")+strings.Count(text, ",")+strings.Count(text, "|") > limits.Items {
+		return nil, limits.TooMany("lines, commas and bars", limits.Items).At(name, 0)
 	}
 	start, end := payload(text)
 	p := parser{file: &File{Name: name, head: text[:start]}, text: text, done: start, newline: plaintext.Newline(text)}
@@ -84,7 +81,7 @@ func (p *parser) line(line string, offset, number int) *finding.Finding {
 			return problem
 		}
 	case p.open == nil:
-		return new(finding.Errorf("deb822-syntax", "an indented line continues a field, but no field is open here").
+		return new(finding.Errorf(tagSyntax, "an indented line continues a field, but no field is open here").
 			Remedyf("remove the indent, or the blank line above"))
 	}
 	p.done = offset + len(line)
@@ -96,17 +93,19 @@ func (p *parser) beginField(line string, offset, number int) *finding.Finding {
 	name, _, found := strings.Cut(line, ":")
 	p.valueStart = offset + len(name) + 1
 	name = strings.TrimRight(name, " \t")
-	if !found || name == "" || name[0] == '-' || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return new(finding.Errorf("deb822-syntax", "expected \"Field: value\", found %.60q", strings.TrimRight(line, space)).
+	isForbidden := func(r rune) bool { return r <= ' ' || r > '~' }
+	if !found || name == "" || name[0] == '-' || strings.ContainsFunc(name, isForbidden) {
+		return new(finding.Errorf(tagSyntax, "expected \"Field: value\", found %.60q", strings.TrimRight(line, space)).
 			Remedyf("indent a line that continues a field, and begin a comment with #"))
 	}
-	field := &Field{Name: name, Line: number, above: p.text[p.done:offset], colon: p.text[offset+len(name) : p.valueStart]}
+	colon := p.text[offset+len(name) : p.valueStart]
+	field := &Field{Name: name, Line: number, above: p.text[p.done:offset], colon: colon}
 	if p.open == nil {
 		p.open, p.seen = &Paragraph{above: field.above, newline: p.newline}, map[string]int{}
 		p.file.Paragraphs, field.above = append(p.file.Paragraphs, p.open), ""
 	}
 	if first, twice := p.seen[strings.ToLower(name)]; twice {
-		return new(finding.Errorf("deb822-syntax", "%s is given twice in one stanza, first on line %d", name, first).
+		return new(finding.Errorf(tagSyntax, "%s is given twice in one stanza, first on line %d", name, first).
 			Remedyf("merge the two, or put a blank line between the stanzas"))
 	}
 	p.seen[strings.ToLower(name)] = number

@@ -3,12 +3,14 @@ package relation
 import (
 	"fmt"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // SyntaxError is a relation that cannot be read.
 type SyntaxError struct {
-	// Offset is the place of the mistake in the text, in bytes. Line counts the line breaks before it.
-	Offset, Line int
+	// Line counts the line breaks in the text before the mistake.
+	Line int
 	// Item is the comma-separated item that holds the mistake.
 	Item    string
 	Problem string
@@ -23,7 +25,7 @@ func (e *SyntaxError) Error() string {
 func Parse(text string) (List, error) {
 	p := parser{text: text}
 	list := make(List, 0, strings.Count(text, ",")+1)
-	for p.peek(); p.at < len(text); p.peek() {
+	for !p.atEnd() {
 		if p.take(',') {
 			continue
 		}
@@ -32,13 +34,13 @@ func Parse(text string) (List, error) {
 		for p.take('|') {
 			alternatives = append(alternatives, p.relation())
 		}
-		if p.peek() != ',' && p.at < len(text) {
+		if !p.atEnd() && p.peek() != ',' {
 			p.fail(`expected "," or "|"; the order is name (version) [architectures] <profiles>`)
 		}
 		list = append(list, alternatives)
 	}
 	if p.err != nil || len(list) == 0 {
-		return nil, p.result()
+		return nil, p.err
 	}
 	return list, nil
 }
@@ -47,24 +49,14 @@ func Parse(text string) (List, error) {
 type parser struct {
 	text     string
 	at, item int
-	err      *SyntaxError
-}
-
-func (p *parser) result() error {
-	if p.err == nil {
-		return nil
-	}
-	return p.err
+	err      error
 }
 
 func (p *parser) fail(problem string) {
 	const longestItem = 200
 	if p.err == nil {
 		item, _, _ := strings.Cut(p.text[p.item:min(len(p.text), p.item+longestItem)], ",")
-		p.err = &SyntaxError{
-			Offset: p.at, Line: strings.Count(p.text[:p.at], "\n"),
-			Item: strings.Join(strings.Fields(item), " "), Problem: problem,
-		}
+		p.err = &SyntaxError{Line: strings.Count(p.text[:p.at], "\n"), Item: plaintext.OneLine(item), Problem: problem}
 	}
 	p.at = len(p.text)
 }
@@ -78,6 +70,8 @@ func (p *parser) peek() byte {
 	}
 	return 0
 }
+
+func (p *parser) atEnd() bool { return p.peek() == 0 && p.at == len(p.text) }
 
 func (p *parser) take(c byte) bool {
 	if p.peek() != c {

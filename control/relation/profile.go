@@ -13,10 +13,10 @@ type Formula [][]string
 func ParseFormula(text string) (Formula, error) {
 	p := parser{text: text}
 	formula := p.formula()
-	if p.peek(); p.at < len(text) {
+	if !p.atEnd() {
 		p.fail(`expected a profile in "<" and ">"`)
 	}
-	return formula, p.result()
+	return formula, p.err
 }
 
 func (f Formula) String() string {

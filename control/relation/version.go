@@ -1,7 +1,6 @@
 package relation
 
 import (
-	"strconv"
 	"strings"
 
 	"pault.ag/go/debian/version"
@@ -23,18 +22,9 @@ func (r Relation) Allows(version string) bool {
 
 // CompareVersions orders two versions as dpkg does: the result is negative, zero or positive.
 // Like apt, it also orders versions that Policy forbids, which other people's repositories hold.
-func CompareVersions(a, b string) int { return version.Compare(splitVersion(a), splitVersion(b)) }
-
-func splitVersion(text string) version.Version {
-	var v version.Version
-	if before, after, found := strings.Cut(text, ":"); found {
-		if epoch, err := strconv.ParseUint(before, 10, 31); err == nil {
-			v.Epoch, text = uint(epoch), after
-		}
-	}
-	v.Version = text
-	if hyphen := strings.LastIndexByte(text, '-'); hyphen >= 0 {
-		v.Version, v.Revision = text[:hyphen], text[hyphen+1:]
-	}
-	return v
+func CompareVersions(a, b string) int {
+	var first, second version.Version
+	_ = first.UnmarshalControl(a) // it splits a version before it looks for forbidden characters
+	_ = second.UnmarshalControl(b)
+	return version.Compare(first, second)
 }

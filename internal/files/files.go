@@ -49,14 +49,16 @@ func CopyTo(w io.Writer, path string) (int64, error) {
 	return io.Copy(w, file)
 }
 
-// Copy makes the new file to, with from's content and the given permissions less the umask. If it fails, it leaves none.
+// Copy makes the new file to, with from's content and the given permissions less the umask.
+// If it fails, it leaves none.
 func Copy(from, to string, perm fs.FileMode) error {
 	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err
 	}
 	_, err = CopyTo(out, from)
-	if err = errors.Join(err, out.Close()); err != nil {
+	err = errors.Join(err, out.Close())
+	if err != nil {
 		_ = os.Remove(to)
 	}
 	return err

@@ -38,7 +38,7 @@ func Extract(ctx context.Context, file, dir string) error {
 }
 
 // vetIfDense reads the whole archive once, before visit goes on, if it has far more members for its size than source
-// has. Making a million files only to refuse the next would take minutes, and reading so small an archive takes a second.
+// has. Making a million files only to refuse the next takes minutes, and reading so small an archive takes a second.
 func vetIfDense(ctx context.Context, file string, visit Visit) Visit {
 	const fewMembers, leastBytesEach = 10_000, 500
 	left := int64(fewMembers)
@@ -46,7 +46,8 @@ func vetIfDense(ctx context.Context, file string, visit Visit) Visit {
 		left += info.Size() / leastBytesEach
 	}
 	return func(header *tar.Header, content io.Reader) error {
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			if err := Walk(ctx, file, func(*tar.Header, io.Reader) error { return nil }); err != nil {
 				return err
 			}
@@ -76,7 +77,8 @@ func (e *extractor) member(header *tar.Header, content io.Reader) error {
 	}
 	err := e.create(header, content)
 	if errors.Is(err, fs.ErrExist) { // a later member replaces an earlier one
-		err = errors.Join(e.root.Remove(header.Name), e.create(header, content))
+		_ = e.root.Remove(header.Name)
+		return e.create(header, content)
 	}
 	return err
 }
@@ -97,7 +99,8 @@ func (e *extractor) makeDir(name string) error {
 }
 
 func (e *extractor) notDirectory(name string) error {
-	return finding.Errorf("unsafe-path", "the archive uses %.200q both as a directory and as a file or link", name).At(e.file, 0)
+	return finding.Errorf("unsafe-path", "the archive uses %.200q both as a directory and as a file or link", name).
+		At(e.file, 0)
 }
 
 func (e *extractor) create(header *tar.Header, content io.Reader) error {
@@ -115,7 +118,7 @@ func (e *extractor) create(header *tar.Header, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.CopyBuffer(struct{ io.Writer }{f}, content, e.buffer) // without File.ReadFrom, which would allocate each time
+	_, err = io.CopyBuffer(struct{ io.Writer }{f}, content, e.buffer) // File.ReadFrom would allocate each time
 	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}

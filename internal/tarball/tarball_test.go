@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/treetest"
 )
 
@@ -53,11 +54,11 @@ func TestExtractStripsOnlyADirectoryThatHoldsEverything(t *testing.T) {
 
 func TestBadArchivesAreRefusedAndLeaveNothing(t *testing.T) {
 	var huge bytes.Buffer
-	_ = tar.NewWriter(&huge).WriteHeader(&tar.Header{Name: "huge", Size: MinAllowance + 1})
+	_ = tar.NewWriter(&huge).WriteHeader(&tar.Header{Name: "huge", Size: 2*limits.File + 1})
 	for tag, archives := range map[string][][]byte{
 		"unsafe-path":     {pack("a/../../x"), pack("a = ../x"), pack("l -> ..", "l/x"), pack("d/x", "d -> ..")},
 		"damaged-archive": {pack("some-file")[:515], []byte(strings.Repeat("not a tarball", 100))},
-		"too-large":       {huge.Bytes(), pack(strings.Repeat("d/", MaxDepth+1))},
+		"too-large":       {huge.Bytes(), pack(strings.Repeat("d/", limits.Depth+1))},
 	} {
 		for i, data := range archives {
 			left, err := extract(t, data)
@@ -84,10 +85,11 @@ func FuzzExtract(f *testing.F) {
 
 func TestNamesAreBoundedTogether(t *testing.T) {
 	const endMarker = 1024
-	member := pack(strings.Repeat("n", MaxName-1) + "/")
-	members := bytes.Repeat(member[:len(member)-endMarker], MaxNames/MaxName+1)
-	err := walk(t.Context(), "in.tar", tar.NewReader(bytes.NewReader(members)), MinAllowance, func(*tar.Header, io.Reader) error { return nil })
-	if err == nil || !strings.Contains(err.Error(), "names together") {
+	const nameSize = 1 << 19
+	member := pack(strings.Repeat("n", nameSize-1) + "/")
+	members := bytes.Repeat(member[:len(member)-endMarker], limits.File/nameSize+1)
+	err := walk(t.Context(), "in.tar", tar.NewReader(bytes.NewReader(members)), 2*limits.File, func(*tar.Header, io.Reader) error { return nil })
+	if err == nil || !strings.Contains(err.Error(), "list of members is larger") {
 		t.Errorf("got %v", err)
 	}
 }

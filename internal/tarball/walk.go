@@ -1,4 +1,4 @@
-// Package tarball reads tar archives that nobody vouches for: no name leads outside, and no archive expands without bound.
+// Package tarball reads tar archives that nobody vouches for: no name leads outside, and none expands for ever.
 package tarball
 
 import (
@@ -12,21 +12,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/decompress"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/klauspost/readahead"
-)
-
-// An archive may hold MaxEntries members, with names of MaxName bytes and MaxDepth directories, and of MaxNames bytes together.
-// It may expand to MaxRatio times its size, though always to MinAllowance.
-const (
-	MaxEntries   = 1_000_000
-	MaxName      = 4096
-	MaxNames     = 64 << 20
-	MaxDepth     = 100
-	MaxRatio     = 500
-	MinAllowance = 512 << 20
 )
 
 // Visit receives a directory, regular file, symbolic link or hard link. The header's Name, and a hard link's Linkname,
@@ -52,13 +41,14 @@ func Walk(ctx context.Context, file string, visit Visit) error {
 	defer plain.Close()
 	ahead := readahead.NewReader(plain) // decompresses while visit works
 	defer ahead.Close()
-	return walk(ctx, file, tar.NewReader(struct{ io.Reader }{ahead}), max(MinAllowance, MaxRatio*info.Size()), visit)
+	allowance := max(2*limits.File, limits.Expansion*info.Size())
+	return walk(ctx, file, tar.NewReader(struct{ io.Reader }{ahead}), allowance, visit)
 }
 
 func walk(ctx context.Context, file string, members *tar.Reader, allowance int64, visit Visit) error {
 	const headerSize = 512
-	names := 0
-	for count, left := 1, allowance; ctx.Err() == nil; count++ {
+	names, left := 0, allowance
+	for count := 1; ctx.Err() == nil; count++ {
 		header, err := members.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -66,51 +56,44 @@ func walk(ctx context.Context, file string, members *tar.Reader, allowance int64
 		if err != nil {
 			return damaged(file, err)
 		}
-		left -= headerSize + int64(len(header.Name)+len(header.Linkname))
-		if count > MaxEntries || header.Size > left {
-			return finding.Errorf("too-large", "the archive expands past its limit of %s or %d files",
-				humanize.IBytes(uint64(allowance)), MaxEntries).At(file, 0)
+		names += len(header.Name) + len(header.Linkname)
+		switch {
+		case header.Size > left-headerSize:
+			return limits.TooLarge("what the archive expands to", allowance).At(file, 0)
+		case count > limits.Entries:
+			return limits.TooMany("members", limits.Entries).At(file, 0)
+		case names > limits.File: // visitors keep them in memory
+			return limits.TooLarge("the list of members", limits.File).At(file, 0)
+		case strings.Count(header.Name, "/") > limits.Depth:
+			return limits.TooMany("directories within directories", limits.Depth).At(file, 0)
 		}
-		left -= max(0, header.Size)
-		if len(header.Name) > MaxName || strings.Count(header.Name, "/") > MaxDepth {
-			return finding.Errorf("too-large", "the name %.80q... is past the limit of %d bytes or %d directories", header.Name, MaxName, MaxDepth).At(file, 0)
+		left -= headerSize + max(0, header.Size)
+		header.Name = clean(header.Name)
+		if header.Typeflag == tar.TypeLink {
+			header.Linkname = clean(header.Linkname)
 		}
-		if names += len(header.Name) + len(header.Linkname); names > MaxNames {
-			return finding.Errorf("too-large", "the members' names together are past the limit of %d MiB", MaxNames>>20).At(file, 0)
-		}
-		if !confine(header) {
+		if !filepath.IsLocal(header.Name) || header.Typeflag == tar.TypeLink && !filepath.IsLocal(header.Linkname) {
 			return finding.Errorf("unsafe-path", "the member %.200q leads outside the archive", header.Name).At(file, 0)
 		}
-		if header.Name != "." && isPlain(header) {
-			if err := visit(header, content{file, members}); err != nil {
-				return err
-			}
+		switch header.Typeflag {
+		case tar.TypeGNUSparse, tar.TypeCont:
+			header.Typeflag = tar.TypeReg
+		case tar.TypeReg, tar.TypeDir, tar.TypeSymlink, tar.TypeLink:
+		default:
+			continue
+		}
+		if header.Name == "." {
+			continue
+		}
+		if err := visit(header, content{file, members}); err != nil {
+			return err
 		}
 	}
 	return ctx.Err()
 }
 
-// confine cleans the header's paths, and reports whether they stay inside. As in tar, a leading slash is dropped.
-func confine(header *tar.Header) bool {
-	clean := func(name string) string { return path.Clean(strings.TrimLeft(name, "/")) }
-	header.Name = clean(header.Name)
-	if header.Typeflag == tar.TypeLink {
-		header.Linkname = clean(header.Linkname)
-		return filepath.IsLocal(header.Name) && filepath.IsLocal(header.Linkname)
-	}
-	return filepath.IsLocal(header.Name)
-}
-
-func isPlain(header *tar.Header) bool {
-	switch header.Typeflag {
-	case tar.TypeGNUSparse, tar.TypeCont:
-		header.Typeflag = tar.TypeReg
-	case tar.TypeReg, tar.TypeDir, tar.TypeSymlink, tar.TypeLink:
-	default:
-		return false
-	}
-	return true
-}
+// clean drops a leading slash too, as tar does.
+func clean(name string) string { return path.Clean(strings.TrimLeft(name, "/")) }
 
 // content blames the archive for a failed read.
 type content struct {

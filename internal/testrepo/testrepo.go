@@ -2,7 +2,6 @@
 package testrepo
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -13,7 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/internal/tool"
+	"pault.ag/go/debian/control"
 )
 
 // Base is the least that a suite needs for a plan: an essential package, and what every build has installed.
@@ -39,15 +39,14 @@ Package: build-essential
 // Paragraphs may come in several texts. A suite that ends in -backports is marked as Debian marks those.
 func Write(dir, suite string, texts ...string) error {
 	indexes := map[string][]byte{"main/binary-amd64/Packages": nil, "main/source/Sources": nil}
-	file, err := deb822.Parse("packages", []byte(strings.Join(texts, "\n\n")))
+	entries, err := parse(strings.Join(texts, "\n\n"))
 	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Join(dir, "pool"), 0o755); err != nil {
 		return err
 	}
-	for _, paragraph := range file.Paragraphs {
-		e := newEntry(paragraph)
+	for _, e := range entries {
 		component, index := e.take("Component", "main"), "source/Sources"
 		switch {
 		case e["Package"] != "":
@@ -82,7 +81,8 @@ func AptConfig(dir string) (string, error) {
 }
 
 func writeSuite(dir, suite string, indexes map[string][]byte) error {
-	release := fmt.Sprintf("Suite: %s\nCodename: %[1]s\nDate: %s\n", suite, time.Now().Add(-time.Hour).UTC().Format(time.RFC1123))
+	date := time.Now().Add(-time.Hour).UTC().Format(time.RFC1123)
+	release := fmt.Sprintf("Suite: %s\nCodename: %[1]s\nDate: %s\n", suite, date)
 	if strings.HasSuffix(suite, "-backports") {
 		release += "NotAutomatic: yes\nButAutomaticUpgrades: yes\n"
 	}
@@ -109,18 +109,27 @@ func writeFile(path string, data []byte) error {
 // entry is a paragraph of an index.
 type entry map[string]string
 
-func newEntry(paragraph *deb822.Paragraph) entry {
-	e := entry{"Version": "1"}
-	for _, field := range paragraph.Fields {
-		e[field.Name] = field.Value()
+func parse(text string) ([]entry, error) {
+	reader, err := control.NewParagraphReader(strings.NewReader(text+"\n"), nil)
+	if err != nil {
+		return nil, err
 	}
-	return e
+	paragraphs, err := reader.All()
+	entries := make([]entry, len(paragraphs))
+	for i, paragraph := range paragraphs {
+		entries[i] = entry{"Version": "1"}
+		for name, value := range paragraph.Values {
+			entries[i][name] = strings.ReplaceAll(strings.TrimSpace(value), "\n", "\n ")
+		}
+	}
+	return entries, err
 }
 
 // take removes a field and returns its value, or otherwise if it had none.
 func (e entry) take(name, otherwise string) string {
 	value, found := e[name]
-	if delete(e, name); !found {
+	delete(e, name)
+	if !found {
 		return otherwise
 	}
 	return value
@@ -145,7 +154,8 @@ func (e entry) binary(dir string) (err error) {
 			return err
 		}
 	}
-	e["Filename"], e["Size"], e["SHA256"] = name, e.take("Size", fmt.Sprint(len(data))), fmt.Sprintf("%x", sha256.Sum256(data))
+	e["Filename"], e["Size"] = name, e.take("Size", fmt.Sprint(len(data)))
+	e["SHA256"] = fmt.Sprintf("%x", sha256.Sum256(data))
 	return nil
 }
 
@@ -156,12 +166,14 @@ func Deb(path, control string) ([]byte, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(root)
-	control = strings.TrimSpace(control) + "\nMaintainer: Test Maintainer <test@example.org>\nDescription: a package for tests\n"
+	control = strings.TrimSpace(control) +
+		"\nMaintainer: Test Maintainer <test@example.org>\nDescription: a package for tests\n"
 	if err := writeFile(filepath.Join(root, "DEBIAN/control"), []byte(control)); err != nil {
 		return nil, err
 	}
-	if out, err := exec.Command("dpkg-deb", "--root-owner-group", "-Znone", "--build", root, path).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("dpkg-deb: %w: %s", err, bytes.TrimSpace(out))
+	build := exec.Command("dpkg-deb", "--root-owner-group", "-Znone", "--build", root, path)
+	if _, err := tool.Output(build); err != nil {
+		return nil, err
 	}
 	return os.ReadFile(path)
 }
@@ -172,11 +184,11 @@ func (e entry) realSource(dir string) error {
 	if err != nil {
 		return err
 	}
-	dsc, err := deb822.Parse(path, data)
+	dsc, err := parse(string(data))
 	if err != nil {
 		return err
 	}
-	maps.Copy(e, newEntry(dsc.Paragraphs[0]))
+	maps.Copy(e, dsc[0])
 	e["Package"], e["Directory"] = e.take("Source", ""), "pool"
 	e["Checksums-Sha256"] += fmt.Sprintf("\n %x %d %s", sha256.Sum256(data), len(data), filepath.Base(path))
 	for line := range strings.Lines(strings.TrimSpace(e["Checksums-Sha256"])) {

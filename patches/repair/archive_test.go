@@ -13,8 +13,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gpudeb/gpudeb/control/archive/archivetest"
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/internal/archivetest"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/repair"

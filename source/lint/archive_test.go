@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gpudeb/gpudeb/control/archive/archivetest"
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/internal/archivetest"
 	"github.com/gpudeb/gpudeb/internal/treetest"
 	"github.com/gpudeb/gpudeb/source/lint"
 )

@@ -110,14 +110,15 @@ func (s *Solver[R]) assign(l literal, reason *clause[R]) {
 	s.trail = append(s.trail, l)
 }
 
-// open returns the first undecided literal of a clause that is not yet true, and how many there are; or -1 if it is true.
+// open returns the first undecided literal of a clause, and how many there are; or -1 if the clause is true.
 func (s *Solver[R]) open(c *clause[R]) (first literal, count int) {
 	for _, l := range c.literals {
 		switch p := &s.packages[l.pkg()]; {
 		case !p.assigned:
-			if count++; count == 1 {
+			if count == 0 {
 				first = l
 			}
+			count++
 		case p.selected == (l&1 == 0):
 			return 0, -1
 		}
@@ -185,10 +186,12 @@ func (s *Solver[R]) learn(conflict *clause[R]) {
 				learnt.literals, back = append(learnt.literals, l), max(back, level)
 			}
 		}
-		for at--; !seen[s.trail[at].pkg()]; {
+		at--
+		for !seen[s.trail[at].pkg()] {
 			at--
 		}
-		if pending--; pending == 0 {
+		pending--
+		if pending == 0 {
 			break
 		}
 	}
@@ -212,7 +215,8 @@ func (s *Solver[R]) selection() []int {
 			if slices.ContainsFunc(alternatives, func(l literal) bool { return listed[l.pkg()] }) {
 				continue
 			}
-			pkg := alternatives[slices.IndexFunc(alternatives, func(l literal) bool { return s.packages[l.pkg()].selected })].pkg()
+			at := slices.IndexFunc(alternatives, func(l literal) bool { return s.packages[l.pkg()].selected })
+			pkg := alternatives[at].pkg()
 			selected, listed[pkg] = append(selected, pkg), true
 		}
 	}

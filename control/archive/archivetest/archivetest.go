@@ -9,16 +9,18 @@ import (
 	"testing"
 
 	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/internal/treetest"
 )
 
 // Small lists packages of trixie that are quick to fetch and have patches of many styles.
 func Small() []string {
-	return strings.Fields(`at bc bzip2 cpio cron dash ed gloo gpu-burn haproxy hdparm less lrzsz mawk netcat-openbsd procps pycuda quilt
-		rsync screen stdgpu sudo sysfsutils tar tcp-wrappers tiff time unzip wget zip`)
+	return strings.Fields(`at bc bzip2 cpio cron dash ed gloo gpu-burn haproxy hdparm less lrzsz mawk netcat-openbsd procps
+		pycuda quilt rsync screen stdgpu sudo sysfsutils tar tcp-wrappers tiff time unzip wget zip`)
 }
 
-// Unpack fetches a source package of trixie into gpudeb's cache. It returns the .dsc, and a new tree with no patch applied.
+// Unpack fetches a source package of trixie into gpudeb's cache.
+// It returns the .dsc, and a new tree with no patch applied.
 func Unpack(t *testing.T, name string) (dsc, dir string) {
 	t.Helper()
 	cache, err := os.UserCacheDir()
@@ -32,8 +34,7 @@ func Unpack(t *testing.T, name string) (dsc, dir string) {
 	dsc, err = client.FetchSource(t.Context(), source, true, nil)
 	treetest.Must(t, err)
 	dir = filepath.Join(t.TempDir(), name)
-	if out, err := exec.Command("dpkg-source", "--no-check", "--no-copy", "--skip-patches", "-x", dsc, dir).CombinedOutput(); err != nil {
-		t.Fatalf("dpkg-source: %v\n%s", err, out)
-	}
+	_, err = tool.Output(exec.Command("dpkg-source", "--no-check", "--no-copy", "--skip-patches", "-x", dsc, dir))
+	treetest.Must(t, err)
 	return dsc, dir
 }
