@@ -6,6 +6,9 @@ import (
 	netmail "net/mail"
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/patches/dep3"
 )
 
 // Field is a line of a mail's header. A folded value keeps its line breaks.
@@ -14,25 +17,21 @@ type Field struct{ Name, Value string }
 // Header is a mail's fields in order. Names are matched without regard to case.
 type Header []Field
 
-// Split parts text into its leading fields and the rest, less the blank line between them.
-func Split(text string) (Header, string) {
-	var h Header
-	for {
-		line, rest, _ := strings.Cut(text, "\n")
-		line = strings.TrimRight(line, " \t\r")
-		name, value, found := strings.Cut(line, ":")
-		switch {
-		case line == "" && h != nil:
-			return h, rest
-		case h != nil && (line[0] == ' ' || line[0] == '\t'):
-			h[len(h)-1].Value += "\n" + line
-		case found && name != "" && !strings.ContainsAny(name, " \t"):
-			h = append(h, Field{name, strings.TrimSpace(value)})
-		default:
-			return h, text
-		}
+// Split parts a mail into its fields and its body. It passes over the "From " line of a mailbox.
+func Split(text string) (h Header, body string) {
+	if first, rest, _ := strings.Cut(text, "\n"); isMboxLine(first) {
 		text = rest
 	}
+	fields, body := dep3.CutFields(text)
+	for _, f := range fields {
+		h = append(h, Field{f.Name, f.Raw})
+	}
+	return h, body
+}
+
+// isMboxLine tells "From SENDER DATE" from a sentence by the time in the date.
+func isMboxLine(line string) bool {
+	return strings.HasPrefix(line, "From ") && strings.Count(line, ":") >= 2
 }
 
 func (h Header) index(name string) int {
@@ -83,7 +82,8 @@ type address struct{ name, mailbox string }
 
 // parseAddresses reads a list, or one address whose name lacks the quotes that it needs.
 func parseAddresses(text string) ([]address, error) {
-	if text = strings.Trim(oneLine(text), ", "); text == "" {
+	text = strings.Trim(plaintext.OneLine(text), ", ")
+	if text == "" {
 		return nil, nil
 	}
 	list, err := netmail.ParseAddressList(text)
@@ -121,11 +121,9 @@ func encode(text, charset string) string {
 	if isASCII(text) {
 		return text
 	}
-	return strings.ReplaceAll(mime.QEncoding.Encode(charset, oneLine(text)), "_", "=20")
+	return strings.ReplaceAll(mime.QEncoding.Encode(charset, plaintext.OneLine(text)), "_", "=20")
 }
 
 func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r > '~' })
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -1,8 +1,10 @@
 package mail
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 )
@@ -10,13 +12,13 @@ import (
 // Letter is what one patch brings to its mail.
 type Letter struct {
 	Patch string // its name in messages
-	// Header changes the template's: Recipient-NAME adds to a list, Replace-NAME replaces a field, and the rest are added.
+	// Header is added to the template's. Recipient-NAME adds to a list, and Replace-NAME replaces a field.
 	Header Header
 	Body   string
 }
 
 // Subject is the subject that the letter asks for, on one line.
-func (l Letter) Subject() string { return oneLine(l.Header.Get("Replace-Subject")) }
+func (l Letter) Subject() string { return plaintext.OneLine(l.Header.Get("Replace-Subject")) }
 
 // NewLetter finds a patch's subject, and the people that its header names, except the user with that login.
 func NewLetter(label string, p *patches.Patch, login string) Letter {
@@ -33,7 +35,8 @@ func NewLetter(label string, p *patches.Patch, login string) Letter {
 		if list == "" {
 			continue
 		}
-		if people, err := parseAddresses(value); err == nil && len(people) > 0 && !strings.HasPrefix(people[0].mailbox, login+"@") {
+		people, _ := parseAddresses(value)
+		if len(people) > 0 && !strings.HasPrefix(people[0].mailbox, login+"@") {
 			l.Header = append(l.Header, Field{"Recipient-" + list, value})
 		}
 	}
@@ -45,11 +48,10 @@ func NewLetter(label string, p *patches.Patch, login string) Letter {
 func cutSubject(header string) (subject, author, rest string) {
 	const longestSubject = 150
 	text := strings.TrimLeft(header, "\r\n")
-	if first, after, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "From ") && strings.Count(first, ":") == 2 {
-		text = after
-	}
 	if fields, body := Split(text); fields.Get("Subject") != "" {
-		if kept := fields.without("Subject", "From", "Date", "To", "Cc", "Message-ID", "MIME-Version", "Content-Type", "Content-Transfer-Encoding"); len(kept) > 0 {
+		kept := fields.without("Subject", "From", "Date", "To", "Cc", "Message-ID", "MIME-Version", "Content-Type",
+			"Content-Transfer-Encoding")
+		if len(kept) > 0 {
 			body = kept.String() + "\n" + body
 		}
 		return fields.Get("Subject"), fields.Get("From"), body
@@ -59,8 +61,8 @@ func cutSubject(header string) (subject, author, rest string) {
 		return subject, "", header
 	}
 	if before, after, found := strings.Cut("\n"+text, "\nDESC\n"); found {
-		if subject, after, found = strings.Cut(after, "\nEDESC\n"); found {
-			return oneLine(subject), "", strings.TrimLeft(before+"\n"+after, "\n")
+		if subject, after, found := strings.Cut(after, "\nEDESC\n"); found {
+			return plaintext.OneLine(subject), "", strings.TrimLeft(before+"\n"+after, "\n")
 		}
 	}
 	paragraph, body, _ := strings.Cut(text, "\n\n")
@@ -68,7 +70,7 @@ func cutSubject(header string) (subject, author, rest string) {
 	if found {
 		body = "---\n" + diffstat + "\n\n" + body
 	}
-	if subject = oneLine(paragraph); len(subject) <= longestSubject && subject != "---" {
+	if subject := plaintext.OneLine(paragraph); len(subject) <= longestSubject && subject != "---" {
 		return subject, "", body
 	}
 	return "", "", header
@@ -80,10 +82,10 @@ func stripPrefixes(subject string) string {
 		subject = strings.TrimSpace(subject)
 		word, afterWord, hasWord := strings.Cut(subject, ":")
 		_, afterTag, hasTag := strings.Cut(subject, "]")
-		switch word = strings.ToLower(word); {
+		switch {
 		case hasTag && subject[0] == '[':
 			subject = afterTag
-		case hasWord && (word == "re" || word == "aw" || word == "fw" || word == "fwd"):
+		case hasWord && slices.Contains([]string{"re", "aw", "fw", "fwd"}, strings.ToLower(word)):
 			subject = afterWord
 		default:
 			return subject

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,14 +42,18 @@ type Message struct {
 // Template returns the introduction, for a person to edit. Its fields go into every mail, and Subject-Prefix
 // numbers them by @num@ and @total@.
 func Template(o Options, text string) string {
-	h := Header{{"Message-ID", o.newID()}, {"User-Agent", o.UserAgent}, {"Date", o.Now.Format(time.RFC1123Z)}, {"From", cmp.Or(o.From, o.Sender)},
-		{"To", strings.Join(o.To, ", ")}, {"Cc", strings.Join(o.Cc, ", ")}, {"Bcc", strings.Join(o.Bcc, ", ")}}
+	h := Header{
+		{"Message-ID", o.newID()}, {"User-Agent", o.UserAgent}, {"Date", o.Now.Format(time.RFC1123Z)},
+		{"From", cmp.Or(o.From, o.Sender)},
+		{"To", strings.Join(o.To, ", ")}, {"Cc", strings.Join(o.Cc, ", ")}, {"Bcc", strings.Join(o.Bcc, ", ")},
+	}
 	if id := o.ReplyTo.Get("Message-ID"); id != "" {
 		earlier := cmp.Or(o.ReplyTo.Get("References"), o.ReplyTo.Get("In-Reply-To"))
 		h = append(h, Field{"In-Reply-To", id}, Field{"References", earlier + "\n" + id})
 		o.Subject = cmp.Or(o.Subject, "Re: "+stripPrefixes(o.ReplyTo.Get("Subject")))
 	}
-	h = append(h, Field{"Subject-Prefix", "[" + cmp.Or(o.Prefix, "patch") + " @num@/@total@]"}, Field{"Subject", o.Subject})
+	prefix := "[" + cmp.Or(o.Prefix, "patch") + " @num@/@total@]"
+	h = append(h, Field{"Subject-Prefix", prefix}, Field{"Subject", o.Subject})
 	if text != "" {
 		text = strings.TrimRight(text, "\n") + "\n"
 	}
@@ -78,9 +81,11 @@ func Check(letters []Letter) error {
 	}
 	for _, l := range letters {
 		if same := users[l.Subject()]; l.Subject() == "" {
-			problems = append(problems, finding.Errorf("mail-no-subject", "Unable to extract a subject header from %s", l.Patch))
+			problems = append(problems,
+				finding.Errorf("mail-no-subject", "Unable to extract a subject header from %s", l.Patch))
 		} else if len(same) > 1 && same[0] == l.Patch {
-			problems = append(problems, finding.Errorf("mail-same-subject", "Patches %s have duplicate subject headers.", strings.Join(same, ", ")))
+			problems = append(problems,
+				finding.Errorf("mail-same-subject", "Patches %s have duplicate subject headers.", strings.Join(same, ", ")))
 		}
 	}
 	return problems.Err()
@@ -95,7 +100,8 @@ func Thread(o Options, introduction string, letters []Letter) ([]Message, error)
 	total := strconv.Itoa(len(letters))
 	var messages []Message
 	for i, l := range append([]Letter{{Body: text}}, letters...) {
-		m := Message{Header: template.without("Subject-Prefix"), Body: l.Body, Date: o.Now.Add(time.Duration(i) * time.Second)}
+		date := o.Now.Add(time.Duration(i) * time.Second)
+		m := Message{Header: template.without("Subject-Prefix"), Body: l.Body, Date: date}
 		if i > 0 {
 			m.Header, m.Body = m.Header.without("In-Reply-To"), m.Body+o.signature()
 			m.Header.set("Message-ID", o.newID())
@@ -103,24 +109,20 @@ func Thread(o Options, introduction string, letters []Letter) ([]Message, error)
 			m.Header.set("References", template.Get("References")+"\n"+template.Get("Message-ID"))
 			m.Header.set("In-Reply-To", template.Get("Message-ID"))
 		}
-		m.Header.apply(l.Header)
-		prefix := strings.NewReplacer("@num@", fmt.Sprintf("%0*d", len(total), i), "@total@", total).Replace(template.Get("Subject-Prefix"))
-		if err := m.finish(prefix, cmp.Or(o.Charset, "UTF-8")); err != nil {
+		for _, f := range l.Header {
+			if name, replaces := strings.CutPrefix(f.Name, "Replace-"); replaces {
+				m.Header.set(name, f.Value)
+			} else {
+				m.Header = append(m.Header, f)
+			}
+		}
+		numbers := strings.NewReplacer("@num@", fmt.Sprintf("%0*d", len(total), i), "@total@", total)
+		if err := m.finish(numbers.Replace(template.Get("Subject-Prefix")), cmp.Or(o.Charset, "UTF-8")); err != nil {
 			return nil, finding.Errorf("mail-address", "%v", err)
 		}
 		messages = append(messages, m)
 	}
 	return messages, nil
-}
-
-func (h *Header) apply(changes Header) {
-	for _, f := range changes {
-		if name, ok := strings.CutPrefix(f.Name, "Replace-"); ok {
-			h.set(name, f.Value)
-		} else {
-			*h = append(*h, f)
-		}
-	}
 }
 
 // finish lists each recipient once, encodes what must be, and drops the empty fields.
@@ -136,8 +138,12 @@ func (m *Message) finish(prefix, charset string) error {
 				return err
 			}
 			for _, a := range people {
-				if list == "From" || m.addRecipient(a.mailbox) {
-					formatted = append(formatted, a.format(charset))
+				if slices.ContainsFunc(m.Recipients, func(known string) bool { return strings.EqualFold(known, a.mailbox) }) {
+					continue
+				}
+				formatted = append(formatted, a.format(charset))
+				if list != "From" {
+					m.Recipients = append(m.Recipients, a.mailbox)
 				}
 			}
 		}
@@ -155,24 +161,14 @@ func (m *Message) finish(prefix, charset string) error {
 	return nil
 }
 
-func (m *Message) addRecipient(mailbox string) (added bool) {
-	if slices.ContainsFunc(m.Recipients, func(known string) bool { return strings.EqualFold(known, mailbox) }) {
-		return false
-	}
-	m.Recipients = append(m.Recipients, mailbox)
-	return true
-}
-
 // Text is the mail as it is sent, without its Bcc.
 func (m Message) Text() string { return m.Header.without("Bcc").String() + "\n" + m.Body }
 
-// WriteMbox writes the mails as one mbox, Bcc included.
-func WriteMbox(w io.Writer, sender string, messages []Message) error {
+// Mbox returns the mails as one mailbox, Bcc included.
+func Mbox(sender string, messages []Message) (mbox []byte) {
 	for _, m := range messages {
-		body := strings.ReplaceAll("\n"+m.Body, "\nFrom ", "\n>From ")
-		if _, err := fmt.Fprintf(w, "From %s %s\n%s%s\n", sender, m.Date.Format(time.ANSIC), m.Header, strings.TrimSuffix(body, "\n")+"\n"); err != nil {
-			return err
-		}
+		body := strings.TrimSuffix(strings.ReplaceAll("\n"+m.Body, "\nFrom ", "\n>From "), "\n")
+		mbox = fmt.Appendf(mbox, "From %s %s\n%s%s\n\n", sender, m.Date.Format(time.ANSIC), m.Header, body)
 	}
-	return nil
+	return mbox
 }

@@ -36,7 +36,10 @@ type Archive struct{ Name, Dir string }
 // Read reads a spec file or, by any other ending, a series with "# Source:", "# Sourcedir:" and "# Patchdir:" comments.
 func Read(file string) (*Recipe, error) {
 	data, err := files.ReadUpTo(file, limits.Text)
-	if err = cmp.Or(err, plaintext.Check(file, data, limits.Text)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := plaintext.Check(file, data, limits.Text); err != nil {
 		return nil, err
 	}
 	text := plaintext.Clean(string(data))
@@ -66,7 +69,8 @@ type Options struct {
 	Unpacking, Taken func(path string)
 }
 
-// Run unpacks the archives and links the patches and the series into the tree. It replaces nothing.
+// Run unpacks the archives and links the patches and the series into the tree. It only makes new files and replaces
+// none, so it needs no journal: whatever stops it, nothing of the user's is lost.
 func (r *Recipe) Run(ctx context.Context, o Options) error {
 	if err := r.check(o); err != nil {
 		return err
@@ -100,7 +104,8 @@ func (r *Recipe) check(o Options) error {
 			return finding.Errorf("setup-no-archive", "File %s not found", file)
 		}
 	}
-	if dir := filepath.Join(o.Destination, r.PatchDir); len(r.Archives) > 0 && filepath.Clean(r.PatchDir) != "." && files.Exists(dir) {
+	dir := filepath.Join(o.Destination, r.PatchDir)
+	if len(r.Archives) > 0 && filepath.Clean(r.PatchDir) != "." && files.Exists(dir) {
 		return finding.Errorf("setup-exists", "Directory %s exists", dir)
 	}
 	return nil
@@ -119,7 +124,10 @@ func unpack(ctx context.Context, file string, root *os.Root, dir string) error {
 	both.Go(func() error {
 		return tarball.Walk(ctx, file, func(header *tar.Header, _ io.Reader) error { top.See(header); return nil })
 	})
-	if err := cmp.Or(both.Wait(), root.MkdirAll(dir, 0o777)); err != nil {
+	if err := both.Wait(); err != nil {
+		return err
+	}
+	if err := root.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
 	return merge(root, filepath.Join(filepath.Base(scratch), "tree"), filepath.Join(dir, top.Prefix()))
@@ -184,7 +192,7 @@ func (r *Recipe) placeSeries(root *os.Root, name string) error {
 		return err
 	}
 	_, err = file.WriteString(r.Series)
-	return cmp.Or(err, file.Close())
+	return errors.Join(err, file.Close())
 }
 
 // symlink makes a link that is relative unless its target was given as absolute.
@@ -195,7 +203,7 @@ func symlink(root *os.Root, target, name string) error {
 	if !filepath.IsAbs(target) {
 		from, err := realPath(filepath.Join(root.Name(), filepath.Dir(name)))
 		to, otherErr := realPath(target)
-		if err = cmp.Or(err, otherErr); err != nil {
+		if err := cmp.Or(err, otherErr); err != nil {
 			return err
 		}
 		target, _ = filepath.Rel(from, to) // both are absolute

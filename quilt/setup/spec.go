@@ -43,7 +43,8 @@ func readSpec(file, text string) (*Recipe, error) {
 		}
 		if err := s.readLine(strings.TrimSpace(line)); err != nil {
 			return nil, finding.Errorf("setup-spec", "%v", err).At(file, i+1).
-				Remedyf("gpudeb runs no code of a spec file: run rpmbuild -bp, or write a series with # Source: and # Patchdir: comments")
+				Remedyf("gpudeb runs no code of a spec file: run rpmbuild -bp, " +
+					"or write a series with # Source: and # Patchdir: comments")
 		}
 	}
 	if s.PatchDir == "" {
@@ -61,7 +62,8 @@ func (s *spec) readLine(line string) error {
 	case words[0] == "%endif":
 		s.conditionals--
 	case (words[0] == "%define" || words[0] == "%global") && len(words) > 2:
-		if s.macros[words[1]] = s.expand(words[2]); s.conditionals > 0 {
+		s.macros[words[1]] = s.expand(words[2])
+		if s.conditionals > 0 {
 			s.macros[words[1]] = "%" // unknown, so that what uses it is refused
 		}
 	case words[0] == "%prep":

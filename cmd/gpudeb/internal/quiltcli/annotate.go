@@ -6,12 +6,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/quilt/history"
+	"github.com/gpudeb/gpudeb/quilt/blame"
 	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(command{run: annotate, paged: true, Command: &cli.Command{
+	register(command{run: annotate, takes: justOne, needs: reading, find: appliedPatch, paged: true, Command: &cli.Command{
 		Name:        "annotate",
 		Usage:       "show which applied patch wrote each line of a file",
 		ArgsUsage:   "[-P patch] {file}",
@@ -21,19 +21,8 @@ func init() {
 }
 
 func annotate(c *call) error {
-	if len(c.args) != 1 {
-		return errUsage
-	}
-	s, err := c.open(reading)
-	if err != nil {
-		return err
-	}
-	last, err := c.findApplied(c.value("P"))
-	if err != nil {
-		return err
-	}
 	file := c.fromRoot(c.args[0])
-	annotation, err := history.Annotate(s, file, last)
+	annotation, err := blame.Annotate(c.stack, file, c.patch)
 	if err != nil {
 		return err
 	}
@@ -43,7 +32,7 @@ func annotate(c *call) error {
 	var text strings.Builder
 	for _, line := range annotation.Lines {
 		number := ""
-		if line.Patch != history.Upstream {
+		if line.Patch != blame.Upstream {
 			number = strconv.Itoa(line.Patch + 1)
 		}
 		fmt.Fprintf(&text, "%s\t%s\n", number, bytes.TrimSuffix(line.Text, []byte("\n")))
@@ -52,7 +41,7 @@ func annotate(c *call) error {
 		text.WriteString("\n")
 	}
 	for i, patch := range annotation.Patches {
-		fmt.Fprintf(&text, "%d\t%s\n", i+1, s.Label(patch))
+		fmt.Fprintf(&text, "%d\t%s\n", i+1, c.stack.Label(patch))
 	}
 	c.printData(text.String())
 	return nil

@@ -1,7 +1,6 @@
 package quiltcli
 
 import (
-	"io"
 	"path"
 	"path/filepath"
 	"strings"
@@ -35,18 +34,20 @@ func (c *call) filesFromRoot() []string {
 	return files
 }
 
-// operand returns the only argument, or "" if there is none.
-func (c *call) operand() (string, error) {
-	if len(c.args) > 1 {
-		return "", errUsage
-	}
-	return strings.Join(c.args, ""), nil
-}
-
 // newPatchName takes the patches' directory off a name that was typed with it.
 func (c *call) newPatchName(given string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(given, c.fromStart(c.stack.PatchesDir())+"/"), c.stack.PatchesDir()+"/")
+	dir := c.stack.PatchesDir()
+	return strings.TrimPrefix(strings.TrimPrefix(given, c.fromStart(dir)+"/"), dir+"/")
 }
+
+// finder returns the series' name for a patch that the user gave, or for the command's default if that is "".
+type finder func(c *call, given string) (string, error)
+
+// The usual finders. Both default to the top patch.
+var (
+	anyPatch     finder = (*call).findPatch
+	appliedPatch finder = (*call).findApplied
+)
 
 // findPatch returns the series' name for a patch that the user gave, or with "" the top patch.
 func (c *call) findPatch(given string) (string, error) {
@@ -93,26 +94,33 @@ func (c *call) next() (string, error) {
 }
 
 // openAt opens the stack and finds the patch that the only argument names, by default the top one.
-func (c *call) openAt(needs access, find func(*call, string) (string, error)) (*quilt.Stack, string, error) {
-	given, err := c.operand()
-	if err != nil {
-		return nil, "", err
+func (c *call) openAt(needs access, find finder) (*quilt.Stack, string, error) {
+	if len(c.args) > 1 {
+		return nil, "", errUsage
 	}
 	s, err := c.open(needs)
 	if err != nil {
 		return nil, "", err
 	}
-	name, err := find(c, given)
+	name, err := find(c, c.firstArg())
 	return s, name, err
 }
 
-// readInput reads a patch or header of bounded size.
-func readInput(name string, r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limits.File+1))
-	if len(data) > limits.File {
-		return nil, finding.Errorf(finding.TagPatchTooLarge, "larger than the limit of %d MiB", limits.File>>20).At(name, 0)
+// readInput reads standard input. Do so before opening the stack: its writer may hold the lock.
+func (c *call) readInput() ([]byte, error) {
+	return limits.ReadAll(standardInput, c.stdin, limits.File)
+}
+
+const standardInput = "standard input"
+
+// span returns the series from one of its patches to another.
+func (c *call) span(first, last string) ([]string, error) {
+	s := c.stack
+	from, to := s.Series().Index(first), s.Series().Index(last)
+	if from > to {
+		return nil, c.fail(failed, "Patch %s not applied before patch %s", s.Label(first), s.Label(last))
 	}
-	return data, err
+	return s.Series().Names()[from : to+1], nil
 }
 
 func (c *call) firstArg() string {

@@ -36,6 +36,7 @@ type call struct {
 	subdir   string // startDir from the root; "." at the root
 
 	stack       *quilt.Stack
+	patch       string // the one that the command acts on; see command.find
 	access      access
 	inDebian    bool                  // the stack is a Debian package's
 	quietRescue bool                  // discarding edits is what the user asked for, so only a person is told of the copy

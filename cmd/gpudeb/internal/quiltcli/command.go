@@ -19,10 +19,52 @@ import (
 // command is one of quilt's commands. urfave/cli describes it, but cannot read its options: see package getopt.
 type command struct {
 	*cli.Command
-	run func(*call) error
+	run   func(*call) error
+	takes operandCount
+	// needs, if set, has the stack opened before run.
+	needs access
+	// find, if set, then fills in call.patch from the operand, if that is aPatch, or else from -P.
+	find finder
 	// ownArguments leaves all arguments in call.args, unparsed. Then -h asks for help only if it stands alone.
 	ownArguments bool
 	paged        bool
+}
+
+// operandCount is how many operands a command takes.
+type operandCount int
+
+const (
+	anyNumber operandCount = iota
+	none
+	aPatch // which may be left out
+	atMostOne
+	justOne
+	atLeastOne
+)
+
+func (o operandCount) allows(n int) bool {
+	tooFew := n == 0 && (o == justOne || o == atLeastOne)
+	tooMany := n > 0 && o == none || n > 1 && o != anyNumber && o != atLeastOne
+	return !tooFew && !tooMany
+}
+
+// prepare does what the command's description asks for before it runs.
+func (c *call) prepare() (err error) {
+	if !c.command.takes.allows(len(c.args)) {
+		return errUsage
+	}
+	if c.command.needs == 0 {
+		return nil
+	}
+	if _, err := c.open(c.command.needs); err != nil || c.command.find == nil {
+		return err
+	}
+	given := c.value("P")
+	if c.command.takes == aPatch {
+		given = c.firstArg()
+	}
+	c.patch, err = c.command.find(c, given)
+	return err
 }
 
 var commands = map[string]command{}

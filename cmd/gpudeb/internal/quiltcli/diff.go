@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	register(command{run: diff, paged: true, Command: &cli.Command{
+	register(command{run: diff, needs: reading, find: appliedPatch, paged: true, Command: &cli.Command{
 		Name:  "diff",
 		Usage: "show the changes to a patch's files, with the edits since its last refresh",
 		ArgsUsage: "[-p n|-p ab] [-u|-U num|-c|-C num] [--combine patch|-z] [-R] [-P patch] [--snapshot] " +
@@ -39,15 +39,16 @@ func diff(c *call) error {
 	if err != nil {
 		return err
 	}
-	s, err := c.open(reading)
-	if err != nil {
-		return err
+	s := c.stack
+	scope := quilt.Scope{Patch: c.patch, Pending: c.has("z"), Snapshot: c.has("snapshot"), Only: c.filesFromRoot()}
+	if from := c.value("combine"); from == "-" {
+		scope.From = s.Applied()[0]
+	} else if from != "" {
+		if scope.From, err = c.findApplied(from); err != nil {
+			return err
+		}
 	}
-	scope, err := c.scope()
-	if err != nil {
-		return err
-	}
-	format, err := c.diffFormat(s.Series().Entry(scope.Patch))
+	format, err := c.diffFormat(s.Series().Entry(c.patch))
 	if err != nil {
 		return err
 	}
@@ -67,19 +68,6 @@ func diff(c *call) error {
 		c.warnf("Warning: more recent patches modify files in patch %s\n", s.Label(scope.Patch))
 	}
 	return err
-}
-
-func (c *call) scope() (scope quilt.Scope, err error) {
-	scope = quilt.Scope{Pending: c.has("z"), Snapshot: c.has("snapshot"), Only: c.filesFromRoot()}
-	if scope.Patch, err = c.findApplied(c.value("P")); err != nil {
-		return scope, err
-	}
-	if from := c.value("combine"); from == "-" {
-		scope.From = c.stack.Applied()[0]
-	} else if from != "" {
-		scope.From, err = c.findApplied(from)
-	}
-	return scope, err
 }
 
 func (c *call) diffFormat(entry quilt.Entry) (quilt.Format, error) {

@@ -3,7 +3,7 @@ package quiltcli
 import "github.com/urfave/cli/v2"
 
 func init() {
-	register(command{run: listPatchFiles, paged: true, Command: &cli.Command{
+	register(command{run: listFiles, takes: aPatch, needs: reading, find: anyPatch, paged: true, Command: &cli.Command{
 		Name:        "files",
 		Usage:       "list the files of the top patch, or of a named one",
 		ArgsUsage:   "[-v] [-a] [-l] [--combine patch] [patch]",
@@ -17,29 +17,22 @@ func init() {
 	}})
 }
 
-func listPatchFiles(c *call) error {
-	s, name, err := c.openAt(reading, (*call).findPatch)
-	if err != nil {
-		return err
-	}
-	last := s.Series().Index(name)
-	first := last
+func listFiles(c *call) (err error) {
+	first := c.patch
 	if from := c.value("combine"); from == "-" || from == "" && c.has("a") {
-		first = 0
+		first = c.stack.Series().Entries[0].Name
 	} else if from != "" {
-		if from, err = c.findPatch(from); err != nil {
+		if first, err = c.findPatch(from); err != nil {
 			return err
 		}
-		if first = s.Series().Index(from); first > last {
-			return c.fail(failed, "Patch %s not applied before patch %s", s.Label(from), s.Label(name))
-		}
 	}
-	for _, patch := range s.Series().Names()[first : last+1] {
+	names, err := c.span(first, c.patch)
+	for _, patch := range names {
 		if err := c.printFiles(patch); err != nil {
 			return err
 		}
 	}
-	return nil
+	return err
 }
 
 func (c *call) printFiles(patch string) error {

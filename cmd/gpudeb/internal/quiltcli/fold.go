@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	register(command{run: fold, Command: &cli.Command{
+	register(command{run: fold, takes: none, Command: &cli.Command{
 		Name:        "fold",
 		Usage:       "apply the patch on standard input as part of the top patch",
 		ArgsUsage:   "[-R] [-q] [-f] [-p strip-level]",
@@ -24,24 +24,24 @@ func init() {
 }
 
 func fold(c *call) error {
-	const source = "standard input"
 	strip, isCount := asCount(cmp.Or(c.value("p"), "1"))
-	if !isCount || len(c.args) > 0 {
+	if !isCount {
 		return errUsage
 	}
-	text, err := readInput(source, c.stdin)
+	text, err := c.readInput()
 	if err != nil {
 		return err
 	}
-	s, _, err := c.openAt(writing, (*call).findPatch)
+	s, _, err := c.openAt(writing, anyPatch)
 	if err != nil {
 		return err
 	}
-	p, err := patches.Parse(source, text)
+	p, err := patches.Parse(standardInput, text)
 	if err != nil {
 		return err
 	}
-	result, err := s.Fold(p, quilt.FoldOptions{Strip: strip, Fuzz: c.fuzz, Reverse: c.has("R"), Force: c.has("f"), Dir: c.subdir})
+	options := quilt.FoldOptions{Strip: strip, Fuzz: c.fuzz, Reverse: c.has("R"), Force: c.has("f"), Dir: c.subdir}
+	result, err := s.Fold(p, options)
 	if err != nil {
 		return err
 	}

@@ -1,17 +1,15 @@
 package quiltcli
 
 import (
-	"bytes"
 	"cmp"
-	"strconv"
 
 	"github.com/gpudeb/gpudeb/internal/tool"
-	"github.com/gpudeb/gpudeb/quilt/history"
+	"github.com/gpudeb/gpudeb/quilt/blame"
 	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(command{run: graph, Command: &cli.Command{
+	register(command{run: graph, takes: aPatch, needs: reading, find: appliedPatch, Command: &cli.Command{
 		Name:      "graph",
 		Usage:     "print a Graphviz graph of which applied patches build on which",
 		ArgsUsage: "[--all] [--reduce] [--lines[=num]] [--edge-labels=files] [-T ps] [patch]",
@@ -28,38 +26,30 @@ By default, a patch builds on the last one before it that changes the same file.
 }
 
 func graph(c *call) error {
-	context, err := strconv.Atoi(cmp.Or(c.value("lines"), "2"))
-	if err != nil || context < 0 || c.has("all") && len(c.args) > 0 || c.has("edge-labels") && c.value("edge-labels") != "files" ||
-		c.has("T") && c.value("T") != "ps" {
+	context, isCount := asCount(cmp.Or(c.value("lines"), "2"))
+	if !isCount || c.has("all") && len(c.args) > 0 ||
+		c.has("edge-labels") && c.value("edge-labels") != "files" || c.has("T") && c.value("T") != "ps" {
 		return errUsage
 	}
 	if !c.has("lines") {
-		context = history.ByFile
+		context = blame.ByFile
 	}
-	s, patch, err := c.openAt(reading, (*call).findApplied)
-	if err != nil {
-		return err
-	}
-	g, err := history.Dependencies(s, context)
+	g, err := blame.Dependencies(c.stack, context)
 	if err != nil {
 		return err
 	}
 	if c.has("all") {
-		patch = ""
+		c.patch = ""
 	} else {
-		g.Focus(patch)
+		g.Focus(c.patch)
 	}
 	if c.has("reduce") {
 		g.Reduce()
 	}
-	text := g.Dot(patch, c.has("edge-labels"))
+	text := g.Dot(c.patch, c.has("edge-labels"))
 	if c.has("T") {
-		dot := tool.Tool{Name: "dot", Package: "graphviz"}.Command(c.ctx, "-Tps")
-		dot.Stdin = bytes.NewReader(text)
-		if text, err = tool.Output(dot); err != nil {
-			return err
-		}
+		text, err = c.filter(tool.Tool{Name: "dot", Package: "graphviz"}, text, "-Tps")
 	}
 	c.printData(string(text))
-	return nil
+	return err
 }

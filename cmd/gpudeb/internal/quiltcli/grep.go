@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	register(command{run: grep, ownArguments: true, Command: &cli.Command{
+	register(command{run: grep, needs: reading | noSeries | anySeries, ownArguments: true, Command: &cli.Command{
 		Name:      "grep",
 		Usage:     "run grep on the tree's files, leaving out the patches and .pc",
 		ArgsUsage: "[-h|options] {pattern} [file...]",
@@ -28,17 +28,13 @@ func grep(c *call) error {
 	if options == nil {
 		return errUsage
 	}
-	s, err := c.open(reading | noSeries | anySeries)
-	if err != nil {
-		return err
-	}
 	for i, given := range paths {
 		paths[i] = c.fromRoot(given)
 	}
 	if len(paths) == 0 {
 		paths = []string{"."}
 	}
-	files, err := regularFiles(paths, filepath.Clean(s.PatchesDir()), filepath.Clean(s.PCDir()))
+	files, err := regularFiles(paths, filepath.Clean(c.stack.PatchesDir()), filepath.Clean(c.stack.PCDir()))
 	if err != nil {
 		return err
 	}

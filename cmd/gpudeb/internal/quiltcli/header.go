@@ -3,9 +3,7 @@ package quiltcli
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/gpudeb/gpudeb/internal/plaintext"
@@ -14,7 +12,7 @@ import (
 )
 
 func init() {
-	register(command{run: header, paged: true, Command: &cli.Command{
+	register(command{run: header, takes: aPatch, paged: true, Command: &cli.Command{
 		Name:        "header",
 		Usage:       "show or change the text before a patch's diffs",
 		ArgsUsage:   "[-a|-r|-e] [--backup] [--dep3] [--strip-diffstat] [--strip-trailing-whitespace] [patch]",
@@ -45,21 +43,19 @@ Last-Update: %s
 
 func header(c *call) error {
 	mode := c.last("a", "r", "e").Name
-	for _, other := range []string{"a", "r", "e"} {
-		if c.has(other) && other != mode {
-			return errUsage
-		}
+	if c.has("a") && mode != "a" || c.has("r") && mode != "r" || c.has("e") && mode != "e" {
+		return errUsage
 	}
 	var input []byte
 	needs := reading
 	if mode == "a" || mode == "r" {
 		var err error
-		if input, err = readInput("standard input", c.stdin); err != nil {
+		if input, err = c.readInput(); err != nil {
 			return err
 		}
 		needs = writing
 	}
-	s, name, err := c.openAt(needs, (*call).findPatch)
+	s, name, err := c.openAt(needs, anyPatch)
 	if err != nil {
 		return err
 	}
@@ -74,7 +70,11 @@ func header(c *call) error {
 	case "r":
 		return c.setHeader(name, input, "Replaced")
 	case "e":
-		return c.editHeader(name, old)
+		draft := old
+		if c.has("dep3") && len(bytes.TrimSpace(old)) == 0 {
+			draft = fmt.Appendf(nil, dep3Template, time.Now().Format(time.DateOnly))
+		}
+		return c.editText("edited header", draft, func(text []byte) error { return c.storeEditedHeader(name, old, text) })
 	}
 	c.printData(string(c.tidyHeader(old)))
 	return nil
@@ -92,7 +92,7 @@ func (c *call) tidyHeader(text []byte) []byte {
 
 func (c *call) setHeader(name string, text []byte, verb string) error {
 	s := c.stack
-	err := s.Tree().Atomically(func() error {
+	err := s.Atomically(func() error {
 		if c.has("backup") {
 			if err := s.BackUpPatch(name); err != nil {
 				return err
@@ -100,36 +100,7 @@ func (c *call) setHeader(name string, text []byte, verb string) error {
 		}
 		return s.SetHeader(name, c.tidyHeader(text))
 	})
-	if err == nil {
-		c.printf("%s header of patch %s\n", verb, s.Label(name))
-	}
-	return err
-}
-
-// editHeader leaves the stack unlocked while the editor runs. If the text then cannot be stored, its file stays.
-func (c *call) editHeader(name string, old []byte) error {
-	draft := old
-	if c.has("dep3") && len(bytes.TrimSpace(old)) == 0 {
-		draft = fmt.Appendf(nil, dep3Template, time.Now().Format(time.DateOnly))
-	}
-	file, err := os.CreateTemp("", "quilt-header-")
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(draft)
-	if err := cmp.Or(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	err = c.interact(c.editor(file.Name()))
-	edited, readError := os.ReadFile(file.Name())
-	if err = cmp.Or(err, readError); err == nil {
-		err = c.storeEditedHeader(name, old, edited)
-	}
-	if err != nil && !bytes.Equal(edited, draft) {
-		c.report(err)
-		return c.fail(failed, "The edited header is kept in %s", file.Name())
-	}
-	return cmp.Or(err, os.Remove(file.Name()))
+	return c.confirm(err, "%s header of patch %s", verb, s.Label(name))
 }
 
 func (c *call) storeEditedHeader(name string, old, edited []byte) error {
@@ -137,7 +108,8 @@ func (c *call) storeEditedHeader(name string, old, edited []byte) error {
 	if err != nil {
 		return err
 	}
-	if current, err := s.Header(name); err != nil || s.Series().Index(name) < 0 || !bytes.Equal(current, old) {
+	current, err := s.Header(name)
+	if err != nil || s.Series().Index(name) < 0 || !bytes.Equal(current, old) {
 		return cmp.Or(err, fmt.Errorf("patch %s changed while its header was being edited", s.Label(name)))
 	}
 	if err := c.setHeader(name, edited, "Replaced"); err != nil {

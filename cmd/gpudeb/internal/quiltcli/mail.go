@@ -1,14 +1,15 @@
 package quiltcli
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/quilt/mail"
 	"github.com/urfave/cli/v2"
 )
@@ -56,37 +57,23 @@ func mailPatches(c *call) error {
 		return err
 	}
 	letters, err := c.letters()
-	if err = cmp.Or(err, mail.Check(letters)); err != nil {
+	if err != nil {
 		return err
 	}
-	introduction := mail.Template(options, cmp.Or(c.value("m"), text))
+	deliver := func(introduction []byte) error { return c.deliver(options, string(introduction), letters) }
+	draft := []byte(mail.Template(options, cmp.Or(c.value("m"), text)))
 	if c.has("m") || c.has("M") {
-		return c.deliver(options, introduction, letters)
+		return deliver(draft)
 	}
-	draft, err := os.CreateTemp("", "quilt-mail-")
-	if err != nil {
-		return err
-	}
-	_, err = draft.WriteString(introduction)
-	if err = cmp.Or(err, draft.Close()); err == nil {
-		err = c.interact(c.editor(draft.Name()))
-	}
-	if err == nil {
-		introduction, err = readOptional(draft.Name())
-	}
-	if err == nil {
-		err = c.deliver(options, introduction, letters)
-	}
-	if err != nil {
-		c.report(err)
-		return c.fail(failed, "The introduction is kept in %s", draft.Name())
-	}
-	return os.Remove(draft.Name())
+	return c.editText("introduction", draft, deliver)
 }
 
 func (c *call) mailOptions() (mail.Options, error) {
-	o := mail.Options{Sender: c.value("sender"), From: c.value("from"), To: c.Values("to"), Cc: c.Values("cc"), Bcc: c.Values("bcc"),
-		Prefix: c.value("prefix"), Subject: c.value("subject"), Charset: c.value("charset"), UserAgent: "quilt/" + Version + " (gpudeb)", Now: time.Now()}
+	o := mail.Options{
+		Sender: c.value("sender"), From: c.value("from"), To: c.Values("to"), Cc: c.Values("cc"), Bcc: c.Values("bcc"),
+		Prefix: c.value("prefix"), Subject: c.value("subject"), Charset: c.value("charset"),
+		UserAgent: "quilt/" + Version + " (gpudeb)", Now: time.Now(),
+	}
 	if host, _ := os.Hostname(); o.Sender == "" && strings.Contains(host, ".") && c.env("LOGNAME") != "" {
 		o.Sender = c.env("LOGNAME") + "@" + host
 	}
@@ -103,10 +90,8 @@ func (c *call) mailOptions() (mail.Options, error) {
 	if err != nil {
 		return o, err
 	}
-	if first, rest, _ := strings.Cut(answered, "\n"); strings.HasPrefix(first, "From ") {
-		answered = rest
-	}
-	if o.ReplyTo, _ = mail.Split(answered); c.has("reply-to") && o.ReplyTo.Get("Message-ID") == "" {
+	o.ReplyTo, _ = mail.Split(answered)
+	if c.has("reply-to") && o.ReplyTo.Get("Message-ID") == "" {
 		return o, c.fail(failed, "File %s has no Message-ID to reply to", c.value("reply-to"))
 	}
 	o.Signature, err = readOptional(signature)
@@ -123,7 +108,7 @@ func readOptional(name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	data, err := readInput(name, file)
+	data, err := limits.ReadAll(name, file, limits.File)
 	return string(data), err
 }
 
@@ -137,31 +122,28 @@ func (c *call) letters() ([]mail.Letter, error) {
 	if len(names) == 0 {
 		return nil, c.fail(failed, "No patches in series")
 	}
-	ends := [2]int{0, len(names) - 1}
+	ends := []string{names[0], names[len(names)-1]}
 	for i, given := range c.args {
 		if given == "-" {
 			continue
 		}
-		name, err := c.findPatch(given)
-		if err != nil {
+		if ends[i], err = c.findPatch(given); err != nil {
 			return nil, err
 		}
-		if ends[i] = s.Series().Index(name); len(c.args) == 1 {
+		if len(c.args) == 1 {
 			ends[1] = ends[0]
 		}
 	}
-	if ends[0] > ends[1] {
-		return nil, c.fail(failed, "Patch %s not applied before patch %s", s.Label(names[ends[0]]), s.Label(names[ends[1]]))
+	if names, err = c.span(ends[0], ends[1]); err != nil {
+		return nil, err
 	}
-	var letters []mail.Letter
-	for _, name := range names[ends[0] : ends[1]+1] {
-		letter, err := c.letter(name)
-		if err != nil {
+	letters := make([]mail.Letter, len(names))
+	for i, name := range names {
+		if letters[i], err = c.letter(name); err != nil {
 			return nil, err
 		}
-		letters = append(letters, letter)
 	}
-	return letters, nil
+	return letters, mail.Check(letters)
 }
 
 func (c *call) letter(name string) (mail.Letter, error) {
@@ -187,22 +169,25 @@ func (c *call) deliver(o mail.Options, introduction string, letters []mail.Lette
 		if !filepath.IsAbs(file) {
 			file = filepath.Join(c.startDir, file)
 		}
-		var mbox bytes.Buffer
-		return cmp.Or(mail.WriteMbox(&mbox, o.Sender, messages), os.WriteFile(file, mbox.Bytes(), 0o666))
+		return os.WriteFile(file, mail.Mbox(o.Sender, messages), 0o666)
 	}
 	if len(messages[0].Recipients) == 0 {
 		return c.fail(failed, "The introduction has no recipient. Please use --to.")
 	}
 	args, err := c.words("QUILT_SENDMAIL_ARGS")
+	if err != nil {
+		return err
+	}
 	if _, set := c.lookup("QUILT_SENDMAIL_ARGS"); !set {
 		args = []string{"-i", "-f", o.Sender}
 	}
-	for i := 0; i < len(messages) && err == nil; i++ {
-		sendmail := c.userCommand(cmp.Or(c.env("QUILT_SENDMAIL"), "sendmail"), append(append(args, "--"), messages[i].Recipients...)...)
-		sendmail.Stdin = strings.NewReader(messages[i].Text())
-		if err = c.interact(sendmail); err != nil {
-			err = fmt.Errorf("sent %d of %d mails: %w", i, len(messages), err)
+	program := cmp.Or(c.env("QUILT_SENDMAIL"), "sendmail")
+	for i, message := range messages {
+		sendmail := c.userCommand(program, slices.Concat(args, []string{"--"}, message.Recipients)...)
+		sendmail.Stdin = strings.NewReader(message.Text())
+		if err := c.interact(sendmail); err != nil {
+			return fmt.Errorf("sent %d of %d mails: %w", i, len(messages), err)
 		}
 	}
-	return err
+	return nil
 }

@@ -68,6 +68,9 @@ func (c *call) start(args []string) error {
 		return nil
 	}
 	c.paged = c.command.paged
+	if err := c.prepare(); err != nil {
+		return err
+	}
 	return c.command.run(c)
 }
 

@@ -11,28 +11,28 @@ import (
 )
 
 func init() {
-	register(command{run: newPatch, Command: &cli.Command{
+	register(command{run: newPatch, takes: justOne, needs: writing | noSeries, Command: &cli.Command{
 		Name:        "new",
 		Usage:       "start an empty patch on top of the stack",
 		ArgsUsage:   "[-p n|-p ab] {patchname}",
 		Description: example("new fix-paths.patch"),
 		Flags:       []cli.Flag{styleOption},
 	}})
-	register(command{run: rename, Command: &cli.Command{
+	register(command{run: rename, takes: justOne, needs: writing, find: anyPatch, Command: &cli.Command{
 		Name:        "rename",
 		Usage:       "give a patch another name",
 		ArgsUsage:   "[-P patch] new_name",
 		Description: example("rename use-system-paths.patch"),
 		Flags:       []cli.Flag{patchOption},
 	}})
-	register(command{run: fork, Command: &cli.Command{
+	register(command{run: fork, takes: atMostOne, needs: writing, find: anyPatch, Command: &cli.Command{
 		Name:      "fork",
 		Usage:     "replace the top patch with a copy, and keep the old patch file",
 		ArgsUsage: "[new_name]",
 		Description: `If you give no name, fix.patch becomes fix-2.patch, and that becomes fix-3.patch.` +
 			example("fork"),
 	}})
-	register(command{run: deletePatch, Command: &cli.Command{
+	register(command{run: deletePatch, takes: aPatch, needs: writing, find: patchToDelete, Command: &cli.Command{
 		Name:        "delete",
 		Usage:       "take a patch out of the series, popping it first if it is on top",
 		ArgsUsage:   "[-r] [--backup] [patch|-n]",
@@ -46,65 +46,28 @@ func init() {
 }
 
 func newPatch(c *call) error {
-	if len(c.args) != 1 {
-		return errUsage
-	}
 	var options []string
 	if style := cmp.Or(c.value("p"), "1"); !isStyle(style) {
 		return c.fail(failed, "Cannot create patches with -p%s, please specify -p0, p1, or -pab instead", style)
 	} else if style != "1" {
 		options = []string{"-p" + style}
 	}
-	s, err := c.open(writing | noSeries)
-	if err != nil {
-		return err
-	}
 	name := c.newPatchName(c.args[0])
-	if err := s.New(name, options); err != nil {
-		return err
-	}
-	c.printf("Patch %s is now on top\n", s.Label(name))
-	return nil
+	return c.confirm(c.stack.New(name, options), "Patch %s is now on top", c.stack.Label(name))
 }
 
 func rename(c *call) error {
-	if len(c.args) != 1 {
-		return errUsage
-	}
-	s, err := c.open(writing)
-	if err != nil {
-		return err
-	}
-	name, err := c.findPatch(c.value("P"))
-	if err != nil {
-		return err
-	}
-	newName := c.newPatchName(c.args[0])
-	if err := s.Rename(name, newName); err != nil {
-		return err
-	}
-	c.printf("Patch %s renamed to %s\n", s.Label(name), s.Label(newName))
-	return nil
+	s, newName := c.stack, c.newPatchName(c.args[0])
+	return c.confirm(s.Rename(c.patch, newName), "Patch %s renamed to %s", s.Label(c.patch), s.Label(newName))
 }
 
 func fork(c *call) error {
-	s, name, err := c.openAt(writing, func(c *call, _ string) (string, error) { return c.top() })
-	if err != nil {
-		return err
-	}
-	newName := cmp.Or(c.newPatchName(c.firstArg()), quilt.ForkName(name))
-	if err := s.Fork(name, newName); err != nil {
-		return err
-	}
-	c.printf("Fork of patch %s created as %s\n", s.Label(name), s.Label(newName))
-	return nil
+	s, newName := c.stack, cmp.Or(c.newPatchName(c.firstArg()), quilt.ForkName(c.patch))
+	return c.confirm(s.Fork(c.patch, newName), "Fork of patch %s created as %s", s.Label(c.patch), s.Label(newName))
 }
 
 func deletePatch(c *call) error {
-	s, name, err := c.openAt(writing, (*call).patchToDelete)
-	if err != nil {
-		return err
-	}
+	s, name := c.stack, c.patch
 	if name == s.Top() {
 		c.quietRescue = true
 		if err := c.popOne(quilt.PopOptions{Force: true}, true); err != nil {
@@ -117,14 +80,10 @@ func deletePatch(c *call) error {
 			return err
 		}
 	}
-	if err := s.Delete(name, c.has("r")); err != nil {
-		return err
-	}
-	c.printf("Removed patch %s\n", s.Label(name))
-	return nil
+	return c.confirm(s.Delete(name, c.has("r")), "Removed patch %s", s.Label(name))
 }
 
-func (c *call) patchToDelete(given string) (string, error) {
+func patchToDelete(c *call, given string) (string, error) {
 	switch {
 	case !c.has("n"):
 		return c.findPatch(given)
@@ -137,7 +96,8 @@ func (c *call) patchToDelete(given string) (string, error) {
 }
 
 // abandonUnreadable follows quilt, where a patch whose backups cannot be listed stops counting as applied, with
-// find's words. Here that is only so for a patch without a file, and the backups stay where they are.
+// find's words, which quilt's delete.test requires. Here that is only so for a patch without a file, and the backups
+// stay where they are.
 func (c *call) abandonUnreadable(name string, err error) error {
 	s := c.stack
 	failure, ok := errors.AsType[*fs.PathError](err)
@@ -147,5 +107,6 @@ func (c *call) abandonUnreadable(name string, err error) error {
 	s.Forget()
 	backups := s.PCDir() + "/" + name
 	c.printf("Removing patch %s\n", s.Label(name))
-	return c.fail(failed, "Its backups stay in %s: find: '.%s': Permission denied", backups, strings.TrimPrefix(failure.Path, backups))
+	unreadable := "." + strings.TrimPrefix(failure.Path, backups)
+	return c.fail(failed, "Its backups stay in %s: find: '%s': Permission denied", backups, unreadable)
 }

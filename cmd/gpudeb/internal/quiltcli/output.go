@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/internal/terminal"
+	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
 // output holds what a command prints, with standard output and standard error in their order.
@@ -45,17 +45,29 @@ func (o *output) warnf(format string, args ...any) {
 	o.add(os.Stderr, terminal.Message(fmt.Sprintf(format, args...)))
 }
 
+// confirm prints a line if a change succeeded, and returns the change's error.
+func (o *output) confirm(err error, format string, args ...any) error {
+	if err == nil {
+		o.printf(format+"\n", args...)
+	}
+	return err
+}
+
 func (o *output) keep()     { o.kept = len(o.chunks) }
 func (o *output) takeBack() { o.chunks = o.chunks[:o.kept] }
 
-// flush writes the output. On a terminal, a paged command's goes through the user's pager.
+// flush writes the output. On a terminal, a paged command's standard output goes through the user's pager.
 func (c *call) flush() error {
+	shown := false
+	if c.paged && terminal.Is(os.Stdout) {
+		shown = c.page()
+	}
 	chunks := c.chunks
 	c.chunks, c.kept = nil, 0
-	if pager := c.pager(); pager != nil {
-		chunks = page(pager, chunks)
-	}
 	for _, chunk := range chunks {
+		if shown && chunk.file == os.Stdout {
+			continue
+		}
 		if _, err := chunk.file.Write(chunk.text); err != nil && chunk.file == os.Stdout {
 			return err
 		}
@@ -63,47 +75,24 @@ func (c *call) flush() error {
 	return nil
 }
 
-// page shows standard output in the pager, and returns what remains to be written.
-func page(pager *exec.Cmd, chunks []chunk) []chunk {
+// page shows standard output in the user's pager, and reports whether there is one.
+func (c *call) page() bool {
 	var text bytes.Buffer
-	var rest []chunk
-	for _, chunk := range chunks {
+	for _, chunk := range c.chunks {
 		if chunk.file == os.Stdout {
 			text.Write(chunk.text)
-		} else {
-			rest = append(rest, chunk)
 		}
 	}
+	line := c.firstSet("less -R", "QUILT_PAGER", "GIT_PAGER", "PAGER")
+	words := strings.Fields(line)
+	if text.Len() == 0 || len(words) == 0 || words[0] == "less" && (tool.Tool{Name: "less"}).Check() != nil {
+		return false
+	}
+	pager := c.userCommand(line)
+	pager.Stdin, pager.Env = &text, append(pager.Env, "LESS="+c.firstSet("-FRSX", "LESS"))
+	_ = pager.Run()
 	const notFound = 127
-	if pager.Stdin = &text; text.Len() > 0 && pager.Run() != nil && pager.ProcessState.ExitCode() == notFound {
-		return chunks
-	}
-	return rest
-}
-
-func (c *call) pager() *exec.Cmd {
-	if !c.paged || !isTerminal(os.Stdout) {
-		return nil
-	}
-	line, set := "", false
-	for _, name := range []string{"QUILT_PAGER", "GIT_PAGER", "PAGER"} {
-		if !set {
-			line, set = c.lookup(name)
-		}
-	}
-	if _, err := exec.LookPath("less"); !set && err == nil {
-		line = "less -R"
-	}
-	if strings.TrimSpace(line) == "" {
-		return nil
-	}
-	cmd := c.userCommand(line)
-	less, set := c.lookup("LESS")
-	if !set {
-		less = "-FRSX"
-	}
-	cmd.Env = append(cmd.Env, "LESS="+less)
-	return cmd
+	return pager.ProcessState.ExitCode() != notFound
 }
 
 func isTerminal(file *os.File) bool { return terminal.Is(file) }

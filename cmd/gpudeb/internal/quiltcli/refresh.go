@@ -1,7 +1,6 @@
 package quiltcli
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -28,7 +27,7 @@ var refreshOptions = slices.Concat(formatOptions, []cli.Flag{
 })
 
 func init() {
-	register(command{run: refresh, Command: &cli.Command{
+	register(command{run: refresh, takes: aPatch, needs: writing, find: appliedPatch, Command: &cli.Command{
 		Name:  "refresh",
 		Usage: "write the changes to a patch's files into the patch",
 		ArgsUsage: "[-p n|-p ab] [-u|-U num|-c|-C num] [-z[new_name]] [-f] [--no-timestamps] [--no-index] " +
@@ -41,10 +40,7 @@ runs through a link named quilt.` + example("refresh"),
 }
 
 func refresh(c *call) error {
-	s, name, err := c.openAt(writing, (*call).findApplied)
-	if err != nil {
-		return err
-	}
+	s, name := c.stack, c.patch
 	options, err := c.refreshOptions(c.Options)
 	if err != nil {
 		return err
@@ -115,11 +111,12 @@ func (c *call) refreshOne(name string, options quilt.RefreshOptions) error {
 	return nil
 }
 
-// explainBackupFailure gives a patch that may not be replaced the words that quilt's users know from mv.
+// explainBackupFailure gives a patch that may not be replaced mv's words, which quilt's failbackup.test requires.
 func (c *call) explainBackupFailure(name string) {
 	file := c.stack.PatchFile(name)
 	c.explainCommit = func(err error) error {
-		if failure, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrPermission) && strings.TrimSuffix(failure.Path, "~") == file {
+		failure, ok := errors.AsType[*fs.PathError](err)
+		if ok && errors.Is(err, fs.ErrPermission) && strings.TrimSuffix(failure.Path, "~") == file {
 			return finding.Errorf("permission-denied", "mv: cannot move '%s' to '%s~': Permission denied", file, file)
 		}
 		return nil
@@ -152,7 +149,5 @@ func (c *call) diffstat(diffs []byte, style quilt.Style) ([]byte, error) {
 	if style == quilt.StyleBare {
 		strip = "-p0"
 	}
-	cmd := tool.Tool{Name: "diffstat", Package: "diffstat"}.Command(c.ctx, append(options, strip)...)
-	cmd.Stdin = bytes.NewReader(diffs)
-	return tool.Output(cmd)
+	return c.filter(tool.Tool{Name: "diffstat", Package: "diffstat"}, diffs, append(options, strip)...)
 }

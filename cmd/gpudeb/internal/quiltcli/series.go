@@ -8,14 +8,14 @@ import (
 var markOption = &cli.BoolFlag{Name: "v", Usage: "mark applied patches with +, and the top one with ="}
 
 func init() {
-	register(command{run: series, paged: true, Command: &cli.Command{
+	register(command{run: series, takes: none, needs: reading, paged: true, Command: &cli.Command{
 		Name:        "series",
 		Usage:       "list all patches in order",
 		ArgsUsage:   "[--color[=always|auto|never]] [-v]",
 		Description: example("series -v"),
 		Flags:       []cli.Flag{markOption, colorOption},
 	}})
-	register(command{run: patchesOf, paged: true, Command: &cli.Command{
+	register(command{run: patchesOf, takes: atLeastOne, needs: reading, paged: true, Command: &cli.Command{
 		Name:        "patches",
 		Usage:       "list the patches that change any of the given files",
 		ArgsUsage:   "[-v] [--color[=always|auto|never]] {file} [files...]",
@@ -24,26 +24,10 @@ func init() {
 	}})
 }
 
-func series(c *call) error {
-	if len(c.args) > 0 {
-		return errUsage
-	}
-	s, err := c.open(reading)
-	if err != nil {
-		return err
-	}
-	return c.printMarked(s.Series().Names())
-}
+func series(c *call) error { return c.printMarked(c.stack.Series().Names()) }
 
 func patchesOf(c *call) error {
-	if len(c.args) == 0 {
-		return errUsage
-	}
-	s, err := c.open(reading)
-	if err != nil {
-		return err
-	}
-	names, err := s.Touching(c.filesFromRoot())
+	names, err := c.stack.Touching(c.filesFromRoot())
 	if err != nil {
 		return err
 	}
@@ -56,11 +40,7 @@ func (c *call) printMarked(names []string) error {
 	if err != nil {
 		return err
 	}
-	if colors == nil && !c.has("v") {
-		c.printPatches(names...)
-		return nil
-	}
-	isApplied := make(map[string]bool, len(c.stack.Applied()))
+	isApplied := map[string]bool{}
 	for _, name := range c.stack.Applied() {
 		isApplied[name] = true
 	}

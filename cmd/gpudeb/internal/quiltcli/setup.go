@@ -1,15 +1,14 @@
 package quiltcli
 
 import (
-	"os"
-
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/gpudeb/gpudeb/quilt/setup"
 	"github.com/urfave/cli/v2"
 )
 
 func init() {
-	register(command{run: setUp, Command: &cli.Command{
+	register(command{run: setUp, takes: justOne, Command: &cli.Command{
 		Name:      "setup",
 		Usage:     "make a tree from the archives and patches that a series or spec file names",
 		ArgsUsage: "[-d path-prefix] [-v] [--sourcedir dir] [--fuzz=N] [--slow|--fast] {specfile|seriesfile}",
@@ -28,9 +27,6 @@ apply in "# Patchdir: DIR". An RPM spec file is read and never run, so its %prep
 }
 
 func setUp(c *call) error {
-	if len(c.args) != 1 {
-		return errUsage
-	}
 	recipe, err := setup.Read(c.args[0])
 	if err != nil {
 		return err
@@ -42,7 +38,7 @@ func setUp(c *call) error {
 		Unpacking:   func(archive string) { c.printf("Unpacking archive %s\n", archive) },
 		Taken: func(path string) {
 			kind := "File"
-			if info, err := os.Stat(path); err == nil && info.IsDir() {
+			if files.IsDir(path) {
 				kind = "Directory"
 			}
 			c.warnf("%s %s exists\nTrying alternative patches and series names...\n", kind, path)

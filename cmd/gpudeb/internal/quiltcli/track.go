@@ -12,95 +12,81 @@ import (
 var patchOption = &cli.StringFlag{Name: "P", Usage: "act on this `PATCH` instead of the top one"}
 
 func init() {
-	register(command{run: func(c *call) error { return c.eachFile(c.add) }, Command: &cli.Command{
+	registerForFiles(eachFile(add), &cli.Command{
 		Name:        "add",
 		Usage:       "let a patch track files; do this before you change or create them",
 		ArgsUsage:   "[-P patch] {file} ...",
 		Description: example("add Makefile"),
 		Flags:       []cli.Flag{patchOption},
-	}})
-	register(command{run: func(c *call) error { return c.eachFile(c.remove) }, Command: &cli.Command{
+	})
+	registerForFiles(eachFile(remove), &cli.Command{
 		Name:      "remove",
 		Usage:     "restore files, and take them out of a patch",
 		ArgsUsage: "[-P patch] {file} ...",
 		Description: `If a file has edits that are in no patch, a copy of it is kept, and the command says where.` +
 			example("remove Makefile"),
 		Flags: []cli.Flag{patchOption},
-	}})
-	register(command{run: func(c *call) error { return c.eachFile(c.revert) }, Command: &cli.Command{
+	})
+	registerForFiles(eachFile(revert), &cli.Command{
 		Name:        "revert",
 		Usage:       "undo the edits to files since the last refresh",
 		ArgsUsage:   "[-P patch] {file} ...",
 		Description: `A copy of each edited file is kept, and the command says where.` + example("revert Makefile"),
 		Flags:       []cli.Flag{patchOption},
-	}})
-	register(command{run: edit, Command: &cli.Command{
+	})
+	registerForFiles(edit, &cli.Command{
 		Name:        "edit",
 		Usage:       "add files to the top patch, and open them in $VISUAL or $EDITOR",
 		ArgsUsage:   "file ...",
 		Description: example("edit Makefile"),
-	}})
+	})
+}
+
+func registerForFiles(run func(*call) error, described *cli.Command) {
+	register(command{run: run, takes: atLeastOne, needs: writing, find: appliedPatch, Command: described})
 }
 
 // eachFile goes on after a file that fails. The status is 1 if any did, or else 2 if any was already tracked.
-func (c *call) eachFile(do func(patch, file string) error) error {
-	if len(c.args) == 0 {
-		return errUsage
-	}
-	if _, err := c.open(writing); err != nil {
-		return err
-	}
-	patch, err := c.findApplied(c.value("P"))
-	if err != nil {
-		return err
-	}
-	c.quietRescue = true
-	var status error
-	for _, file := range c.filesFromRoot() {
-		switch err := do(patch, file); {
-		case err == nil:
-		case finding.Is(err, finding.TagAlreadyTracked):
-			status = cmp.Or(status, c.withStatus(nothingToDo, err))
-		case finding.Is(err, finding.TagShadowed) && c.command.Name != "add":
-			status = c.refuse("%s", finding.From(err)[0].Message)
-		default:
-			status = c.withStatus(failed, err)
+func eachFile(do func(c *call, file string) error) func(*call) error {
+	return func(c *call) (status error) {
+		c.quietRescue = true
+		for _, file := range c.filesFromRoot() {
+			err := do(c, file)
+			switch {
+			case err == nil:
+			case finding.Is(err, finding.TagAlreadyTracked):
+				c.report(err)
+				status = cmp.Or[error](status, nothingToDo)
+			case finding.Is(err, finding.TagShadowed) && c.command.Name != "add":
+				status = c.refuse("%s", finding.From(err)[0].Message)
+			default:
+				status = c.withStatus(failed, err)
+			}
 		}
+		return status
 	}
-	return status
 }
 
-func (c *call) add(patch, file string) error {
-	err := c.stack.Add(patch, file)
-	if err == nil {
-		c.printf("File %s added to patch %s\n", file, c.stack.Label(patch))
-	}
-	return err
+func add(c *call, file string) error {
+	return c.confirm(c.stack.Add(c.patch, file), "File %s added to patch %s", file, c.stack.Label(c.patch))
 }
 
-func (c *call) remove(patch, file string) error {
-	err := c.stack.Remove(patch, file)
-	if err == nil {
-		c.printf("File %s removed from patch %s\n", file, c.stack.Label(patch))
-	}
-	return err
+func remove(c *call, file string) error {
+	return c.confirm(c.stack.Remove(c.patch, file), "File %s removed from patch %s", file, c.stack.Label(c.patch))
 }
 
-func (c *call) revert(patch, file string) error {
-	changed, err := c.stack.Revert(patch, file)
-	if err == nil && changed {
-		c.printf("Changes to %s in patch %s reverted\n", file, c.stack.Label(patch))
-	} else if err == nil {
-		c.printf("File %s is unchanged\n", file)
+func revert(c *call, file string) error {
+	changed, err := c.stack.Revert(c.patch, file)
+	if !changed {
+		return c.confirm(err, "File %s is unchanged", file)
 	}
-	return err
+	return c.confirm(err, "Changes to %s in patch %s reverted", file, c.stack.Label(c.patch))
 }
 
 func edit(c *call) error {
-	if err := c.eachFile(c.add); err != nil && !errors.Is(err, nothingToDo) {
+	if err := eachFile(add)(c); err != nil && !errors.Is(err, nothingToDo) {
 		return err
 	}
-	patch := c.stack.Top()
 	var operands []string
 	for _, file := range c.filesFromRoot() {
 		operands = append(operands, asOperand(file))
@@ -110,26 +96,26 @@ func edit(c *call) error {
 	if editorError != nil && !editorFailed {
 		return editorError
 	}
-	if err := c.untrackUncreated(patch); err != nil || !editorFailed {
+	if err := c.untrackUncreated(); err != nil || !editorFailed {
 		return err
 	}
 	return exit(max(1, failure.ExitCode()))
 }
 
 // untrackUncreated takes the files that did not exist before, and still do not, out of the patch again.
-func (c *call) untrackUncreated(patch string) error {
+func (c *call) untrackUncreated() error {
 	s, err := c.open(writing)
-	if err != nil || s.Top() != patch {
+	if err != nil || s.Top() != c.patch {
 		return err
 	}
 	for _, file := range c.filesFromRoot() {
-		before, beforeError := s.Before(patch, file)
+		before, beforeError := s.Before(c.patch, file)
 		after, afterError := s.Read(file)
 		if err := cmp.Or(beforeError, afterError); err != nil {
 			return err
 		}
-		if before == nil && after == nil && s.Tracks(patch, file) {
-			if err := c.remove(patch, file); err != nil {
+		if before == nil && after == nil && s.Tracks(c.patch, file) {
+			if err := remove(c, file); err != nil {
 				return err
 			}
 		}

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/source"
 	"mvdan.cc/sh/v3/expand"
@@ -18,9 +18,6 @@ import (
 	"mvdan.cc/sh/v3/shell"
 	"mvdan.cc/sh/v3/syntax"
 )
-
-// maxQuiltrcSize bounds a configuration file.
-const maxQuiltrcSize = 1 << 20
 
 const systemQuiltrc = "/etc/quilt.quiltrc"
 
@@ -43,13 +40,14 @@ func (c *call) configure(rcFile string) (err error) {
 		_, c.debianDefaults = source.StackRoot(c.startDir)
 	}
 	if c.debianDefaults {
-		const form = "-p ab --no-timestamps --no-index"
+		const form, color = "-p ab --no-timestamps --no-index", " --color=auto"
 		c.defaults = map[string]string{
-			"QUILT_REFRESH_ARGS": form, "QUILT_DIFF_ARGS": form + " --color=auto", "QUILT_PATCH_OPTS": "--reject-format=unified",
-			"QUILT_PUSH_ARGS": "--color=auto", "QUILT_SERIES_ARGS": "--color=auto", "QUILT_PATCHES_ARGS": "--color=auto",
+			"QUILT_REFRESH_ARGS": form, "QUILT_DIFF_ARGS": form + color, "QUILT_PATCH_OPTS": "--reject-format=unified",
+			"QUILT_PUSH_ARGS": color, "QUILT_SERIES_ARGS": color, "QUILT_PATCHES_ARGS": color,
 		}
 	}
-	switch rcFile = cmp.Or(rcFile, os.Getenv("QUILTRC")); {
+	rcFile = cmp.Or(rcFile, os.Getenv("QUILTRC"))
+	switch {
 	case rcFile == "-":
 		return nil
 	case rcFile != "":
@@ -94,7 +92,7 @@ func (s *settings) source(ctx context.Context, path string) error {
 		return err
 	}
 	script, _ := syntax.NewParser().Parse(strings.NewReader("source "+name), path)
-	if err := runner.Run(ctx, script); runner.Exited() && err != nil {
+	if err := runner.Run(ctx, script); err != nil && runner.Exited() {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	s.variables, s.shell = runner.Vars, runner
@@ -109,7 +107,8 @@ func (c *call) function(name string) func(stdin []byte, args ...string) ([]byte,
 	return func(stdin []byte, args ...string) ([]byte, error) {
 		invocation := &syntax.CallExpr{}
 		for _, word := range append([]string{name}, args...) {
-			invocation.Args = append(invocation.Args, &syntax.Word{Parts: []syntax.WordPart{&syntax.SglQuoted{Value: word}}})
+			quoted := []syntax.WordPart{&syntax.SglQuoted{Value: word}}
+			invocation.Args = append(invocation.Args, &syntax.Word{Parts: quoted})
 		}
 		var stdout bytes.Buffer
 		subshell := c.shell.Subshell()
@@ -127,7 +126,7 @@ type textFile struct{ *bytes.Buffer }
 func (textFile) Close() error { return nil }
 
 func readQuiltrc(path string) (string, error) {
-	data, err := files.ReadUpTo(path, maxQuiltrcSize)
+	data, err := files.ReadUpTo(path, limits.Text)
 	if err != nil {
 		return "", err
 	}
@@ -138,7 +137,7 @@ func readQuiltrc(path string) (string, error) {
 		}
 		text.WriteString(line)
 	}
-	return text.String(), plaintext.Check(path, data, maxQuiltrcSize)
+	return text.String(), plaintext.Check(path, data, limits.Text)
 }
 
 // lookup returns a variable's value, and whether it is set.
@@ -158,6 +157,16 @@ func (s *settings) env(name string) string {
 	return value
 }
 
+// firstSet returns the first of the variables that is set, even to nothing.
+func (s *settings) firstSet(fallback string, names ...string) string {
+	for _, name := range names {
+		if value, set := s.lookup(name); set {
+			return value
+		}
+	}
+	return fallback
+}
+
 // words splits a variable as the shell would.
 func (s *settings) words(name string) ([]string, error) {
 	if s.env(name) == "" {
@@ -168,42 +177,4 @@ func (s *settings) words(name string) ([]string, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return words, nil
-}
-
-// environ is the environment for the programs that the user has chosen, such as an editor.
-func (s *settings) environ() []string {
-	if s.variables == nil {
-		return os.Environ()
-	}
-	var environ []string
-	for name, variable := range s.variables {
-		if variable.Exported && variable.IsSet() && name != "PWD" {
-			environ = append(environ, name+"="+variable.String())
-		}
-	}
-	return environ
-}
-
-// userCommand prepares a command line of the user's own, such as $EDITOR, with more arguments, on the terminal.
-func (c *call) userCommand(line string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(c.ctx, "/bin/sh", append([]string{"-c", line + ` "$@"`, c.program}, args...)...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.environ(), os.Stdin, os.Stdout, os.Stderr
-	return cmd
-}
-
-// interact unlocks the stack, shows the output so far, and runs a command of the user's.
-func (c *call) interact(cmd *exec.Cmd) error {
-	c.paged = false
-	if err := cmp.Or(c.release(), c.flush()); err != nil {
-		return err
-	}
-	return cmd.Run()
-}
-
-func (c *call) editor(names ...string) *exec.Cmd {
-	fallback := "vi"
-	if _, err := exec.LookPath("sensible-editor"); err == nil {
-		fallback = "sensible-editor"
-	}
-	return c.userCommand(cmp.Or(c.env("VISUAL"), c.env("EDITOR"), fallback), names...)
 }

@@ -1,9 +1,10 @@
-package history
+package blame
 
 import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"math/big"
 	"slices"
@@ -32,21 +33,20 @@ type Edge struct {
 func Dependencies(s *quilt.Stack, context int) (*Graph, error) {
 	g := &Graph{Patches: s.Applied()}
 	users := map[string][]int{}
-	var files []string
 	for i, patch := range g.Patches {
 		names, err := s.Files(patch)
 		if err != nil {
 			return nil, err
 		}
 		for _, name := range names {
-			if users[name] = append(users[name], i); len(users[name]) == 2 {
-				files = append(files, name)
-			}
+			users[name] = append(users[name], i)
 		}
 	}
-	slices.Sort(files)
 	var edges []Edge
-	for _, file := range files {
+	for _, file := range slices.Sorted(maps.Keys(users)) {
+		if len(users[file]) == 1 {
+			continue
+		}
 		inFile, err := g.edgesIn(s, file, users[file], context)
 		if err != nil {
 			return nil, err
@@ -97,7 +97,8 @@ func withoutImplied(edges []Edge) []Edge {
 		}
 		reached := reach[e.From]
 		implied := reached.Bit(e.To) == 1
-		if reached.SetBit(reached, e.To, 1); reach[e.To] != nil {
+		reached.SetBit(reached, e.To, 1)
+		if reach[e.To] != nil {
 			reached.Or(reached, reach[e.To])
 		}
 		return implied

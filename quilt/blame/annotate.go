@@ -1,5 +1,5 @@
-// Package history works out which applied patch wrote each line, and which patches build on which.
-package history
+// Package blame works out which applied patch wrote each line, and which patches build on which.
+package blame
 
 import (
 	"slices"
