@@ -22,8 +22,9 @@ type privateApt struct {
 }
 
 const aptSettings = `
+Dir::Etc "$DIR";
 Dir::Etc { main "/dev/null"; parts "$DIR/empty"; sourcelist "$DIR/sources.list"; sourceparts "$DIR/empty";
-  preferences "/dev/null"; preferencesparts "$DIR/empty"; trusted "/dev/null"; trustedparts "$DIR/keys";
+  preferences "/dev/null"; preferencesparts "$DIR/empty"; trustedparts "$DIR/keys";
   netrc "$NETRC"; netrcparts "$NETRCS"; };
 Dir::State "$DIR/state"; Dir::State::status "$DIR/status"; Dir::Log "$DIR";
 Dir::Cache "$DIR"; Dir::Cache { pkgcache ""; srcpkgcache ""; archives "$DIR/state/lists"; };

@@ -23,6 +23,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/internal/redact"
 	"github.com/gpudeb/gpudeb/progress"
 )
 
@@ -84,7 +85,7 @@ func New(ctx context.Context, options Options) (*Client, error) {
 		repository, err := parseLine(line)
 		if err != nil {
 			return nil, fmt.Errorf("--extra-repository %q: %w\n  the form is: deb [OPTIONS] URI SUITE COMPONENT",
-				line, err)
+				redact.Text(line), err)
 		}
 		c.extra = append(c.extra, repository)
 	}

@@ -16,9 +16,9 @@ import (
 	"github.com/gpudeb/gpudeb/progress"
 )
 
-// ErrGone is wrapped by a download's error when the mirror no longer has a file that the index lists.
+// ErrGone is wrapped by a download's error when the mirror has removed or replaced a file that the index lists.
 // The index is then renewed by the next run, or after [Target.Reload].
-var ErrGone = errors.New("the mirror no longer has a file that its index lists")
+var ErrGone = errors.New("the mirror has removed or replaced a file that its index lists")
 
 // Download is [Client.Download].
 func (t *Target) Download(ctx context.Context, files []File, dir string, sink progress.Sink) error {
@@ -72,6 +72,9 @@ func (c *Client) fetchFiles(ctx context.Context, files []File, dir string, sink 
 	args := []string{"-q", "download-file"}
 	for _, f := range files {
 		uri := f.URI
+		if at := slices.IndexFunc(indexes, func(x cachedIndex) bool { return x.mayList(f) }); at >= 0 {
+			uri = indexes[at].repository.URI + strings.TrimPrefix(uri, indexes[at].repository.publicURI())
+		}
 		if rest, local := strings.CutPrefix(uri, "file:"); local { // apt's file: method makes no copy
 			uri = "copy:" + rest
 		}
@@ -92,13 +95,13 @@ func (c *Client) fetchFiles(ctx context.Context, files []File, dir string, sink 
 	switch {
 	case !failed:
 		return err
-	case !strings.Contains(failure.Stderr, "404  "):
+	case !containsAny(failure.Stderr, "404  ", "Hash Sum mismatch", "unexpected size"):
 		return fmt.Errorf("a download failed%s", aptComplaints(failure.Stderr))
 	}
 	for _, x := range indexes {
 		x.expire()
 	}
-	return fmt.Errorf("%w%s\n  run again, which renews the index; if the file stays missing, try another --mirror",
+	return fmt.Errorf("%w%s\n  run again, which renews the index; if that does not help, try another --mirror",
 		ErrGone, aptComplaints(failure.Stderr))
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/decompress"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/internal/redact"
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
@@ -51,6 +52,11 @@ func (x cachedIndex) fetch(ctx context.Context, renewal bool) error {
 	if err := x.writeTable(head, lists, apt.path("state/table")); err != nil {
 		return fmt.Errorf("the index of %s: %w", x.repository, err)
 	}
+	// For whoever wonders what an entry of the cache is.
+	origin := redact.Text(x.repository.line(x.kind)) + "\n"
+	if err := os.WriteFile(apt.path("state/sources.list"), []byte(origin), 0o644); err != nil {
+		return err
+	}
 	return x.cache.Store(ctx, cache.Indexes, x.name, apt.path("state"))
 }
 
@@ -58,14 +64,21 @@ func (x cachedIndex) fetch(ctx context.Context, renewal bool) error {
 // not insist on a Release file, and misses the indexes instead.
 func isAbsent(stderr, lists string) bool {
 	releases, _ := fs.Glob(os.DirFS(lists), "*Release")
-	return strings.Contains(stderr, "a Release file") ||
-		len(releases) == 0 && (strings.Contains(stderr, "404  ") || strings.Contains(stderr, "File not found"))
+	return containsAny(stderr, "a Release file") || len(releases) == 0 && containsAny(stderr, "404  ", "File not found")
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 func (x cachedIndex) explain(stderr string, absent bool) error {
 	remedy := "check the address and the network, or choose another mirror with --mirror"
 	switch {
-	case strings.Contains(stderr, "is not signed") || strings.Contains(stderr, "NO_PUBKEY"):
+	case containsAny(stderr, "SHA1 is not considered secure"):
+		remedy = "the repository's key relies on SHA-1, which this machine's apt refuses; use a repository with a " +
+			"newer key,\n  or set APT_SEQUOIA_CRYPTO_POLICY to a copy of /usr/share/apt/default-sequoia.config " +
+			"with a later date for sha1"
+	case containsAny(stderr, "is not signed", "NO_PUBKEY"):
 		remedy = "install a current debian-archive-keyring or ubuntu-keyring, " +
 			"or give the repository's key with --extra-repository-key FILE"
 	case absent:

@@ -1,7 +1,9 @@
 package archive
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -13,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/testrepo"
 )
 
@@ -21,6 +24,7 @@ type server struct {
 	*httptest.Server
 	releases atomic.Int64 // how often bookworm's Release file was asked for
 	down     atomic.Bool
+	password string
 }
 
 func (f *fixture) serve() *server {
@@ -28,6 +32,10 @@ func (f *fixture) serve() *server {
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "/bookworm/InRelease") {
 			s.releases.Add(1)
+		}
+		if _, password, _ := r.BasicAuth(); password != s.password {
+			http.Error(w, "who are you?", http.StatusUnauthorized)
+			return
 		}
 		if s.down.Load() {
 			http.Error(w, "down", http.StatusServiceUnavailable)
@@ -101,12 +109,89 @@ func TestACachedIndexServesWhileTheMirrorIsDown(t *testing.T) {
 	wantError(t, err, "503")
 }
 
-func TestADamagedTableIsMadeAgain(t *testing.T) {
-	f := newFixture(t, "a 1")
-	f.lookUp("a")
-	for _, size := range []int64{300, 0} {
-		check(os.Truncate(must(filepath.Glob(filepath.Join(f.CacheDir, "indexes/*/table")))[0], size))
-		wantText(t, f.lookUp("fakeroot"), "fakeroot 1")
+func TestDamageToAnyCachedFileIsNoticed(t *testing.T) {
+	f := newFixture(t, "a 1; Deb: yes; Depends: b", "b 1")
+	f.serve()
+	dir := filepath.Join(f.CacheDir, "debs")
+	use := func() {
+		solution := must(f.solve("bookworm", "a", ""))
+		wantText(t, listed(solution.Install), "b 1, a 1")
+		file := solution.Install[1].File
+		check(f.target("bookworm").Download(t.Context(), []File{file}, dir, nil))
+		wantText(t, string(must(os.ReadFile(filepath.Join(dir, file.Name)))), string(must(os.ReadFile(filepath.Join(f.dir, "pool", file.Name)))))
+	}
+	use()
+	for _, pattern := range []string{"indexes/*/table", "indexes/*/lists/*_Packages*", "solutions/*", "debs/*"} {
+		paths := must(filepath.Glob(filepath.Join(f.CacheDir, pattern)))
+		if len(paths) == 0 {
+			t.Fatalf("the cache has no %s", pattern)
+		}
+		for _, path := range paths { // the size and the form stay as they are
+			check(os.WriteFile(path, bytes.ReplaceAll(must(os.ReadFile(path)), []byte("1"), []byte("2")), 0o644))
+		}
+		if strings.Contains(pattern, "lists") {
+			f.age()
+		}
+		use()
+	}
+}
+
+func TestAReplacedFileRenewsTheIndex(t *testing.T) {
+	f := newFixture(t, "a 1; Deb: yes")
+	f.serve()
+	for _, replacement := range []string{"Section: x", "Section: " + strings.Repeat("longer", 5000), "Section: y"} {
+		download := func() error {
+			target := f.target("bookworm")
+			return target.Download(t.Context(), []File{must(target.Index(t.Context())).Lookup("a")[0].File}, t.TempDir(), nil)
+		}
+		check(download())
+		f.write("bookworm", paragraphs("a 1; Deb: yes; "+replacement))
+		if err := download(); !errors.Is(err, ErrGone) {
+			t.Fatalf("got %v, want ErrGone", err)
+		}
+		check(download())
+	}
+}
+
+func TestAPasswordReachesOnlyTheServer(t *testing.T) {
+	f := newFixture(t, "a 1; Deb: yes", "gone 1")
+	s := f.serve()
+	s.password = "S3CRET^{PW}"
+	address := strings.Replace(s.URL, "://", "://S3CRET-user:"+s.password+"@", 1)
+	f.Mirror = "[trusted=yes] " + address
+	target := f.target("bookworm")
+	index := must(target.Index(t.Context()))
+	check(target.Download(t.Context(), []File{index.Lookup("a")[0].File}, t.TempDir(), nil))
+	shown := []any{must(f.solve("bookworm", "a", "")).Install[0].File, target.Repositories}
+	shown = append(shown, target.Download(t.Context(), []File{index.Lookup("gone")[0].File}, t.TempDir(), nil))
+	_, err := f.target("trixie").Index(t.Context())
+	s.down.Store(true)
+	target = f.target("bookworm")
+	must(target.Index(t.Context()))
+	shown = append(shown, err, target.client.Warnings()[0])
+
+	for _, line := range []string{address, "deb [" + address + " ./", "deb http://u:S3CRET S3CRET@host sid main", "deb http://u:S3CRET#x@host ./"} {
+		_, err = New(t.Context(), Options{CacheDir: f.CacheDir, ExtraRepositories: []string{line}})
+		_, mirrorErr := parseMirror(line + " more")
+		shown = append(shown, err.Error(), mirrorErr.Error())
+	}
+	for _, entry := range must(files.List(f.CacheDir, nil)) {
+		content, _ := os.ReadFile(filepath.Join(f.CacheDir, entry.Path))
+		shown = append(shown, entry.Path+": "+string(content))
+	}
+	for _, value := range shown {
+		if text := fmt.Sprint(value); strings.Contains(text, "S3CRET") {
+			t.Errorf("the secret is in %.300s", text)
+		}
+	}
+}
+
+func TestAKeyThatReliesOnSHA1IsNamedAsTheCause(t *testing.T) {
+	const stderr = "W: OpenPGP signature verification failed: because: SHA1 is not considered secure since 2026-02-01\n" +
+		"E: The repository 'https://example.org InRelease' is not signed.\n"
+	err := cachedIndex{}.explain(stderr, false)
+	if wantError(t, err, "key relies on SHA-1"); strings.Contains(err.Error(), "--extra-repository-key") {
+		t.Error(err)
 	}
 }
 

@@ -148,3 +148,13 @@ func (h *hostApt) mirrors(vendor string, known *suites) (main, security Reposito
 	}
 	return main, security
 }
+
+// followsSid reports whether apt takes its packages from sid: Debian's mirror offers it, and no other is the default.
+func (h *hostApt) followsSid(known *suites) bool {
+	isSid := func(name string) bool { return name == "sid" || name == "unstable" }
+	if preferred := h.settings["apt::default-release"]; preferred != "" && !isSid(preferred) {
+		return false
+	}
+	main, _ := h.mirrors(Debian, known)
+	return slices.ContainsFunc(h.repositories(), func(r Repository) bool { return r.URI == main.URI && isSid(r.Suite) })
+}

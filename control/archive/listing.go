@@ -13,6 +13,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/internal/redact"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -70,11 +71,13 @@ func (c *Client) indexesOf(files []File) []cachedIndex {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(c.used), func(x cachedIndex) bool {
-		return !slices.ContainsFunc(files, func(f File) bool {
-			isBinary := strings.HasSuffix(f.URI, ".deb")
-			return strings.HasPrefix(f.URI, x.repository.URI+"/") && isBinary == (x.kind == binaries)
-		})
+		return !slices.ContainsFunc(files, x.mayList)
 	})
+}
+
+func (x cachedIndex) mayList(f File) bool {
+	isBinary := strings.HasSuffix(f.URI, ".deb")
+	return strings.HasPrefix(f.URI, x.repository.publicURI()+"/") && isBinary == (x.kind == binaries)
 }
 
 // cachedIndex is the entry of the cache that holds apt's lists for one listing, and the table made from them.
@@ -89,7 +92,7 @@ func (c *Client) cachedIndex(kind string, repository Repository) cachedIndex {
 	if kind == binaries {
 		what = c.options.Arch
 	}
-	name := what + "-" + plaintext.Digest(repository.line(kind))
+	name := what + "-" + plaintext.Digest(redact.UserInfo(repository.line(kind)))
 	if plaintext.IsName(repository.Suite) {
 		name = repository.Suite + "-" + name
 	}

@@ -15,7 +15,8 @@ import (
 // File is a file in a repository.
 type File struct {
 	// Name has no directory.
-	Name   string
+	Name string
+	// URI has no password. [Client.Download] adds that of the repository.
 	URI    string
 	Size   int64
 	SHA256 string
@@ -65,7 +66,7 @@ func parsePackage(text deb822.Stanza, from *listing) *Package {
 
 // file describes a file by the path that an index gives.
 func (l *listing) file(name string, size int64, sum string) File {
-	address := l.repository.URI + (&url.URL{Path: path.Clean("/" + name)}).EscapedPath()
+	address := l.repository.publicURI() + (&url.URL{Path: path.Clean("/" + name)}).EscapedPath()
 	return File{Name: path.Base(name), URI: address, Size: size, SHA256: sum}
 }
 

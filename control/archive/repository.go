@@ -7,10 +7,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/redact"
 )
 
 // Repository is one entry of a sources.list.
 type Repository struct {
+	// URI may hold a password. Of all that this package returns, only it and Line do.
 	URI string
 	// Suite is a name under dists/, or the directory of a flat repository, which ends in "/".
 	Suite      string
@@ -38,13 +41,10 @@ func (r Repository) line(kind string) string {
 }
 
 // String names the repository in messages, without a password that its URI may hold.
-func (r Repository) String() string {
-	if parsed, err := url.Parse(r.URI); err == nil && parsed.User != nil {
-		parsed.User = nil
-		return parsed.String() + " " + r.Suite
-	}
-	return r.URI + " " + r.Suite
-}
+func (r Repository) String() string { return redact.Text(r.URI + " " + r.Suite) }
+
+// publicURI is the address without a user's name and password.
+func (r Repository) publicURI() string { return redact.UserInfo(r.URI) }
 
 // localDir is the directory that holds the Release file of a repository on this machine, and otherwise empty.
 func (r Repository) localDir() string {
@@ -70,6 +70,8 @@ func parseLine(line string) (Repository, error) {
 		return Repository{}, err
 	case len(rest) == 0:
 		return Repository{}, errors.New("a suite must follow the address")
+	case strings.Contains(strings.Join(rest, " "), "@"):
+		return Repository{}, errors.New("a space in a password is written as %20")
 	case strings.HasSuffix(rest[0], "/") && len(rest) > 1:
 		return Repository{}, errors.New(`a suite that ends in "/" has no components`)
 	case !strings.HasSuffix(rest[0], "/") && len(rest) == 1:
@@ -113,7 +115,7 @@ func parseMirror(text string) (Repository, error) {
 		err = errors.New("nothing may follow the address")
 	}
 	if err != nil {
-		return mirror, fmt.Errorf("--mirror %q: %w", text, err)
+		return mirror, fmt.Errorf("--mirror %q: %w", redact.Text(text), err)
 	}
 	return mirror, nil
 }

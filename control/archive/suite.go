@@ -2,6 +2,7 @@ package archive
 
 import (
 	"cmp"
+	"context"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -66,12 +67,31 @@ func SuiteNames() []string {
 // HostSuite is the suite that this machine runs, or the Ubuntu or Debian suite that its distribution is made from.
 func HostSuite() (Suite, error) {
 	release, _ := os.ReadFile("/etc/os-release")
+	known, err := readSuites(time.Now())
+	if err != nil {
+		return Suite{}, err
+	}
+	return known.running(string(release))
+}
+
+// running returns the suite of a system that has the given os-release file and this machine's apt.
+func (s *suites) running(release string) (Suite, error) {
 	for _, key := range []string{"UBUNTU_CODENAME=", "DEBIAN_CODENAME=", "VERSION_CODENAME="} {
-		for line := range strings.Lines(string(release)) {
-			if name, found := strings.CutPrefix(line, key); found {
-				return LookupSuite(strings.Trim(name, "\"'\n"))
-			}
+		_, rest, found := strings.Cut("\n"+release, "\n"+key)
+		if !found {
+			continue
 		}
+		name, _, _ := strings.Cut(rest, "\n")
+		suite, err := s.lookup(strings.Trim(name, `"'`))
+		if err != nil || suite.Next != "sid" {
+			return suite, err
+		}
+		// Sid's os-release names testing, so only apt can tell the two apart.
+		host, err := readHostApt(context.Background())
+		if err == nil && host.followsSid(s) {
+			return s.lookup("sid")
+		}
+		return suite, err
 	}
 	return Suite{}, errors.New("cannot tell which suite this machine runs\n  name one with --suite")
 }

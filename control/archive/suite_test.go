@@ -65,3 +65,21 @@ func TestAWrongRepositoryLineIsExplained(t *testing.T) {
 	wantText(t, repository.Line(), "deb [trusted=no signed-by=/a%20b.gpg] https://user:secret@example.org/x /")
 	wantText(t, repository.String(), "https://example.org/x /")
 }
+
+func TestOnlyAptTellsSidFromTesting(t *testing.T) {
+	known := must(readSuites(time.Date(2024, 6, 1, 0, 0, 0, 0, time.UTC)))
+	const mirror, sid = "deb http://mirror.example.org/debian ", "deb http://mirror.example.org/debian sid main\n"
+	for _, c := range [][4]string{
+		{"trixie", sid, "", "sid"},
+		{"trixie", mirror + "unstable main\n" + mirror + "testing main", "", "sid"},
+		{"trixie", sid + mirror + "testing main", `APT::Default-Release "testing";`, "trixie"},
+		{"trixie", "deb http://other.example.org/apt unstable main\n" + mirror + "trixie main", "", "trixie"},
+		{"bookworm", sid, "", "bookworm"},
+	} {
+		etc := t.TempDir()
+		check(os.WriteFile(etc+"/sources.list", []byte(c[1]), 0o644))
+		check(os.WriteFile(etc+"/test.conf", fmt.Appendf(nil, "Dir::Etc %q;\n%s\n", etc, c[2]), 0o644))
+		t.Setenv("APT_CONFIG", etc+"/test.conf")
+		wantText(t, must(known.running("ID=debian\nVERSION_CODENAME="+c[0]+"\n")).Codename, c[3])
+	}
+}
