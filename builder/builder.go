@@ -1,11 +1,9 @@
-// Package builder builds the cells of a plan: for each a source package, its binaries, and a checked result.
+// Package builder builds planned cells: for each a source package, its binaries, and a checked result.
 package builder
 
 import (
 	"context"
 	"errors"
-	"path/filepath"
-	"runtime"
 	"slices"
 
 	"github.com/gpudeb/gpudeb/builder/plan"
@@ -13,14 +11,11 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/builder/sandbox"
 	"github.com/gpudeb/gpudeb/progress"
-	"github.com/gpudeb/gpudeb/source"
 	"golang.org/x/sync/errgroup"
 )
 
-// Options says how to build. Only Plan and the sandbox's cache directory are needed.
+// Options says how to build. Only the cache's directory is needed.
 type Options struct {
-	// Plan is what the plan was made with. Its Out gets a directory SUITE/VARIANT for each cell.
-	Plan    plan.Options
 	Sandbox sandbox.Builder
 	// Jobs is how many cells are built at once; default 1. They share the CPUs.
 	Jobs int
@@ -42,26 +37,21 @@ type Options struct {
 	Progress func(cell string) progress.Sink
 }
 
-// Build builds each cell, and returns their results in the same order. A cell that fails does not stop the others,
-// and is no error: its result says why. The error is for what stops them all.
-func Build(ctx context.Context, pkg *source.Package, made *plan.Plan, options Options) ([]result.Result, error) {
-	cells := made.Cells
-	buildable := slices.DeleteFunc(slices.Clone(cells), func(cell *plan.Cell) bool { return !cell.Buildable })
+// Build builds the jobs, which may be of several packages, and returns their results in the same order. A job that
+// fails does not stop the others, and is no error: its result says why. The error is for what stops them all.
+func Build(ctx context.Context, jobs []*plan.Job, options Options) ([]result.Result, error) {
+	buildable := slices.DeleteFunc(slices.Clone(jobs), func(job *plan.Job) bool { return !job.Buildable })
 	if err := options.check(ctx, buildable); err != nil {
 		return nil, err
 	}
-	jobs := max(1, min(options.Jobs, len(buildable)))
-	results := make([]result.Result, len(cells))
+	options.Jobs = max(1, min(options.Jobs, len(buildable)))
+	results := make([]result.Result, len(jobs))
 	var group errgroup.Group
-	group.SetLimit(jobs)
-	for i, cell := range cells {
-		build := cellBuild{
-			Options: options, pkg: pkg, plan: made, cell: cell,
-			dir:      filepath.Join(options.Plan.Out, filepath.FromSlash(cell.ID)),
-			parallel: (runtime.GOMAXPROCS(0) + jobs - 1) / jobs,
-		}
+	group.SetLimit(options.Jobs)
+	for i, job := range jobs {
+		build := cellBuild{Options: options, job: job}
 		if options.Progress != nil {
-			build.sink = options.Progress(cell.ID)
+			build.sink = options.Progress(job.ID)
 		}
 		group.Go(func() error {
 			if ctx.Err() == nil {
@@ -77,19 +67,16 @@ func Build(ctx context.Context, pkg *source.Package, made *plan.Plan, options Op
 }
 
 // check finds, before anything long begins, what would stop every cell or spoil it at its end.
-func (o Options) check(ctx context.Context, cells []*plan.Cell) error {
-	if len(cells) == 0 {
+func (o Options) check(ctx context.Context, jobs []*plan.Job) error {
+	if len(jobs) == 0 {
 		return nil
 	}
-	problems := []error{o.Sandbox.Check(ctx), checkKey(ctx, o.SignKey)}
-	if o.Repo != "" {
-		for _, cell := range cells {
-			if err := o.repository().Check(cell.Target.Suite.Codename); err != nil {
-				return err
-			}
+	for _, job := range jobs {
+		if err := o.repository().Check(job.Suite); err != nil && o.Repo != "" {
+			return err
 		}
 	}
-	return errors.Join(problems...)
+	return errors.Join(o.Sandbox.Check(ctx), checkKey(ctx, o.SignKey))
 }
 
 func (o Options) repository() repo.Repository { return repo.Repository{Dir: o.Repo, Key: o.SignKey} }

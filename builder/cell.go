@@ -1,21 +1,28 @@
 package builder
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/gpudeb/gpudeb/builder/buildlog"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/repo"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/builder/sandbox"
+	"github.com/gpudeb/gpudeb/builder/verify"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/progress"
 	"github.com/gpudeb/gpudeb/source"
 )
@@ -23,14 +30,13 @@ import (
 // cellBuild is one cell on its way to a result.
 type cellBuild struct {
 	Options
-	pkg      *source.Package
-	plan     *plan.Plan
-	cell     *plan.Cell
-	dir      string
-	parallel int
-	sink     progress.Sink
-
+	job    *plan.Job
+	sink   progress.Sink
 	result result.Result
+
+	// What the stages hand on.
+	written source.Written
+	built   sandbox.Result
 }
 
 // run builds the cell and stores its result. An interrupted build leaves the earlier result as it was.
@@ -46,7 +52,7 @@ func (b *cellBuild) run(ctx context.Context) result.Result {
 
 	if earlier, ok := b.reusable(); ok {
 		b.result = earlier
-		b.settle(b.publish(ctx, b.dir))
+		b.settle(b.publish(ctx, b.job.Dir))
 		b.sink.Stepf("unchanged")
 		return b.result
 	}
@@ -57,21 +63,19 @@ func (b *cellBuild) run(ctx context.Context) result.Result {
 	b.settle(err)
 	b.result.Seconds = time.Since(began).Round(10 * time.Millisecond).Seconds()
 	if ctx.Err() == nil {
-		b.settle(b.result.Write(b.dir))
+		b.settle(b.result.Write(b.job.Dir))
 		b.sink.Stepf("%s", b.result.Status)
 	}
 	return b.result
 }
 
 func (b *cellBuild) newResult() result.Result {
-	r := result.New(b.cell.ID)
-	r.Source, r.Version, r.Architecture = b.cell.Source, b.cell.Version, b.cell.Target.Arch
-	r.InputHash, r.Toolchain, r.Findings = b.cell.InputHash, b.cell.Toolchain, slices.Clone(b.cell.Findings)
-	r.Status = result.Unbuildable
-	if b.cell.Buildable {
+	r := b.job.Result(b.job.Target.Arch)
+	r.Status, r.Findings = result.Unbuildable, slices.Clone(b.job.Findings)
+	if b.job.Buildable {
 		inputs := fmt.Sprintf("%q", []any{
-			r.InputHash, r.Version, r.Architecture, b.cell.Base.Key(), b.cell.Solution.Key(),
-			b.plan.Profiles, b.BuildOptions, b.Sandbox.Backend, b.SignKey,
+			r.InputHash, r.Version, r.Architecture, b.job.Base.Key(), b.job.Solution.Key(),
+			b.job.Profiles, b.BuildOptions, b.Sandbox.Backend, b.SignKey,
 		})
 		r.Status, r.BuildHash = result.Built, fmt.Sprintf("%x", sha256.Sum256([]byte(inputs)))
 	}
@@ -92,87 +96,92 @@ func (b *cellBuild) settle(err error) {
 
 // note records warnings, and returns the findings that stop the cell.
 func (b *cellBuild) note(findings finding.List, err error) error {
-	b.result.Findings = append(b.result.Findings,
-		slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Severity == finding.Error })...)
-	if err != nil {
-		return err
+	for _, f := range findings {
+		if f.Severity != finding.Error {
+			b.result.Findings = append(b.result.Findings, f)
+		}
 	}
-	return findings.Err()
+	return cmp.Or(err, findings.Err())
 }
 
-// build works in a directory of its own, so that the cell's directory only ever holds packages that passed their checks.
+// build takes the cell through its stages. They work in a directory of their own, so that the cell's directory only
+// ever holds packages that passed their checks.
 func (b *cellBuild) build(ctx context.Context) error {
-	if !b.cell.Buildable {
+	if !b.job.Buildable {
 		return nil
 	}
-	work := filepath.Join(b.dir, workDir)
-	if err := errors.Join(os.RemoveAll(work), os.RemoveAll(filepath.Join(b.dir, failedDir)), os.Mkdir(work, 0o777)); err != nil {
+	work := b.path(workDir)
+	if err := errors.Join(os.RemoveAll(work), os.RemoveAll(b.path(failedDir))); err != nil {
 		return err
 	}
 	defer os.RemoveAll(work)
-	if err := b.produce(ctx, work); err != nil {
-		if ctx.Err() == nil {
-			b.keepFailed(work)
+	for _, stage := range []func(context.Context) error{b.writeSource, b.buildBinaries, b.verify, b.sign, b.deliver} {
+		if err := stage(ctx); err != nil {
+			if ctx.Err() == nil {
+				b.keepFailed()
+			}
+			return err
 		}
-		return err
 	}
-	return b.deliver(work)
+	return nil
 }
 
 // buildFromNewIndexes is the second try, after the archive has dropped a package that the cached indexes listed.
-func (b *cellBuild) buildFromNewIndexes(ctx context.Context) error {
-	b.cell.Target.Reload()
-	remade, err := b.plan.Remake(ctx, b.pkg, b.Plan, b.cell.ID)
-	if err != nil {
+func (b *cellBuild) buildFromNewIndexes(ctx context.Context) (err error) {
+	if b.job, err = b.job.Again(ctx); err != nil {
 		return err
 	}
-	b.cell = remade.Cells[0]
 	b.result = b.newResult()
 	return b.build(ctx)
 }
 
-func (b *cellBuild) produce(ctx context.Context, work string) error {
+func (b *cellBuild) writeSource(ctx context.Context) (err error) {
 	b.sink.Stepf("writing the source package")
-	written, err := b.pkg.Write(ctx, b.cell.Spec, work)
-	if err != nil {
-		return err
-	}
-	built, err := b.buildBinaries(ctx, written.Dsc, work)
-	if err != nil {
-		return err
-	}
-	b.sink.Stepf("checking the packages")
-	if err := b.verify(ctx, built); err != nil {
-		return err
-	}
-	if err := sign(ctx, b.SignKey, written.Changes, built.Changes); err != nil {
-		return err
-	}
-	if b.result.Files, err = describeFiles(work); err != nil {
-		return err
-	}
-	return b.publish(ctx, work)
+	b.written, err = b.job.Package.Write(ctx, b.job.Spec, b.path(workDir))
+	return err
 }
 
-func (b *cellBuild) buildBinaries(ctx context.Context, dsc, work string) (sandbox.Result, error) {
-	log, err := os.Create(filepath.Join(b.dir, logName))
+func (b *cellBuild) buildBinaries(ctx context.Context) error {
+	log, err := os.Create(b.path(logName))
 	if err != nil {
-		return sandbox.Result{}, err
+		return err
 	}
 	defer log.Close()
 	b.result.Log = logName
-	built, err := b.Sandbox.Build(ctx, sandbox.Request{
-		Dsc: dsc, Target: b.cell.Target,
-		Depends: b.cell.Depends, Conflicts: b.cell.Conflicts, Toolkit: b.cell.Core,
-		Distribution: b.cell.Spec.Distribution, Since: b.cell.Spec.Since,
-		Profiles: b.plan.Profiles, Options: b.BuildOptions, Parallel: b.parallel,
+	b.built, err = b.Sandbox.Build(ctx, sandbox.Request{
+		Dsc: b.written.Dsc, Target: b.job.Target,
+		Depends: b.job.Depends, Conflicts: b.job.Conflicts, Toolkit: b.job.Core,
+		Distribution: b.job.Spec.Distribution, Since: b.job.Spec.Since,
+		Profiles: b.job.Profiles, Options: b.BuildOptions, Parallel: (runtime.GOMAXPROCS(0) + b.Jobs - 1) / b.Jobs,
 		Ccache: b.Ccache, AcceptLicences: b.AcceptLicences, Shell: b.Shell,
-		Out: work, Log: log, Progress: b.sink,
+		Out: b.path(workDir), Log: log, Progress: b.sink,
 	})
-	if failure := finding.From(err); len(failure) == 1 && failure[0].Tag == sandbox.TagBuildFailed {
-		return built, b.explain(failure[0], log.Name())
+	if finding.Is(err, sandbox.TagBuildFailed) {
+		return b.explain(log)
 	}
-	return built, err
+	return err
+}
+
+// explain says why a build failed, from its log.
+func (b *cellBuild) explain(log *os.File) error {
+	diagnosis, err := buildlog.Diagnose(io.NewSectionReader(log, 0, limits.Binary))
+	if err != nil {
+		return err
+	}
+	b.result.Excerpt = append(b.result.Excerpt, diagnosis.Excerpt...)
+	failure := finding.Errorf(sandbox.TagBuildFailed, "the build failed: %s", strings.TrimSpace(diagnosis.Text)).
+		At(log.Name(), diagnosis.Line).Remedyf("to look around in the failed build, add --shell")
+	if cause := diagnosis.Cause; cause != nil {
+		failure.Tag, failure.Message, failure.Remedy = cause.Tag, failure.Message+"\n"+cause.Meaning, cause.Remedy
+	}
+	return failure
+}
+
+func (b *cellBuild) verify(ctx context.Context) error {
+	b.sink.Stepf("checking the packages")
+	code, findings, err := verify.Build(ctx, b.job, b.built.Files)
+	b.result.DeviceCode = append(b.result.DeviceCode, code...)
+	return b.note(findings, err)
 }
 
 // publish adds the result's files, which are in dir, to the repository.
@@ -180,7 +189,7 @@ func (b *cellBuild) publish(ctx context.Context, dir string) error {
 	if b.Repo == "" {
 		return nil
 	}
-	upload := repo.Upload{Codename: b.cell.Target.Suite.Codename, Architecture: b.result.Architecture, Source: b.result.Source}
+	upload := repo.Upload{Codename: b.job.Suite, Architecture: b.result.Architecture, Source: b.result.Source}
 	for _, file := range b.result.Files {
 		upload.Files = append(upload.Files, filepath.Join(dir, file.Name))
 	}

@@ -2,16 +2,13 @@ package builder
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lock"
 )
 
 // The names in a cell's directory, besides the packages and the result.
@@ -21,18 +18,15 @@ const (
 	failedDir = "failed" // what the last build made, if it failed
 )
 
+func (b *cellBuild) path(name string) string { return filepath.Join(b.job.Dir, name) }
+
 // lockDir makes the cell's directory, and waits until no other build is using it.
 func (b *cellBuild) lockDir(ctx context.Context) (unlock func(), err error) {
-	if err := os.MkdirAll(b.dir, 0o777); err != nil {
+	if err := os.MkdirAll(b.job.Dir, 0o777); err != nil {
 		return nil, err
 	}
-	lock := flock.New(b.dir, flock.SetFlag(os.O_RDONLY))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		b.sink.Stepf("waiting for another build in %s", b.dir)
-		_, err = lock.TryLockContext(ctx, 200*time.Millisecond)
-	}
-	return func() { _ = lock.Close() }, err
+	waiting := func() { b.sink.Stepf("waiting for another build in %s", b.job.Dir) }
+	return lock.Wait(ctx, b.job.Dir, lock.Exclusive, waiting)
 }
 
 // reusable returns the earlier result if it may stand for this build, and all its files are as it left them.
@@ -40,12 +34,12 @@ func (b *cellBuild) reusable() (result.Result, bool) {
 	if !b.SkipExisting {
 		return result.Result{}, false
 	}
-	earlier, err := result.Read(b.dir)
+	earlier, err := result.Read(b.job.Dir)
 	if err != nil || earlier.Status != result.Built || earlier.BuildHash != b.result.BuildHash {
 		return earlier, false
 	}
 	for _, file := range earlier.Files {
-		if now, err := describeFile(b.dir, file.Name); err != nil || now != file {
+		if now, err := describeFile(b.job.Dir, file.Name); err != nil || now != file {
 			return earlier, false
 		}
 	}
@@ -54,12 +48,19 @@ func (b *cellBuild) reusable() (result.Result, bool) {
 }
 
 // deliver moves a good build into the cell's directory. The earlier result goes first, as it may name the same files.
-func (b *cellBuild) deliver(work string) error {
-	if err := os.Remove(filepath.Join(b.dir, result.FileName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+func (b *cellBuild) deliver(ctx context.Context) (err error) {
+	work := b.path(workDir)
+	if b.result.Files, err = describeFiles(work); err != nil {
+		return err
+	}
+	if err := b.publish(ctx, work); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(b.path(result.FileName)); err != nil {
 		return err
 	}
 	for _, file := range b.result.Files {
-		if err := os.Rename(filepath.Join(work, file.Name), filepath.Join(b.dir, file.Name)); err != nil {
+		if err := os.Rename(filepath.Join(work, file.Name), b.path(file.Name)); err != nil {
 			return err
 		}
 	}
@@ -67,13 +68,15 @@ func (b *cellBuild) deliver(work string) error {
 }
 
 // keepFailed sets aside whatever a failed build made, for the user to examine.
-func (b *cellBuild) keepFailed(work string) {
+func (b *cellBuild) keepFailed() {
 	b.result.Files = []result.File{}
-	debs, _ := fs.Glob(os.DirFS(work), "*.deb")
-	made, _ := os.ReadDir(work)
-	kept := filepath.Join(b.dir, failedDir)
-	if len(made) > 0 && os.Rename(work, kept) == nil && len(debs) > 0 {
-		b.result.Findings = append(b.result.Findings, finding.Infof("packages-set-aside", "the packages that were built are in %s", kept))
+	if b.written.Dsc == "" {
+		return
+	}
+	err := os.Rename(b.path(workDir), b.path(failedDir))
+	if err == nil && len(b.built.Files) > 0 {
+		b.result.Findings = append(b.result.Findings,
+			finding.Infof("packages-set-aside", "the packages that were built are in %s", b.path(failedDir)))
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/sandbox"
 	"github.com/gpudeb/gpudeb/control/archive"
-	"github.com/gpudeb/gpudeb/source"
 )
 
 // This backports a package from the archive. It downloads a toolkit, so the tests only compile it.
@@ -19,16 +18,11 @@ func ExampleBuild() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	pkg, err := source.Load(ctx, "gpu-burn/trixie", source.Options{Archive: client, CacheDir: cache})
+	work, err := plan.Open(ctx, "gpu-burn/trixie", plan.Options{Archive: client, CacheDir: cache, Suites: []string{"bookworm"}})
 	if err != nil {
 		log.Fatal(err)
 	}
-	options := plan.Options{Archive: client, Suites: []string{"bookworm"}, Out: "out"}
-	made, err := plan.Make(ctx, pkg, options)
-	if err != nil {
-		log.Fatal(err)
-	}
-	results, err := builder.Build(ctx, pkg, made, builder.Options{Plan: options, Sandbox: sandbox.Builder{Cache: sandbox.Cache{Dir: cache}}})
+	results, err := builder.Build(ctx, work.Jobs, builder.Options{Sandbox: sandbox.Builder{Cache: sandbox.Cache{Dir: cache}}})
 	if err != nil {
 		log.Fatal(err)
 	}

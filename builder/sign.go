@@ -23,17 +23,14 @@ func checkKey(ctx context.Context, key string) error {
 	return nil
 }
 
-// sign signs each .changes file, and the .dsc or .buildinfo that it lists. With no key it does nothing.
-func sign(ctx context.Context, key string, changes ...string) error {
-	if key == "" {
+// sign signs both .changes files, and the .dsc and .buildinfo that they list.
+func (b *cellBuild) sign(ctx context.Context) error {
+	if b.SignKey == "" {
 		return nil
 	}
-	for _, path := range changes {
-		cmd := debsign.Command(ctx, "--re-sign", "-k", key, "./"+filepath.Base(path))
-		cmd.Dir = filepath.Dir(path)
-		if _, err := tool.Output(cmd); err != nil {
-			return err
-		}
-	}
-	return nil
+	cmd := debsign.Command(ctx, "--re-sign", "-k", b.SignKey,
+		"./"+filepath.Base(b.written.Changes), "./"+filepath.Base(b.built.Changes))
+	cmd.Dir = b.path(workDir)
+	_, err := tool.Output(cmd)
+	return err
 }

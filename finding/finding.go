@@ -102,6 +102,17 @@ func (l List) Err() error {
 	return slices.DeleteFunc(slices.Clone(l), func(f Finding) bool { return f.Severity != Error })
 }
 
+// AsWarnings returns the list with each error turned into a warning.
+func (l List) AsWarnings() List {
+	demoted := slices.Clone(l)
+	for i := range demoted {
+		if demoted[i].Severity == Error {
+			demoted[i].Severity = Warning
+		}
+	}
+	return demoted
+}
+
 func (l List) Error() string {
 	lines := make([]string, len(l))
 	for i, f := range l {

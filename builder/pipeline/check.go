@@ -14,12 +14,14 @@ func Check(planned *plan.Plan, options Options) finding.List {
 	var findings finding.List
 	for _, cell := range planned.Cells {
 		if !cell.Buildable {
-			findings = append(findings, finding.Warnf("cell-unbuildable", "%s cannot be built now, so its job will fail", cell.ID).
+			findings = append(findings, finding.Warnf("cell-unbuildable",
+				"%s cannot be built now, so its job will fail", cell.ID).
 				Remedyf("to see why: gpudeb plan --suite %s --variant %s", cell.Suite, cell.Variant))
 		}
 	}
 	if filepath.IsAbs(options.Package) {
-		findings = append(findings, finding.Warnf("path-outside-checkout", "the jobs will look for %s on the runner", options.Package).
+		findings = append(findings, finding.Warnf("path-outside-checkout",
+			"the jobs will look for %s on the runner", options.Package).
 			Remedyf("run gpudeb ci at the root of the repository, and give the path from there"))
 	}
 	if options.Deb == "" && cmp.Or(options.Image, DefaultImage) == DefaultImage {

@@ -1,7 +1,7 @@
 // Package pipeline writes the configuration under which a CI engine builds a plan's cells side by side.
 //
 // Every pipeline has the same four stages. Lint checks the packaging. Plan freezes the versions of that run.
-// A job for each cell builds it from the frozen plan. Report merges the results, and fails unless all are there and good.
+// A job for each cell builds it from the frozen plan. Report merges the results, and fails unless all are good.
 package pipeline
 
 import (
@@ -53,6 +53,11 @@ type Options struct {
 	Before []string
 }
 
+// texts lists what the pipeline quotes.
+func (o Options) texts() []string {
+	return slices.Concat([]string{o.Package, o.Deb}, o.PlanArgs, o.BuildArgs, o.Before)
+}
+
 //go:embed gitlab.yml.tmpl github.yml.tmpl
 var templates embed.FS
 
@@ -86,14 +91,14 @@ type jobs struct {
 func newJobs(planned *plan.Plan, options Options) (*jobs, error) {
 	options.Package, options.Image = cmp.Or(options.Package, "."), cmp.Or(options.Image, DefaultImage)
 	options.Backend = cmp.Or(options.Backend, sandbox.Host)
-	for _, text := range slices.Concat([]string{options.Package, options.Deb}, options.PlanArgs, options.BuildArgs, options.Before) {
+	for _, text := range options.texts() {
 		if !utf8.ValidString(text) {
 			return nil, fmt.Errorf("%q is not UTF-8, and so cannot be written in YAML", text)
 		}
 	}
 	j := &jobs{Options: options, Architecture: planned.Architecture, Cells: planned.Cells, Images: map[string]string{}}
 	for _, cell := range planned.Cells {
-		name := archive.Suite{Codename: cell.Suite, Pocket: cell.Pocket}.String()
+		name := cell.SuiteName()
 		if !slices.Contains(j.suites, name) {
 			if err := j.addSuite(name); err != nil {
 				return nil, err
@@ -111,7 +116,8 @@ func (j *jobs) addSuite(name string) error {
 	}
 	image := strings.NewReplacer("{vendor}", strings.ToLower(suite.Vendor), "{suite}", suite.Codename).Replace(j.Image)
 	if valid, _ := regexp.MatchString(`^\w[\w./:@-]*$`, image); !valid {
-		return fmt.Errorf("%q is not the name of a container image\n  give one such as %s, or %s", j.Image, DefaultImage, NoImage)
+		return fmt.Errorf("%q is not the name of a container image\n  give one such as %s, or %s",
+			j.Image, DefaultImage, NoImage)
 	}
 	j.Images[suite.Codename] = image
 	return nil

@@ -11,6 +11,8 @@ import (
 // out holds all that a job writes. Engines keep only what is inside the checkout, and gpudeb never packs its output.
 const out = "gpudeb-build"
 
+const planFile = out + "/plan.json"
+
 // Out is out, for the templates.
 func (*jobs) Out() string { return out }
 
@@ -27,16 +29,17 @@ func (*jobs) CachePaths() []string {
 func (j *jobs) InstallScript() []string {
 	return []string{`if ! command -v gpudeb >/dev/null; then
   deb=${GPUDEB_DEB:-` + quote(j.Deb) + `}
-  [ -n "$deb" ] || { echo "gpudeb is not installed: set the CI variable GPUDEB_DEB to the URL or path of its .deb" >&2; exit 1; }
+  : "${deb:?gpudeb is not installed: set the CI variable GPUDEB_DEB to the URL or path of its .deb}"
   as_root=$([ "$(id -u)" = 0 ] || echo sudo)
+  install="$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends"
   $as_root apt-get update -qq
-  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends ca-certificates git pristine-tar
+  $install ca-certificates git pristine-tar
   copy=$(mktemp -d)/gpudeb.deb
   case $deb in
     *://*) /usr/lib/apt/apt-helper download-file "$deb" "$copy" ;;
     *) cp -- "$deb" "$copy" ;;
   esac
-  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$copy"` + j.backendPackages() + `
+  $install "$copy"` + j.backendPackages() + `
 fi`}
 }
 
@@ -63,18 +66,20 @@ func (j *jobs) PlanScript() []string {
 	plan := command(append(args, j.PlanArgs...)...)
 	return append(j.preparation(),
 		plan+" || [ $? = 1 ]",
-		plan+" --json > "+out+"/plan.json || [ -s "+out+"/plan.json ]")
+		plan+" --json > "+planFile+" || [ -s "+planFile+" ]")
 }
 
 // BuildScript builds the cell in $CELL.
 func (j *jobs) BuildScript() []string {
-	args := []string{"gpudeb", "build", j.operand(), "--output=" + out, "--plan=" + out + "/plan.json", "--backend=" + string(j.Backend)}
+	args := []string{"gpudeb", "build", j.operand(), "--output=" + out, "--plan=" + planFile}
+	args = append(args, "--backend="+string(j.Backend))
 	return append(j.preparation(), command(append(args, j.BuildArgs...)...)+` --cell="$CELL"`)
 }
 
 // ReportCommand may be followed by more options.
 func (*jobs) ReportCommand() string {
-	return "gpudeb report " + out + " --plan=" + out + "/plan.json --html=" + out + "/report.html --junit=" + out + "/junit.xml"
+	return "gpudeb report " + out + " --plan=" + planFile +
+		" --html=" + out + "/report.html --junit=" + out + "/junit.xml"
 }
 
 func (j *jobs) preparation() []string {

@@ -14,42 +14,44 @@ import (
 const placedProblems = 100
 
 // solve has apt work out what the cell's build installs. If it cannot, the cell gets the reasons and advice.
-func (p planner) solve(ctx context.Context, c *Cell) (err error) {
-	if c.Base, err = c.Target.Base(ctx); err != nil {
+func (j *Job) solve(ctx context.Context) (err error) {
+	if j.Base, err = j.Target.Base(ctx); err != nil {
 		if findings := finding.From(err); findings != nil {
-			return finding.Errorf("broken-base-system", "the base system of %s cannot be installed at present\n%v", c.Suite, findings)
+			return finding.Errorf("broken-base-system",
+				"the base system of %s cannot be installed at present\n%v", j.Suite, findings)
 		}
 		return err
 	}
-	c.Solution, err = c.Target.Solve(ctx, archive.Request{Depends: c.Depends, Conflicts: c.Conflicts, Base: c.Base})
-	c.Packages, c.DownloadSize, c.InstalledSize = len(c.Solution.Install), c.Solution.DownloadSize(), c.Solution.InstalledSize()
+	j.Solution, err = j.Target.Solve(ctx, archive.Request{Depends: j.Depends, Conflicts: j.Conflicts, Base: j.Base})
+	j.Packages = len(j.Solution.Install)
+	j.DownloadSize, j.InstalledSize = j.Solution.DownloadSize(), j.Solution.InstalledSize()
 	problems, unsatisfiable := errors.AsType[archive.Unsatisfiable](err)
 	if !unsatisfiable {
 		return err
 	}
-	advice, err := c.Target.Advise(ctx, problems, p.Profiles)
+	advice, err := j.Target.Advise(ctx, problems, j.Profiles)
 	if err != nil {
 		return err
 	}
 	for i, problem := range problems {
 		f := problem.Finding()
-		f.Remedy = remedy(c, problem, advice.Backported[i], advice.From[i])
+		f.Remedy = j.remedy(problem, advice.Backported[i], advice.From[i])
 		if len(problem.Wanted) > 0 && i < placedProblems {
-			f = p.pkg.Packaging.Place(f, c.Spec.Flavour, problem.Wanted[0].Name)
+			f = j.Package.Packaging.Place(f, j.Spec.Flavour, problem.Wanted[0].Name)
 		}
-		c.Findings = append(c.Findings, f)
+		j.Findings = append(j.Findings, f)
 	}
 	if len(advice.Order) > 0 {
-		c.Findings = append(c.Findings, backportFirst(c, advice))
+		j.Findings = append(j.Findings, j.backportFirst(advice))
 	}
 	return nil
 }
 
-func remedy(c *Cell, problem archive.Problem, backported *archive.Package, from archive.Backport) string {
+func (j *Job) remedy(problem archive.Problem, backported *archive.Package, from archive.Backport) string {
 	const elsewhere = "add a repository that has it with --extra-repository, or the package with --extra-package"
 	inBackports := ""
-	if c.Target.Suite.Released {
-		inBackports = c.Suite + "-backports does not have it; "
+	if j.Target.Suite.Released {
+		inBackports = j.Suite + "-backports does not have it; "
 	}
 	switch {
 	case len(problem.Missing) == 0:
@@ -63,17 +65,17 @@ func remedy(c *Cell, problem archive.Problem, backported *archive.Package, from 
 }
 
 // backportFirst lists the commands that supply what the cell lacks.
-func backportFirst(c *Cell, advice archive.Advice) finding.Finding {
+func (j *Job) backportFirst(advice archive.Advice) finding.Finding {
 	var names, commands []string
 	for _, backport := range advice.Order {
 		names = append(names, backport.Source)
-		commands = append(commands, fmt.Sprintf("gpudeb build %s --suite %s --repo repo", backport, c.Target.Suite))
+		commands = append(commands, fmt.Sprintf("gpudeb build %s --suite %s --repo repo", backport, j.Target.Suite))
 	}
 	message := "backport first, in this order: " + strings.Join(names, ", ")
 	if len(advice.Cycle) == 1 {
-		message += "\n" + advice.Cycle[0] + " needs its own packages to build; a build profile (--profile) may avoid that"
+		message += "\n" + advice.Cycle[0] + " needs its own packages to build; a --profile may avoid that"
 	} else if len(advice.Cycle) > 1 {
-		message += "\n" + strings.Join(advice.Cycle, ", ") + " need each other to build; a build profile (--profile) may break the circle"
+		message += "\n" + strings.Join(advice.Cycle, ", ") + " need each other to build; a --profile may avoid that"
 	}
 	if len(advice.Lacking) > 0 {
 		message += fmt.Sprintf("\nthey also need %s, which no later suite has", advice.Lacking)
@@ -81,5 +83,6 @@ func backportFirst(c *Cell, advice archive.Advice) finding.Finding {
 	if advice.Truncated {
 		return finding.Infof("backport-first", "%s\nthese need still more; the search stopped here", message)
 	}
-	return finding.Infof("backport-first", "%s", message).Remedyf("%s\nthen add --repo repo to this command", strings.Join(commands, "\n"))
+	return finding.Infof("backport-first", "%s", message).
+		Remedyf("%s\nthen add --repo repo to this command", strings.Join(commands, "\n"))
 }

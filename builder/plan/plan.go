@@ -1,29 +1,42 @@
 // Package plan lists a package's cells, one for each suite and variant, and says for each which version it gets,
 // what it needs and whether it can be built. It downloads indexes but no toolkit, and never looks at the GPU or the
 // toolkits of the machine that it runs on.
+//
+// A [Plan] of [Cell]s is the answer as it is shown and stored. A [Job] is a cell that can be written and built.
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"runtime"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/control/changelog"
+	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/progress"
 	"github.com/gpudeb/gpudeb/source"
-	"golang.org/x/sync/errgroup"
 )
 
-// Options says which cells to plan, and how. Only Archive is needed.
+// Options says which cells to plan, and how. Only Archive is needed, and for Load and Open also CacheDir.
 type Options struct {
 	Archive *archive.Client
 	// Suites defaults to this machine's suite, and Variants to all.
 	Suites, Variants []string
-	// Out is the directory of results, whose versions the counter looks at.
-	Out string
+	// Out is the directory of results, by default SOURCE-build beside the tree, and Repo the repository of
+	// earlier ones. The counter looks at the versions in both.
+	Out, Repo string
+	// Orig is the upstream tarball, or a directory that holds it.
+	Orig string
 	// Official asks for the versions and distribution of the vendor's own backports. It implies Backports.
 	Official bool
 	// Backports lets each suite's backports supply the build dependencies that the suite itself cannot.
@@ -39,136 +52,161 @@ type Options struct {
 	Progress progress.Sink
 }
 
-// Plan is the cells of one package. Its JSON form is a stored format: see [Read].
-type Plan struct {
-	Format int `json:"format"`
-	// Source and Version are those of the package's own changelog.
-	Source       string   `json:"source"`
-	Version      string   `json:"version"`
-	Architecture string   `json:"architecture"`
-	Official     bool     `json:"official"`
-	Profiles     []string `json:"profiles"`
-	Cells        []*Cell  `json:"cells"`
-	// Findings are those that belong to no one cell. None of them is an error.
-	Findings finding.List `json:"findings"`
+// Work is a plan whose cells can be built: Jobs has one for each of them.
+type Work struct {
+	Plan
+	Package *source.Package
+	Out     string
+	Jobs    []*Job
+
+	options Options
+	scanner scanner
 }
 
-// Buildable reports whether every cell is.
-func (p *Plan) Buildable() bool {
-	return !slices.ContainsFunc(p.Cells, func(c *Cell) bool { return !c.Buildable })
+// Load reads a source tree, a .dsc or NAME/SUITE, without the results that may lie in the tree.
+func Load(ctx context.Context, name string, options Options) (*source.Package, error) {
+	return source.Load(ctx, name, source.Options{
+		CacheDir: options.CacheDir, Orig: options.Orig, Archive: options.Archive, Progress: options.Progress,
+		Author:  changelog.Author(os.Getenv),
+		Exclude: slices.DeleteFunc([]string{options.Out, options.Repo}, func(dir string) bool { return dir == "" }),
+	})
+}
+
+// Open is Load and then Make. The suites' indexes arrive while the package does.
+func Open(ctx context.Context, name string, options Options) (*Work, error) {
+	var prefetch sync.WaitGroup
+	defer prefetch.Wait()
+	early, cancel := context.WithCancel(ctx)
+	defer cancel()
+	targets, _ := options.targets() // whatever fails here, Make reports
+	for _, target := range targets {
+		prefetch.Go(func() { _ = fetchIndexes(early, target) })
+	}
+	pkg, err := Load(ctx, name, options)
+	if err != nil {
+		return nil, err
+	}
+	return Make(ctx, pkg, options)
 }
 
 // Make plans a package's cells, in the order of the suites and then the variants.
 // What keeps a cell from being built is among its findings; the error is for wrong options and failures of the tools.
-func Make(ctx context.Context, pkg *source.Package, options Options) (*Plan, error) {
-	p := newPlanner(pkg, options)
-	plan, err := p.layOut()
-	if err != nil {
+func Make(ctx context.Context, pkg *source.Package, options Options) (*Work, error) {
+	w := newWork(pkg, options)
+	if err := w.layOut(); err != nil {
 		return nil, err
 	}
-	if err := p.fillAll(ctx, plan); err != nil {
+	if err := w.fill(ctx); err != nil {
 		return nil, err
-	}
-	var specs []source.Spec
-	for _, cell := range plan.Cells {
-		if err := p.compareWithNext(ctx, cell, plan.Cells); err != nil {
-			return nil, err
-		}
-		specs = append(specs, cell.Spec)
 	}
 	// A patch may be meant for a variant that was not asked for, or whose toolkit was not found.
-	if len(options.Variants) == 0 && len(plan.Findings) == 0 && !slices.ContainsFunc(plan.Cells, func(c *Cell) bool { return !c.resolved }) {
-		plan.Findings = pkg.UnusedPatches(specs)
+	complete := len(options.Variants) == 0 && len(w.Findings) == 0
+	var specs []source.Spec
+	for _, job := range w.Jobs {
+		if err := job.compareWithNext(ctx); err != nil {
+			return nil, err
+		}
+		specs, complete = append(specs, job.Spec), complete && job.resolved
 	}
-	plan.Findings = slices.Concat(options.Archive.Warnings(), pkg.Packaging.Warnings, plan.Findings)
-	return plan, nil
+	if complete {
+		w.Findings = pkg.UnusedPatches(specs)
+	}
+	w.Findings = slices.Concat(options.Archive.Warnings(), pkg.Packaging.Warnings, w.Findings)
+	return w, nil
 }
 
-// Prefetch gets the indexes that Make will need, which a caller can do while it loads the package.
-// Whatever fails here, Make reports.
-func Prefetch(ctx context.Context, options Options) {
-	targets, _ := planner{Options: options}.targets()
-	for _, target := range targets {
-		_ = fetchIndexes(ctx, target)
+// Toolchain returns the settings of the one cell that the options choose, and warnings about them.
+// It needs only the suite's index, and checks neither patches nor dependencies.
+func Toolchain(ctx context.Context, pkg *source.Package, options Options) (gpu.Toolchain, finding.List, error) {
+	w := newWork(pkg, options)
+	if err := w.layOut(); err != nil {
+		return gpu.Toolchain{}, nil, err
 	}
+	if len(w.Jobs) > 1 {
+		return gpu.Toolchain{}, nil, fmt.Errorf("there are %d cells: %s\n  choose one with --variant and --suite",
+			len(w.Jobs), strings.Join(w.ids(), ", "))
+	}
+	job := w.Jobs[0]
+	job.Findings = w.checkArchitecture(job.variant)
+	if err := job.resolve(ctx); err != nil {
+		return gpu.Toolchain{}, nil, err
+	}
+	return job.Toolchain, append(options.Archive.Warnings(), job.Findings...), job.Findings.Err()
 }
 
-type planner struct {
-	pkg *source.Package
-	Options
-	scanner *scanner
+func newWork(pkg *source.Package, options Options) *Work {
+	plan := Plan{
+		Format: Format, Source: pkg.Name, Version: pkg.Version, Architecture: options.Archive.Arch(),
+		Official: options.Official, Profiles: append([]string{}, options.Profiles...),
+	}
+	out := cmp.Or(options.Out, filepath.Join(filepath.Dir(pkg.Tree), pkg.Name+"-build"))
+	return &Work{Plan: plan, Package: pkg, Out: out, options: options}
 }
 
-func newPlanner(pkg *source.Package, options Options) planner {
-	return planner{pkg: pkg, Options: options, scanner: new(scanner)}
+func (w *Work) add(target *archive.Target, variant *control.Variant) *Job {
+	job := w.newJob(target, variant)
+	w.Jobs, w.Cells = append(w.Jobs, job), append(w.Cells, job.Cell)
+	return job
 }
 
-// layOut returns a plan whose cells have only their names and targets.
-func (p planner) layOut() (*Plan, error) {
-	if p.Counter < 0 {
-		return nil, errors.New("the counter must be 1 or more")
+func (w *Work) fill(ctx context.Context) error {
+	return parallel.Each(w.Jobs, func(job *Job) error { return job.fill(ctx) })
+}
+
+// layOut adds the jobs, with only their names and targets.
+func (w *Work) layOut() error {
+	if w.options.Counter < 0 {
+		return errors.New("the counter must be 1 or more")
 	}
-	plan := &Plan{
-		Format: Format, Source: p.pkg.Name, Version: p.pkg.Version, Architecture: p.Archive.Arch(),
-		Official: p.Official, Profiles: append([]string{}, p.Profiles...),
-	}
-	targets, err := p.targets()
+	targets, err := w.options.targets()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	variants, err := p.variants(plan)
+	variants, err := w.variants()
 	for _, target := range targets {
 		for _, variant := range variants {
-			plan.Cells = append(plan.Cells, newCell(target, variant))
+			w.add(target, variant)
 		}
 	}
-	return plan, err
+	return err
 }
 
-func (p planner) targets() ([]*archive.Target, error) {
-	suites, err := lookUpSuites(p.Suites)
-	if err != nil {
-		return nil, err
-	}
-	var targets []*archive.Target
-	for _, suite := range suites {
-		if (p.Backports || p.Official) && suite.Released && suite.Pocket == "" {
-			suite.Pocket = "backports"
-		}
-		target, err := p.Archive.Target(suite)
+func (o Options) targets() ([]*archive.Target, error) {
+	if len(o.Suites) == 0 {
+		host, err := archive.HostSuite()
 		if err != nil {
 			return nil, err
 		}
-		switch at := slices.IndexFunc(targets, func(t *archive.Target) bool { return t.Suite.Codename == suite.Codename }); {
-		case at < 0:
+		o.Suites = []string{host.String()}
+	}
+	var targets []*archive.Target
+	for _, name := range o.Suites {
+		suite, err := archive.LookupSuite(name)
+		if err != nil {
+			return nil, err
+		}
+		if (o.Backports || o.Official) && suite.Released && suite.Pocket == "" {
+			suite.Pocket = "backports"
+		}
+		target, err := o.Archive.Target(suite)
+		if err != nil {
+			return nil, err
+		}
+		at := slices.IndexFunc(targets, func(t *archive.Target) bool { return t.Suite.Codename == suite.Codename })
+		if at < 0 {
 			targets = append(targets, target)
-		case targets[at] != target:
-			return nil, errors.New(targets[at].Suite.String() + " and " + suite.String() + " would have the same cells; name one of them")
+		} else if targets[at] != target {
+			return nil, fmt.Errorf("%s and %s would have the same cells; name one of them", targets[at].Suite, suite)
 		}
 	}
 	return targets, nil
 }
 
-func lookUpSuites(names []string) ([]archive.Suite, error) {
-	if len(names) == 0 {
-		suite, err := archive.HostSuite()
-		return []archive.Suite{suite}, err
-	}
-	suites := make([]archive.Suite, len(names))
-	for i, name := range names {
-		var err error
-		if suites[i], err = archive.LookupSuite(name); err != nil {
-			return nil, err
-		}
-	}
-	return suites, nil
-}
-
 // variants returns those that were asked for, or else all that are made for the architecture.
-func (p planner) variants(plan *Plan) ([]*control.Variant, error) {
+func (w *Work) variants() ([]*control.Variant, error) {
 	var variants []*control.Variant
-	for _, name := range p.Variants {
-		variant, err := p.pkg.Packaging.Variant(name)
+	for _, name := range w.options.Variants {
+		variant, err := w.Package.Packaging.Variant(name)
 		if err != nil {
 			return nil, err
 		}
@@ -180,25 +218,27 @@ func (p planner) variants(plan *Plan) ([]*control.Variant, error) {
 		return variants, nil
 	}
 	var leftOut finding.List
-	for _, variant := range p.pkg.Packaging.Variants {
-		if problems := p.checkArchitecture(variant); len(problems) > 0 {
+	for _, variant := range w.Package.Packaging.Variants {
+		if problems := w.checkArchitecture(variant); len(problems) > 0 {
 			leftOut = append(leftOut, finding.Infof("variant-left-out", "%s", problems[0].Message))
 		} else {
 			variants = append(variants, variant)
 		}
 	}
 	if len(variants) == 0 { // each cell will say why not
-		return p.pkg.Packaging.Variants, nil
+		return w.Package.Packaging.Variants, nil
 	}
-	plan.Findings = leftOut
+	w.Findings = leftOut
 	return variants, nil
 }
 
-func (p planner) fillAll(ctx context.Context, plan *Plan) error {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, cell := range plan.Cells {
-		group.Go(func() error { return p.fill(ctx, cell) })
+func (w *Work) checkArchitecture(variant *control.Variant) finding.List {
+	// As on Debian's build machines, the Architecture: all part of a package is not built where its other part cannot be.
+	archs := slices.Clone(w.Package.Packaging.Architectures(variant))
+	specific := slices.DeleteFunc(archs, func(arch string) bool { return arch == "all" })
+	if relation.Archs(specific).Match(w.Architecture) {
+		return nil
 	}
-	return group.Wait()
+	return finding.List{finding.Errorf("wrong-architecture", "the variant %s is built for %s, not for %s",
+		variant.Name, strings.Join(specific, " "), w.Architecture)}
 }

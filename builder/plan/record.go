@@ -1,14 +1,13 @@
 package plan
 
 import (
-	"os"
+	"io/fs"
 	"path/filepath"
-	"strings"
 
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/control/archive"
-	"github.com/gpudeb/gpudeb/control/deb822"
-	"github.com/gpudeb/gpudeb/source"
+	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
 // record is a version that a cell's source package has had.
@@ -35,39 +34,21 @@ func recordsOf(sources []archive.Source) []record {
 }
 
 // recordsInOut reads the result files and source packages of the cell's suite, whichever variant wrote them.
-func (p planner) recordsInOut(c *Cell) []record {
-	if p.Out == "" {
-		return nil
-	}
+func (j *Job) recordsInOut() []record {
 	var records []record
-	variants, _ := os.ReadDir(filepath.Join(p.Out, c.Suite)) // none before the first build
-	for _, variant := range variants {
-		dir := filepath.Join(p.Out, c.Suite, variant.Name())
-		if r, err := result.Read(dir); err == nil && r.Source == c.Source {
-			records = append(records, recordOfResult(r))
+	suite := filepath.Dir(j.Dir)
+	results, _ := fs.Glob(files.Dir(suite), "*/"+result.FileName)
+	for _, name := range results {
+		if r, err := result.Read(filepath.Join(suite, filepath.Dir(name))); err == nil && r.Source == j.Source {
+			unused := r.Status != result.Built
+			records = append(records, record{version: r.Version, inputHash: r.InputHash, inOut: true, unused: unused})
 		}
-		files, _ := os.ReadDir(dir)
-		for _, file := range files {
-			if strings.HasPrefix(file.Name(), c.Source+"_") && strings.HasSuffix(file.Name(), ".dsc") {
-				records = append(records, recordInDsc(filepath.Join(dir, file.Name()))...)
-			}
+	}
+	sources, _ := fs.Glob(files.Dir(suite), "*/"+j.Source+"_*.dsc")
+	for _, name := range sources {
+		if m, err := dsc.Read(filepath.Join(suite, name)); err == nil {
+			records = append(records, record{version: m.Version, inputHash: m.Get(dsc.InputField), inOut: true})
 		}
 	}
 	return records
-}
-
-func recordOfResult(r result.Result) record {
-	if r.Status != result.Built {
-		return record{version: r.Version, inOut: true, unused: true}
-	}
-	return record{version: r.Version, inputHash: r.InputHash, inOut: true}
-}
-
-func recordInDsc(path string) []record {
-	data, _ := os.ReadFile(path)
-	dsc, err := deb822.Parse(path, data)
-	if err != nil || len(dsc.Paragraphs) == 0 {
-		return nil
-	}
-	return []record{{version: dsc.Paragraphs[0].Get("Version"), inputHash: dsc.Paragraphs[0].Get(source.InputField), inOut: true}}
 }

@@ -12,37 +12,39 @@ import (
 )
 
 // number gives the cell its version, and what its changelog entry and .changes file depend on.
-func (p planner) number(ctx context.Context, c *Cell) error {
-	sources, err := c.Target.Sources(ctx)
+func (j *Job) number(ctx context.Context) error {
+	sources, err := j.Target.Sources(ctx)
 	if err != nil {
 		return err
 	}
-	published := sources.Lookup(c.Source)
-	known := append(recordsOf(published), p.recordsInOut(c)...)
-	if c.Version == "" {
-		scheme := p.scheme(c, known)
-		if c.Version, err = scheme.Version(cmp.Or(p.Counter, counter(scheme, known, c.InputHash))); err != nil {
+	published := sources.Lookup(j.Source)
+	known := append(recordsOf(published), j.recordsInOut()...)
+	if j.Version == "" {
+		scheme := j.scheme(known)
+		if j.Version, err = scheme.Version(cmp.Or(j.work.options.Counter, counter(scheme, known, j.InputHash))); err != nil {
 			return err
 		}
-		if p.Counter != 0 && !scheme.Counted() {
-			c.Findings = append(c.Findings, finding.Infof("counter-unused", "the version %s has no counter to set", c.Version))
+		if j.work.options.Counter != 0 && !scheme.Counted() {
+			j.Findings = append(j.Findings, finding.Infof("counter-unused",
+				"the version %s has no counter to set", j.Version))
 		}
 	}
-	c.Findings = append(c.Findings, compareWithKnown(c, known)...)
+	j.Findings = append(j.Findings, j.compareWithKnown(known)...)
 
-	c.Spec.Version, c.Spec.Distribution = c.Version, p.distribution(c.Target.Suite)
+	j.Spec.Version, j.Spec.Distribution = j.Version, j.distribution()
 	inArchive := slices.DeleteFunc(published, func(s archive.Source) bool { return s.Local })
-	if len(inArchive) > 0 && relation.CompareVersions(inArchive[0].Version, c.Version) < 0 {
-		c.Spec.Since = inArchive[0].Version
+	if len(inArchive) > 0 && relation.CompareVersions(inArchive[0].Version, j.Version) < 0 {
+		j.Spec.Since = inArchive[0].Version
 	}
-	origs, err := p.pkg.OrigFiles(ctx, c.Source)
+	origs, err := j.Package.OrigFiles(ctx, j.Source)
 	for _, orig := range origs {
 		switch held := findFile(inArchive, orig.Name); {
 		case held == nil:
-			c.Spec.WithOrig = true
+			j.Spec.WithOrig = true
 		case held.SHA256 != orig.SHA256:
-			c.Spec.WithOrig = true
-			c.Findings = append(c.Findings, finding.Warnf("orig-differs", "%s has another file named %s, and would refuse an upload", c.Suite, orig.Name).
+			j.Spec.WithOrig = true
+			j.Findings = append(j.Findings, finding.Warnf("orig-differs",
+				"%s has another file named %s, and would refuse an upload", j.Suite, orig.Name).
 				Remedyf("fetch the archive's file with origtargz, or use a new upstream version"))
 		}
 	}
@@ -58,9 +60,10 @@ func findFile(sources []archive.Source, name string) *archive.File {
 	return nil
 }
 
-func (p planner) distribution(suite archive.Suite) string {
+func (j *Job) distribution() string {
+	suite := j.Target.Suite
 	switch {
-	case !p.Official || suite.Codename == "experimental":
+	case !j.work.Official || suite.Codename == "experimental":
 		return suite.Codename
 	case suite.Codename == "sid":
 		return "unstable"
@@ -68,11 +71,11 @@ func (p planner) distribution(suite archive.Suite) string {
 	return suite.Codename + "-backports"
 }
 
-func (p planner) scheme(c *Cell, known []record) changelog.Scheme {
-	suite := c.Target.Suite
-	own, err := archive.LookupSuite(p.pkg.Changelog.Suite())
+func (j *Job) scheme(known []record) changelog.Scheme {
+	suite := j.Target.Suite
+	own, err := archive.LookupSuite(j.Package.Changelog.Suite())
 	scheme := changelog.Scheme{
-		Base: p.pkg.Version, SuiteNumber: suite.Number, Label: c.Toolchain.Label(), Official: p.Official,
+		Base: j.Package.Version, SuiteNumber: suite.Number, Label: j.Toolchain.Label(), Official: j.work.Official,
 		Ubuntu: suite.Vendor == archive.Ubuntu, Unstable: suite.Codename == "sid" || suite.Codename == "experimental",
 		SameSuite: err == nil && own.Codename == suite.Codename,
 	}
@@ -84,7 +87,7 @@ func (p planner) scheme(c *Cell, known []record) changelog.Scheme {
 			return outranksBase && !r.inOut
 		}
 		// The user's own repository does not stand in the way of the very package that it holds.
-		return !r.inOut && (!r.local || !scheme.SameSuite || !sameInputs(known, r.version, c.InputHash))
+		return !r.inOut && (!r.local || !scheme.SameSuite || !sameInputs(known, r.version, j.InputHash))
 	})
 	return scheme
 }
@@ -116,14 +119,14 @@ func counter(scheme changelog.Scheme, known []record, inputHash string) int {
 }
 
 // compareWithKnown warns if apt would not install the cell's packages, or if their version is taken.
-func compareWithKnown(c *Cell, known []record) finding.List {
+func (j *Job) compareWithKnown(known []record) finding.List {
 	for _, r := range known {
-		switch order := relation.CompareVersions(c.Version, r.version); {
+		switch order := relation.CompareVersions(j.Version, r.version); {
 		case r.inOut:
 		case order < 0:
 			return finding.List{finding.Warnf("version-below-target",
-				"%s is below the version in %s, %s, so apt will not upgrade to it", c.Version, r.place, r.version)}
-		case order == 0 && !sameInputs(known, r.version, c.InputHash):
+				"%s is below the version in %s, %s, so apt will not upgrade to it", j.Version, r.place, r.version)}
+		case order == 0 && !sameInputs(known, r.version, j.InputHash):
 			return finding.List{finding.Warnf("version-taken",
 				"%s already holds another package with the version %s", r.place, r.version)}
 		}
@@ -132,27 +135,28 @@ func compareWithKnown(c *Cell, known []record) finding.List {
 }
 
 // compareWithNext warns if the cell's packages would survive an upgrade to the next suite.
-func (p planner) compareWithNext(ctx context.Context, c *Cell, cells []*Cell) error {
-	sources, err := c.Target.NextSources(ctx)
+func (j *Job) compareWithNext(ctx context.Context) error {
+	sources, err := j.Target.NextSources(ctx)
 	if err != nil {
 		return err
 	}
 	var versions []string
-	for _, s := range sources.Lookup(c.Source) {
+	for _, s := range sources.Lookup(j.Source) {
 		versions = append(versions, s.Version)
 	}
-	for _, other := range cells {
-		if other.Suite == c.Target.Suite.Next && other.Source == c.Source && other.Version != "" {
+	for _, other := range j.work.Cells {
+		if other.Suite == j.Target.Suite.Next && other.Source == j.Source && other.Version != "" {
 			versions = append(versions, other.Version)
 		}
 	}
-	if len(versions) == 0 || c.Version == "" {
+	if len(versions) == 0 || j.Version == "" {
 		return nil
 	}
-	if next := slices.MaxFunc(versions, relation.CompareVersions); relation.CompareVersions(c.Version, next) > 0 {
-		c.Findings = append(c.Findings, finding.Warnf("version-outranks-next-suite",
-			"%s is above the version in %s, %s, so an upgrade to %[2]s will keep this build", c.Version, c.Target.Suite.Next, next).
-			Remedyf("plan a cell for %s too: --suite %s --suite %[1]s", c.Target.Suite.Next, c.Suite))
+	if next := slices.MaxFunc(versions, relation.CompareVersions); relation.CompareVersions(j.Version, next) > 0 {
+		j.Findings = append(j.Findings, finding.Warnf("version-outranks-next-suite",
+			"%s is above the version in %s, %s, so an upgrade to %[2]s will keep this build",
+			j.Version, j.Target.Suite.Next, next).
+			Remedyf("plan a cell for %s too: --suite %s --suite %[1]s", j.Target.Suite.Next, j.Suite))
 	}
 	return nil
 }

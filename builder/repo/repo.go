@@ -115,5 +115,6 @@ func isBinary(name string) bool {
 
 func belongsInPool(file string) bool {
 	name := filepath.Base(file)
-	return isBinary(name) || strings.Contains(name, ".tar.") || slices.Contains([]string{".dsc", ".gz", ".asc"}, path.Ext(name))
+	return isBinary(name) || strings.Contains(name, ".tar.") ||
+		slices.Contains([]string{".dsc", ".gz", ".asc"}, path.Ext(name))
 }

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
 // OK reports whether the cell was built.
@@ -44,7 +44,8 @@ func (c Cell) Outcome() string {
 
 // Warnings counts the cell's warnings.
 func (c Cell) Warnings() int {
-	return len(slices.DeleteFunc(slices.Clone(c.Findings), func(f finding.Finding) bool { return f.Severity != finding.Warning }))
+	isOther := func(f finding.Finding) bool { return f.Severity != finding.Warning }
+	return len(slices.DeleteFunc(slices.Clone(c.Findings), isOther))
 }
 
 // Time is how long the build took, or "" if none ran.
@@ -85,10 +86,10 @@ func (c Cell) LogPath() string {
 func (c Cell) details() []string {
 	lines := labelled(c.Findings)
 	for _, line := range c.Excerpt {
-		lines = append(lines, "| "+oneLine(line))
+		lines = append(lines, "| "+terminal.Line(line))
 	}
 	if !c.OK() && c.Log != "" {
-		lines = append(lines, "the whole log: "+oneLine(c.LogPath()))
+		lines = append(lines, "the whole log: "+terminal.Line(c.LogPath()))
 	}
 	return lines
 }
@@ -97,20 +98,10 @@ func labelled(findings finding.List) []string {
 	var lines []string
 	for _, f := range findings {
 		for line := range strings.SplitSeq(f.Labelled(), "\n") {
-			lines = append(lines, oneLine(line))
+			lines = append(lines, terminal.Line(line))
 		}
 	}
 	return lines
-}
-
-// oneLine turns control characters into spaces, so that a package's output cannot steer a terminal or break a table.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }
 
 // table is a heading and a row for each cell, without the columns that no cell fills.
@@ -133,7 +124,7 @@ func (r Report) table() [][]string {
 		}
 		rows[0] = append(rows[0], column.title)
 		for i, cell := range r.Cells {
-			rows[1+i] = append(rows[1+i], cmp.Or(oneLine(column.value(cell)), "-"))
+			rows[1+i] = append(rows[1+i], cmp.Or(terminal.Line(column.value(cell)), "-"))
 		}
 	}
 	return rows

@@ -18,16 +18,18 @@ import (
 // MaxDepth is how far below a directory Collect looks for cells. CI engines put a level or two above SUITE/VARIANT.
 const MaxDepth = 6
 
-// Collect merges the records in and below dirs, which may also name records. A record that cannot be read is an error among the findings.
+// Collect merges the records in and below dirs, which may also name records.
+// A record that cannot be read is an error among the findings.
 //
 // With a plan, which may be nil, the report has the planned cells and no others. One that has no record is Missing,
 // and one that was built from other inputs or as another version is Stale.
 func Collect(dirs []string, planned *plan.Plan) (Report, error) {
 	found := records{byID: map[string][]Cell{}}
 	for _, dir := range dirs {
-		switch _, err := os.Stat(dir); {
+		_, err := os.Stat(dir)
+		switch {
 		case planned != nil && errors.Is(err, fs.ErrNotExist): // as when every job died
-			found.findings = append(found.findings, finding.Warnf("no-such-directory", "there is no such directory").At(dir, 0))
+			found.note(finding.Warnf("no-such-directory", "there is no such directory").At(dir, 0))
 		case err != nil:
 			return Report{}, err
 		case filepath.Base(dir) == result.FileName:
@@ -42,7 +44,7 @@ func Collect(dirs []string, planned *plan.Plan) (Report, error) {
 		return found.against(planned), nil
 	}
 	if len(found.cells) == 0 && len(found.findings) == 0 {
-		found.findings = append(found.findings, finding.Errorf("no-results", "there is no %s in or below %s", result.FileName, strings.Join(dirs, ", ")).
+		found.note(finding.Errorf("no-results", "there is no %s in or below %s", result.FileName, strings.Join(dirs, ", ")).
 			Remedyf("name the directory that gpudeb build wrote to"))
 	}
 	return newReport(found.cells, found.findings), nil
@@ -54,6 +56,8 @@ type records struct {
 	byID     map[string][]Cell
 	findings finding.List
 }
+
+func (r *records) note(f finding.Finding) { r.findings = append(r.findings, f) }
 
 func (r *records) search(dir string, depth int) error {
 	entries, err := os.ReadDir(dir)
@@ -77,8 +81,10 @@ func (r *records) search(dir string, depth int) error {
 func (r *records) read(dir string) {
 	record, err := result.Read(dir)
 	if err != nil {
-		r.findings = append(r.findings, finding.Errorf("unreadable-result", "%v", err))
-	} else if !slices.ContainsFunc(r.byID[record.ID], func(c Cell) bool { return reflect.DeepEqual(c.Result, record) }) {
+		r.note(finding.Errorf("unreadable-result", "%v", err))
+		return
+	}
+	if !slices.ContainsFunc(r.byID[record.ID], func(c Cell) bool { return reflect.DeepEqual(c.Result, record) }) {
 		cell := Cell{Result: record, Dir: dir}
 		r.cells, r.byID[record.ID] = append(r.cells, cell), append(r.byID[record.ID], cell)
 	}
@@ -86,17 +92,16 @@ func (r *records) read(dir string) {
 
 func (r *records) against(planned *plan.Plan) Report {
 	var cells []Cell
-	findings := slices.Concat(planned.Findings, r.findings)
 	for _, want := range planned.Cells {
 		cells = append(cells, outcomes(want, planned.Architecture, r.byID[want.ID])...)
 		delete(r.byID, want.ID)
 	}
 	for _, cell := range r.cells {
 		if _, unplanned := r.byID[cell.ID]; unplanned {
-			findings = append(findings, finding.Infof("not-planned", "%s is not in the plan, and is left out", cell.ID).At(cell.Dir, 0))
+			r.note(finding.Infof("not-planned", "%s is not in the plan, and is left out", cell.ID).At(cell.Dir, 0))
 		}
 	}
-	return newReport(cells, findings)
+	return newReport(cells, slices.Concat(planned.Findings, r.findings))
 }
 
 // outcomes returns the records that fit a planned cell, or else one cell that says why none does.
@@ -105,18 +110,18 @@ func outcomes(want *plan.Cell, arch string, found []Cell) []Cell {
 	if len(fitting) > 0 {
 		return fitting
 	}
-	cell := Cell{Result: result.New(want.ID)}
-	cell.Source, cell.Version, cell.Architecture, cell.InputHash, cell.Toolchain = want.Source, want.Version, arch, want.InputHash, want.Toolchain
+	cell := Cell{Result: want.Result(arch)}
 	again := "run its job again, or: gpudeb build --plan FILE --cell " + want.ID
 	switch {
 	case !want.Buildable:
 		cell.Status, cell.Findings = result.Unbuildable, want.Findings
 	case len(found) == 0:
-		cell.Status, cell.Findings = Missing, finding.List{finding.Errorf("result-missing", "the cell was planned, but has no result").Remedyf("%s", again)}
+		missing := finding.Errorf("result-missing", "the cell was planned, but has no result")
+		cell.Status, cell.Findings = Missing, finding.List{missing.Remedyf("%s", again)}
 	default:
 		other := found[0]
-		cell.Status = Stale
-		cell.Findings = finding.List{finding.Errorf("result-stale", "the result %s", difference(want, arch, other)).At(other.Dir, 0).Remedyf("%s", again)}
+		stale := finding.Errorf("result-stale", "the result %s", difference(want, arch, other)).At(other.Dir, 0)
+		cell.Status, cell.Findings = Stale, finding.List{stale.Remedyf("%s", again)}
 		if !other.OK() { // its findings may say what changed
 			cell.Findings = append(cell.Findings, other.Findings...)
 		}

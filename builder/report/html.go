@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
 var (
@@ -53,7 +54,7 @@ func (r Report) HTML(dir string) ([]byte, error) {
 	slices.SortStableFunc(p.Details, func(a, b pageCell) int { return cmp.Compare(b.urgency(), a.urgency()) })
 	parsed, err := template.New("page").Funcs(template.FuncMap{
 		"bytes": func(size int64) string { return humanize.Bytes(uint64(size)) },
-		"line":  oneLine,
+		"line":  terminal.Line,
 	}).Parse(pageTemplate)
 	if err != nil {
 		return nil, err

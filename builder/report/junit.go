@@ -39,7 +39,8 @@ type junitProblem struct {
 func (r Report) JUnit() ([]byte, error) {
 	suite := junitSuite{Name: "gpudeb"}
 	for _, cell := range r.Cells {
-		test, details := junitCase{Class: cell.Source, Name: cell.ID, Seconds: cell.Seconds}, strings.Join(cell.details(), "\n")
+		test := junitCase{Class: cell.Source, Name: cell.ID, Seconds: cell.Seconds}
+		details := strings.Join(cell.details(), "\n")
 		problem := &junitProblem{Type: string(cell.Status), Message: firstError(cell.Findings), Text: details}
 		switch cell.Status {
 		case result.Built:
@@ -52,7 +53,8 @@ func (r Report) JUnit() ([]byte, error) {
 		suite.add(test)
 	}
 	if r.Findings.HasErrors() {
-		problem := &junitProblem{Type: "report", Message: firstError(r.Findings), Text: strings.Join(labelled(r.Findings), "\n")}
+		details := strings.Join(labelled(r.Findings), "\n")
+		problem := &junitProblem{Type: "report", Message: firstError(r.Findings), Text: details}
 		suite.add(junitCase{Class: "gpudeb", Name: "report", Error: problem})
 	}
 	text, err := xml.MarshalIndent(struct {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
 // Markdown is the report for a merge request or a job's summary. All that comes from a package is set as code,
@@ -40,7 +42,7 @@ func (r Report) verdict() string {
 }
 
 func codeSpan(text string) string {
-	text = oneLine(text)
+	text = terminal.Line(text)
 	if strings.Contains(text, "`") {
 		text = " " + text + " "
 	}

@@ -50,7 +50,8 @@ func newReport(cells []Cell, findings finding.List) Report {
 func (r Report) Summary() string {
 	statuses, counts := []result.Status{result.Built}, map[result.Status]int{}
 	for _, cell := range r.Cells {
-		if counts[cell.Status]++; !slices.Contains(statuses, cell.Status) {
+		counts[cell.Status]++
+		if !slices.Contains(statuses, cell.Status) {
 			statuses = append(statuses, cell.Status)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
 // Text is the report for a terminal: what each cell has to say, and then a table, where the eye ends up.
@@ -15,7 +17,7 @@ func (r Report) Text() []byte {
 	}
 	for _, cell := range r.Cells {
 		if lines := cell.details(); len(lines) > 0 {
-			fmt.Fprintf(&text, "%s:\n  %s\n\n", oneLine(cell.ID), strings.Join(lines, "\n  "))
+			fmt.Fprintf(&text, "%s:\n  %s\n\n", terminal.Line(cell.ID), strings.Join(lines, "\n  "))
 		}
 	}
 	if len(r.Cells) == 0 {
@@ -31,7 +33,7 @@ func (r Report) Text() []byte {
 	}
 	_ = table.Flush()
 	if len(r.Cells) > 1 {
-		fmt.Fprintln(&text, oneLine(r.Summary()))
+		fmt.Fprintln(&text, terminal.Line(r.Summary()))
 	}
 	return text.Bytes()
 }

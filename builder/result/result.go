@@ -7,11 +7,10 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+	"github.com/gpudeb/gpudeb/builder/internal/stored"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
-	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 const (
@@ -19,8 +18,6 @@ const (
 	FileName = "result.json"
 	// Format is the version of the record that this release writes. It reads every earlier one.
 	Format = 1
-	// MaxSize is the largest record that Read takes.
-	MaxSize = 64 << 20
 )
 
 // Status is how a cell ended.
@@ -41,7 +38,7 @@ type Result struct {
 	Source       string `json:"source"`
 	Version      string `json:"version"`
 	Architecture string `json:"architecture"`
-	// InputHash is the plan's. BuildHash also covers the version, the build dependencies' versions and the build's options.
+	// InputHash is the plan's. BuildHash also covers the version, the build dependencies and the build's options.
 	InputHash string `json:"input_hash"`
 	BuildHash string `json:"build_hash"`
 
@@ -74,22 +71,12 @@ func New(id string) Result {
 // Read reads the record in a cell's directory.
 func Read(dir string) (Result, error) {
 	path := filepath.Join(dir, FileName)
-	data, err := files.ReadUpTo(path, MaxSize)
-	if err == nil {
-		err = plaintext.CheckJSON(path, data, MaxSize)
-	}
-	if err != nil {
+	var r Result
+	if err := stored.Read(path, "a result of gpudeb build", Format, &r); err != nil {
 		return Result{}, err
 	}
-	var r Result
-	err = json.Unmarshal(data, &r)
-	switch {
-	case r.Format > Format:
-		return Result{}, fmt.Errorf("%s: written by a later gpudeb, in format %d\n  upgrade gpudeb to read it", path, r.Format)
-	case err != nil:
-		return Result{}, fmt.Errorf("%s: not a result of gpudeb build: %w", path, err)
-	case r.Format < 1 || r.ID == "" || r.Status == "":
-		return Result{}, fmt.Errorf("%s: not a result of gpudeb build: it lacks a format, an id or a status", path)
+	if r.ID == "" || r.Status == "" {
+		return Result{}, fmt.Errorf("%s: not a result of gpudeb build: it lacks an id or a status", path)
 	}
 	return r, nil
 }
@@ -100,5 +87,6 @@ func (r Result) Write(dir string) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(dir, FileName), append(text, '\n'), 0o644, renameio.WithTempDir(dir))
+	text = append(text, '\n')
+	return renameio.WriteFile(filepath.Join(dir, FileName), text, 0o644, renameio.WithTempDir(dir))
 }

@@ -13,12 +13,22 @@ import (
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
+func checkLibraries(ctx context.Context, b build) (finding.List, error) {
+	index, err := b.job.Target.Index(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return Libraries(ctx, b.debs, b.code.Objects, slices.Concat(b.job.Base.Install, b.job.Solution.Install), index)
+}
+
 // Libraries warns of each shared library that a package links with, and that its Depends does not bring.
 // objects are the ELF files in a cell's packages, and installed is what they were built with.
 //
 // A library's package is known by the name that Debian Policy (8.1) derives from its SONAME, or by providing that name
 // or the SONAME. A library whose package follows neither custom gets no warning.
-func Libraries(ctx context.Context, debs []string, objects []devicecode.Object, installed []*archive.Package, index *archive.Index) (finding.List, error) {
+func Libraries(
+	ctx context.Context, debs []string, objects []devicecode.Object, installed []*archive.Package, index *archive.Index,
+) (finding.List, error) {
 	own, nameOf, err := readControls(ctx, index.Arch(), debs)
 	if err != nil {
 		return nil, err
@@ -40,11 +50,13 @@ func Libraries(ctx context.Context, debs []string, objects []devicecode.Object, 
 		}
 		for _, soname := range object.Needed {
 			candidates := owners[bare(soname)]
-			if len(candidates) == 0 || slices.ContainsFunc(candidates, func(owner string) bool { return brought[name][owner] }) {
+			isBrought := func(owner string) bool { return brought[name][owner] }
+			if len(candidates) == 0 || slices.ContainsFunc(candidates, isBrought) {
 				continue
 			}
 			brought[name][candidates[0]] = true // one warning for each package and library
-			findings = append(findings, finding.Warnf("library-not-in-depends", "needs %s, but the Depends of %s does not bring %s", soname, name, candidates[0]).
+			findings = append(findings, finding.Warnf("library-not-in-depends",
+				"needs %s, but the Depends of %s does not bring %s", soname, name, candidates[0]).
 				At(path.Base(object.Package)+":"+object.Path, 0).
 				Remedyf("let dh_shlibdeps fill ${shlibs:Depends}, or add %s to Depends in debian/control", candidates[0]))
 		}

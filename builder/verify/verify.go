@@ -1,91 +1,47 @@
-// Package verify checks that binary packages hold the GPU code that their variant declares, and can be run once installed.
+// Package verify checks what a build made: that its packages hold the GPU code that their variant declares, and can be
+// run once they are installed.
 package verify
 
 import (
-	"path"
+	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
 )
 
-// Targets compares the device code in a cell's packages with the cell's toolchain.
-func Targets(toolchain gpu.Toolchain, files []devicecode.File) finding.List {
-	toolkit, release := toolchain.Compiles()
-	own := slices.DeleteFunc(slices.Clone(files), func(f devicecode.File) bool { return !slices.Contains(f.Toolkits(), toolkit) })
-	switch {
-	case toolkit == "":
-		return unexpected(files)
-	case len(toolchain.Targets) > 0 && len(own) == 0:
-		return finding.List{finding.Errorf("no-device-code", "the variant declares targets, but its packages hold no %s device code", toolkit.Title()).
-			Remedyf("see in the log whether the build found the toolkit; if the packages need no device code, remove Targets")}
-	case len(toolchain.Targets) > 0:
-		return missing(toolchain.Targets, own)
-	case toolkit == gpu.CUDA:
-		return leftOnDefault(release, own)
-	}
-	return nil
+// build is what the checks look at.
+type build struct {
+	job  *plan.Job
+	debs []string // without the packages of debugging symbols
+	code devicecode.Report
 }
 
-func unexpected(files []devicecode.File) finding.List {
-	var findings finding.List
-	for _, file := range files {
-		findings = append(findings, finding.Errorf("unexpected-device-code", "holds device code (%s) in a variant with no toolkit", held(file)).
-			At(file.Name(), 0).Remedyf("leave the file out of this variant, or give the variant a Toolkit in debian/variants"))
-	}
-	return findings
-}
+// checks all run after each build. docs/building.md lists their findings.
+var checks = []func(context.Context, build) (finding.List, error){checkTargets, checkLibraries}
 
-// missing wants machine code for each target in each program and library. Loose files hold one target each and their
-// program chooses among them, so there a target is met by any file of the directory that runs on it.
-func missing(targets []string, files []devicecode.File) finding.List {
-	var places []string
-	met := map[string][]string{}
-	for _, file := range files {
-		if file.Loose {
-			file.Path = path.Dir(file.Path)
+// Build checks the files that a job's build made. It also returns those in its packages that have device code.
+func Build(ctx context.Context, job *plan.Job, paths []string) ([]devicecode.File, finding.List, error) {
+	debs := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return filepath.Ext(path) != ".deb" || strings.Contains(filepath.Base(path), "-dbgsym_")
+	})
+	code, err := devicecode.Inspect(ctx, nil, debs...)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, file := range code.Files {
+		code.Files[i].Package = filepath.Base(file.Package)
+	}
+	findings := code.Findings
+	for _, check := range checks {
+		found, err := check(ctx, build{job, debs, code})
+		if err != nil {
+			return nil, nil, err
 		}
-		place := file.Name()
-		if _, seen := met[place]; !seen {
-			places = append(places, place)
-		}
-		met[place] = append(met[place], slices.DeleteFunc(slices.Clone(targets), func(t string) bool { return !meets(file, t) })...)
+		findings = append(findings, found...)
 	}
-	var findings finding.List
-	for _, place := range places {
-		if lacking := slices.DeleteFunc(slices.Clone(targets), func(t string) bool { return slices.Contains(met[place], t) }); len(lacking) > 0 {
-			findings = append(findings, finding.Errorf("target-missing", "has no code for %s, which the variant declares", strings.Join(lacking, " ")).
-				At(place, 0).Remedyf("the build sets its own targets: pass it $(GPU_TARGETS) or $(GPU_TARGET_FLAGS) in debian/rules"))
-		}
-	}
-	return findings
-}
-
-func meets(file devicecode.File, target string) bool {
-	fit, _ := file.Fit(gpu.Chip(target))
-	if file.Loose {
-		return fit != gpu.NoFit
-	}
-	// An AMD target without features stands for any: gfx90a is met by gfx90a:xnack-.
-	named := slices.ContainsFunc(file.Code, func(code string) bool { return code == target || strings.HasPrefix(code, target+":") })
-	return named && (fit == gpu.Native || gpu.Chip(target) == "")
-}
-
-func leftOnDefault(cuda gpu.Release, files []devicecode.File) finding.List {
-	facts, known := gpu.LookUpCUDA(cuda)
-	var findings finding.List
-	for _, file := range files {
-		if known && held(file) == facts.DefaultTarget {
-			findings = append(findings, finding.Warnf("default-target",
-				"has code only for %s, nvcc's default, so other GPUs must compile its PTX when it starts", facts.DefaultTarget).
-				At(file.Name(), 0).Remedyf("set Targets in debian/variants"))
-		}
-	}
-	return findings
-}
-
-func held(file devicecode.File) string {
-	return strings.Join(gpu.SortTargets(slices.Concat(file.Code, file.PTX)), " ")
+	return code.Files, findings, nil
 }

@@ -9,9 +9,11 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder"
 	"github.com/gpudeb/gpudeb/builder/plan"
+	"github.com/gpudeb/gpudeb/builder/report"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/builder/sandbox"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/progress"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 )
@@ -32,21 +34,36 @@ A cell that fails does not stop the others; the exit status is then 1.
 
 Example:
    gpudeb build gpu-burn/trixie --suite bookworm -o out`,
-			Flags: append(cellFlags(),
-				&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: 1, Usage: "build `N` cells at once"},
-				&cli.BoolFlag{Name: "skip-existing", Usage: "keep the cells whose inputs have not changed since they were built", DisableDefaultText: true},
-				&cli.StringFlag{Name: "backend", Value: string(sandbox.Layered), Usage: "build in `PLACE`: sandbox, sbuild, or host (no isolation)"},
-				&cli.StringFlag{Name: "build-options", Usage: "the `WORDS` of DEB_BUILD_OPTIONS, such as nocheck", EnvVars: []string{"DEB_BUILD_OPTIONS"}},
-				&cli.BoolFlag{Name: "ccache", Usage: "keep compiler output between builds, nvcc's and hipcc's too", DisableDefaultText: true},
-				&cli.BoolFlag{Name: "shell", Usage: "open a shell in a build that fails", DisableDefaultText: true},
-				&cli.StringSliceFlag{Name: "accept-licence", Aliases: []string{"accept-license"}, Usage: "accept the licence that `PACKAGE` shows when it is installed"},
-				&cli.StringFlag{Name: "sign-key", Usage: "sign the results and --repo with the OpenPGP key `KEY`"},
-				&cli.StringFlag{Name: "plan", Usage: "take cells and versions from `FILE`, the output of plan --json", TakesFile: true},
-				&cli.StringSliceFlag{Name: "cell", Usage: "build only the cell `ID` of --plan, such as trixie/cuda", DefaultText: "all"},
-				jsonFlag()),
+			Flags: slices.Concat(cellFlags(), buildFlags(), []cli.Flag{
+				&cli.BoolFlag{Name: "skip-existing", Usage: "keep the built cells whose inputs have not changed"},
+				&cli.StringFlag{Name: "plan", Usage: "take cells and versions from `FILE`, the output of plan --json",
+					TakesFile: true},
+				&cli.StringSliceFlag{Name: "cell", Usage: "build only the cell `ID` of --plan", DefaultText: "all"},
+				jsonFlag(),
+			}),
 			Action: runBuild,
 		}
 	})
+}
+
+// buildFlags say how to build. buildOptions reads them.
+func buildFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: 1, Usage: "build `N` cells at once"},
+		&cli.StringFlag{Name: "backend", Value: string(sandbox.Layered),
+			Usage: "build in `PLACE`: sandbox, sbuild, or host (no isolation)"},
+		&cli.StringFlag{Name: "build-options", EnvVars: []string{"DEB_BUILD_OPTIONS"},
+			Usage: "the `WORDS` of DEB_BUILD_OPTIONS, such as nocheck"},
+		&cli.BoolFlag{Name: "ccache", Usage: "keep compiler output between builds, nvcc's and hipcc's too"},
+		&cli.BoolFlag{Name: "shell", Usage: "open a shell in a build that fails"},
+		licenceFlag(),
+		&cli.StringFlag{Name: "sign-key", Usage: "sign the results and --repo with the OpenPGP key `KEY`"},
+	}
+}
+
+func licenceFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "accept-licence", Aliases: []string{"accept-license"},
+		Usage: "accept the licence that `PACKAGE` shows when it is installed"}
 }
 
 func runBuild(c *cli.Context) error {
@@ -56,27 +73,22 @@ func runBuild(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	job, err := loadCells(c, screen.sink("plan"))
-	if err != nil {
-		return err
-	}
-	made, err := planToBuild(c, job)
+	work, err := planToBuild(c, screen.sink("plan"))
 	if err != nil {
 		return err
 	}
 	screen.close()
 	// A build is often of a few cells, which says nothing of the patches that the others need.
-	printFindings(c.App.ErrWriter, slices.DeleteFunc(made.Findings, func(f finding.Finding) bool { return f.Tag == finding.TagUnusedPatch }))
+	isUnusedPatch := func(f finding.Finding) bool { return f.Tag == finding.TagUnusedPatch }
+	printFindings(c.App.ErrWriter, slices.DeleteFunc(work.Findings, isUnusedPatch))
 
-	options.Plan = job.Options
-	results, err := builder.Build(c.Context, job.Package, made, options)
+	results, err := builder.Build(c.Context, work.Jobs, options)
 	if err != nil {
 		return err
 	}
 	screen.close()
 	err = show(c, map[string][]result.Result{"cells": results}, func(w io.Writer) {
-		printResults(w, results)
-		fmt.Fprintf(w, "\nThe results are in %s\n", job.Options.Out)
+		fmt.Fprintf(w, "%s\nThe results are in %s\n", report.New(results).Text(), work.Out)
 	})
 	if err != nil {
 		return err
@@ -86,14 +98,14 @@ func runBuild(c *cli.Context) error {
 
 func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
 	options := builder.Options{
-		Jobs: c.Int("jobs"), SkipExisting: c.Bool("skip-existing"), BuildOptions: strings.Fields(c.String("build-options")),
-		Ccache: c.Bool("ccache"), AcceptLicences: words(c.StringSlice("accept-licence")...),
+		Jobs: c.Int("jobs"), SkipExisting: c.Bool("skip-existing"), Ccache: c.Bool("ccache"),
+		BuildOptions: strings.Fields(c.String("build-options")), AcceptLicences: listed(c, "accept-licence"),
 		Repo: c.String("repo"), SignKey: c.String("sign-key"), Progress: screen.sink,
 	}
 	if c.Bool("shell") {
 		options.Shell = func() {
 			screen.close()
-			fmt.Fprintln(os.Stderr, "The build failed. This is a shell in it; leave with exit.")
+			fmt.Fprintln(c.App.ErrWriter, "The build failed. This is a shell in it; leave with exit.")
 		}
 	}
 	switch {
@@ -113,12 +125,16 @@ func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
 }
 
 // planToBuild makes a plan, or thaws the one given.
-func planToBuild(c *cli.Context, job *cellJob) (*plan.Plan, error) {
+func planToBuild(c *cli.Context, sink progress.Sink) (*plan.Work, error) {
+	options, err := planOptions(c, sink)
+	if err != nil {
+		return nil, err
+	}
 	if !c.IsSet("plan") {
 		if c.IsSet("cell") {
 			return nil, usageErrorf(c, "--cell needs --plan; without one, choose cells with --suite and --variant")
 		}
-		return plan.Make(c.Context, job.Package, job.Options)
+		return plan.Open(c.Context, packageName(c), options)
 	}
 	for _, name := range []string{"suite", "variant", "official", "counter", "profile", "backports"} {
 		if c.IsSet(name) {
@@ -129,7 +145,11 @@ func planToBuild(c *cli.Context, job *cellJob) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return frozen.Remake(c.Context, job.Package, job.Options, words(c.StringSlice("cell")...)...)
+	pkg, err := plan.Load(c.Context, packageName(c), options)
+	if err != nil {
+		return nil, err
+	}
+	return frozen.Thaw(c.Context, pkg, options, listed(c, "cell")...)
 }
 
 func buildVerdict(results []result.Result) error {

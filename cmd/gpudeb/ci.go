@@ -20,7 +20,7 @@ func ciCommand() *cli.Command {
 		Category:  groupCI,
 		Usage:     "write a pipeline that builds each cell in a job of its own",
 		ArgsUsage: "gitlab|github",
-		Description: `The pipeline lints, freezes a plan, builds the cells side by side, and merges their results into a report.
+		Description: `The pipeline lints, freezes a plan, builds the cells side by side, and merges their results.
 
 Example:
    gpudeb ci gitlab --suite bookworm --suite trixie -o debian/salsa-ci.yml`,
@@ -32,28 +32,36 @@ Example:
 }
 
 func engineCommand(engine pipeline.Engine, product, file string) *cli.Command {
-	flags := slices.DeleteFunc(cellFlags(), func(flag cli.Flag) bool { return slices.Contains([]string{"output", "repo"}, flag.Names()[0]) })
 	return &cli.Command{
 		Name:      string(engine),
 		Usage:     "write " + product,
 		ArgsUsage: "[PACKAGE]",
-		Description: fmt.Sprintf(`Run it at the root of the repository: the jobs get PACKAGE and the options as they are given here.
+		Description: fmt.Sprintf(`Run it at the root of the repository: the jobs get PACKAGE and the options as given.
 Each cell is built in a container of its suite. Unless the image has gpudeb, the jobs install it from --deb,
 or from the URL or path in the CI variable GPUDEB_DEB.
 
 Example:
    gpudeb ci %s --suite bookworm --suite trixie -o %s`, engine, file),
-		Flags: append(flags,
-			&cli.StringFlag{Name: "file", Aliases: []string{"o"}, Usage: "write to `FILE`", DefaultText: "stdout", TakesFile: true},
-			&cli.StringFlag{Name: "image", Value: pipeline.DefaultImage, Usage: "run the jobs in the container `IMAGE`, or with none on the runner itself"},
+		Flags: append(without(cellFlags(), "output", "repo"),
+			&cli.StringFlag{Name: "file", Aliases: []string{"o"}, TakesFile: true,
+				Usage: "write to `FILE`", DefaultText: "stdout"},
+			&cli.StringFlag{Name: "image", Value: pipeline.DefaultImage,
+				Usage: "run the jobs in the container `IMAGE`, or with none on the runner itself"},
 			&cli.StringFlag{Name: "deb", Usage: "install gpudeb from the .deb at `URL`, or at a path in the repository"},
-			&cli.StringSliceFlag{Name: "before", Usage: "run the shell `COMMAND` before planning and building, as to fetch the orig tarball"},
-			&cli.StringFlag{Name: "backend", Value: string(sandbox.Host), Usage: "build in `PLACE`: host (the job's container), or on a privileged runner sandbox or sbuild"},
+			&cli.StringSliceFlag{Name: "before",
+				Usage: "run the shell `COMMAND` before planning and building, as to fetch the orig tarball"},
+			&cli.StringFlag{Name: "backend", Value: string(sandbox.Host),
+				Usage: "build in `PLACE`: host (the job's container), or on a privileged runner sandbox or sbuild"},
 			&cli.StringFlag{Name: "build-options", Usage: "the `WORDS` of DEB_BUILD_OPTIONS, such as nocheck"},
-			&cli.BoolFlag{Name: "ccache", Usage: "keep compiler output in the engine's cache", DisableDefaultText: true},
-			&cli.StringSliceFlag{Name: "accept-licence", Aliases: []string{"accept-license"}, Usage: "accept the licence that `PACKAGE` shows when it is installed"}),
+			&cli.BoolFlag{Name: "ccache", Usage: "keep compiler output in the engine's cache"},
+			licenceFlag()),
 		Action: func(c *cli.Context) error { return runCI(c, engine) },
 	}
+}
+
+// without returns the flags that have none of the names.
+func without(flags []cli.Flag, names ...string) []cli.Flag {
+	return slices.DeleteFunc(flags, func(flag cli.Flag) bool { return slices.Contains(names, flag.Names()[0]) })
 }
 
 func runCI(c *cli.Context, engine pipeline.Engine) error {
@@ -61,22 +69,22 @@ func runCI(c *cli.Context, engine pipeline.Engine) error {
 	if err != nil {
 		return usageErrorf(c, "%v", err)
 	}
-	job, made, err := makePlan(c)
+	work, err := makePlan(c)
 	if err != nil {
 		return err
 	}
 	inputs := passOn(c, "arch", "mirror", "extra-repository", "extra-repository-key", "extra-package", "orig")
 	options := pipeline.Options{
-		Package: c.Args().First(), Lint: job.Package.Tree != "", Backend: backend,
+		Package: c.Args().First(), Lint: work.Package.Tree != "", Backend: backend,
 		PlanArgs:  append(passOn(c, "variant", "profile", "official", "counter"), inputs...),
 		BuildArgs: append(passOn(c, "build-options", "ccache", "accept-licence"), inputs...),
 		Image:     c.String("image"), Deb: c.String("deb"), Before: c.StringSlice("before"),
 	}
-	text, err := pipeline.Write(engine, made, options)
+	text, err := pipeline.Write(engine, &work.Plan, options)
 	if err != nil {
 		return err
 	}
-	printFindings(c.App.ErrWriter, pipeline.Check(made, options))
+	printFindings(c.App.ErrWriter, pipeline.Check(&work.Plan, options))
 	return writeOrPrint(c, c.String("file"), text)
 }
 

@@ -18,8 +18,8 @@ func init() {
 			Category:  groupBuild,
 			Usage:     "print one cell's toolchain settings",
 			ArgsUsage: "[PACKAGE]",
-			Description: `The settings follow from the suite's index: no toolkit or GPU need be present. They are those that a build
-of the cell gets through debian/gpu.mk. With --template they are filled into a file of yours, such as a
+			Description: `The settings follow from the suite's index: no toolkit or GPU need be present. They are those
+that a build of the cell gets through debian/gpu.mk. With --template they are filled into a file of yours, such as a
 preconfigured header, where they are written {{.GPU_CUDA_VERSION}} and so on.
 
 Example:
@@ -41,11 +41,15 @@ func runEnv(c *cli.Context) error {
 	}
 	var screen display
 	defer screen.close()
-	job, err := loadCells(c, screen.sink("env"))
+	options, err := planOptions(c, screen.sink("env"))
 	if err != nil {
 		return err
 	}
-	toolchain, warnings, err := plan.Toolchain(c.Context, job.Package, job.Options)
+	pkg, err := plan.Load(c.Context, packageName(c), options)
+	if err != nil {
+		return err
+	}
+	toolchain, warnings, err := plan.Toolchain(c.Context, pkg, options)
 	if err != nil {
 		return err
 	}
@@ -62,7 +66,8 @@ func runEnv(c *cli.Context) error {
 func envRenderer(c *cli.Context) (func(gpu.Toolchain) ([]byte, error), error) {
 	format := strings.ToLower(c.String("format"))
 	switch {
-	case c.IsSet("template") && (c.IsSet("format") || c.Bool("json")), c.Bool("json") && c.IsSet("format") && format != "json":
+	case c.IsSet("template") && (c.IsSet("format") || c.Bool("json")),
+		c.Bool("json") && c.IsSet("format") && format != "json":
 		return nil, usageErrorf(c, "give only one of --format, --json and --template")
 	case c.IsSet("template"):
 		template, err := files.ReadUpTo(c.String("template"), gpu.MaxTemplate)

@@ -21,9 +21,9 @@ func init() {
 			Category:  groupBuild,
 			Usage:     "list the cells and say whether each can be built, and why not",
 			ArgsUsage: "[PACKAGE]",
-			Description: `A cell is one suite and one variant. For each, plan gives the version, toolkit, host compiler, targets,
-build dependencies and download size. It checks that the patches apply, that the dependencies can be installed and
-that the compiler, targets and sources fit the toolkit. It fetches indexes, but no toolkit.
+			Description: `A cell is one suite and one variant. For each, plan gives the version, toolkit, host compiler,
+targets, build dependencies and download size. It checks that the patches apply, that the dependencies can be installed
+and that the compiler, targets and sources fit the toolkit. It fetches indexes, but no toolkit.
 
 PACKAGE is a source tree (default: the current directory), a .dsc, or NAME/SUITE from the archive.
 The exit status is 1 if a cell cannot be built. With --json, the output is a plan for build --plan.
@@ -37,26 +37,26 @@ Example:
 }
 
 func runPlan(c *cli.Context) error {
-	_, made, err := makePlan(c)
+	work, err := makePlan(c)
 	if err != nil {
 		return err
 	}
-	if err := show(c, made, func(w io.Writer) { printPlan(w, made) }); err != nil || made.Buildable() {
-		return err
+	err = show(c, work.Plan, func(w io.Writer) { printPlan(w, &work.Plan) })
+	if err == nil && !work.Buildable() {
+		return errVerdict
 	}
-	return errVerdict
+	return err
 }
 
 // makePlan plans the cells that a command's arguments choose, and shows its progress.
-func makePlan(c *cli.Context) (*cellJob, *plan.Plan, error) {
+func makePlan(c *cli.Context) (*plan.Work, error) {
 	var screen display
 	defer screen.close()
-	job, err := loadCells(c, screen.sink("plan"))
+	options, err := planOptions(c, screen.sink("plan"))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	made, err := plan.Make(c.Context, job.Package, job.Options)
-	return job, made, err
+	return plan.Open(c.Context, packageName(c), options)
 }
 
 func printPlan(w io.Writer, p *plan.Plan) {
@@ -70,8 +70,9 @@ func printPlan(w io.Writer, p *plan.Plan) {
 			if cell.Buildable {
 				verdict = "yes"
 			}
-			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", cell.ID, cmp.Or(cell.Version, "-"), describeToolkit(cell.Toolchain),
-				cmp.Or(cell.Toolchain.HostCompiler.String(), "-"), cmp.Or(strings.Join(cell.Targets, " "), "-"), download, verdict)
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", cell.ID, cmp.Or(cell.Version, "-"),
+				describeToolkit(cell.Toolchain), cmp.Or(cell.Toolchain.HostCompiler.String(), "-"),
+				cmp.Or(strings.Join(cell.Targets, " "), "-"), download, verdict)
 		}
 	})
 	shared := sharedFindings(p.Cells)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/report"
-	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/urfave/cli/v2"
 )
 
@@ -22,7 +21,7 @@ func reportCommand() *cli.Command {
 		Description: `Reads each result.json in or below the directories. The exit status is 1 unless every cell was built.
 With --plan, it is also 1 if a planned cell has no result, or has one from other inputs or of another version.
 
-The table goes to stdout, and the other forms to the files that you name. With - as a FILE, that form replaces the table.
+The table goes to stdout, and the other forms to the files that you name. A form whose FILE is - replaces the table.
 
 Example:
    gpudeb report saxpy-build --plan plan.json --html report.html`,
@@ -55,7 +54,8 @@ func runReport(c *cli.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err = show(c, merged, func(w io.Writer) { _, _ = w.Write(text) }); err == nil && !merged.OK {
+	err = show(c, merged, func(w io.Writer) { _, _ = w.Write(text) })
+	if err == nil && !merged.OK {
 		return errVerdict
 	}
 	return err
@@ -90,9 +90,4 @@ func writeReportFiles(c *cli.Context, merged report.Report) ([]byte, error) {
 		}
 	}
 	return stdout, nil
-}
-
-// printResults prints each cell's findings and log excerpt, and then the table of cells.
-func printResults(w io.Writer, results []result.Result) {
-	_, _ = w.Write(report.New(results).Text())
 }

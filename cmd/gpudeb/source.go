@@ -3,14 +3,12 @@ package main
 import (
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/builder"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/internal/parallel"
-	"github.com/gpudeb/gpudeb/source"
 	"github.com/urfave/cli/v2"
 )
 
@@ -21,8 +19,8 @@ func init() {
 			Category:  groupBuild,
 			Usage:     "write each cell's source package",
 			ArgsUsage: "[PACKAGE]",
-			Description: `Writes a .dsc, its tarballs and a _source.changes into OUT/SUITE/VARIANT. Each is self-contained: plain sbuild,
-a buildd or a PPA builds it with no gpudeb. Equal inputs give equal bytes, and the tree is not changed.
+			Description: `Writes a .dsc, its tarballs and a _source.changes into OUT/SUITE/VARIANT. Each is self-contained,
+so sbuild or a PPA builds it without gpudeb. Equal inputs give equal bytes, and the tree is not changed.
 
 PACKAGE is a source tree (default: the current directory), a .dsc, or NAME/SUITE from the archive.
 The exit status is 1 if a source package cannot be written. Missing build dependencies are only a warning.
@@ -35,64 +33,32 @@ Example:
 	})
 }
 
-// sourceResult is one cell's source package. Dsc is empty if it could not be written.
-type sourceResult struct {
-	ID      string `json:"id"`
-	Source  string `json:"source"`
-	Version string `json:"version"`
-	source.Written
-	Findings finding.List `json:"findings"`
-
-	cell *plan.Cell
-}
-
 func runSource(c *cli.Context) error {
 	var screen display
 	defer screen.close()
-	job, err := loadCells(c, screen.sink("source"))
+	options, err := planOptions(c, screen.sink("source"))
 	if err != nil {
 		return err
 	}
-	job.Options.SkipScan = true
-	made, err := plan.Make(c.Context, job.Package, job.Options)
+	options.SkipScan = true
+	work, err := plan.Open(c.Context, packageName(c), options)
 	if err != nil {
 		return err
 	}
-	results := make([]*sourceResult, len(made.Cells))
-	for i, cell := range made.Cells {
-		results[i] = &sourceResult{ID: cell.ID, Source: cell.Source, Version: cell.Version, Findings: cell.Findings, cell: cell}
-	}
-	if err := parallel.Each(results, func(r *sourceResult) error { return r.write(c, job) }); err != nil {
+	sources, err := builder.WriteSources(c.Context, work.Jobs)
+	if err != nil {
 		return err
 	}
 	screen.close()
-	err = show(c, map[string]any{"cells": results, "findings": made.Findings}, func(w io.Writer) { printSources(w, results, made.Findings) })
-	if err == nil && slices.ContainsFunc(results, func(r *sourceResult) bool { return r.Dsc == "" }) {
+	text := func(w io.Writer) { printSources(w, sources, work.Findings) }
+	err = show(c, map[string]any{"cells": sources, "findings": work.Findings}, text)
+	if err == nil && slices.ContainsFunc(sources, func(s *builder.Source) bool { return s.Dsc == "" }) {
 		return errVerdict
 	}
 	return err
 }
 
-func (r *sourceResult) write(c *cli.Context, job *cellJob) error {
-	if r.Files = []string{}; !r.cell.Writable {
-		return nil
-	}
-	r.Findings = slices.Clone(r.Findings)
-	for i, f := range r.Findings {
-		if f.Severity == finding.Error { // it would stop a build here, but the package may be meant for elsewhere
-			r.Findings[i].Severity = finding.Warning
-		}
-	}
-	written, err := job.Package.Write(c.Context, r.cell.Spec, filepath.Join(job.Options.Out, r.ID))
-	if err == nil {
-		r.Written = written
-	} else if problems := finding.From(err); problems != nil {
-		r.Findings, err = problems, nil
-	}
-	return err
-}
-
-func printSources(w io.Writer, results []*sourceResult, general finding.List) {
+func printSources(w io.Writer, results []*builder.Source, general finding.List) {
 	for i, r := range results {
 		if r.Dsc == "" {
 			fmt.Fprintf(w, "%s: not written\n", r.ID)

@@ -40,7 +40,7 @@ func runWithdraw(c *cli.Context) error {
 		return usageErrorf(c, "give one SOURCE or SOURCE=VERSION, and --repo DIR")
 	}
 	var codenames []string
-	for _, name := range words(c.StringSlice("suite")...) {
+	for _, name := range listed(c, "suite") {
 		suite, err := archive.LookupSuite(name)
 		if err != nil {
 			return err

@@ -74,13 +74,13 @@ func (w workspace) load() (*source.Package, plan.Options) {
 func (w workspace) freeze(change func(*plan.Options)) *plan.Plan {
 	pkg, options := w.load()
 	change(&options)
-	check(os.WriteFile(w.path("plan.json"), must(json.Marshal(must(plan.Make(w.Context(), pkg, options)))), 0o644))
+	check(os.WriteFile(w.path("plan.json"), must(json.Marshal(must(plan.Make(w.Context(), pkg, options)).Plan)), 0o644))
 	return must(plan.Read(w.path("plan.json")))
 }
 
-func (w workspace) remake(frozen *plan.Plan, id string) *plan.Cell {
+func (w workspace) remake(frozen *plan.Plan, id string) *plan.Job {
 	pkg, options := w.load()
-	return must(frozen.Remake(w.Context(), pkg, options, id)).Cells[0]
+	return must(frozen.Thaw(w.Context(), pkg, options, id)).Jobs[0]
 }
 
 func TestAFrozenCellKeepsItsVersionAndOptions(t *testing.T) {
@@ -92,7 +92,7 @@ func TestAFrozenCellKeepsItsVersionAndOptions(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	pkg, options := w.load()
-	if _, err := frozen.Remake(t.Context(), pkg, options, "bookworm/cdua"); err == nil || !strings.Contains(err.Error(), "did you mean bookworm/cuda?") {
+	if _, err := frozen.Thaw(t.Context(), pkg, options, "bookworm/cdua"); err == nil || !strings.Contains(err.Error(), "did you mean bookworm/cuda?") {
 		t.Errorf("got %v", err)
 	}
 }
