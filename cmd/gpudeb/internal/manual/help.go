@@ -18,24 +18,15 @@ func Help(command *cli.Command) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s\n", wrap("Usage: ", Usage(command), width))
 	for _, b := range blocks(command) {
-		if b.verbatim {
+		if b.indent != "" {
 			fmt.Fprintf(&text, "\n  %s\n", strings.Join(b.lines, "\n  "))
 		} else {
 			fmt.Fprintf(&text, "\n%s\n", wrap("", strings.Join(b.lines, " "), width))
 		}
 	}
-	for _, group := range groups(command) {
-		var rows [][2]string
-		for _, sub := range group.commands {
-			rows = append(rows, [2]string{sub.Name, sub.Usage})
-		}
-		text.WriteString(list(group.title, rows, width))
+	for _, t := range tables(command) {
+		text.WriteString(t.text(width))
 	}
-	var rows [][2]string
-	for _, flag := range command.VisibleFlags() {
-		rows = append(rows, [2]string{spelling(flag), Meaning(flag)})
-	}
-	text.WriteString(list("Options", rows, width))
 	fmt.Fprintf(&text, "\n%s  %s\n", exampleHeading, strings.Join(Example(command), "\n  "))
 	return text.String()
 }
@@ -43,36 +34,32 @@ func Help(command *cli.Command) string {
 // Overview only names the subcommands, so that it fits a small screen.
 func Overview(command *cli.Command) string {
 	text := fmt.Sprintf("Usage: %s\n\n%s\n\n", Usage(command), sentence(command))
-	for _, group := range groups(command) {
+	for _, t := range tables(&cli.Command{Subcommands: command.Subcommands}) {
 		var names []string
-		for _, sub := range group.commands {
-			names = append(names, sub.Name)
+		for _, r := range t.rows {
+			names = append(names, r.term)
 		}
-		text += group.title + ":\n" + wrap("  ", strings.Join(names, ", "), 79) + "\n"
+		text += t.title + ":\n" + wrap("  ", strings.Join(names, ", "), 79) + "\n"
 	}
 	return text + fmt.Sprintf("\nTo see what each command does:  %[1]s --help\n"+
 		"To see how to use one of them:  %[1]s COMMAND --help\n", command.HelpName)
 }
 
-// list sets terms beside their meanings. A term that is too long for its column gets a line of its own.
-func list(title string, rows [][2]string, width int) string {
+// text sets the terms beside their meanings. A term that is too long for its column gets a line of its own.
+func (t table) text(width int) string {
 	const narrowest, widest = 10, 24
-	if len(rows) == 0 {
-		return ""
-	}
 	column := narrowest
-	for _, row := range rows {
-		if len(row[0]) <= widest {
-			column = max(column, len(row[0]))
+	for _, r := range t.rows {
+		if len(r.term) <= widest {
+			column = max(column, len(r.term))
 		}
 	}
-	text := "\n" + title + ":\n"
-	for _, row := range rows {
-		term := row[0]
-		if len(term) > column {
-			text, term = text+"  "+term+"\n", ""
+	text := "\n" + t.title + ":\n"
+	for _, r := range t.rows {
+		if len(r.term) > column {
+			text, r.term = text+"  "+r.term+"\n", ""
 		}
-		text += wrap(fmt.Sprintf("  %-*s  ", column, term), row[1], width) + "\n"
+		text += wrap(fmt.Sprintf("  %-*s  ", column, r.term), r.meaning, width) + "\n"
 	}
 	return text
 }

@@ -21,23 +21,21 @@ func Man(command *cli.Command, version string, date time.Time) string {
 	fmt.Fprintf(&text, ".SH SYNOPSIS\n\\fB%s\\fR%s\n.SH DESCRIPTION\n",
 		command.HelpName, roff(strings.TrimPrefix(Usage(command), command.HelpName)))
 	for _, b := range blocks(command) {
-		if b.verbatim {
+		if b.indent != "" {
 			fmt.Fprintf(&text, ".PP\n.RS 2\n.EX\n%s\n.EE\n.RE\n", roff(b.lines...))
 		} else {
 			fmt.Fprintf(&text, ".PP\n%s\n", roff(b.lines...))
 		}
 	}
-	for _, group := range groups(command) {
-		fmt.Fprintf(&text, ".SH %s\n", roff(strings.ToUpper(group.title)))
-		for _, sub := range group.commands {
-			fmt.Fprintf(&text, ".TP\n.BR %s (1)\n%s\n", roff(ManName(sub)), roff(sub.Usage))
+	for _, t := range tables(command) {
+		fmt.Fprintf(&text, ".SH %s\n", roff(strings.ToUpper(t.title)))
+		for _, r := range t.rows {
+			term := `\fB` + roff(r.term) + `\fR`
+			if r.page != "" {
+				term = ".BR " + roff(r.page) + " (1)"
+			}
+			fmt.Fprintf(&text, ".TP\n%s\n%s\n", term, roff(r.meaning))
 		}
-	}
-	if len(command.VisibleFlags()) > 0 {
-		text.WriteString(".SH OPTIONS\n")
-	}
-	for _, flag := range command.VisibleFlags() {
-		fmt.Fprintf(&text, ".TP\n\\fB%s\\fR\n%s\n", roff(spelling(flag)), roff(Meaning(flag)))
 	}
 	fmt.Fprintf(&text, ".SH EXAMPLE\n.EX\n%s\n.EE\n.SH SEE ALSO\n", roff(Example(command)...))
 	if isCommand {

@@ -6,7 +6,6 @@ package manual
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -26,7 +25,11 @@ func All(command *cli.Command) []*cli.Command {
 // Example returns the command lines at the end of a command's description.
 func Example(command *cli.Command) []string {
 	_, example, _ := strings.Cut(command.Description, exampleHeading)
-	return dedent(strings.Split(strings.Trim(example, "\n"), "\n"))
+	var lines []string
+	for _, b := range split(example) {
+		lines = append(lines, b.lines...)
+	}
+	return lines
 }
 
 // Usage is a command's name and what may follow it. A command that parses its own options lists them in ArgsUsage.
@@ -43,54 +46,56 @@ func sentence(command *cli.Command) string {
 	return strings.ToUpper(command.Usage[:1]) + command.Usage[1:] + "."
 }
 
-// group is the subcommands of one category, which must stand together.
-type group struct {
-	title    string
-	commands []*cli.Command
+// table lists the subcommands of one category, or the options.
+type table struct {
+	title string
+	rows  []row
 }
 
-func groups(command *cli.Command) []group {
-	var all []group
-	for i, sub := range command.VisibleCommands() {
-		title := cmp.Or(sub.Category, "Commands")
-		if i == 0 || all[len(all)-1].title != title {
-			all = append(all, group{title: title})
+// row explains a term. That of a subcommand also has the name of its man page.
+type row struct{ term, meaning, page string }
+
+// tables expects the subcommands of a category to stand together.
+func tables(command *cli.Command) (all []table) {
+	add := func(title string, r row) {
+		if len(all) == 0 || all[len(all)-1].title != title {
+			all = append(all, table{title: title})
 		}
-		all[len(all)-1].commands = append(all[len(all)-1].commands, sub)
+		all[len(all)-1].rows = append(all[len(all)-1].rows, r)
+	}
+	for _, sub := range command.VisibleCommands() {
+		add(cmp.Or(sub.Category, "Commands"), row{sub.Name, sub.Usage, ManName(sub)})
+	}
+	for _, flag := range command.VisibleFlags() {
+		add("Options", row{spelling(flag), Meaning(flag), ""})
 	}
 	return all
 }
 
-// block is a paragraph, or some lines that keep their layout.
+// block is a paragraph, or with an indent some lines that keep their layout. The lines are without that indent.
 type block struct {
-	lines    []string
-	verbatim bool
+	lines  []string
+	indent string
 }
 
 // blocks is the summary, and the description without its example.
 func blocks(command *cli.Command) []block {
 	description, _, _ := strings.Cut(command.Description, exampleHeading)
-	var all []block
-	for paragraph := range strings.SplitSeq(sentence(command)+"\n\n"+description, "\n\n") {
-		for lines := strings.FieldsFunc(paragraph, func(r rune) bool { return r == '\n' }); len(lines) > 0; {
-			verbatim := indent(lines[0]) != ""
-			end := slices.IndexFunc(lines, func(line string) bool { return (indent(line) != "") != verbatim })
-			if end < 0 {
-				end = len(lines)
-			}
-			all, lines = append(all, block{dedent(lines[:end]), verbatim}), lines[end:]
-		}
-	}
-	return all
+	return split(sentence(command) + "\n\n" + description)
 }
 
-func indent(line string) string { return strings.TrimSuffix(line, strings.TrimLeft(line, " \t")) }
-
-// dedent takes the first line's indent off all lines.
-func dedent(lines []string) []string {
-	first := indent(lines[0])
-	for i := range lines {
-		lines[i] = strings.TrimPrefix(lines[i], first)
+func split(text string) (all []block) {
+	previous := ""
+	for line := range strings.SplitSeq(text, "\n") {
+		indent := strings.TrimSuffix(line, strings.TrimLeft(line, " \t"))
+		if line != "" && (previous == "" || (indent == "") != (all[len(all)-1].indent == "")) {
+			all = append(all, block{indent: indent})
+		}
+		if line != "" {
+			last := &all[len(all)-1]
+			last.lines = append(last.lines, strings.TrimPrefix(line, last.indent))
+		}
+		previous = line
 	}
-	return lines
+	return all
 }

@@ -23,23 +23,21 @@ func Reference(program *cli.Command) string {
 func writeMarkdown(text *strings.Builder, command *cli.Command) {
 	fmt.Fprintf(text, "\n```text\n%s\n```\n", wrap("", Usage(command), 110))
 	for _, b := range blocks(command) {
-		if lines := strings.Join(b.lines, "\n"); b.verbatim {
+		if lines := strings.Join(b.lines, "\n"); b.indent != "" {
 			fmt.Fprintf(text, "\n```text\n%s\n```\n", lines)
 		} else {
 			fmt.Fprintf(text, "\n%s\n", markdown(lines))
 		}
 	}
-	for _, group := range groups(command) {
-		fmt.Fprintf(text, "\n| %s | |\n|---|---|\n", group.title)
-		for _, sub := range group.commands {
-			fmt.Fprintf(text, "| [%s](#%s) | %s |\n", sub.Name, ManName(sub), markdown(sub.Usage))
+	for _, t := range tables(command) {
+		fmt.Fprintf(text, "\n| %s | |\n|---|---|\n", t.title)
+		for _, r := range t.rows {
+			term := "`" + strings.ReplaceAll(r.term, "|", `\|`) + "`"
+			if r.page != "" {
+				term = "[" + r.term + "](#" + r.page + ")"
+			}
+			fmt.Fprintf(text, "| %s | %s |\n", term, markdown(r.meaning))
 		}
-	}
-	if len(command.VisibleFlags()) > 0 {
-		text.WriteString("\n| Option | Meaning |\n|---|---|\n")
-	}
-	for _, flag := range command.VisibleFlags() {
-		fmt.Fprintf(text, "| `%s` | %s |\n", strings.ReplaceAll(spelling(flag), "|", `\|`), markdown(Meaning(flag)))
 	}
 	fmt.Fprintf(text, "\n```sh\n%s\n```\n", strings.Join(Example(command), "\n"))
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/getopt"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/gpudeb/gpudeb/source"
@@ -169,7 +170,7 @@ func (c *call) tellNotes() {
 
 // explains reports whether to say more on standard error than quilt does.
 // Only a script that calls quilt on a tree that is no Debian package is spared it.
-func (c *call) explains() bool { return c.program != "quilt" || c.inDebian || isTerminal(os.Stderr) }
+func (c *call) explains() bool { return c.program != "quilt" || c.inDebian || terminal.Is(os.Stderr) }
 
 // fail prints a line on standard error, and returns the status.
 func (c *call) fail(status exit, format string, args ...any) error {

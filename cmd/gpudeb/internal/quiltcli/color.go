@@ -3,6 +3,8 @@ package quiltcli
 import (
 	"os"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
 var colorOption = optional("color", "say `WHEN` to use colours: always, auto or never")
@@ -15,7 +17,7 @@ type palette map[string]string
 
 func (c *call) palette() (palette, error) {
 	switch when := c.value("color"); {
-	case !c.has("color"), when == "never", (when == "auto" || when == "tty") && !isTerminal(os.Stdout):
+	case !c.has("color"), when == "never", (when == "auto" || when == "tty") && !terminal.Is(os.Stdout):
 		return nil, nil
 	case when != "" && when != "always" && when != "auto" && when != "tty":
 		return nil, errUsage

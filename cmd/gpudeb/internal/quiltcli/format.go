@@ -55,7 +55,8 @@ func (c *call) format(given getopt.Options, verb string) (quilt.Format, error) {
 	format.ContextFormat = form.Name == "c" || form.Name == "C" || form.Name == "context"
 	if form.Value != "" {
 		var isCount bool
-		if format.Context, isCount = asCount(form.Value); !isCount {
+		format.Context, isCount = asCount(form.Value)
+		if !isCount {
 			return format, c.fail(failed, "Invalid context length '%s'", form.Value)
 		}
 	}

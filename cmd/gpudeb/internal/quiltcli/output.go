@@ -94,5 +94,3 @@ func (c *call) page() bool {
 	const notFound = 127
 	return pager.ProcessState.ExitCode() != notFound
 }
-
-func isTerminal(file *os.File) bool { return terminal.Is(file) }

@@ -14,7 +14,7 @@ func init() {
 		Name: "top", Description: example("top"),
 		Usage: "name the last applied patch",
 	}})
-	register(command{run: next, takes: aPatch, needs: reading, find: optionalPatch, Command: &cli.Command{
+	register(command{run: next, takes: aPatch, needs: reading, find: namedPatch, Command: &cli.Command{
 		Name: "next", ArgsUsage: "[patch]", Description: example("next"),
 		Usage: "name the patch that push would apply",
 	}})
@@ -26,7 +26,7 @@ func init() {
 		Name: "applied", ArgsUsage: "[patch]", Description: example("applied"),
 		Usage: "list the applied patches, or those up to a named one",
 	}})
-	register(command{run: unapplied, takes: aPatch, needs: reading, find: optionalPatch, paged: true, Command: &cli.Command{
+	register(command{run: unapplied, takes: aPatch, needs: reading, find: namedPatch, paged: true, Command: &cli.Command{
 		Name: "unapplied", ArgsUsage: "[patch]", Description: example("unapplied"),
 		Usage: "list the patches still to apply, or those after a named one",
 	}})
@@ -41,8 +41,8 @@ func top(c *call) error {
 	return nil
 }
 
-// optionalPatch is the finder without a default.
-func optionalPatch(c *call, given string) (string, error) {
+// namedPatch is the finder without a default.
+func namedPatch(c *call, given string) (string, error) {
 	if given == "" {
 		return "", nil
 	}
