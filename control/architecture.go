@@ -20,10 +20,12 @@ func checkArchitecture(word string) finding.List {
 		return nil
 	}
 	hint := suggest.Hint(word, append(architectures(), "linux-any"))
-	if debian := map[string]string{"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64el"}[word]; debian != "" {
-		hint = "did you mean " + debian + "?"
+	inDebian := map[string]string{"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64el"}
+	if inDebian[word] != "" {
+		hint = "did you mean " + inDebian[word] + "?"
 	}
-	return finding.List{finding.Errorf("unknown-architecture", "%.80q is not an architecture to narrow to", word).Remedyf("%s", hint)}
+	return finding.List{finding.Errorf("unknown-architecture", "%.80q is not an architecture to narrow to", word).
+		Remedyf("%s", hint)}
 }
 
 // matching returns the known architectures that any of the names or wildcards stands for.

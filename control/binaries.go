@@ -12,7 +12,7 @@ import (
 func (p *Packaging) decider(v *Variant) func(profile string) (on, known bool) {
 	return func(profile string) (on, known bool) {
 		name, ours := strings.CutPrefix(profile, p.profile(""))
-		return name == v.Name, ours && (name == Base || slices.ContainsFunc(p.Variants, func(v *Variant) bool { return v.Name == name }))
+		return name == v.Name, ours && (name == Base || slices.Contains(p.variantNames(), name))
 	}
 }
 
@@ -45,8 +45,10 @@ func (p *Packaging) assign(v *Variant, b *binary, belongsToBase bool) finding.Li
 	rename, renamed := v.renames[b.name]
 	switch {
 	case renamed && !p.builds(v, b):
-		return finding.List{finding.Errorf("rename-unbuilt", "%s is renamed, but its Build-Profiles leave it out of the variant %s", b.name, v.Name).
-			At(variantsFile, rename.Line).Remedyf("remove the pair, or change the stanza at %s:%d", controlFile, b.line)}
+		return finding.List{finding.Errorf("rename-unbuilt",
+			"%s is renamed, but its Build-Profiles leave it out of the variant %s", b.name, v.Name).
+			At(variantsFile, rename.Line).
+			Remedyf("remove the pair, or change the stanza at %s:%d", controlFile, b.line)}
 	case p.builds(v, b) && (renamed || !belongsToBase) && len(narrow(b.archs, v.Architecture)) > 0:
 		v.ships[b.name] = cmp.Or(rename.Text, b.name)
 		v.Binaries = append(v.Binaries, v.ships[b.name])
@@ -62,7 +64,8 @@ func (p *Packaging) emptyVariants() finding.List {
 		}
 		first := p.binaries[0].name
 		problem := finding.Errorf("empty-variant", "the variant %s would ship no package", v.Name).
-			Remedyf("give it the base's under new names (Rename: %s %s-%s), or its own (Build-Profiles: <%s>)", first, first, v.Name, v.Profile)
+			Remedyf("give it the base's under new names (Rename: %s %s-%s), or its own (Build-Profiles: <%s>)",
+				first, first, v.Name, v.Profile)
 		if len(v.renames) > 0 {
 			problem = problem.Remedyf("its Architecture leaves none of the packages that it renames")
 		}
@@ -76,8 +79,9 @@ func (p *Packaging) clashes() finding.List {
 	sources, shippers := map[string]*Variant{}, map[string]*Variant{}
 	for _, v := range p.Variants {
 		if other := sources[v.Source]; other != nil {
-			problems = append(problems, v.place(finding.Errorf("name-clash", "the variants %s and %s would both be the source package %s",
-				other.Name, v.Name, v.Source).Remedyf("give one another Source"), "Source"))
+			problem := finding.Errorf("name-clash", "the variants %s and %s would both be the source package %s",
+				other.Name, v.Name, v.Source).Remedyf("give one another Source")
+			problems = append(problems, v.place(problem, "Source"))
 		}
 		sources[v.Source] = v
 		for _, b := range p.binaries {
@@ -86,7 +90,8 @@ func (p *Packaging) clashes() finding.List {
 				continue
 			}
 			if other := shippers[name]; other != nil {
-				problems = append(problems, clash(name, other, v).At(variantsFile, cmp.Or(v.renames[b.name].Line, v.line("Variant"))).
+				line := cmp.Or(v.renames[b.name].Line, v.line("Variant"))
+				problems = append(problems, clash(name, other, v).At(variantsFile, line).
 					Remedyf("give each its own name, as in: Rename: %s %s-%s", b.name, b.name, v.Name))
 			}
 			shippers[name] = v
@@ -99,7 +104,8 @@ func clash(name string, first, second *Variant) finding.Finding {
 	if first == second {
 		return finding.Errorf("name-clash", "the variant %s would ship two packages named %s", first.Name, name)
 	}
-	return finding.Errorf("name-clash", "the variants %s and %s would both ship %s, so apt would upgrade one to the other", first.Name, second.Name, name)
+	return finding.Errorf("name-clash", "the variants %s and %s would both ship %s, so apt would upgrade one to the other",
+		first.Name, second.Name, name)
 }
 
 // family returns every name under which some variant ships a stanza. Such packages hold the same files.

@@ -13,29 +13,28 @@ import (
 	"github.com/gpudeb/gpudeb/gpu"
 )
 
-// cudaFamily lists the needs that must all fit one CUDA release.
-func cudaFamily() []string {
-	return []string{needCUDA, needCUDART, needNVML, needCuDNN, needNCCL, needTensorRT, needHIPNVIDIA}
-}
+// The needs that are pieces of the CUDA toolkit itself. Its other needs are libraries with releases of their own.
+const (
+	needCUDA   = "cuda"
+	needCUDART = "cudart"
+	needNVML   = "nvml"
+)
 
-// cudaPart is a piece of the CUDA toolkit. NVIDIA's packages end in the release, as cuda-nvcc-12-4.
-type cudaPart struct {
-	need, debian string
-	nvidia       string
-	// extras make NVIDIA's smaller packages equal to Debian's. They are added where the repository has them.
-	extras []string
-}
+const (
+	debianCUDA    = "nvidia-cuda-toolkit"
+	debianCUDAGCC = "nvidia-cuda-toolkit-gcc" // the toolkit, a g++ that fits it, and the links cuda-gcc and cuda-g++
+)
 
-// cudaParts returns the pieces that the needs call for, the main one first.
-func cudaParts(n needs) []cudaPart {
-	var parts []cudaPart
-	if n.has(needCUDA, needHIPNVIDIA) {
-		parts = append(parts, cudaPart{needCUDA, debianCUDA, "cuda-nvcc-", []string{"cuda-cudart-dev-", "cuda-libraries-dev-"}})
-	} else if n.has(needCUDART, needCuDNN, needNCCL, needTensorRT) {
-		parts = append(parts, cudaPart{needCUDART, debianCUDART, "cuda-cudart-dev-", []string{"cuda-crt-"}})
+// cudaParts returns the pieces that CUDA's needs call for, the main one first.
+func cudaParts(n needs) []gpu.Need {
+	var parts []gpu.Need
+	if n.has(needCUDA) {
+		parts = append(parts, needNamed(needCUDA))
+	} else if len(n.on(needNVML)) < len(n) {
+		parts = append(parts, needNamed(needCUDART))
 	}
 	if n.has(needNVML) {
-		parts = append(parts, cudaPart{needNVML, debianNVML, "cuda-nvml-dev-", nil})
+		parts = append(parts, needNamed(needNVML))
 	}
 	return parts
 }
@@ -44,18 +43,17 @@ func cudaParts(n needs) []cudaPart {
 type cudaOffer struct {
 	release string
 	layout  gpu.Layout
-	suffix  string // of NVIDIA's package names
 }
 
-// cudaOffers returns the releases of which there is the given part, newest first. Of equal ones the distribution's is first.
-func cudaOffers(part cudaPart, index *archive.Index) []cudaOffer {
+// cudaOffers returns the releases that have the given part, newest first. Of equal ones the distribution's is first.
+func cudaOffers(part gpu.Need, index *archive.Index) []cudaOffer {
 	var offers []cudaOffer
-	for _, pkg := range index.Lookup(part.debian) {
-		offers = append(offers, cudaOffer{release: upstreamRelease(pkg), layout: gpu.DebianLayout})
+	for _, pkg := range index.Lookup(part.Package) {
+		offers = append(offers, cudaOffer{upstreamRelease(pkg), gpu.DebianLayout})
 	}
-	for _, name := range index.Names(part.nvidia) {
-		if stem, release := cutNVIDIARelease(name); stem+"-" == part.nvidia {
-			offers = append(offers, cudaOffer{release, gpu.NVIDIALayout, name[len(part.nvidia):]})
+	for _, name := range index.Names(part.NVIDIA[0] + "-") {
+		if stem, release := cutNVIDIARelease(name); stem == part.NVIDIA[0] {
+			offers = append(offers, cudaOffer{release, gpu.NVIDIALayout})
 		}
 	}
 	slices.SortStableFunc(offers, func(a, b cudaOffer) int { return relation.CompareVersions(b.release, a.release) })
@@ -66,7 +64,8 @@ func cudaOffers(part cudaPart, index *archive.Index) []cudaOffer {
 func cutNVIDIARelease(name string) (stem, release string) {
 	words := strings.Split(name, "-")
 	if n := len(words); n > 2 {
-		if release = words[n-2] + "." + words[n-1]; leadingNumbers(release) == release {
+		release = words[n-2] + "." + words[n-1]
+		if leadingNumbers(release) == release {
 			return strings.Join(words[:n-2], "-"), release
 		}
 	}
@@ -74,20 +73,22 @@ func cutNVIDIARelease(name string) (stem, release string) {
 }
 
 // meetCUDA takes the newest release that meets every need and compiles for the targets.
-// Failing that it takes the newest that meets the needs, and failing that the newest within the bounds, to explain why.
+// Failing that it takes the newest that meets the needs, or else the newest within the bounds, to explain why.
 func (f *Flavour) meetCUDA(n needs, index *archive.Index) finding.List {
 	parts, bounds := cudaParts(n), n.on(needCUDA, needCUDART, needNVML)
 	var best *Flavour
 	var bestProblems finding.List
 	var held []string
 	for _, offer := range cudaOffers(parts[0], index) {
-		if held = append(held, offer.release); !bounds.allow(offer.release) {
+		held = append(held, offer.release)
+		if !bounds.allow(offer.release) {
 			continue
 		}
 		trial := *f
 		trial.Releases = maps.Clone(f.Releases)
 		problems := trial.takeCUDA(offer, n, index)
-		_, misfits := gpu.ResolveTargets(gpu.CUDA, trial.release(parts[0].need), f.Variant.Targets)
+		release, _ := gpu.ParseRelease(offer.release)
+		_, misfits := gpu.ResolveTargets(gpu.CUDA, release, f.Variant.Targets)
 		if len(problems) == 0 && (!misfits.HasErrors() || f.Toolchain.Toolkit == gpu.HIP) {
 			*f = trial
 			return nil
@@ -98,9 +99,9 @@ func (f *Flavour) meetCUDA(n needs, index *archive.Index) finding.List {
 	}
 	if best == nil {
 		if len(bounds) == 0 {
-			bounds = needs{{Name: parts[0].need}}
+			bounds = needs{{Name: parts[0].Name}}
 		}
-		return finding.List{unavailable(bounds, held, parts[0].debian+" or "+parts[0].nvidia+"X-Y", index)}
+		return finding.List{unavailable(bounds, held, parts[0].Package+" or "+parts[0].NVIDIA[0]+"-X-Y", index)}
 	}
 	*f = *best
 	return bestProblems
@@ -110,34 +111,35 @@ func (f *Flavour) takeCUDA(offer cudaOffer, n needs, index *archive.Index) findi
 	f.Toolchain.Layout, f.NonFree = offer.layout, true
 	var problems finding.List
 	for i, part := range cudaParts(n) {
-		f.Releases[part.need] = offer.release
+		f.Releases[part.Name] = offer.release
 		added := offer.packages(part, n.on(needCUDA, needCUDART, needNVML), index)
 		if len(added) == 0 {
-			problems = append(problems, finding.Errorf("toolkit-unavailable", "the repositories hold no %s of CUDA %s", part.need, offer.release))
+			problems = append(problems, finding.Errorf("toolkit-unavailable",
+				"the repositories hold no %s of CUDA %s", part.Name, offer.release))
 			continue
 		}
-		if i == 0 && part.need != needNVML {
+		if i == 0 && part.Name != needNVML {
 			f.Core = added
 		}
-		if part.need == needCUDA {
+		if part.Name == needCUDA {
 			var problem finding.List
 			added, problem = f.withHostCompiler(added, index)
 			problems = append(problems, problem...)
 		}
 		f.Added = slices.Concat(f.Added, added)
 	}
-	for _, library := range []string{needCuDNN, needNCCL, needTensorRT} {
-		if n.has(library) {
-			problems = append(problems, f.meetLibrary(n.on(library), offer, index)...)
+	for _, library := range gpu.CUDA.Descriptor().Needs {
+		if n.has(library.Name) && len(library.NVIDIA) == 0 {
+			problems = append(problems, f.meetLibrary(library, n.on(library.Name), offer, index)...)
 		}
 	}
 	return problems
 }
 
 // packages returns the relations that bring a part of this release, or none if the repositories lack it.
-func (o cudaOffer) packages(part cudaPart, bounds needs, index *archive.Index) relation.List {
+func (o cudaOffer) packages(part gpu.Need, bounds needs, index *archive.Index) relation.List {
 	if o.layout == gpu.DebianLayout {
-		for _, pkg := range index.Lookup(part.debian) {
+		for _, pkg := range index.Lookup(part.Package) {
 			if upstreamRelease(pkg) == o.release {
 				return dependOn(pkg, bounds, index)
 			}
@@ -145,9 +147,9 @@ func (o cudaOffer) packages(part cudaPart, bounds needs, index *archive.Index) r
 		return nil
 	}
 	var names []string
-	for i, prefix := range append([]string{part.nvidia}, part.extras...) {
-		if len(index.Lookup(prefix+o.suffix)) > 0 {
-			names = append(names, prefix+o.suffix)
+	for i, stem := range part.NVIDIA {
+		if name := stem + "-" + strings.ReplaceAll(o.release, ".", "-"); len(index.Lookup(name)) > 0 {
+			names = append(names, name)
 		} else if i == 0 {
 			return nil
 		}
@@ -166,7 +168,7 @@ func (f *Flavour) withHostCompiler(toolkit relation.List, index *archive.Index) 
 			}), nil
 		}
 	}
-	release := f.release(needCUDA)
+	release, _ := gpu.ParseRelease(f.Releases[needCUDA])
 	accepted := gpu.HostCompilers(release)
 	if len(accepted) == 0 { // a release that the facts do not know, which gets a warning of its own
 		return toolkit, nil
@@ -178,8 +180,10 @@ func (f *Flavour) withHostCompiler(toolkit relation.List, index *archive.Index) 
 		}
 	}
 	facts, _ := gpu.LookUpCUDA(release)
-	return toolkit, finding.List{finding.Errorf("no-host-compiler", "CUDA %s needs g++ %d to %d or clang %d to %d, and the repositories hold none of them",
-		release, facts.GCC.Oldest, facts.GCC.Newest, facts.Clang.Oldest, facts.Clang.Newest).Remedyf("use a newer CUDA release, or an older suite")}
+	return toolkit, finding.List{finding.Errorf("no-host-compiler",
+		"CUDA %s needs g++ %d to %d or clang %d to %d, and the repositories hold none of them",
+		release, facts.GCC.Oldest, facts.GCC.Newest, facts.Clang.Oldest, facts.Clang.Newest).
+		Remedyf("use a newer CUDA release, or an older suite")}
 }
 
 // pairedCompiler returns the compiler that nvidia-cuda-toolkit-gcc brings, if that package and compiler go with

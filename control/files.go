@@ -18,23 +18,10 @@ const (
 	settingsFile = "debian/gpu.mk"
 )
 
-// MaxRulesSize is the largest debian/rules or debian/gpu.mk that is read.
-const MaxRulesSize = 4 << 20
-
-func sizeLimit(name string) int {
-	switch name {
-	case variantsFile:
-		return MaxVariantsSize
-	case rulesFile, settingsFile:
-		return MaxRulesSize
-	}
-	return limits.Text
-}
-
 // checkSizes refuses a file that is too large before anything copies it.
 func (f Files) checkSizes() error {
 	for _, name := range []string{controlFile, variantsFile, rulesFile, settingsFile, testsFile} {
-		if err := plaintext.CheckSize(name, f.Follow(name).Content(), sizeLimit(name)); err != nil {
+		if err := plaintext.CheckSize(name, f.Follow(name).Content(), limits.Text); err != nil {
 			return err
 		}
 	}
@@ -51,16 +38,15 @@ func (f Files) Content(name string) ([]byte, error) {
 	case blob != nil:
 		return blob.Data, nil
 	case f[name] != nil:
-		return nil, finding.Errorf("missing-file", "the link to %s leads to no file in debian/", f[name].Data).At(name, 0).
-			Remedyf("replace the link with what it leads to")
+		return nil, finding.Errorf("missing-file", "the link to %s leads to no file in debian/", f[name].Data).
+			At(name, 0).Remedyf("replace the link with what it leads to")
 	}
 	return nil, finding.Errorf("missing-file", "the file is missing").At(name, 0)
 }
 
-// Follow returns the regular file that name leads to, or nil.
+// Follow returns the regular file that name leads to, or nil. The files are in memory, where os.Root cannot serve.
 func (f Files) Follow(name string) *patches.Blob {
-	const maxLinks = 16
-	for range maxLinks {
+	for range limits.Depth {
 		blob := f[name]
 		if blob == nil || blob.Mode&fs.ModeSymlink == 0 {
 			return blob

@@ -61,43 +61,28 @@ func (p *Packaging) completeToolchain(f *Flavour) {
 	if release, present := f.Releases[needCUDA]; present {
 		f.Releases[needCUDART] = release
 	}
-	t.Variant, t.Profile, t.Targets, t.Packages = f.Variant.Name, f.Variant.Profile, f.Variant.Targets, map[string]string{}
-	t.CUDA, t.HIP, t.OpenCL = f.release(needCUDART, needNVML), f.release(needHIP, needHIPNVIDIA), f.release(needOpenCL)
-	t.CuDNN, t.NCCL, t.TensorRT = f.release(needCuDNN), f.release(needNCCL), f.release(needTensorRT)
-	for _, b := range p.binaries {
-		t.Packages[b.name] = p.nameIn(f.Variant, b.name)
-	}
+	*t = t.WithReleases(f.Releases)
+	v := f.Variant
+	t.Variant, t.Profile, t.Targets, t.Packages = v.Name, v.Profile, v.Targets, p.renamingIn(v)
 	if old := p.inherited; old != nil {
 		t.Variant, t.Profile, t.Packages = old.Variant, old.Profile, maps.Clone(old.Packages)
 		if old.Toolkit == gpu.HIPNVIDIA && t.Toolkit == gpu.CUDA {
-			t.Toolkit, f.Releases[needHIPNVIDIA] = gpu.HIPNVIDIA, f.Releases[needHIP]
-			delete(f.Releases, needHIP)
+			t.Toolkit, f.Releases[string(gpu.HIPNVIDIA)] = gpu.HIPNVIDIA, f.Releases[string(gpu.HIP)]
+			delete(f.Releases, string(gpu.HIP))
 		}
 	}
 }
 
-// release returns that of the first of the needs that is present.
-func (f *Flavour) release(needs ...string) gpu.Release {
-	for _, need := range needs {
-		if release, err := gpu.ParseRelease(f.Releases[need]); err == nil {
-			return release
-		}
-	}
-	return gpu.Release{}
-}
-
-// checkToolchain places what is wrong with the targets at Targets, and the rest at Toolkit.
+// checkToolchain resolves the targets. It places what is wrong with them at Targets, and the rest at Toolkit.
 func (f *Flavour) checkToolchain() finding.List {
-	bare := f.Toolchain
-	bare.Targets = nil
-	_, general := bare.Resolve()
-	var all finding.List
-	f.Toolchain, all = f.Toolchain.Resolve()
-	all = slices.DeleteFunc(all, func(problem finding.Finding) bool { return slices.Contains(general, problem) })
-	if f.Toolchain.Toolkit == gpu.CUDA && len(f.Variant.Targets) > 0 && len(f.Variant.Toolkit) > 0 && f.Releases[needCUDA] == "" {
-		all = append(all, finding.Errorf("targets-without-compiler", "targets need a compiler for GPU code").Remedyf("add cuda to Toolkit, or remove Targets"))
+	t, v := &f.Toolchain, f.Variant
+	toolkit, release := t.Compiles()
+	if len(v.Toolkit) > 0 && f.Releases[string(toolkit)] == "" { // it has the toolkit's libraries alone
+		toolkit = ""
 	}
-	return append(f.Variant.placeAll(general, "Toolkit"), f.Variant.placeAll(all, "Targets")...)
+	var problems finding.List
+	t.Targets, problems = gpu.ResolveTargets(toolkit, release, t.Targets)
+	return append(v.placeAll(t.Check(), "Toolkit"), v.placeAll(problems, "Targets")...)
 }
 
 func (v *Variant) placeAll(findings finding.List, field string) finding.List {

@@ -19,7 +19,8 @@ func (p *Packaging) leftOutInRules() finding.List {
 	for _, b := range p.binaries {
 		lacking := slices.DeleteFunc(slices.Clone(p.Variants), func(v *Variant) bool { return v.ships[b.name] != "" })
 		variable := gpu.PackageVariable(b.name)
-		if len(lacking) == 0 || p.files[variantsFile] == nil || !strings.Contains(rules, b.name) && !strings.Contains(rules, variable) {
+		mentioned := strings.Contains(rules, b.name) || strings.Contains(rules, variable)
+		if len(lacking) == 0 || p.files[variantsFile] == nil || !mentioned {
 			continue
 		}
 		name := `(?:` + regexp.QuoteMeta(b.name) + `|\$[({]` + variable + `[)}])`
@@ -35,7 +36,8 @@ func (p *Packaging) leftOutInRules() finding.List {
 			if at < 0 || !isOption && !asPath.MatchString(command.text) {
 				continue
 			}
-			problem := finding.Warnf("left-out-in-rules", "this works on the package %s, which the variant %s leaves out", b.name, lacking[at].Name)
+			problem := finding.Warnf("left-out-in-rules", "this works on the package %s, which the variant %s leaves out",
+				b.name, lacking[at].Name)
 			if isOption {
 				problem.Message += ", so debhelper will fail that build"
 			}
@@ -47,7 +49,7 @@ func (p *Packaging) leftOutInRules() finding.List {
 	return findings
 }
 
-// runs reports whether dh calls a target for the variant: one that ends in -arch or -indep only if it has such packages.
+// runs reports whether dh calls a target for the variant: an -arch or -indep one only if it has such packages.
 func (p *Packaging) runs(v *Variant, target string) bool {
 	archs := p.Architectures(v)
 	if strings.HasSuffix(target, "-indep") {
@@ -65,6 +67,7 @@ type command struct {
 // unguardedCommands yields the commands that run in every variant and must succeed. It cannot evaluate make,
 // so it passes over all that stand in any conditional, of make or of the shell.
 func unguardedCommands(rules string) iter.Seq[command] {
+	branches := func(word string) bool { return word == "if" || word == "case" || word == "||" || word == "[" }
 	return func(yield func(command) bool) {
 		var target string
 		depth, lines := 0, strings.Split(rules, "\n")
@@ -82,9 +85,9 @@ func unguardedCommands(rules string) iter.Seq[command] {
 				depth--
 			case !isRecipe && strings.Contains(c.text, ":") && !strings.Contains(c.text, "="):
 				target, _, _ = strings.Cut(c.text, ":")
-			case isRecipe && depth == 0 && !strings.HasPrefix(words[0], "-") &&
-				!slices.ContainsFunc(words, func(word string) bool { return word == "if" || word == "case" || word == "||" || word == "[" }):
-				if c.target = strings.TrimSpace(target); !yield(c) {
+			case isRecipe && depth == 0 && !strings.HasPrefix(words[0], "-") && !slices.ContainsFunc(words, branches):
+				c.target = strings.TrimSpace(target)
+				if !yield(c) {
 					return
 				}
 			}

@@ -11,11 +11,11 @@ import (
 	"github.com/gpudeb/gpudeb/gpu"
 )
 
-// libraryPackages returns every version of each development package of cuDNN, NCCL or TensorRT.
-func libraryPackages(need string, index *archive.Index) []*archive.Package {
-	var all []*archive.Package
-	for _, name := range slices.Concat([]string{debianCuDNN, "libnccl-dev", "libnvinfer-dev"}, index.Names("libcudnn")) {
-		if recognise(name).Name == need {
+// libraryPackages returns every version of each development package of a library, such as cuDNN.
+func libraryPackages(library gpu.Need, index *archive.Index) []*archive.Package {
+	all := slices.Clone(index.Lookup(library.Package))
+	for _, name := range index.Names("lib" + library.Name) {
+		if name != library.Package && library.MetBy(name) {
 			all = append(all, index.Lookup(name)...)
 		}
 	}
@@ -23,10 +23,10 @@ func libraryPackages(need string, index *archive.Index) []*archive.Package {
 }
 
 // meetLibrary takes the build of a library that suits a CUDA release best, and of those the newest.
-func (f *Flavour) meetLibrary(n needs, cuda cudaOffer, index *archive.Index) finding.List {
+func (f *Flavour) meetLibrary(library gpu.Need, n needs, cuda cudaOffer, index *archive.Index) finding.List {
 	var fitting []*archive.Package
 	var held []string
-	for _, pkg := range libraryPackages(n[0].Name, index) {
+	for _, pkg := range libraryPackages(library, index) {
 		held = append(held, leadingNumbers(pkg.Version)+" for CUDA "+cmp.Or(builtFor(pkg), "as the distribution ships it"))
 		if n.allow(leadingNumbers(pkg.Version)) && cuda.distance(pkg) >= 0 {
 			fitting = append(fitting, pkg)
@@ -42,7 +42,7 @@ func (f *Flavour) meetLibrary(n needs, cuda cudaOffer, index *archive.Index) fin
 	best := slices.MinFunc(fitting, func(a, b *archive.Package) int {
 		return cmp.Or(cuda.distance(a)-cuda.distance(b), relation.CompareVersions(b.Version, a.Version))
 	})
-	f.Releases[n[0].Name] = leadingNumbers(best.Version)
+	f.Releases[library.Name] = leadingNumbers(best.Version)
 	if strings.Contains(best.Version, "+cuda") { // the next upload under this name may be for another CUDA
 		f.Added = slices.Concat(f.Added, pin(best))
 	} else {

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -9,13 +10,14 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
-// Lint checks debian/variants in the tree at dir against the rest of the packaging. A tree without that file is in order.
-// OnlyFor checks a patch's condition.
+// Lint checks debian/variants in the tree at dir against the rest of the packaging. A tree without that file is in
+// order. OnlyFor checks a patch's condition.
 func Lint(dir string) (finding.List, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -41,19 +43,14 @@ func Lint(dir string) (finding.List, error) {
 
 // readForLint reads the files whose content Read checks, and those named after them.
 func readForLint(root *os.Root) (Files, error) {
-	debian, err := root.Open("debian")
-	if err != nil {
-		return nil, err
-	}
-	defer debian.Close()
-	entries, err := debian.ReadDir(0)
+	entries, err := fs.ReadDir(root.FS(), "debian")
 	files := Files{}
 	for _, entry := range entries {
 		name := path.Join("debian", entry.Name())
 		stem, _, _ := strings.Cut(name, ".")
 		switch {
 		case slices.Contains([]string{controlFile, variantsFile, rulesFile, settingsFile}, name):
-			data, err := plaintext.Read(root, name, sizeLimit(name))
+			data, err := plaintext.Read(root, name, limits.Text)
 			if err != nil {
 				return nil, err
 			}
@@ -116,9 +113,11 @@ func (p *Packaging) profileMeant(profile string) string {
 func (p *Packaging) unusedOverrides() finding.List {
 	var warnings finding.List
 	for _, name := range slices.Sorted(maps.Keys(p.files)) {
-		if stem, variant, _ := strings.Cut(name, "."); isNeverReplaced(stem) && p.files[variantsFile] != nil && slices.Contains(p.variantNames(), variant) {
-			warnings = append(warnings, finding.Warnf("override-ignored", "%s is never replaced, so this file has no effect", stem).At(name, 0).
-				Remedyf("use build profiles in debian/control, and GPU_VARIANT in debian/rules"))
+		stem, variant, _ := strings.Cut(name, ".")
+		if isNeverReplaced(stem) && p.files[variantsFile] != nil && slices.Contains(p.variantNames(), variant) {
+			warning := finding.Warnf("override-ignored", "%s is never replaced, so this file has no effect", stem).
+				Remedyf("use build profiles in debian/control, and GPU_VARIANT in debian/rules")
+			warnings = append(warnings, warning.At(name, 0))
 		}
 	}
 	return warnings

@@ -7,25 +7,24 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 )
 
-// The needs that Toolkit and Only-For can name.
-const (
-	needCUDA      = "cuda"
-	needCUDART    = "cudart"
-	needNVML      = "nvml"
-	needCuDNN     = "cudnn"
-	needNCCL      = "nccl"
-	needTensorRT  = "tensorrt"
-	needHIP       = "hip"
-	needHIPNVIDIA = "hip-nvidia"
-	needOpenCL    = "opencl"
-)
+// toolkitNames lists the needs that Toolkit and Only-For can name.
+func toolkitNames() []string { return namesOf(gpu.Needs()) }
 
-func toolkitNames() []string {
-	return []string{needCUDA, needCUDART, needNVML, needCuDNN, needNCCL, needTensorRT, needHIP, needHIPNVIDIA, needOpenCL}
+func namesOf(needs []gpu.Need) []string {
+	var names []string
+	for _, need := range needs {
+		names = append(names, need.Name)
+	}
+	return names
 }
+
+// needNamed describes one of toolkitNames.
+func needNamed(name string) gpu.Need { return gpu.Needs()[slices.Index(toolkitNames(), name)] }
 
 // parseNeeds reads relations over the given names, whose versions are upstream's release numbers.
 func parseNeeds(text string, names []string) (relation.List, finding.List) {
@@ -40,9 +39,11 @@ func parseNeeds(text string, names []string) (relation.List, finding.List) {
 	for _, need := range needs.Relations() {
 		switch {
 		case !slices.Contains(names, need.Name):
-			problems = append(problems, finding.Errorf("unknown-toolkit", "unknown toolkit %.80q", need.Name).Remedyf("%s", needHint(need.Name, names)))
+			problems = append(problems, finding.Errorf("unknown-toolkit", "unknown toolkit %.80q", need.Name).
+				Remedyf("%s", needHint(need.Name, names)))
 		case need.Qualifier != "" || len(need.Archs)+len(need.Profiles) > 0:
-			problems = append(problems, finding.Errorf("relation-syntax", "%s: a toolkit takes only a release, not an architecture or a profile", need))
+			problems = append(problems, finding.Errorf("relation-syntax",
+				"%s: a toolkit takes only a release, not an architecture or a profile", need))
 		case need.Op != "" && leadingNumbers(need.Version) != need.Version:
 			problems = append(problems, finding.Errorf("relation-syntax", "%.80q is not a release number", need.Version).
 				Remedyf("write upstream's numbers, as in: cuda (>= 11.0), debian (<< 13)"))
@@ -52,8 +53,8 @@ func parseNeeds(text string, names []string) (relation.List, finding.List) {
 }
 
 func checkNeedCount(needs relation.List) finding.List {
-	if len(needs.Relations()) > MaxNeeds {
-		return finding.List{finding.Errorf("too-large", "the field has more relations than the limit of %d", MaxNeeds)}
+	if len(needs.Relations()) > limits.Choices {
+		return finding.List{limits.TooMany("relations in the field", limits.Choices)}
 	}
 	return nil
 }
@@ -61,7 +62,7 @@ func checkNeedCount(needs relation.List) finding.List {
 func needHint(word string, names []string) string {
 	stem := strings.TrimRight(word, "0123456789.-")
 	switch release := strings.Trim(word[len(stem):], "-"); {
-	case word == "rocm":
+	case word == gpu.HIP.Descriptor().Label:
 		return "did you mean hip?"
 	case release != "" && slices.Contains(names, stem):
 		return "did you mean " + stem + " (= " + strings.ReplaceAll(release, "-", ".") + ")?"
@@ -79,7 +80,7 @@ func leadingNumbers(version string) string {
 	return strings.Trim(numbers, ".")
 }
 
-// allows compares a release with a need's bound as far as both are spelled out, so that (= 12) and (<= 12.4) admit 12.4.1.
+// allows compares a release with a need's bound as far as both are spelled out: (= 12) and (<= 12.4) admit 12.4.1.
 func allows(need relation.Relation, release string) bool {
 	have, want := strings.Split(release, "."), strings.Split(need.Version, ".")
 	precision := min(len(have), len(want))

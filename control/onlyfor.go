@@ -25,9 +25,11 @@ func OnlyFor(file string, header *dep3.Header) (Condition, error) {
 		relations, mistakes := parseNeeds(field.Value, append(toolkitNames(), "debian", "ubuntu"))
 		switch {
 		case len(relations)+len(mistakes) == 0:
-			mistakes = finding.List{finding.Errorf("relation-syntax", "Only-For is empty").Remedyf("name a toolkit or a vendor, or remove the field")}
+			mistakes = finding.List{finding.Errorf("relation-syntax", "Only-For is empty").
+				Remedyf("name a toolkit or a vendor, or remove the field")}
 		case condition.Line > 0:
-			mistakes = finding.List{finding.Errorf("relation-syntax", "Only-For is given twice").Remedyf(`join the two with "," (both) or "|" (either)`)}
+			mistakes = finding.List{finding.Errorf("relation-syntax", "Only-For is given twice").
+				Remedyf(`join the two with "," (both) or "|" (either)`)}
 		}
 		for _, mistake := range mistakes {
 			problems = append(problems, mistake.At(file, field.Line))
@@ -44,5 +46,7 @@ func (c Condition) Holds(flavour *Flavour, vendor, number string) bool {
 		release, present := flavour.Releases[r.Name]
 		return present && allows(r, release) || r.Name == vendor && allows(r, number)
 	}
-	return !slices.ContainsFunc(c.Relations, func(either relation.Alternatives) bool { return !slices.ContainsFunc(either, holds) })
+	return !slices.ContainsFunc(c.Relations, func(either relation.Alternatives) bool {
+		return !slices.ContainsFunc(either, holds)
+	})
 }

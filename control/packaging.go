@@ -43,7 +43,9 @@ type binary struct {
 // The error holds a finding for each mistake.
 func Read(files Files) (*Packaging, error) {
 	p := &Packaging{files: files, byName: map[string]*binary{}}
-	for _, step := range []func() error{files.checkSizes, p.readControl, p.readVariants, p.readInherited, p.assignBinaries, p.checkRules} {
+	for _, step := range []func() error{
+		files.checkSizes, p.readControl, p.readVariants, p.readInherited, p.assignBinaries, p.checkRules,
+	} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -71,11 +73,12 @@ func (p *Packaging) variantNames() []string {
 }
 
 func (p *Packaging) readControl() (err error) {
-	if p.control, err = p.files.paragraphs(controlFile); err != nil {
+	p.control, err = p.files.paragraphs(controlFile)
+	if err != nil {
 		return err
 	}
 	if len(p.control.Paragraphs) < 2 || p.control.Paragraphs[0].Get("Source") == "" {
-		return finding.Errorf("control-syntax", "expected a stanza with a Source field, then one for each binary package").At(controlFile, 1)
+		return controlMistake(1, "expected a stanza with a Source field, then one for each binary package")
 	}
 	source := p.control.Paragraphs[0].Field("Source")
 	p.Source = source.Value()
@@ -89,20 +92,24 @@ func (p *Packaging) readControl() (err error) {
 func (p *Packaging) readBinary(stanza *deb822.Paragraph) finding.List {
 	b := &binary{name: stanza.Get("Package"), archs: strings.Fields(stanza.Get("Architecture")), line: stanza.Line()}
 	if b.name == "" || len(b.archs) == 0 {
-		return finding.List{finding.Errorf("control-syntax", "a binary package's stanza needs Package and Architecture").At(controlFile, b.line)}
+		return controlMistake(b.line, "a binary package's stanza needs Package and Architecture")
 	}
 	if first := p.byName[b.name]; first != nil {
-		return finding.List{finding.Errorf("control-syntax", "%s already has a stanza, on line %d", b.name, first.line).At(controlFile, b.line)}
+		return controlMistake(b.line, "%s already has a stanza, on line %d", b.name, first.line)
 	}
 	p.binaries, p.byName[b.name] = append(p.binaries, b), b
 	if field := stanza.Field("Build-Profiles"); field != nil {
-		var err error
-		if b.profiles, err = relation.ParseFormula(field.Value()); err != nil {
-			return finding.List{finding.Errorf("control-syntax", "Build-Profiles: %v", err).At(controlFile, field.Line)}
+		profiles, err := relation.ParseFormula(field.Value())
+		if err != nil {
+			return controlMistake(field.Line, "Build-Profiles: %v", err)
 		}
-		b.profilesLine = field.Line
+		b.profiles, b.profilesLine = profiles, field.Line
 	}
 	return checkPackageName(b.name, controlFile, b.line)
+}
+
+func controlMistake(line int, format string, args ...any) finding.List {
+	return finding.List{finding.Errorf("control-syntax", format, args...).At(controlFile, line)}
 }
 
 // checkRelations parses each relation of a control file, so that later steps need not expect a mistake.
@@ -112,7 +119,7 @@ func checkRelations(file *deb822.File) finding.List {
 		for _, name := range relationFields() {
 			for _, item := range stanza.Field(name).Items() {
 				if _, err := relation.Parse(item.Text); err != nil && !holdsSubstitution(item.Text) {
-					problems = append(problems, finding.Errorf("control-syntax", "%s: %v", name, err).At(file.Name, item.Line))
+					problems = append(problems, controlMistake(item.Line, "%s: %v", name, err)...)
 				}
 			}
 		}
@@ -124,20 +131,16 @@ func checkRelations(file *deb822.File) finding.List {
 func holdsSubstitution(item string) bool { return strings.Contains(item, "${") }
 
 func checkPackageName(name, file string, line int) finding.List {
-	if isName(name) && len(name) > 1 {
+	if plaintext.IsPackageName(name) {
 		return nil
 	}
-	return finding.List{finding.Errorf("invalid-name", "%.80q is not a package name", name).At(file, line).Remedyf("%s", nameHint(name))}
-}
-
-// isName reports whether text is made as Policy demands of a package's name.
-func isName(text string) bool {
-	const alphanumeric = "abcdefghijklmnopqrstuvwxyz0123456789"
-	return text != "" && strings.Contains(alphanumeric, text[:1]) && strings.Trim(text, alphanumeric+"+-.") == ""
+	return finding.List{finding.Errorf("invalid-name", "%.80q is not a package name", name).At(file, line).
+		Remedyf("%s", nameHint(name))}
 }
 
 func nameHint(text string) string {
-	if repaired := strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(text)); repaired != text && isName(repaired) {
+	repaired := strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(text))
+	if repaired != text && plaintext.IsName(repaired) {
 		return "did you mean " + repaired + "?"
 	}
 	return "use lower-case letters, digits and + - . and begin with a letter or digit"

@@ -10,32 +10,15 @@ import (
 	"github.com/gpudeb/gpudeb/gpu"
 )
 
-// recognise returns the need that a package meets, with the release if its name holds one. Other packages give no name.
-func recognise(name string) relation.Relation {
-	stem, release := cutNVIDIARelease(name)
-	need := relation.Relation{Version: release}
-	switch strings.TrimRight(stem, "0123456789-") {
-	case debianCUDA, debianCUDAGCC, "cuda", "cuda-toolkit", "cuda-nvcc", "cuda-compiler", "cuda-minimal-build":
-		need.Name = needCUDA
-	case debianCUDART, "cuda-cudart-dev", "cuda-libraries-dev", "cuda-driver-dev":
-		need.Name = needCUDART
-	case debianNVML, "cuda-nvml-dev":
-		need.Name = needNVML
-	case debianCuDNN:
-		need.Name = needCuDNN
-	case "libnccl-dev":
-		need.Name = needNCCL
-	case "libnvinfer-dev":
-		need.Name = needTensorRT
-	case hipCompiler, hipHeaders:
-		need.Name = needHIP
-	case openCLLoader, openCLHeaders, "opencl-dev", "opencl-headers", "opencl-clhpp-headers":
-		need.Name = needOpenCL
+// recognise returns the need that a package meets. For other packages it has no name.
+func recognise(name string) gpu.Need {
+	stem := strings.TrimRight(name, "0123456789-")
+	for _, need := range gpu.Needs() {
+		if stem != "" && need.MetBy(stem) {
+			return need
+		}
 	}
-	if rest, isCuDNN := strings.CutPrefix(name, "libcudnn"); isCuDNN && strings.HasPrefix(strings.TrimLeft(rest, "0123456789"), "-dev") {
-		need.Name = needCuDNN
-	}
-	return need
+	return gpu.Need{}
 }
 
 // recogniseIn finds the toolkit among a build's dependencies, or among those that its development packages bring.
@@ -46,12 +29,12 @@ func (f *Flavour) recogniseIn(depends relation.List, index *archive.Index) {
 	for _, r := range direct {
 		found = f.note(found, r, index)
 	}
-	if !found.has(needCUDA, needHIP) {
+	if len(found.compilers()) == 0 {
 		for _, r := range broughtBy(direct, index) {
 			found = f.note(found, r, index)
 		}
 	}
-	if named(direct, hipCompiler) == 0 && found.has(needCUDA) { // HIP's headers alone compile nothing
+	if named(direct, "hipcc") == 0 && found.has(needCUDA) { // HIP's headers alone compile nothing
 		found = found.on(needCUDA)
 	}
 	f.Toolchain.Toolkit = found.toolkit()
@@ -64,7 +47,8 @@ func (f *Flavour) recogniseIn(depends relation.List, index *archive.Index) {
 func choose(list relation.List, index *archive.Index) []relation.Relation {
 	chosen := make([]relation.Relation, len(list))
 	for i, either := range list {
-		chosen[i] = either[max(0, slices.IndexFunc(either, func(r relation.Relation) bool { return len(either) == 1 || len(index.Satisfiers(r)) > 0 }))]
+		exists := func(r relation.Relation) bool { return len(either) == 1 || len(index.Satisfiers(r)) > 0 }
+		chosen[i] = either[max(0, slices.IndexFunc(either, exists))]
 	}
 	return chosen
 }
@@ -92,14 +76,12 @@ func (f *Flavour) note(found needs, r relation.Relation, index *archive.Index) n
 		return found
 	}
 	telling := r // the package whose version is the release
-	switch {
-	case r.Name == hipCompiler:
-		telling = relation.Relation{Name: hipHeaders}
-	case need.Name == needOpenCL:
-		telling = relation.Relation{Name: openCLHeaders}
+	if r.Name == need.Compiler && r.Name != need.Package || len(need.Through) > 0 {
+		telling = relation.Relation{Name: need.Package}
 	}
 	if satisfiers := index.Satisfiers(telling); len(satisfiers) > 0 && f.Releases[need.Name] == "" {
-		f.Releases[need.Name] = cmp.Or(need.Version, upstreamRelease(satisfiers[0]))
+		_, inName := cutNVIDIARelease(r.Name)
+		f.Releases[need.Name] = cmp.Or(inName, upstreamRelease(satisfiers[0]))
 		if strings.HasPrefix(r.Name, "cuda") {
 			f.Toolchain.Layout = gpu.NVIDIALayout
 		}
@@ -107,7 +89,8 @@ func (f *Flavour) note(found needs, r relation.Relation, index *archive.Index) n
 	if r.Name == debianCUDAGCC {
 		r.Name = debianCUDA
 	}
-	if (need.Name == needCUDA || need.Name == needCUDART || r.Name == hipCompiler) && named(f.Core.Relations(), r.Name) == 0 {
+	isCore := need.Name == needCUDA || need.Name == needCUDART || r.Name == need.Compiler
+	if isCore && named(f.Core.Relations(), r.Name) == 0 {
 		f.Core = append(f.Core, relation.Alternatives{r})
 	}
 	return append(found, relation.Relation{Name: need.Name})
@@ -133,13 +116,15 @@ func (f *Flavour) usedCompiler(direct []relation.Relation, index *archive.Index)
 	if f.Toolchain.Layout == gpu.NVIDIALayout {
 		return cmp.Or(append(compilersIn(direct), standard...)...)
 	}
-	accepted := slices.DeleteFunc(compilersIn(dependenciesOf(debianCUDA, index)), func(c gpu.Compiler) bool { return len(index.Lookup(c.Package())) == 0 })
+	accepted := slices.DeleteFunc(compilersIn(dependenciesOf(debianCUDA, index)), func(c gpu.Compiler) bool {
+		return len(index.Lookup(c.Package())) == 0
+	})
 	for _, compiler := range slices.Concat(standard, compilersIn(direct)) {
 		if compiler.Family == gpu.GCC && slices.Contains(accepted, compiler) {
 			return compiler
 		}
 	}
-	if named(direct, "clang")+named(direct, hipCompiler) > 0 {
+	if named(direct, "clang")+named(direct, "hipcc") > 0 {
 		return gpu.Compiler{}
 	}
 	return cmp.Or(accepted...)

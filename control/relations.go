@@ -82,7 +82,8 @@ func (t twin) coverFamilies(list relation.List, stanza string) relation.List {
 // counts as the operator exactAs.
 func (t twin) acrossSources(r relation.Relation, exactAs string) relation.Relation {
 	native := !strings.Contains(t.version, "-")
-	if r.Version != "${binary:Version}" && r.Version != "${source:Version}" && (!native || r.Version != "${source:Upstream-Version}") {
+	if r.Version != "${binary:Version}" && r.Version != "${source:Version}" &&
+		(!native || r.Version != "${source:Upstream-Version}") {
 		return r
 	}
 	if r.Op == "=" {

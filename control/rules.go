@@ -23,15 +23,17 @@ func (p *Packaging) checkRules() error {
 		if at < 0 {
 			continue
 		}
-		variable := gpu.PackageVariable(b.name)
-		remedy := "write $(" + variable + "), and for builds without gpudeb set " + variable + " ?= " + b.name
+		v, variable := p.Variants[at], gpu.PackageVariable(b.name)
+		oldName := func(how string, line int) finding.Finding {
+			return finding.Errorf("old-name-in-rules", "%s the package %s, which the variant %s calls %s",
+				how, b.name, v.Name, v.renames[b.name].Text).At(rulesFile, line)
+		}
 		for _, line := range linesNaming(rules, b.name, variable, b.name != p.Source && isOnlyPackageName(b.name)) {
-			problems = append(problems, finding.Errorf("old-name-in-rules", "this names the package %s, which the variant %s calls %s",
-				b.name, p.Variants[at].Name, p.Variants[at].renames[b.name].Text).At(rulesFile, line).Remedyf("%s", remedy))
+			problems = append(problems, oldName("this names", line).
+				Remedyf("write $(%s), and for builds without gpudeb set %[1]s ?= %s", variable, b.name))
 		}
 		if line := impliedByPybuild(rules, b.name); line > 0 {
-			problems = append(problems, finding.Errorf("old-name-in-rules", "PYBUILD_NAME installs into the package %s, which the variant %s calls %s",
-				b.name, p.Variants[at].Name, p.Variants[at].renames[b.name].Text).At(rulesFile, line).
+			problems = append(problems, oldName("PYBUILD_NAME installs into", line).
 				Remedyf("add: export PYBUILD_DESTDIR_python3 = debian/$(or $(%s),%s)", variable, b.name))
 		}
 	}
@@ -40,18 +42,21 @@ func (p *Packaging) checkRules() error {
 
 // isOnlyPackageName reports whether a name is made so that no program or directory is likely to share it.
 func isOnlyPackageName(name string) bool {
-	return strings.HasPrefix(name, "lib") && strings.ContainsAny(name, "-0123456789") || strings.HasPrefix(name, "python3-")
+	return strings.HasPrefix(name, "lib") && strings.ContainsAny(name, "-0123456789") ||
+		strings.HasPrefix(name, "python3-")
 }
 
 // linesNaming finds where a word is used as a package's name: as its directory, as an argument to debhelper, or as
-// the value of a variable that is so used. The same word is often a program's or a directory's name too, and then harmless.
-// With anyUse, every whole word outside a path counts.
+// the value of a variable that is so used. The same word is often a program's or a directory's name too, and then
+// harmless. With anyUse, every whole word outside a path counts.
 func linesNaming(rules, name, variable string, anyUse bool) []int {
 	if !strings.Contains(rules, name) {
 		return nil
 	}
-	direct, word := packageUse(regexp.QuoteMeta(name)), regexp.MustCompile(`(?:^|[^\w+./-])`+regexp.QuoteMeta(name)+`(?:[^\w+./*-]|$)`)
-	assigned := regexp.MustCompile(`^(?:export\s+)?([\w.-]+)\s*[:+?]*=(?:.*\s)?\s*` + regexp.QuoteMeta(name) + `(?:\s|$)`)
+	direct := packageUse(regexp.QuoteMeta(name))
+	word := regexp.MustCompile(`(?:^|[^\w+./-])` + regexp.QuoteMeta(name) + `(?:[^\w+./*-]|$)`)
+	assigned := regexp.MustCompile(`^(?:export\s+)?([\w.-]+)\s*[:+?]*=(?:.*\s)?\s*` +
+		regexp.QuoteMeta(name) + `(?:\s|$)`)
 	references := sync.OnceValue(func() map[string][]string { return linesByReference(rules) })
 	holdsPackage := map[string]bool{}
 	var lines []int
@@ -65,7 +70,8 @@ func linesNaming(rules, name, variable string, anyUse bool) []int {
 			holder = match[1]
 		}
 		if _, known := holdsPackage[holder]; !known && holder != "" && references()[holder] != nil {
-			holdsPackage[holder] = slices.ContainsFunc(references()[holder], packageUse(`\$[({]`+regexp.QuoteMeta(holder)+`[)}]`).MatchString)
+			use := packageUse(`\$[({]` + regexp.QuoteMeta(holder) + `[)}]`)
+			holdsPackage[holder] = slices.ContainsFunc(references()[holder], use.MatchString)
 		}
 		if direct.MatchString(line) || anyUse && word.MatchString(line) || holdsPackage[holder] {
 			lines = append(lines, i+1)
@@ -92,7 +98,8 @@ func linesByReference(rules string) map[string][]string {
 // packageUse matches the ways in which debian/rules hands a package's name to a tool.
 func packageUse(name string) *regexp.Regexp {
 	const before, after = `(?:^|[^\w+./-])`, `(?:[^\w+.-]|$)`
-	return regexp.MustCompile(`(?m)(?:^|[^\w-]|-[A-Za-z])debian/` + name + `(?:` + after + `|\.(?:substvars|install|links|dirs|post|pre))` +
+	return regexp.MustCompile(`(?m)(?:^|[^\w-]|-[A-Za-z])debian/` + name +
+		`(?:` + after + `|\.(?:substvars|install|links|dirs|post|pre))` +
 		`|\s(?:-[pN]\s*|--(?:no-|main)?package[= ])["']?` + name + after +
 		`|(?:dh_makeshlibs|dh_shlibdeps).*(?:[\s'"]|-[VL])` + name + after +
 		`|dh_listpackages.*` + before + name + after + `|` + before + name + after + `.*dh_listpackages`)
@@ -111,7 +118,8 @@ func impliedByPybuild(rules, name string) int {
 	if !isPython || strings.Contains(rules, "PYBUILD_DESTDIR") {
 		return 0
 	}
-	setting := regexp.MustCompile(`^(?:export\s+)?PYBUILD_NAME\s*[:?]*=\s*` + strings.ReplaceAll(regexp.QuoteMeta(module), "-", "[-_]") + `\s*$`)
+	setting := regexp.MustCompile(`^(?:export\s+)?PYBUILD_NAME\s*[:?]*=\s*` +
+		strings.ReplaceAll(regexp.QuoteMeta(module), "-", "[-_]") + `\s*$`)
 	return slices.IndexFunc(strings.Split(rules, "\n"), setting.MatchString) + 1
 }
 
@@ -129,6 +137,7 @@ func includeSettings(files Files) error {
 	if !strings.HasPrefix(first, "#!") || !strings.Contains(first, "make") {
 		return finding.Errorf("rules-not-make", "the first line must be #!/usr/bin/make -f").At(rulesFile, 1)
 	}
-	files[rulesFile] = &patches.Blob{Data: []byte(first + "\n" + includeLine + strings.TrimPrefix(rest, includeLine)), Mode: 0o755}
+	rest = strings.TrimPrefix(rest, includeLine)
+	files[rulesFile] = &patches.Blob{Data: []byte(first + "\n" + includeLine + rest), Mode: 0o755}
 	return nil
 }

@@ -29,7 +29,8 @@ func (p *Packaging) readInherited() error {
 	}
 	var r record
 	if err := json.NewDecoder(strings.NewReader(line)).Decode(&r); err != nil || r.Version != recordVersion {
-		return finding.Errorf("generated-file", "its last line is damaged, or was written by a later gpudeb").At(settingsFile, 0)
+		return finding.Errorf("generated-file", "its last line is damaged, or was written by a later gpudeb").
+			At(settingsFile, 0)
 	}
 	p.inherited, p.Variants[0].Targets = &r.Toolchain, r.Toolchain.Targets
 	return nil
@@ -45,7 +46,8 @@ func (p *Packaging) writeSettings(files Files, f *Flavour) error {
 		name = "debian/" + name
 		banner, _, _ := strings.Cut(string(data), "\n")
 		if files[name] != nil && !strings.HasPrefix(files.text(name), banner) {
-			return finding.Errorf("generated-file", "gpudeb generates a file of this name, and would overwrite yours").At(name, 0).Remedyf("rename it")
+			return finding.Errorf("generated-file", "gpudeb generates a file of this name, and would overwrite yours").
+				At(name, 0).Remedyf("rename it")
 		}
 		files.Put(name, data)
 	}
@@ -62,10 +64,11 @@ func (p *Packaging) writeSettings(files Files, f *Flavour) error {
 	return includeSettings(files)
 }
 
-const debhelperOpening = "\n# This source leaves out some packages of the packaging that it was made from.\nifndef gpu_debhelper\ngpu_debhelper := set\n"
+const debhelperOpening = "\n# This source leaves out some packages of the packaging that it was made from.\n" +
+	"ifndef gpu_debhelper\ngpu_debhelper := set\n"
 
-// debhelperSettings keeps debhelper working as it does on the whole of debian/control, when a variant leaves stanzas out.
-// With one stanza left, dh_auto_install would no longer install into debian/tmp, where the install file looks;
+// debhelperSettings keeps debhelper working as it does on the whole of debian/control, when a variant leaves stanzas
+// out. With one stanza left, dh_auto_install would no longer install into debian/tmp, where the install file looks;
 // and dh_missing would fail on the files of the packages that are gone.
 func (p *Packaging) debhelperSettings(files Files, v *Variant) string {
 	rules := files.text(rulesFile)
@@ -84,7 +87,7 @@ func (p *Packaging) debhelperSettings(files Files, v *Variant) string {
 	return debhelperOpening + text + "endif\n"
 }
 
-// debhelperOption gives a command an option, inside the rules' own override if they have one. Options written there win.
+// debhelperOption gives a command an option, inside the rules' own override if they have one, whose options win.
 func debhelperOption(rules, command, option string, suffixes ...string) string {
 	overridden := func(target string) bool {
 		return regexp.MustCompile(`(?m)^([^\t#\n].*\s)?` + target + `(\s[^=\n]*)?:`).MatchString(rules)

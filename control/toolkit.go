@@ -10,25 +10,12 @@ import (
 	"github.com/gpudeb/gpudeb/gpu"
 )
 
-// The packages by which Debian and Ubuntu ship the toolkits.
-const (
-	debianCUDA    = "nvidia-cuda-toolkit"
-	debianCUDAGCC = "nvidia-cuda-toolkit-gcc" // the toolkit, a g++ that fits it, and the links cuda-gcc and cuda-g++
-	debianCUDART  = "nvidia-cuda-dev"
-	debianNVML    = "libnvidia-ml-dev"
-	debianCuDNN   = "nvidia-cudnn"
-	hipCompiler   = "hipcc"
-	hipHeaders    = "libamdhip64-dev" // its version is HIP's release; hipcc's may be a later one
-	openCLLoader  = "ocl-icd-opencl-dev"
-	openCLHeaders = "opencl-c-headers"
-)
-
 // needs is the relations of a Toolkit field, with each choice between alternatives made.
 type needs []relation.Relation
 
 // on returns the needs with one of the given names.
 func (n needs) on(names ...string) needs {
-	return slices.DeleteFunc(slices.Clone(n), func(need relation.Relation) bool { return !slices.Contains(names, need.Name) })
+	return slices.DeleteFunc(slices.Clone(n), func(r relation.Relation) bool { return !slices.Contains(names, r.Name) })
 }
 
 func (n needs) has(names ...string) bool { return len(n.on(names...)) > 0 }
@@ -41,22 +28,29 @@ func (n needs) String() string {
 	return strings.ReplaceAll(relation.Alternatives(n).String(), " | ", ", ")
 }
 
-// toolkit is the first that compiles code, or else the one whose libraries are needed.
+// of returns the needs that are parts of a toolkit.
+func (n needs) of(d *gpu.Descriptor) needs { return n.on(namesOf(d.Needs)...) }
+
+// compilers returns the needs that bring a compiler of device code.
+func (n needs) compilers() needs {
+	return slices.DeleteFunc(slices.Clone(n), func(r relation.Relation) bool { return needNamed(r.Name).Compiler == "" })
+}
+
+// toolkit is one that stands on another, or the first that compiles code, or else the one whose libraries are needed.
 func (n needs) toolkit() gpu.Toolkit {
-	switch compilers := n.on(needCUDA, needHIP, needHIPNVIDIA); {
-	case n.has(needHIPNVIDIA):
-		return gpu.HIPNVIDIA
-	case len(compilers) > 0:
-		return gpu.Toolkit(compilers[0].Name)
-	case n.has(cudaFamily()...):
-		return gpu.CUDA
-	case n.has(needOpenCL):
-		return gpu.OpenCL
+	needed := slices.DeleteFunc(gpu.Descriptors(), func(d *gpu.Descriptor) bool { return len(n.of(d)) == 0 })
+	switch at := slices.IndexFunc(needed, func(d *gpu.Descriptor) bool { return d.Base != "" }); {
+	case at >= 0:
+		return needed[at].Toolkit
+	case len(n.compilers()) > 0:
+		return gpu.Toolkit(n.compilers()[0].Name)
+	case len(needed) > 0:
+		return needed[0].Toolkit
 	}
 	return ""
 }
 
-// meetNeeds turns the variant's Toolkit field into packages of index. Of alternatives it takes the first that can be met.
+// meetNeeds turns the variant's Toolkit field into packages. Of alternatives it takes the first that can be met.
 func (f *Flavour) meetNeeds(index *archive.Index) finding.List {
 	var chosen needs
 	for _, either := range f.Variant.Toolkit {
@@ -71,44 +65,50 @@ func (f *Flavour) meetNeeds(index *archive.Index) finding.List {
 
 func (f *Flavour) meet(n needs, index *archive.Index) finding.List {
 	f.Toolchain.Toolkit, f.Toolchain.Layout = n.toolkit(), gpu.DebianLayout
+	if base := n.toolkit().Descriptor().Base; base != "" {
+		n = append(slices.Clip(n), relation.Relation{Name: string(base)})
+	}
 	var problems finding.List
-	if n.has(cudaFamily()...) {
-		problems = f.meetCUDA(n, index)
-	}
-	if hip := n.on(needHIP, needHIPNVIDIA); len(hip) > 0 {
-		if n.has(needHIP) {
-			f.Added, f.Core = append(f.Added, relation.Names(hipCompiler)...), append(f.Core, relation.Names(hipCompiler)...)
+	for _, d := range gpu.Descriptors() {
+		switch own := n.of(d); {
+		case len(own) == 0:
+		case d.Toolkit == gpu.CUDA: // its releases stand side by side, and its parts must agree on one
+			problems = append(problems, f.meetCUDA(own, index)...)
+		default:
+			for _, need := range d.Needs {
+				problems = append(problems, f.meetWith(need, own.on(need.Name), index)...)
+			}
 		}
-		problems = append(problems, f.meetWith(hipHeaders, hip, index)...)
-		if release := f.release(needHIPNVIDIA); release.Major >= 6 { // seen in 6.4.3; 5.7.1 has them
-			problems = append(problems, finding.Warnf("hip-nvidia-headers", "Debian's %s %s may lack hip/nvidia_detail, which HIP on NVIDIA needs", hipHeaders, release).
-				Remedyf("if the build fails there, use a suite with HIP 5"))
-		}
-	}
-	if openCL := n.on(needOpenCL); len(openCL) > 0 {
-		f.Added = append(f.Added, relation.Alternatives{{Name: openCLLoader}, {Name: "opencl-dev"}})
-		problems = append(problems, f.meetWith(openCLHeaders, openCL, index)...)
-		f.Added = slices.DeleteFunc(f.Added, func(a relation.Alternatives) bool { return a.String() == openCLHeaders }) // the loader brings it
 	}
 	return problems
 }
 
-// meetWith meets needs with the one package whose version tells their release.
-func (f *Flavour) meetWith(name string, n needs, index *archive.Index) finding.List {
+// meetWith meets the bounds n on a need with the one package whose version tells its release.
+func (f *Flavour) meetWith(need gpu.Need, n needs, index *archive.Index) finding.List {
+	if len(n) == 0 {
+		return nil
+	}
+	if need.Compiler != "" {
+		compiler := relation.Names(need.Compiler)
+		f.Added, f.Core = append(f.Added, compiler...), append(f.Core, compiler...)
+	}
+	if len(need.Through) > 0 {
+		f.Added = append(f.Added, relation.Names(need.Through...).Relations())
+	}
 	var held []string
-	for _, pkg := range index.Lookup(name) {
+	for _, pkg := range index.Lookup(need.Package) {
 		release := upstreamRelease(pkg)
 		if !n.allow(release) {
 			held = append(held, release)
 			continue
 		}
-		for _, need := range n {
-			f.Releases[need.Name] = release
+		f.Releases[need.Name] = release
+		if added := dependOn(pkg, n, index); len(need.Through) == 0 || added.String() != need.Package {
+			f.Added = append(f.Added, added...)
 		}
-		f.Added = append(f.Added, dependOn(pkg, n, index)...)
 		return nil
 	}
-	return finding.List{unavailable(n, held, name, index)}
+	return finding.List{unavailable(n, held, need.Package, index)}
 }
 
 // dependOn returns the relations that bring pkg. They carry the needs' bounds, or its exact version where apt would
@@ -129,7 +129,7 @@ func dependOn(pkg *archive.Package, n needs, index *archive.Index) relation.List
 	return list
 }
 
-// pin returns exact relations on pkg and on the packages that must have its version, as NVIDIA's install guides write them.
+// pin returns exact relations on pkg and on the packages that must have its version, as NVIDIA's guides do.
 func pin(pkg *archive.Package) relation.List {
 	list := relation.List{{{Name: pkg.Name, Op: "=", Version: pkg.Version}}}
 	for _, either := range pkg.Depends {
@@ -155,11 +155,11 @@ func upstreamRelease(pkg *archive.Package) string {
 
 // unavailable explains that no package meets the needs. held is the releases that there are.
 func unavailable(n needs, held []string, packages string, index *archive.Index) finding.Finding {
-	if len(held) == 0 {
-		return finding.Errorf("toolkit-unavailable", "%s is not available: the repositories hold no %s for %s", n, packages, index.Arch()).
-			Remedyf("add a repository that has it with --extra-repository")
+	holds, remedy := "no "+packages+" for "+index.Arch(), "add"
+	if len(held) > 0 {
+		slices.SortFunc(held, relation.CompareVersions)
+		holds, remedy = "only "+strings.Join(slices.Compact(held), ", "), "change the bound, or add"
 	}
-	slices.SortFunc(held, relation.CompareVersions)
-	return finding.Errorf("toolkit-unavailable", "%s is not available: the repositories hold only %s", n, strings.Join(slices.Compact(held), ", ")).
-		Remedyf("change the bound, or add a repository that has it with --extra-repository")
+	return finding.Errorf("toolkit-unavailable", "%s is not available: the repositories hold %s", n, holds).
+		Remedyf("%s a repository that has it with --extra-repository", remedy)
 }

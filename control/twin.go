@@ -26,7 +26,8 @@ func (p *Packaging) Render(f *Flavour, version string) (Files, error) {
 // BuildRelations returns a flavour's Build-Depends and Build-Conflicts, each with its -Arch and -Indep forms.
 // The variants' profiles are resolved; other profiles and architectures are left to [relation.List.Reduce].
 func (p *Packaging) BuildRelations(f *Flavour) (depends, conflicts relation.List) {
-	return append(p.buildRelations(f.Variant, "Build-Depends"), f.Added...), p.buildRelations(f.Variant, "Build-Conflicts")
+	depends = append(p.buildRelations(f.Variant, "Build-Depends"), f.Added...)
+	return depends, p.buildRelations(f.Variant, "Build-Conflicts")
 }
 
 func (p *Packaging) buildRelations(v *Variant, field string) relation.List {
@@ -41,12 +42,13 @@ func (p *Packaging) buildRelations(v *Variant, field string) relation.List {
 	return all
 }
 
-// Place puts a finding where the flavour gets the named build dependency: in debian/control, or else at its Toolkit field.
+// Place puts a finding where the flavour gets a build dependency: in debian/control, or else at its Toolkit field.
 func (p *Packaging) Place(f finding.Finding, flavour *Flavour, dependency string) finding.Finding {
 	isIt := func(r relation.Relation) bool { return r.Name == dependency }
 	for _, field := range threeForms("Build-Depends") {
 		for _, item := range p.control.Paragraphs[0].Field(field).Items() {
-			if list, _ := relation.Parse(item.Text); slices.ContainsFunc(list.ResolveProfiles(p.decider(flavour.Variant)).Relations(), isIt) {
+			list, _ := relation.Parse(item.Text)
+			if slices.ContainsFunc(list.ResolveProfiles(p.decider(flavour.Variant)).Relations(), isIt) {
 				return f.At(controlFile, item.Line)
 			}
 		}

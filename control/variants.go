@@ -9,19 +9,13 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 )
 
 // Base is the name of the variant that debian/control describes.
 const Base = "base"
-
-// The limits of debian/variants: its size, its stanzas, and the relations in a Toolkit or Only-For field.
-const (
-	MaxVariantsSize = 1 << 20
-	MaxVariants     = 200
-	MaxNeeds        = 50
-)
 
 // maxMistakes is how many are reported at once.
 const maxMistakes = 50
@@ -66,15 +60,15 @@ func (p *Packaging) readVariants() error {
 	if p.files[variantsFile] == nil {
 		return nil
 	}
-	if err := plaintext.Check(variantsFile, p.files.Follow(variantsFile).Content(), MaxVariantsSize); err != nil {
+	if err := plaintext.Check(variantsFile, p.files.Follow(variantsFile).Content(), limits.Text); err != nil {
 		return err
 	}
 	file, err := p.files.paragraphs(variantsFile)
 	if err != nil {
 		return err
 	}
-	if len(file.Paragraphs) > MaxVariants {
-		return finding.Errorf("too-large", "there are more variants than the limit of %d", MaxVariants).At(variantsFile, 0)
+	if len(file.Paragraphs) > limits.Choices {
+		return limits.TooMany("variants", limits.Choices).At(variantsFile, 0)
 	}
 	r := variantsReader{Packaging: p, lines: map[string]int{}}
 	for _, stanza := range file.Paragraphs {
@@ -104,7 +98,8 @@ func (r *variantsReader) report(line int, findings ...finding.Finding) {
 func (r *variantsReader) variant(stanza *deb822.Paragraph) *Variant {
 	v := &Variant{Name: stanza.Get("Variant"), Source: r.Source, stanza: stanza, renames: map[string]deb822.Item{}}
 	v.Profile = r.profile(v.Name)
-	if r.checkFields(stanza) || v.Name != "" {
+	allKnown := r.checkFields(stanza)
+	if allKnown || v.Name != "" {
 		r.checkName(v)
 	}
 	if field := stanza.Field("Source"); field != nil {
@@ -146,7 +141,8 @@ func (r *variantsReader) checkFields(stanza *deb822.Paragraph) bool {
 	for _, field := range stanza.Fields {
 		isKnown := slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, field.Name) })
 		if !isKnown && !strings.HasPrefix(strings.ToUpper(field.Name), "X-") && len(r.problems) < maxMistakes {
-			r.report(field.Line, finding.Errorf("unknown-field", "unknown field %.80q", field.Name).Remedyf("%s", suggest.Hint(field.Name, known)))
+			r.report(field.Line, finding.Errorf("unknown-field", "unknown field %.80q", field.Name).
+				Remedyf("%s", suggest.Hint(field.Name, known)))
 		}
 	}
 	return len(r.problems) == before
@@ -159,13 +155,15 @@ func (r *variantsReader) checkName(v *Variant) {
 	case v.Name == "":
 		r.report(line, finding.Errorf("invalid-name", "the stanza has no Variant field to name it").
 			Remedyf("add one, or remove the blank line above"))
-	case !isName(v.Name):
-		r.report(line, finding.Errorf("invalid-name", "%.80q is not a variant name", v.Name).Remedyf("%s", nameHint(v.Name)))
-	case isDebhelperFile(v.Name) || slices.Contains([]string{"patch", "diff", "mk", "cmake", "in", "sh", "source"}, v.Name):
-		r.report(line, finding.Errorf("invalid-name", "files in debian/ that end in .%s would be taken for this variant's", v.Name).
-			Remedyf("choose another name"))
+	case !plaintext.IsName(v.Name):
+		r.report(line, finding.Errorf("invalid-name", "%.80q is not a variant name", v.Name).
+			Remedyf("%s", nameHint(v.Name)))
+	case isDebhelperFile(v.Name) || slices.Contains(strings.Fields("patch diff mk cmake in sh source"), v.Name):
+		r.report(line, finding.Errorf("invalid-name",
+			"files in debian/ that end in .%s would be taken for this variant's", v.Name).Remedyf("choose another name"))
 	case twice:
-		r.report(line, finding.Errorf("duplicate-variant", "the variant %s already has a stanza, on line %d", v.Name, first))
+		r.report(line, finding.Errorf("duplicate-variant",
+			"the variant %s already has a stanza, on line %d", v.Name, first))
 	default:
 		r.lines[v.Name] = line
 	}
@@ -174,8 +172,8 @@ func (r *variantsReader) checkName(v *Variant) {
 func (r *variantsReader) rename(v *Variant, item deb822.Item) finding.List {
 	pair := strings.Fields(item.Text)
 	if len(pair) != 2 {
-		return finding.List{finding.Errorf("rename-syntax", "expected an old and a new package name, found %.80q", item.Text).
-			Remedyf("write: Rename: OLD NEW, OLD NEW")}
+		return finding.List{finding.Errorf("rename-syntax",
+			"expected an old and a new package name, found %.80q", item.Text).Remedyf("write: Rename: OLD NEW, OLD NEW")}
 	}
 	old := pair[0]
 	if first, twice := v.renames[old]; twice {
@@ -186,7 +184,8 @@ func (r *variantsReader) rename(v *Variant, item deb822.Item) finding.List {
 		if r.byName[pair[1]] != nil {
 			hint = "the old name comes first: " + pair[1] + " " + old
 		}
-		return finding.List{finding.Errorf("unknown-package", "debian/control has no package %.80s", old).Remedyf("%s", hint)}
+		return finding.List{finding.Errorf("unknown-package", "debian/control has no package %.80s", old).
+			Remedyf("%s", hint)}
 	}
 	item.Text = pair[1]
 	v.renames[old] = item

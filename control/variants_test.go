@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/treetest"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 )
@@ -36,7 +37,7 @@ func TestAMistakeGetsItsLineAndTheNearestSpelling(t *testing.T) {
 		{"amd64", "adm64", "7: \"adm64\" is not an architecture to narrow to\n  did you mean a"},
 		{"foo foo-cuda", "fooo foo-cuda", "8: debian/control has no package fooo\n  did you mean foo?"},
 		{"foo foo-cuda", "foo-cuda foo", "8: debian/control has no package foo-cuda\n  the old name comes first: foo foo-cuda"},
-		{"nccl", strings.Repeat("nccl, ", MaxNeeds), "3: the field has more relations than the limit"},
+		{"nccl", strings.Repeat("nccl, ", limits.Choices), "3: there are more relations in the field than the limit"},
 		{"foo foo-cuda", "foo -> foo-cuda", "8: expected an old and a new package name"},
 		{"foo-cuda", "Foo_cuda", "8: \"Foo_cuda\" is not a package name\n  did you mean foo-cuda?"},
 		{"Variant: cuda", "Variant: CUDA", "2: \"CUDA\" is not a variant name\n  did you mean cuda?"},

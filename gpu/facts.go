@@ -70,7 +70,7 @@ var openCLReleases = []Release{{1, 0}, {1, 1}, {1, 2}, {2, 0}, {2, 1}, {2, 2}, {
 // The releases at which a toolkit changed its ways.
 var (
 	singleLibdeviceSince = Release{9, 0} // before it, one libdevice.compute_NN.10.bc per generation
-	vendorMacrosSince    = Release{4, 1} // __HIP_PLATFORM_AMD__ and _NVIDIA__; seen from 5.2 on, and the release unconfirmed
+	vendorMacrosSince    = Release{4, 1} // __HIP_PLATFORM_AMD__ and _NVIDIA__; only confirmed from 5.2 on
 )
 
 // targetRow is some targets that came and went together.
@@ -108,16 +108,20 @@ var rocmTargets = []targetRow{
 	{names: "gfx1036", absent: Release{4, 5}, first: Release{5, 2}, evidence: "libs"},
 	{names: "gfx940", absent: Release{4, 5}, first: Release{5, 2}, last: Release{6, 4}, evidence: "libs, LLVM"},
 	{names: "gfx941", absent: Release{5, 2}, first: Release{5, 7}, last: Release{6, 4}, evidence: "libs, LLVM"},
-	{names: "gfx942 gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151", absent: Release{5, 2}, first: Release{5, 7}, evidence: "libs"},
+	{names: "gfx942 gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151",
+		absent: Release{5, 2}, first: Release{5, 7}, evidence: "libs"},
 	{names: "gfx950 gfx1152 gfx1153 gfx1200 gfx1201 gfx9-generic gfx9-4-generic gfx10-1-generic gfx10-3-generic " +
 		"gfx11-generic gfx12-generic", absent: Release{5, 7}, first: Release{6, 4}, evidence: "libs"},
 }
 
 // rocmMajorTargets is what all-major means for ROCm: the widest list of Debian's pkg-rocm-tools 0.9.8.
-const rocmMajorTargets = "gfx803 gfx900 gfx906 gfx908 gfx90a gfx942 gfx1010 gfx1030 gfx1100 gfx1101 gfx1102 gfx1151 gfx1200 gfx1201"
+const rocmMajorTargets = "gfx803 gfx900 gfx906 gfx908 gfx90a gfx942 " +
+	"gfx1010 gfx1030 gfx1100 gfx1101 gfx1102 gfx1151 gfx1200 gfx1201"
+
+type genericTarget struct{ name, gpus string }
 
 // genericTargets gives the GPUs that run each of AMD's generic targets (LLVM).
-var genericTargets = []struct{ name, gpus string }{
+var genericTargets = []genericTarget{
 	{"gfx9-generic", "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"},
 	{"gfx9-4-generic", "gfx940 gfx941 gfx942 gfx950"},
 	{"gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"},
@@ -132,9 +136,10 @@ var tegraChips = []int{32, 53, 62, 72, 87, 101, 110}
 // ptxVersions gives the CUDA release that writes each version of PTX, from CCCL's ptx_isa.h and from nvcc.
 // Versions that two releases share, such as 8.5, are left out.
 var ptxVersions = []struct{ ptx, cuda Release }{
-	{Release{7, 0}, Release{11, 0}}, {Release{7, 1}, Release{11, 1}}, {Release{7, 2}, Release{11, 2}}, {Release{7, 3}, Release{11, 3}},
-	{Release{7, 4}, Release{11, 4}}, {Release{7, 5}, Release{11, 5}}, {Release{7, 6}, Release{11, 6}}, {Release{7, 7}, Release{11, 7}},
-	{Release{7, 8}, Release{11, 8}}, {Release{8, 0}, Release{12, 0}}, {Release{8, 1}, Release{12, 1}}, {Release{8, 2}, Release{12, 2}},
-	{Release{8, 3}, Release{12, 3}}, {Release{8, 4}, Release{12, 4}}, {Release{8, 7}, Release{12, 8}}, {Release{8, 8}, Release{12, 9}},
-	{Release{9, 0}, Release{13, 0}},
+	{Release{7, 0}, Release{11, 0}}, {Release{7, 1}, Release{11, 1}}, {Release{7, 2}, Release{11, 2}},
+	{Release{7, 3}, Release{11, 3}}, {Release{7, 4}, Release{11, 4}}, {Release{7, 5}, Release{11, 5}},
+	{Release{7, 6}, Release{11, 6}}, {Release{7, 7}, Release{11, 7}}, {Release{7, 8}, Release{11, 8}},
+	{Release{8, 0}, Release{12, 0}}, {Release{8, 1}, Release{12, 1}}, {Release{8, 2}, Release{12, 2}},
+	{Release{8, 3}, Release{12, 3}}, {Release{8, 4}, Release{12, 4}}, {Release{8, 7}, Release{12, 8}},
+	{Release{8, 8}, Release{12, 9}}, {Release{9, 0}, Release{13, 0}},
 }

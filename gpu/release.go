@@ -1,5 +1,3 @@
-// Package gpu knows what each CUDA, ROCm and OpenCL release accepts, which GPU runs which code,
-// and how to tell a build about its toolchain. It reads no files and runs no programs.
 package gpu
 
 import (
@@ -8,32 +6,6 @@ import (
 	"strconv"
 	"strings"
 )
-
-// Toolkit is a way of programming GPUs.
-type Toolkit string
-
-// The toolkits, spelled as in debian/variants.
-const (
-	CUDA      Toolkit = "cuda"
-	HIP       Toolkit = "hip"        // HIP for AMD's GPUs, from ROCm
-	HIPNVIDIA Toolkit = "hip-nvidia" // HIP's headers on top of CUDA
-	OpenCL    Toolkit = "opencl"
-)
-
-// Title is the toolkit's name in a sentence.
-func (t Toolkit) Title() string {
-	switch t {
-	case CUDA:
-		return "CUDA"
-	case HIP:
-		return "ROCm"
-	case HIPNVIDIA:
-		return "HIP on CUDA"
-	case OpenCL:
-		return "OpenCL"
-	}
-	return string(t)
-}
 
 // Release is a toolkit's or a compiler's release, by upstream's first two numbers. The zero Release means none.
 type Release struct{ Major, Minor int }
@@ -88,7 +60,8 @@ func (r Release) MarshalText() ([]byte, error) { return []byte(r.String()), nil 
 
 // UnmarshalText reads what MarshalText writes.
 func (r *Release) UnmarshalText(text []byte) (err error) {
-	if *r = (Release{}); len(text) > 0 {
+	*r = Release{}
+	if len(text) > 0 {
 		*r, err = ParseRelease(string(text))
 	}
 	return err

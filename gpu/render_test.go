@@ -49,6 +49,12 @@ func TestAnyTextStaysText(t *testing.T) {
 				t.Skipf("NOT TESTED: %v", err)
 			}
 			for _, text := range texts {
+				if reader.format == "sh" && strings.ContainsAny(text, "\n\t\r") {
+					if _, err := (Toolchain{Variant: text}).Render("sh"); err == nil {
+						t.Errorf("the control character in %q was let through", text)
+					}
+					continue
+				}
 				if got := evaluate(t, Toolchain{Variant: text}, reader.format, reader.script); got != text+"\n" {
 					t.Errorf("%q became %q", text, got)
 				}

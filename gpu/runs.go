@@ -15,80 +15,50 @@ const (
 	Native
 )
 
-// AMDSPIRV is ROCm's portable target, which like PTX is compiled when the program starts.
-const AMDSPIRV = "amdgcnspirv"
+var fitNames = []string{"no", "ptx", "native"}
 
-func (f Fit) String() string { return [...]string{"no", "ptx", "native"}[f] }
+func (f Fit) String() string { return fitNames[f] }
 
 // MarshalText writes "no", "ptx" or "native".
 func (f Fit) MarshalText() ([]byte, error) { return []byte(f.String()), nil }
 
 // UnmarshalText reads what MarshalText writes.
 func (f *Fit) UnmarshalText(text []byte) error {
-	for *f = Native; *f > NoFit && f.String() != string(text); {
-		*f--
-	}
+	*f = Fit(max(0, slices.Index(fitNames, string(text))))
 	return nil
 }
 
-// GPUs lists the known GPUs of CUDA or HIP by their targets' names, from old to new.
+// GPUs lists the known GPUs of a toolkit by their targets' names, from old to new.
 func GPUs(toolkit Toolkit) []string {
 	return slices.DeleteFunc(Targets(toolkit, Release{}), func(name string) bool { return Chip(name) != name })
 }
 
-// Runs says how a GPU, such as sm_90 or gfx90a, runs a kernel that comes as machine code and as PTX for the given targets.
-func Runs(gpu string, code, ptx []string) Fit {
-	switch {
-	case slices.ContainsFunc(code, func(built string) bool { return runsMachineCode(gpu, built) }):
-		return Native
-	case slices.ContainsFunc(ptx, func(built string) bool { return runsPortableCode(gpu, built) }):
+// AllGPUs lists the known GPUs of every vendor.
+func AllGPUs() []string {
+	var names []string
+	for _, d := range Vendors() {
+		names = append(names, GPUs(d.Toolkit)...)
+	}
+	return names
+}
+
+// Runs says how a GPU, such as sm_90 or gfx90a, runs a kernel that comes as machine code for the targets in code,
+// and as portable code for those in ptx.
+func Runs(name string, code, ptx []string) Fit {
+	gpu := parseTarget(name)
+	if gpu.toolkit == "" {
+		return NoFit
+	}
+	rules := gpu.toolkit.Descriptor().targets
+	for _, name := range code {
+		if built, valid := rules.parse(name); valid && rules.runsCode(gpu, built) {
+			return Native
+		}
+	}
+	if slices.ContainsFunc(ptx, func(built string) bool { return rules.runsPortable(gpu, built) }) {
 		return ThroughPTX
 	}
 	return NoFit
-}
-
-func runsMachineCode(gpuName, builtName string) bool {
-	gpu, built := parseTarget(gpuName), parseTarget(builtName)
-	switch {
-	case gpu.toolkit == "" || gpu.toolkit != built.toolkit:
-		return false
-	case gpu.toolkit == HIP:
-		return (gpu.chip == built.chip || inGenericTarget(gpu.chip, built.chip)) && featuresAgree(gpuName, builtName)
-	case built.suffix == "a" || slices.Contains(tegraChips, gpu.number) || slices.Contains(tegraChips, built.number):
-		return gpu.number == built.number
-	}
-	return gpu.number/10 == built.number/10 && gpu.number >= built.number
-}
-
-func runsPortableCode(gpuName, builtName string) bool {
-	gpu, built := parseTarget(gpuName), parseTarget(builtName)
-	switch {
-	case gpu.toolkit == HIP:
-		return builtName == AMDSPIRV
-	case built.suffix != "":
-		return runsMachineCode(gpuName, builtName)
-	}
-	return gpu.toolkit == CUDA && built.toolkit == CUDA && gpu.number >= built.number
-}
-
-func inGenericTarget(chip, generic string) bool {
-	for _, row := range genericTargets {
-		if row.name == generic {
-			return slices.Contains(strings.Fields(row.gpus), chip)
-		}
-	}
-	return false
-}
-
-// featuresAgree reports whether no feature, such as xnack, is on in one name and off in the other.
-func featuresAgree(a, b string) bool {
-	for _, feature := range []string{":xnack", ":sramecc"} {
-		on, off := feature+"+", feature+"-"
-		if strings.Contains(a, on) && strings.Contains(b, off) || strings.Contains(a, off) && strings.Contains(b, on) {
-			return false
-		}
-	}
-	return true
 }
 
 // Chip names the GPU that a target is made for: sm_90 for sm_90a, gfx90a for gfx90a:xnack-.

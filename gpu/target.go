@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
@@ -16,43 +15,36 @@ const AllMajor = "all-major"
 
 // target is a parsed name such as sm_90a, gfx90a:xnack- or gfx10-3-generic.
 type target struct {
-	toolkit Toolkit // CUDA or HIP; empty if the name is not a target's
-	chip    string  // the name without AMD's features
-	number  int     // 90 for sm_90a; 0x90a for gfx90a
-	suffix  string  // "a" for one GPU only, "f" for one family
+	toolkit  Toolkit  // empty if the name is not a target's
+	chip     string   // the name without its features
+	number   int      // 90 for sm_90a; 0x90a for gfx90a
+	suffix   string   // NVIDIA's "a" for one GPU only, or "f" for one family
+	features []string // AMD's, such as xnack-
+}
+
+// targetRules is a toolkit's targets, and which of them a GPU runs.
+type targetRules struct {
+	rows         []targetRow
+	parse        func(name string) (t target, valid bool)
+	isMajor      func(name string, oldest bool) bool // whether all-major includes it
+	runsCode     func(gpu, built target) bool
+	runsPortable func(gpu target, built string) bool
 }
 
 func parseTarget(name string) target {
-	if rest, ok := strings.CutPrefix(name, "sm_"); ok {
-		number, suffix := leadingNumber(rest)
-		if number >= 10 && rest[0] != '0' && (suffix == "" || suffix == "a" || suffix == "f") {
-			return target{CUDA, name, number, suffix}
+	for _, d := range descriptors {
+		if d.targets.parse == nil {
+			continue
+		}
+		if t, valid := d.targets.parse(name); valid {
+			t.toolkit = d.Toolkit
+			return t
 		}
 	}
-	chip, features, hasFeatures := strings.Cut(name, ":")
-	rest, ok := strings.CutPrefix(chip, "gfx")
-	if !ok || (hasFeatures && !validFeatures(features)) {
-		return target{}
-	}
-	if family, generic := strings.CutSuffix(rest, "-generic"); generic {
-		major, minor, _ := strings.Cut(family, "-")
-		rest = major + cmp.Or(minor, "0") + "0"
-	}
-	number, err := strconv.ParseUint(rest, 16, 16)
-	if err != nil || len(rest) < 3 || rest != strings.ToLower(rest) {
-		return target{}
-	}
-	return target{toolkit: HIP, chip: chip, number: int(number)}
+	return target{}
 }
 
-func validFeatures(features string) bool {
-	for feature := range strings.SplitSeq(features, ":") {
-		if !slices.Contains([]string{"xnack+", "xnack-", "sramecc+", "sramecc-"}, feature) {
-			return false
-		}
-	}
-	return true
-}
+func hasWord(words, word string) bool { return slices.Contains(strings.Fields(words), word) }
 
 // ToolkitOf returns CUDA for a name like sm_90, HIP for one like gfx90a, and "" for any other.
 func ToolkitOf(name string) Toolkit { return parseTarget(name).toolkit }
@@ -67,15 +59,7 @@ func SortTargets(names []string) []string {
 	return slices.Compact(sorted)
 }
 
-func targetRows(toolkit Toolkit) []targetRow {
-	switch toolkit {
-	case CUDA:
-		return cudaTargets
-	case HIP:
-		return rocmTargets
-	}
-	return nil
-}
+func targetRows(toolkit Toolkit) []targetRow { return toolkit.Descriptor().targets.rows }
 
 func (row targetRow) in(release Release) bool {
 	return !release.Before(row.first) && (row.last.IsZero() || !row.last.Before(release))
@@ -83,14 +67,14 @@ func (row targetRow) in(release Release) bool {
 
 func rowOf(t target) (targetRow, bool) {
 	for _, row := range targetRows(t.toolkit) {
-		if slices.Contains(strings.Fields(row.names), t.chip) {
+		if hasWord(row.names, t.chip) {
 			return row, true
 		}
 	}
 	return targetRow{}, false
 }
 
-// Targets lists what a release of CUDA or HIP compiles for. The zero Release gives the targets of all releases,
+// Targets lists what a toolkit's release compiles for. The zero Release gives the targets of all releases,
 // and an unknown one gives none.
 func Targets(toolkit Toolkit, release Release) []string {
 	var names []string
@@ -102,12 +86,11 @@ func Targets(toolkit Toolkit, release Release) []string {
 	return SortTargets(names)
 }
 
-// majorTargets expands all-major. For CUDA it is nvcc's own meaning: each sm_X0, and the oldest target.
+// majorTargets expands all-major.
 func majorTargets(toolkit Toolkit, release Release) []string {
 	var major []string
 	for i, name := range Targets(toolkit, release) {
-		if toolkit == HIP && slices.Contains(strings.Fields(rocmMajorTargets), name) ||
-			toolkit == CUDA && (i == 0 || strings.HasSuffix(name, "0")) {
+		if toolkit.Descriptor().targets.isMajor(name, i == 0) {
 			major = append(major, name)
 		}
 	}
@@ -120,11 +103,15 @@ func CheckTargetName(name string) finding.List {
 	if name == AllMajor || ToolkitOf(name) != "" {
 		return nil
 	}
-	return finding.List{finding.Errorf("unknown-target", "%q is not a GPU target", name).Remedyf("%s", targetHint(name))}
+	problem := finding.Errorf("unknown-target", "%q is not a GPU target", name)
+	return finding.List{problem.Remedyf("%s", targetHint(name))}
 }
 
 func targetHint(name string) string {
-	valid := slices.Concat(Targets(CUDA, Release{}), Targets(HIP, Release{}), []string{AllMajor})
+	valid := []string{AllMajor}
+	for _, d := range Vendors() {
+		valid = append(valid, Targets(d.Toolkit, Release{})...)
+	}
 	nearest := "sm_" + strings.ReplaceAll(strings.TrimPrefix(name, "compute_"), ".", "")
 	if !slices.Contains(valid, nearest) {
 		nearest = suggest.Nearest(name, valid)
@@ -135,7 +122,7 @@ func targetHint(name string) string {
 	return "did you mean " + nearest + "?"
 }
 
-// ResolveTargets expands all-major, sorts the names, and checks each against a release of CUDA or HIP.
+// ResolveTargets expands all-major, sorts the names, and checks each against a toolkit's release.
 // For HIP on NVIDIA, pass CUDA and its release.
 func ResolveTargets(toolkit Toolkit, release Release, names []string) ([]string, finding.List) {
 	if len(names) > 0 && targetRows(toolkit) == nil {
@@ -153,13 +140,14 @@ func ResolveTargets(toolkit Toolkit, release Release, names []string) ([]string,
 			resolved = append(resolved, majorTargets(toolkit, release)...)
 		default:
 			findings = append(findings, finding.Errorf(finding.TagUnknownToolkitRelease,
-				"this gpudeb does not know what all-major means for %s %s", toolkit.Title(), release).Remedyf("list the targets by name"))
+				"this gpudeb does not know what all-major means for %s %s", toolkit.Title(), release).
+				Remedyf("list the targets by name"))
 		}
 	}
 	return SortTargets(resolved), findings
 }
 
-// CheckTarget refuses a target that a release of CUDA or HIP cannot compile for, and names the releases that can.
+// CheckTarget refuses a target that a toolkit's release cannot compile for, and names the releases that can.
 func CheckTarget(toolkit Toolkit, release Release, name string) finding.List {
 	t := parseTarget(name)
 	row, listed := rowOf(t)
@@ -169,20 +157,25 @@ func CheckTarget(toolkit Toolkit, release Release, name string) finding.List {
 	case t.toolkit == "":
 		return CheckTargetName(name)
 	case t.toolkit != toolkit:
-		problem = finding.Errorf("target-of-other-toolkit", "%s is a target of %s, not of %s", name, t.toolkit.Title(), title).
+		problem = finding.Errorf("target-of-other-toolkit",
+			"%s is a target of %s, not of %s", name, t.toolkit.Title(), title).
 			Remedyf("give it a variant of its own, with Toolkit: %s", t.toolkit)
 	case !Known(toolkit, release) || (listed && row.in(release)):
 		return nil
 	case !listed:
-		problem = finding.Errorf("unknown-target", "%s %s has no target %s, nor has any release known to this gpudeb", title, release, name).
+		problem = finding.Errorf("unknown-target",
+			"%s %s has no target %s, nor has any release known to this gpudeb", title, release, name).
 			Remedyf("%s", targetHint(name))
 	case row.first.Before(release):
-		problem = finding.Errorf(finding.TagTargetDropped, "%s %s no longer compiles for %s: the last release that does is %s", title, release, name, row.last).
+		problem = finding.Errorf(finding.TagTargetDropped,
+			"%s %s no longer compiles for %s: the last release that does is %s", title, release, name, row.last).
 			Remedyf("remove %s, or build with %s %s or earlier", name, title, row.last)
 	case !row.absent.IsZero() && row.absent.Before(release):
-		problem = finding.Warnf("target-unconfirmed", "%s %s may not compile for %s: %s lacks it and %s has it", title, release, name, row.absent, row.first)
+		problem = finding.Warnf("target-unconfirmed",
+			"%s %s may not compile for %s: %s lacks it and %s has it", title, release, name, row.absent, row.first)
 	default:
-		problem = finding.Errorf(finding.TagTargetTooNew, "%s %s cannot compile for %s: the first release that can is %s", title, release, name, row.first).
+		problem = finding.Errorf(finding.TagTargetTooNew,
+			"%s %s cannot compile for %s: the first release that can is %s", title, release, name, row.first).
 			Remedyf("remove %s, or build with %s %s or later", name, title, row.first)
 	}
 	return finding.List{problem}

@@ -10,11 +10,12 @@ import (
 	"text/template"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 )
 
 // MaxTemplate bounds the size of a template, and of what it is filled to.
-const MaxTemplate = 4 << 20
+const MaxTemplate = limits.Text
 
 // Fill fills the settings into a text/template, where they are {{.GPU_CUDA_VERSION}} and so on.
 // Beside the usual functions it has quote (a C string), shell (a shell word), join and major. name is for messages.
@@ -23,9 +24,10 @@ func (t Toolchain) Fill(name string, source []byte) ([]byte, error) {
 		return nil, finding.Errorf("bad-template", "the template is larger than %d MiB", MaxTemplate>>20).At(name, 0)
 	}
 	if bytes.IndexByte(source, 0) >= 0 {
-		return nil, finding.Errorf("bad-template", "the template is binary or UTF-16").At(name, 0).Remedyf("save it as UTF-8")
+		return nil, finding.Errorf("bad-template", "the template is binary or UTF-16").At(name, 0).
+			Remedyf("save it as UTF-8")
 	}
-	values := variables(t.description())
+	values := byName(t.settings().description)
 	parsed, err := template.New("").Option("missingkey=error").Funcs(template.FuncMap{
 		"quote": cQuote,
 		"shell": shellQuote,
@@ -48,7 +50,8 @@ func templateFinding(name string, err error, valid []string) finding.Finding {
 	message = strings.TrimPrefix(strings.TrimLeft(message, ":0123456789 "), `executing "" `)
 	if _, quoted, missing := strings.Cut(message, "map has no entry for key "); missing {
 		key, _ := strconv.Unquote(quoted)
-		return finding.Errorf("bad-template", "there is no variable %s", key).At(name, max(line, 0)).Remedyf("%s", suggest.Hint(key, valid))
+		return finding.Errorf("bad-template", "there is no variable %s", key).At(name, max(line, 0)).
+			Remedyf("%s", suggest.Hint(key, valid))
 	}
 	return finding.Errorf("bad-template", "%s", message).At(name, max(line, 0))
 }

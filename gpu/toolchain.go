@@ -1,8 +1,8 @@
 package gpu
 
 import (
-	"path"
-	"slices"
+	"cmp"
+	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
 )
@@ -14,8 +14,8 @@ type Layout string
 const (
 	DebianLayout Layout = "debian" // under /usr, in Ubuntu too
 	NVIDIALayout Layout = "nvidia" // under /usr/local/cuda-X.Y
-	AMDLayout    Layout = "amd"    // under /opt/rocm
-	CondaLayout  Layout = "conda"  // under an environment's prefix; never a Toolchain's
+	AMDLayout    Layout = "amd"    // under /opt/rocm; only probe reports it
+	CondaLayout  Layout = "conda"  // under an environment's prefix; only probe reports it
 )
 
 // Toolchain is the settings of one cell. It follows from package indexes alone: no toolkit need be installed.
@@ -25,7 +25,7 @@ type Toolchain struct {
 	Profile string `json:"profile"` // the variant's build profile, pkg.SOURCE.VARIANT
 
 	Toolkit      Toolkit  `json:"toolkit"`
-	Layout       Layout   `json:"layout"` // CUDA's where there is one, and otherwise HIP's
+	Layout       Layout   `json:"layout"` // NVIDIA's if CUDA comes from there, and otherwise Debian's
 	CUDA         Release  `json:"cuda"`
 	HIP          Release  `json:"hip"`
 	OpenCL       Release  `json:"opencl"` // the headers' release
@@ -40,69 +40,70 @@ type Toolchain struct {
 	Packages map[string]string `json:"packages,omitempty"`
 }
 
+// Release returns a toolkit's release in this toolchain, or the zero Release.
+func (t Toolchain) Release(toolkit Toolkit) Release {
+	if needs := toolkit.Descriptor().Needs; len(needs) > 0 {
+		return *needs[0].release(&t)
+	}
+	return Release{}
+}
+
+// WithReleases returns the toolchain with the releases of the needs that are present, given as "cuda": "12.4.1".
+func (t Toolchain) WithReleases(releases map[string]string) Toolchain {
+	for _, need := range Needs() {
+		release, _ := ParseRelease(releases[need.Name])
+		field := need.release(&t)
+		*field = cmp.Or(*field, release)
+	}
+	return t
+}
+
 // Compiles returns the toolkit whose compiler makes the cell's device code, and its release:
 // CUDA for HIP on NVIDIA, and otherwise the cell's own toolkit.
 func (t Toolchain) Compiles() (Toolkit, Release) {
-	switch t.Toolkit {
-	case CUDA, HIPNVIDIA:
-		return CUDA, t.CUDA
-	case HIP:
-		return HIP, t.HIP
-	case OpenCL:
-		return OpenCL, t.OpenCL
-	}
-	return "", Release{}
+	toolkit := cmp.Or(t.Toolkit.Descriptor().Base, t.Toolkit)
+	return toolkit, t.Release(toolkit)
 }
 
-// Label is the toolkit's part of a package version, such as "cuda12.4" or "rocm5.7". Only CUDA and HIP have one.
+// Label is the toolkit's part of a package version, such as "cuda12.4" or "rocm5.7". Not every toolkit has one.
 func (t Toolchain) Label() string {
-	switch toolkit, release := t.Compiles(); {
-	case release.IsZero():
-	case toolkit == CUDA:
-		return "cuda" + release.String()
-	case toolkit == HIP:
-		return "rocm" + release.String()
+	toolkit, release := t.Compiles()
+	label := toolkit.Descriptor().Label
+	if label == "" || release.IsZero() {
+		return ""
 	}
-	return ""
+	return label + release.String()
 }
 
-// Resolve expands all-major and sorts the targets, and checks that the parts of the toolchain fit each other.
+// Summary names the toolkit and its release, as "cuda 12.4" or "hip 5.7 on cuda 12.4". Without a toolkit it is empty.
+func (t Toolchain) Summary() string {
+	toolkit, release := t.Compiles()
+	summary := strings.TrimSpace(string(toolkit) + " " + release.String())
+	if toolkit == t.Toolkit {
+		return summary
+	}
+	name, _, _ := strings.Cut(string(t.Toolkit), "-") // the rest names the platform
+	return name + " " + t.Release(t.Toolkit).String() + " on " + summary
+}
+
+// Check finds an unknown release, and parts of the toolchain that do not fit each other. Targets are left aside.
+func (t Toolchain) Check() finding.List {
+	var findings finding.List
+	if toolkit, release := t.Compiles(); !release.IsZero() {
+		findings = CheckRelease(toolkit, release)
+	}
+	for _, d := range descriptors {
+		if d.check != nil {
+			findings = append(findings, d.check(t)...)
+		}
+	}
+	return findings
+}
+
+// Resolve expands all-major, sorts the targets and checks them. The findings include those of Check.
 func (t Toolchain) Resolve() (Toolchain, finding.List) {
 	toolkit, release := t.Compiles()
-	var findings finding.List
-	t.Targets, findings = ResolveTargets(toolkit, release, t.Targets)
-	if !release.IsZero() {
-		findings = append(CheckRelease(toolkit, release), findings...)
-	}
-	return t, slices.Concat(findings, CheckHostCompiler(t.CUDA, t.HostCompiler), CheckCuDNN(t.CUDA, t.CuDNN))
-}
-
-func (t Toolchain) cudaRoot() string {
-	switch {
-	case t.CUDA.IsZero():
-		return ""
-	case t.Layout == NVIDIALayout:
-		return "/usr/local/cuda-" + t.CUDA.String()
-	}
-	return "/usr"
-}
-
-func (t Toolchain) libdevice() string {
-	switch {
-	case t.CUDA.IsZero():
-		return ""
-	case t.Layout == NVIDIALayout:
-		return path.Join(t.cudaRoot(), "nvvm/libdevice", LibdeviceFile(t.CUDA))
-	}
-	return path.Join("/usr/lib/nvidia-cuda-toolkit/libdevice", LibdeviceFile(t.CUDA))
-}
-
-func (t Toolchain) hipRoot() string {
-	switch {
-	case t.Toolkit != HIP && t.Toolkit != HIPNVIDIA:
-		return ""
-	case t.Layout == AMDLayout:
-		return "/opt/rocm"
-	}
-	return "/usr"
+	targets, findings := ResolveTargets(toolkit, release, t.Targets)
+	t.Targets = targets
+	return t, append(t.Check(), findings...)
 }

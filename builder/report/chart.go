@@ -33,13 +33,16 @@ type chartRow struct {
 }
 
 func (r Report) charts() []chart {
-	charts := []chart{newChart("NVIDIA", "sm_", gpu.CUDA, r.Cells), newChart("AMD", "gfx", gpu.HIP, r.Cells)}
+	var charts []chart
+	for _, vendor := range gpu.Vendors() {
+		charts = append(charts, newChart(vendor, r.Cells))
+	}
 	return slices.DeleteFunc(charts, func(c chart) bool { return len(c.Rows) == 0 })
 }
 
 // newChart has a column for each GPU that runs something, and for the main GPUs of the toolkits that were used.
-func newChart(vendor, prefix string, toolkit gpu.Toolkit, cells []Cell) chart {
-	c := chart{Vendor: vendor, Prefix: prefix}
+func newChart(vendor *gpu.Descriptor, cells []Cell) chart {
+	c, toolkit := chart{Vendor: vendor.Vendor, Prefix: vendor.TargetPrefix}, vendor.Toolkit
 	shown := map[string]bool{}
 	for i, cell := range cells {
 		for _, row := range packageRows(cell, toolkit) {

@@ -48,7 +48,7 @@ func optionValues(ctx context.Context, command *cli.Command, option string, args
 	case value == "VARIANT":
 		return variantNames(args)
 	case value == "GPU":
-		return slices.Concat(gpu.GPUs(gpu.CUDA), gpu.GPUs(gpu.HIP))
+		return gpu.AllGPUs()
 	case option == "--backend":
 		return []string{string(sandbox.Layered), string(sandbox.Sbuild), string(sandbox.Host)}
 	case option == "--format" && command.Name == "env":

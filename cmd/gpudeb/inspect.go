@@ -27,7 +27,8 @@ Example:
    gpudeb inspect --gpu sm_90 libgloo-cuda-0_*.deb`,
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "gpu", Usage: "fail unless the code runs on `GPU`, such as sm_90 or gfx90a"},
-			&cli.StringSliceFlag{Name: "since", Usage: "fail if a GPU was lost since the build in `OLD`, a file or a directory", TakesFile: true},
+			&cli.StringSliceFlag{Name: "since", TakesFile: true,
+				Usage: "fail if a GPU was lost since the build in `OLD`, a file or a directory"},
 			jsonFlag(),
 		},
 		Action: runInspect,
@@ -60,7 +61,8 @@ func runInspect(c *cli.Context) error {
 	for _, name := range gpus {
 		result.GPUs[name], result.Findings = report.Fit(name), append(result.Findings, report.Check(name)...)
 	}
-	if err = show(c, result, func(w io.Writer) { printInspected(w, result, gpus) }); err == nil && result.Findings.HasErrors() {
+	err = show(c, result, func(w io.Writer) { printInspected(w, result, gpus) })
+	if err == nil && result.Findings.HasErrors() {
 		return errVerdict
 	}
 	return err

@@ -10,7 +10,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/urfave/cli/v2"
 )
 
@@ -71,7 +70,7 @@ func printPlan(w io.Writer, p *plan.Plan) {
 				verdict = "yes"
 			}
 			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", cell.ID, cmp.Or(cell.Version, "-"),
-				describeToolkit(cell.Toolchain), cmp.Or(cell.Toolchain.HostCompiler.String(), "-"),
+				cmp.Or(cell.Toolchain.Summary(), "-"), cmp.Or(cell.Toolchain.HostCompiler.String(), "-"),
 				cmp.Or(strings.Join(cell.Targets, " "), "-"), download, verdict)
 		}
 	})
@@ -111,18 +110,4 @@ func findingSet(findings finding.List) map[finding.Finding]bool {
 		set[f] = true
 	}
 	return set
-}
-
-func describeToolkit(t gpu.Toolchain) string {
-	switch t.Toolkit {
-	case gpu.CUDA:
-		return strings.TrimSpace("cuda " + t.CUDA.String())
-	case gpu.HIP:
-		return strings.TrimSpace("hip " + t.HIP.String())
-	case gpu.HIPNVIDIA:
-		return fmt.Sprintf("hip %s on cuda %s", t.HIP, t.CUDA)
-	case gpu.OpenCL:
-		return strings.TrimSpace("opencl " + t.OpenCL.String())
-	}
-	return "-"
 }

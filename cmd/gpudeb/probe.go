@@ -33,7 +33,8 @@ Example:
 
 func runProbe(c *cli.Context) error {
 	if c.Args().Present() {
-		return usageErrorf(c, "probe takes no argument; to examine a directory: gpudeb probe --root %s", c.Args().First())
+		return usageErrorf(c, "probe takes no argument; to examine a directory: gpudeb probe --root %s",
+			c.Args().First())
 	}
 	var result probe.Result
 	var err error
@@ -54,7 +55,8 @@ func runProbe(c *cli.Context) error {
 
 func printToolkits(w io.Writer, result probe.Result) {
 	for _, cuda := range result.CUDA {
-		fmt.Fprintf(w, "CUDA %s in %s (%s layout)\n", cmp.Or(cuda.Release.String(), "of unknown release"), cuda.Root, cuda.Layout)
+		fmt.Fprintf(w, "CUDA %s in %s (%s layout)\n",
+			cmp.Or(cuda.Release.String(), "of unknown release"), cuda.Root, cuda.Layout)
 		printDetail(w, "nvcc", cuda.NVCC)
 		printDetail(w, "headers", cuda.Include)
 		printDetail(w, "libdevice", cuda.Libdevice...)

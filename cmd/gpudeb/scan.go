@@ -31,7 +31,8 @@ Example:
    gpudeb scan --for cuda=13.0 --for rocm=6.4`,
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "for", Usage: "the `TOOLKIT=RELEASE` to check against: cuda, rocm or hip-nvidia"},
-			&cli.StringSliceFlag{Name: "target", Usage: "compile for `TARGET`, such as sm_80 (default: any that the release has)"},
+			&cli.StringSliceFlag{Name: "target",
+				Usage: "compile for `TARGET`, such as sm_80 (default: any that the release has)"},
 			jsonFlag(),
 		},
 		Action: runScan,

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // NVIDIA does not publish the layout of a fat binary. This is what nvcc 11.8 to 13.0 write, checked against cuobjdump.
@@ -53,7 +55,8 @@ func parseEntry(data []byte, room uint64) (entry, bool) {
 	if e.flags&(flagLZ4|flagZstd) == 0 {
 		e.compressedSize, e.plainSize = e.size, e.size
 	}
-	return e, data[3] == 1 && e.headerSize >= entryHeaderSize && e.headerSize <= room && e.size <= room-e.headerSize && e.arch < 10000
+	fits := e.headerSize >= entryHeaderSize && e.headerSize <= room && e.size <= room-e.headerSize
+	return e, data[3] == 1 && fits && e.arch < 10000
 }
 
 func (e entry) target() string {
@@ -68,7 +71,7 @@ func (e entry) target() string {
 
 // readFatBinary takes the targets from the entries' headers, which are never compressed.
 func (p *parser) readFatBinary() error {
-	start, head := p.offset(), p.peek(fatBinaryHeaderSize+entryHeaderSize)
+	start, head := p.offset, p.peek(fatBinaryHeaderSize+entryHeaderSize)
 	if len(head) < fatBinaryHeaderSize {
 		return nil
 	}
@@ -86,7 +89,12 @@ func (p *parser) readFatBinary() error {
 		if sound && e.kind == entryPTX { // the rest of its header holds the assembler's options
 			m.relocatable = bytes.Contains(p.peek(int(min(e.headerSize, firstRead))), []byte("--compile-only"))
 		}
-		if !sound || !p.skip(e.headerSize) || !p.skip(e.size-p.readEntry(e, &m)) {
+		if sound {
+			p.skip(e.headerSize)
+			p.readEntry(e, &m)
+			sound = p.skip(e.size)
+		}
+		if !sound {
 			return damaged("the CUDA fat binary at byte %d is cut short or damaged", start)
 		}
 		left -= e.headerSize + e.size
@@ -95,37 +103,36 @@ func (p *parser) readFatBinary() error {
 	return p.add(m)
 }
 
-// readEntry adds an entry to a module. It opens an image only to learn something new, and returns the bytes consumed.
-func (p *parser) readEntry(e entry, m *module) (consumed uint64) {
+// readEntry adds an entry to a module. It opens an image only to learn something new.
+func (p *parser) readEntry(e entry, m *module) {
 	if e.kind != entryPTX && e.kind != entryCubin {
-		return 0 // such as code for link-time optimisation, which no GPU runs
+		return // such as code for link-time optimisation, which no GPU runs
 	}
 	targets := &m.code
 	if e.kind == entryPTX {
 		targets = &m.ptx
 	}
-	if len(*targets) <= MaxTargets && !slices.Contains(*targets, e.target()) {
+	if len(*targets) <= limits.Choices && !slices.Contains(*targets, e.target()) {
 		*targets = append(*targets, e.target())
 	}
 	if e.kind == entryPTX {
 		if p.file.BuiltWith == "" {
 			p.file.BuiltWith = cudaName(gpu.CUDAOfPTX(e.version))
 		}
-		return 0
+		return
 	}
 	const looksForRelease = 16
 	mayBeHollow := m.hollow && e.plainSize <= hollowCubinMax
-	if !mayBeHollow && (p.file.BuiltWith != "" || p.pieces > looksForRelease) || max(e.plainSize, e.size) > maxCubinRead || e.compressedSize > e.size {
+	mayTellRelease := p.file.BuiltWith == "" && p.pieces <= looksForRelease
+	if !mayBeHollow && !mayTellRelease || max(e.plainSize, e.size) > maxCubinRead || e.compressedSize > e.size {
 		m.hollow = false
-		return 0
+		return
 	}
-	stored := p.take(int64(e.compressedSize))
-	cubin := p.unzip.image(stored, e)
+	cubin := p.unzip.image(p.peek(int(e.compressedSize)), e)
 	m.hollow = mayBeHollow && bytes.HasPrefix(cubin, []byte(elf.ELFMAG)) && !bytes.Contains(cubin, []byte(".text."))
 	if p.file.BuiltWith == "" {
 		p.file.BuiltWith = cudaName(cubinRelease(cubin))
 	}
-	return uint64(len(stored))
 }
 
 func cudaName(release gpu.Release) string {
@@ -142,7 +149,8 @@ func cubinRelease(cubin []byte) gpu.Release {
 	if len(cubin) < elfHeaderSize {
 		return gpu.Release{}
 	}
-	if version := int(le.Uint32(cubin[20:])); cubin[elf.EI_ABIVERSION] < newCubinABI && version >= 80 && version < 1000 {
+	version := int(le.Uint32(cubin[20:]))
+	if cubin[elf.EI_ABIVERSION] < newCubinABI && version >= 80 && version < 1000 {
 		return gpu.Release{Major: version / 10, Minor: version % 10}
 	}
 	return statedRelease(cubin)
@@ -167,10 +175,7 @@ func wordAfter(data []byte, prefix string) string {
 }
 
 func (p *parser) parseCubin() error {
-	cubin := p.take(maxCubinRead)
-	if len(cubin) < elfHeaderSize {
-		return errUnknownFormat
-	}
+	cubin := p.peek(maxCubinRead)
 	flags := le.Uint32(cubin[48:])
 	if elf.Class(cubin[elf.EI_CLASS]) == elf.ELFCLASS32 {
 		flags = le.Uint32(cubin[36:])
@@ -195,7 +200,7 @@ func (p *parser) parsePTX() error {
 	head := p.peek(windowSize)
 	release := statedRelease(head)
 	for line := range bytes.Lines(head) {
-		code, _, _ := strings.Cut(strings.TrimPrefix(string(line), "\ufeff"), "//")
+		code, _, _ := strings.Cut(strings.TrimPrefix(string(line), plaintext.BOM), "//")
 		words := strings.Fields(strings.ReplaceAll(code, ",", " "))
 		if len(words) < 2 {
 			continue

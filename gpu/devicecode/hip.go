@@ -7,15 +7,16 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/limits"
 )
 
-// The layouts are LLVM's, for clang-offload-bundler and the AMDGPU back end, checked against what clang 17 and 21 write.
+// The layouts are LLVM's, for clang-offload-bundler and the AMDGPU back end, checked against clang 17 and 21.
 const (
 	bundleMagic           = "__CLANG_OFFLOAD_BUNDLE__"
 	compressedBundleMagic = "CCOB"
 	bundleEntrySize       = 24 // offset, size, and the length of the name that follows
 	maxBundleName         = 200
-	maxBundleHeader       = len(bundleMagic) + 8 + (MaxTargets+1)*(bundleEntrySize+maxBundleName)
+	maxBundleHeader       = len(bundleMagic) + 8 + (limits.Choices+1)*(bundleEntrySize+maxBundleName)
 )
 
 // parseBundle reads a bundle's table, if a sound one starts at data, and gives the whole bundle's size.
@@ -31,7 +32,7 @@ func parseBundle(data []byte) (m module, size uint64, sound bool) {
 		}
 		offset, length, nameLength := le.Uint64(data), le.Uint64(data[8:]), le.Uint64(data[16:])
 		data = data[bundleEntrySize:]
-		if nameLength == 0 || nameLength > uint64(min(maxBundleName, len(data))) || offset > MaxFileSize || length > MaxFileSize {
+		if nameLength == 0 || nameLength > uint64(min(maxBundleName, len(data))) || max(offset, length) > limits.Binary {
 			return module{}, 0, false
 		}
 		if length > 0 {
@@ -55,7 +56,7 @@ func (m *module) addBundled(name string) {
 }
 
 func (p *parser) readBundle() error {
-	start := p.offset()
+	start := p.offset
 	m, size, sound := parseBundle(p.peek(firstRead))
 	if !sound {
 		m, size, sound = parseBundle(p.peek(maxBundleHeader))
@@ -63,7 +64,7 @@ func (p *parser) readBundle() error {
 	switch {
 	case sound && !p.skip(size):
 		return damaged("the HIP bundle at byte %d is cut short", start)
-	case !sound && p.relocatable: // with -fgpu-rdc, an object has a section for each target, named by the magic and the entry
+	case !sound && p.relocatable: // with -fgpu-rdc, the magic and the entry name a section for each target
 		m.addBundled(wordAfter(p.peek(maxBundleName), bundleMagic))
 	}
 	return p.add(m)
@@ -72,7 +73,7 @@ func (p *parser) readBundle() error {
 // readCompressedBundle decompresses only the table at the bundle's start.
 func (p *parser) readCompressedBundle() error {
 	const zlibMethod, zstdMethod, longestHeader = 0, 1, 32
-	start, head := p.offset(), p.peek(longestHeader+len(zstdMagic))
+	start, head := p.offset, p.peek(longestHeader+len(zstdMagic))
 	if len(head) < longestHeader+len(zstdMagic) {
 		return nil
 	}
@@ -116,12 +117,14 @@ func (p *parser) parseCodeObject(head []byte) error {
 	flags, machines := le.Uint32(head[48:]), strings.Fields(amdMachines)
 	machine := int(flags&0xff) - firstMachine
 	if machine < 0 || machine >= len(machines) || machines[machine] == "-" {
-		p.warn(finding.Warnf("unknown-target", "it holds code for an AMD GPU unknown to this gpudeb (machine %#x)", flags&0xff))
+		p.warn(finding.Warnf("unknown-target",
+			"it holds code for an AMD GPU unknown to this gpudeb (machine %#x)", flags&0xff))
 		return nil
 	}
 	target := "gfx" + machines[machine]
 	if head[elf.EI_ABIVERSION] >= fourValuedFeaturesABI { // unsupported, any, off, on
-		target += [...]string{"", "", ":sramecc-", ":sramecc+"}[flags>>10&3] + [...]string{"", "", ":xnack-", ":xnack+"}[flags>>8&3]
+		target += [...]string{"", "", ":sramecc-", ":sramecc+"}[flags>>10&3] +
+			[...]string{"", "", ":xnack-", ":xnack+"}[flags>>8&3]
 	}
 	p.file.Loose = true
 	return p.add(module{code: []string{target}})

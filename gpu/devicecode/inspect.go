@@ -2,6 +2,7 @@ package devicecode
 
 import (
 	"archive/tar"
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -14,25 +15,15 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/progress"
-	"golang.org/x/sys/unix"
-)
-
-// The limits on what is read. The largest real libraries hold 2 GiB and 10,000 modules.
-const (
-	MaxFileSize     = 16 << 30  // one file, unpacked
-	MaxPackageSize  = 64 << 30  // all of a package's files, unpacked
-	MaxPackageFiles = 1_000_000 // files in one package
-	MaxReported     = 100_000   // files with device code
-	MaxPieces       = 1_000_000 // fat binaries, bundles and their entries in one file
-	MaxTargets      = 256       // different targets in one file
 )
 
 // Inspect reads packages (.deb), programs, shared and static libraries, objects, loose device code,
 // and directories of these. What is damaged or past a limit becomes a finding of the report.
 func Inspect(ctx context.Context, sink progress.Sink, paths ...string) (Report, error) {
-	in := inspection{ctx: ctx, sink: sink, window: newWindow(ctx), report: Report{Files: []File{}}}
+	in := inspection{ctx: ctx, sink: sink, report: Report{Files: []File{}}}
 	defer in.unzip.close()
 	for _, name := range paths {
 		if err := in.named(name); err != nil {
@@ -46,7 +37,6 @@ func Inspect(ctx context.Context, sink progress.Sink, paths ...string) (Report, 
 type inspection struct {
 	ctx    context.Context
 	sink   progress.Sink
-	window *window
 	unzip  unzipper
 	report Report
 }
@@ -80,27 +70,25 @@ func (in *inspection) file(name string, named bool) error {
 		return err
 	}
 	const debMagic, noticeable = "!<arch>\ndebian-binary", 16 << 20
-	head := make([]byte, len(debMagic))
-	n, _ := io.ReadFull(f, head)
-	var whole io.Reader = f
-	if _, err := f.Seek(0, io.SeekStart); err != nil { // a pipe
-		whole = io.MultiReader(bytes.NewReader(head[:n]), f)
+	file, stream := File{Path: name, named: named || strings.HasSuffix(name, ".deb")}, bufio.NewReader(f)
+	switch head, _ := stream.Peek(len(debMagic)); {
+	case string(head) == debMagic:
+		if info.Size() > noticeable {
+			in.sink.Stepf("reading %s", filepath.Base(name))
+		}
+		return in.deb(name, stream)
+	case info.Mode().IsRegular():
+		return in.contents(file, io.NewSectionReader(f, 0, info.Size()))
 	}
-	if string(head) != debMagic {
-		return in.contents(File{Path: name, named: named || strings.HasSuffix(name, ".deb")}, whole)
-	}
-	if info.Size() > noticeable {
-		in.sink.Stepf("reading %s", filepath.Base(name))
-	}
-	return in.deb(name, whole)
+	return in.contents(file, stream)
 }
 
 // contents adds one file to the report.
 func (in *inspection) contents(file File, r io.Reader) error {
-	if len(in.report.Files) >= MaxReported {
-		return tooLarge("more than %d files hold device code", MaxReported)
+	if len(in.report.Files) >= limits.Items {
+		return tooMany("files with device code", limits.Items)
 	}
-	p := parser{window: in.window, unzip: &in.unzip, file: file}
+	p := parser{ctx: in.ctx, unzip: &in.unzip, file: file}
 	err := p.parse(r)
 	if errors.Is(err, errUnknownFormat) && !file.named {
 		return nil
@@ -127,32 +115,28 @@ func (in *inspection) contents(file File, r io.Reader) error {
 // deb reads a package's files as dpkg-deb unpacks them. Nearly all the time goes on xz,
 // which dpkg-deb decodes on several cores and faster than any Go library.
 func (in *inspection) deb(name string, packed io.Reader) error {
-	reader, writer, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	_, _ = unix.FcntlInt(reader.Fd(), unix.F_SETPIPE_SZ, 1<<20) // only for speed
 	var stderr bytes.Buffer
 	cmd := tool.DpkgDeb.Command(in.ctx, "--fsys-tarfile", "-")
 	cmd.Env = append(cmd.Env, "DPKG_DEB_THREADS_MAX=2") // each holds up to 80 MB
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = packed, writer, &stderr
-	err = cmd.Start()
-	writer.Close()
+	cmd.Stdin, cmd.Stderr = packed, &stderr
+	unpacked, err := cmd.StdoutPipe()
 	if err != nil {
-		reader.Close()
 		return err
 	}
-	readErr := in.tar(name, reader)
-	if readErr == nil {
-		_, readErr = io.CopyN(io.Discard, reader, 1<<20) // the padding, after which dpkg-deb checks the checksum
-		if errors.Is(readErr, io.EOF) {
-			readErr = nil
-		}
+	if err := cmd.Start(); err != nil {
+		return err
 	}
-	reader.Close()
+	readErr := in.tar(name, unpacked)
+	if readErr == nil { // dpkg-deb checks the checksum after the padding
+		_, readErr = io.Copy(io.Discard, io.LimitReader(unpacked, 1<<20))
+	}
+	unpacked.Close()
 	waitErr := cmd.Wait()
 	if in.ctx.Err() != nil || (readErr == nil && waitErr == nil) {
 		return in.ctx.Err()
+	}
+	if _, ours := errors.AsType[*fs.PathError](readErr); ours { // such as a full disk
+		return readErr
 	}
 	problem, refused := errors.AsType[finding.Finding](readErr)
 	if !refused {
@@ -160,7 +144,8 @@ func (in *inspection) deb(name string, packed io.Reader) error {
 		if reason == "" {
 			reason = errors.Join(readErr, waitErr).Error()
 		}
-		problem = finding.Errorf("damaged-package", "the package cannot be unpacked: %s", reason).Remedyf("download or build it again")
+		problem = finding.Errorf("damaged-package", "the package cannot be unpacked: %s", reason).
+			Remedyf("download or build it again")
 	}
 	in.report.Findings = append(in.report.Findings, problem.At(name, 0))
 	return nil
@@ -176,11 +161,12 @@ func (in *inspection) tar(deb string, r io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		switch total += header.Size; {
-		case header.Size > MaxFileSize:
-			return tooLarge("%s is larger than %d GiB", header.Name, MaxFileSize>>30)
-		case total > MaxPackageSize || count > MaxPackageFiles:
-			return tooLarge("the package holds more than %d GiB or %d files", MaxPackageSize>>30, MaxPackageFiles)
+		total += header.Size
+		switch {
+		case total > limits.Binary:
+			return tagged(limits.TooLarge("the unpacked package", limits.Binary))
+		case count > limits.Entries:
+			return tooMany("files in the package", limits.Entries)
 		case header.Typeflag != tar.TypeReg:
 			continue
 		}
@@ -190,6 +176,9 @@ func (in *inspection) tar(deb string, r io.Reader) error {
 	}
 }
 
-func tooLarge(format string, args ...any) finding.Finding {
-	return finding.Errorf("too-large-to-inspect", format+", which is past the limit", args...)
+func tooMany(things string, limit int) finding.Finding { return tagged(limits.TooMany(things, limit)) }
+
+func tagged(excess finding.Finding) finding.Finding {
+	excess.Tag = "too-large-to-inspect"
+	return excess
 }

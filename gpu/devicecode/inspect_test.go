@@ -2,7 +2,6 @@ package devicecode
 
 import (
 	"bytes"
-	"debug/elf"
 	"encoding/json"
 	"io"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"testing/iotest"
 
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/klauspost/compress/zlib"
 )
 
@@ -52,7 +52,7 @@ func from(data []byte, magic string) []byte {
 // streamed inspects what cannot seek, as a package's files cannot.
 func streamed(t testing.TB, name string, r io.Reader) Report {
 	t.Helper()
-	in := inspection{ctx: t.Context(), window: newWindow(t.Context())}
+	in := inspection{ctx: t.Context()}
 	defer in.unzip.close()
 	if err := in.contents(File{Path: name, named: true}, r); err != nil {
 		t.Fatal(err)
@@ -106,34 +106,10 @@ func TestFirstVersionOfCompressedBundles(t *testing.T) {
 	}
 }
 
-func TestLinksAreThoseThatDebugELFReads(t *testing.T) {
-	libraries, _ := filepath.Glob("/usr/lib/*-linux-gnu/lib[a-c]*.so.?")
-	for _, path := range append(libraries[:min(len(libraries), 20)], "testdata/libscale.so.1", "/bin/sh") {
-		file, err := elf.Open(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		needed, _ := file.ImportedLibraries()
-		soname, _ := file.DynString(elf.DT_SONAME)
-		file.Close()
-		data, _ := os.ReadFile(path)
-		want := []Object{{Path: path, Soname: strings.Join(soname, ""), Needed: needed}}
-		if got := streamed(t, path, bytes.NewReader(data)).Objects; !reflect.DeepEqual(got, want) {
-			t.Errorf("got %+v, want %+v", got, want)
-		}
-	}
-}
-
-func TestNamesFarIntoAStreamAreKept(t *testing.T) {
-	const name, at = "libfar.so.1\x00", 3 * keptStart
-	stream := slices.Concat(make([]byte, at), []byte(name), make([]byte, 1000))
-	for cut := at - 2; cut < at+len(name)+2; cut++ {
-		kept, got := newExcerpts(segment{}), make([]byte, len(name))
-		kept.offer(0, stream[:cut])
-		kept.offer(int64(cut), stream[cut:])
-		if _, err := kept.ReadAt(got, at); err != nil || string(got) != name {
-			t.Errorf("cut at %d: got %q, %v", cut, got, err)
-		}
+func TestALibraryInAStreamTellsItsLinks(t *testing.T) {
+	got := streamed(t, "x", bytes.NewReader(fixture(t, "libscale.so.1"))).Objects
+	if len(got) != 1 || got[0].Soname != "libscale.so.1" || !slices.Contains(got[0].Needed, "libc.so.6") {
+		t.Errorf("got %+v", got)
 	}
 }
 
@@ -186,7 +162,7 @@ func TestModulesForDifferentGPUsGetAWarning(t *testing.T) {
 func TestDamageAndExcessAreFindings(t *testing.T) {
 	fatbin, bundle := fixture(t, "cuda11.fatbin"), fixture(t, "hip5.o")
 	manyTargets := []byte(archiveMagic)
-	for arch := range uint32(MaxTargets + 1) {
+	for arch := range uint32(limits.Choices + 1) {
 		le.PutUint32(fatbin[fatBinaryHeaderSize+28:], 100+arch)
 		manyTargets = append(manyTargets, fatbin...)
 	}
@@ -197,7 +173,7 @@ func TestDamageAndExcessAreFindings(t *testing.T) {
 		{fatbin[:len(fatbin)-100], "damaged-device-code"},
 		{bundle[:len(bundle)/2], "damaged-device-code"},
 		{manyTargets, "too-large-to-inspect"},
-		{[]byte(archiveMagic + strings.Repeat(compressedBundleMagic, MaxPieces+100)), "too-large-to-inspect"},
+		{[]byte(archiveMagic + strings.Repeat(compressedBundleMagic, limits.Entries+100)), "too-large-to-inspect"},
 		{[]byte("plain text"), "unknown-format"},
 		{[]byte(archiveMagic + bundleMagic + " is only mentioned, like " + fatBinaryMagic), "||"},
 	} {

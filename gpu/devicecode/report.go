@@ -1,12 +1,12 @@
 // Package devicecode finds the GPU code in Debian packages, programs and libraries, with no toolkit installed.
 //
 // It reads CUDA fat binaries, HIP offload bundles (each compressed or not), and loose PTX, cubin and hsaco files.
-// Each input is read once, from front to back, in bounded memory.
+// Memory is bounded: a package's programs and libraries pass through a temporary file, one at a time.
 package devicecode
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
@@ -26,7 +26,7 @@ type File struct {
 	Code      []string `json:"code"`       // the targets that it has machine code for, such as sm_70 or gfx90a:xnack-
 	PTX       []string `json:"ptx"`        // the targets that it has portable code for
 	Loose     bool     `json:"loose"`      // it holds only device code, which a program chooses and loads
-	BuiltWith string   `json:"built_with"` // the toolkit that made its first code, such as "cuda 12.4", where that is recorded
+	BuiltWith string   `json:"built_with"` // the toolkit that its first code records, such as "cuda 12.4"
 	// Runs says how each known GPU of the file's vendor runs it.
 	Runs map[string]gpu.Fit `json:"runs"`
 
@@ -47,7 +47,7 @@ type module struct {
 	code, ptx []string
 	// hollow marks a module without kernels, such as the one that nvcc adds for its default target when it links.
 	hollow bool
-	// relocatable marks PTX from nvcc -dc. The driver links such modules anew when the linked one has nothing for the GPU.
+	// relocatable marks PTX from nvcc -dc. The driver links such modules anew if the linked one does not fit the GPU.
 	relocatable bool
 }
 
@@ -59,19 +59,14 @@ func (f File) Name() string {
 	return f.Package + ":" + f.Path
 }
 
-// Toolkits lists whose code the file holds: gpu.CUDA, gpu.HIP, both or neither.
+// Toolkits lists the toolkits whose code the file holds.
 func (f File) Toolkits() []gpu.Toolkit {
 	var toolkits []gpu.Toolkit
 	for _, target := range slices.Concat(f.Code, f.PTX) {
-		toolkit := gpu.HIP
-		if strings.HasPrefix(target, "sm_") {
-			toolkit = gpu.CUDA
-		}
-		if !slices.Contains(toolkits, toolkit) {
-			toolkits = append(toolkits, toolkit)
-		}
+		toolkits = append(toolkits, cmp.Or(gpu.ToolkitOf(target), gpu.HIP)) // AMD's SPIR-V is no GPU's target
 	}
-	return toolkits
+	slices.Sort(toolkits)
+	return slices.Compact(toolkits)
 }
 
 // Fit says how a GPU runs the file's kernels. partly is true if some of its modules have nothing for that GPU:
@@ -102,8 +97,9 @@ func (f File) ownModules() []module {
 			linked = gpu.SortTargets(append(linked, m.code...))
 		}
 	}
+	unlinked := func(target string) bool { return !slices.Contains(linked, target) }
 	return slices.DeleteFunc(slices.Clone(f.modules), func(m module) bool {
-		return m.hollow || m.relocatable && slices.ContainsFunc(m.code, func(target string) bool { return !slices.Contains(linked, target) })
+		return m.hollow || m.relocatable && slices.ContainsFunc(m.code, unlinked)
 	})
 }
 

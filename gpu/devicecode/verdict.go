@@ -71,7 +71,8 @@ func (r Report) Check(name string) finding.List {
 	toolkit := gpu.ToolkitOf(name)
 	units := r.units(toolkit)
 	if len(units) == 0 {
-		return finding.List{finding.Errorf("no-code-for-gpu", "there is no %s device code, so nothing runs on %s", toolkit.Title(), name)}
+		return finding.List{finding.Errorf("no-code-for-gpu",
+			"there is no %s device code, so nothing runs on %s", toolkit.Title(), name)}
 	}
 	var findings finding.List
 	for _, u := range units {
@@ -107,8 +108,8 @@ func worstFit(units []unit, name string) gpu.Fit {
 // or failing those with the whole new build.
 func Lost(before, after Report) finding.List {
 	var findings finding.List
-	for _, toolkit := range []gpu.Toolkit{gpu.CUDA, gpu.HIP} {
-		old, current := before.units(toolkit), after.units(toolkit)
+	for _, vendor := range gpu.Vendors() {
+		old, current := before.units(vendor.Toolkit), after.units(vendor.Toolkit)
 		for _, u := range old {
 			findings = append(findings, u.lostIn(u.successors(old, current))...)
 		}
@@ -148,10 +149,12 @@ func (u unit) lostIn(successors []unit) finding.List {
 	}
 	var findings finding.List
 	if len(lost) > 0 {
-		findings = append(findings, finding.Errorf("gpus-lost", "no longer runs on %s", strings.Join(lost, " ")).At(place, 0))
+		findings = append(findings, finding.Errorf("gpus-lost",
+			"no longer runs on %s", strings.Join(lost, " ")).At(place, 0))
 	}
 	if len(slower) > 0 {
-		findings = append(findings, finding.Warnf("gpus-left-to-ptx", "now runs only through PTX on %s", strings.Join(slower, " ")).At(place, 0))
+		findings = append(findings, finding.Warnf("gpus-left-to-ptx",
+			"now runs only through PTX on %s", strings.Join(slower, " ")).At(place, 0))
 	}
 	return findings
 }

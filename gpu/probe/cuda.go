@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/limits"
 )
 
 // CUDA is one installed CUDA toolkit. A part that it lacks is empty.
@@ -35,7 +36,8 @@ func (s system) findCUDA(prefixes []string) []CUDA {
 		for _, name := range append(s.under(prefix, "include/cuda.h", "lib/nvidia-cuda-toolkit/bin/nvcc"), nvcc, header) {
 			seen[s.resolve(name)] = true
 		}
-		toolkit := CUDA{Release: s.cudaRelease(prefix, header, nvcc), Layout: s.layout(prefix, gpu.NVIDIALayout), Root: prefix, NVCC: nvcc}
+		layout := s.layout(prefix, gpu.NVIDIALayout)
+		toolkit := CUDA{Release: s.cudaRelease(prefix, header, nvcc), Layout: layout, Root: prefix, NVCC: nvcc}
 		if toolkit.Release.IsZero() && nvcc == "" {
 			continue // Linux has an unrelated cuda.h
 		}
@@ -73,11 +75,10 @@ func (s system) cudaRelease(prefix, header, nvcc string) gpu.Release {
 			return release
 		}
 	}
-	const maxCompilerSize = 64 << 20
 	if wrapped := s.first(prefix, "lib/nvidia-cuda-toolkit/bin/nvcc"); wrapped != "" {
 		nvcc = wrapped
 	}
-	release, _ := gpu.ParseRelease(after(s.read(nvcc, maxCompilerSize), "Cuda compilation tools, release"))
+	release, _ := gpu.ParseRelease(after(s.read(nvcc, limits.File), "Cuda compilation tools, release"))
 	return release
 }
 
@@ -96,7 +97,8 @@ func (s system) hostCompiler(prefix string, release gpu.Release) string {
 			return name
 		}
 		// conda's compilers carry no version in their names.
-		if compiler.Family == gpu.GCC && s.first(prefix, fmt.Sprintf("conda-meta/gxx_impl_*-%d.*.json", compiler.Major)) != "" {
+		record := fmt.Sprintf("conda-meta/gxx_impl_*-%d.*.json", compiler.Major)
+		if compiler.Family == gpu.GCC && s.first(prefix, record) != "" {
 			return s.first(prefix, "bin/*-conda-linux-gnu-g++")
 		}
 	}
@@ -105,19 +107,21 @@ func (s system) hostCompiler(prefix string, release gpu.Release) string {
 
 func (c CUDA) check() finding.List {
 	if c.Release.IsZero() {
-		return finding.List{finding.Warnf(finding.TagUnknownToolkitRelease, "the release of this CUDA toolkit cannot be read")}
+		return finding.List{finding.Warnf(finding.TagUnknownToolkitRelease, "this CUDA toolkit's release cannot be read")}
 	}
 	findings := gpu.CheckRelease(gpu.CUDA, c.Release)
 	if c.NVCC == "" {
 		return findings
 	}
-	if wanted := gpu.LibdeviceFile(c.Release); !slices.ContainsFunc(c.Libdevice, func(name string) bool { return path.Base(name) == wanted }) {
-		findings = append(findings, finding.Warnf("libdevice-missing", "CUDA %s lacks %s, which nvcc needs", c.Release, wanted).
-			Remedyf("install the toolkit's NVVM package"))
+	wanted := gpu.LibdeviceFile(c.Release)
+	if !slices.ContainsFunc(c.Libdevice, func(name string) bool { return path.Base(name) == wanted }) {
+		findings = append(findings, finding.Warnf("libdevice-missing", "CUDA %s lacks %s, which nvcc needs",
+			c.Release, wanted).Remedyf("install the toolkit's NVVM package"))
 	}
-	if compilers := gpu.HostCompilers(c.Release); c.HostCompiler == "" && len(compilers) > 0 && c.Root != "/" { // a bare prefix has none
-		findings = append(findings, finding.Warnf("host-compiler-missing", "no compiler that CUDA %s accepts was found", c.Release).
-			Remedyf("to install one: apt install %s", compilers[0].Package()))
+	compilers := gpu.HostCompilers(c.Release)
+	if c.HostCompiler == "" && len(compilers) > 0 && c.Root != "/" { // a bare prefix has none
+		missing := finding.Warnf("host-compiler-missing", "no compiler that CUDA %s accepts was found", c.Release)
+		findings = append(findings, missing.Remedyf("to install one: apt install %s", compilers[0].Package()))
 	}
 	return findings
 }
@@ -126,7 +130,8 @@ func (c CUDA) check() finding.List {
 func (s system) findLibrary(prefixes []string, pattern, major, minor, patch string) []Library {
 	libraries, seen := []Library{}, map[string]bool{}
 	for _, prefix := range prefixes {
-		for _, header := range s.under(prefix, "include/"+pattern, "include/*-linux-gnu/"+pattern, "targets/*/include/"+pattern) {
+		headers := s.under(prefix, "include/"+pattern, "include/*-linux-gnu/"+pattern, "targets/*/include/"+pattern)
+		for _, header := range headers {
 			text := s.text(header)
 			version := fmt.Sprintf("%d.%d.%d", defined(text, major), defined(text, minor), defined(text, patch))
 			if !strings.Contains(version, "-") && !seen[s.resolve(header)] && !seen[prefix+version] {

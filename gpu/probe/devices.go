@@ -43,8 +43,8 @@ func (d Driver) check(cuda gpu.Release) finding.List {
 	if d.CUDA.Major == cuda.Major && cuda.Major >= 11 { // NVIDIA's minor version compatibility
 		effect = "its machine code runs, but not its PTX"
 	}
-	return finding.List{finding.Warnf("driver-too-old", "driver %s is older than CUDA %s, so %s", d.Version, cuda, effect).
-		Remedyf("install driver %s or later", facts.Driver)}
+	return finding.List{finding.Warnf("driver-too-old", "driver %s is older than CUDA %s, so %s",
+		d.Version, cuda, effect).Remedyf("install driver %s or later", facts.Driver)}
 }
 
 // nvidiaDriverVersion reads the loaded module's version, and failing that the installed library's.
@@ -69,7 +69,8 @@ func (s system) findGPUs() []GPU {
 		vendor := map[string]string{"0x10de": "nvidia", "0x1002": "amd", "0x8086": "intel"}[s.text(dir+"/vendor")]
 		// Displays, and the "processing accelerators" that AMD's Instinct cards are.
 		if vendor != "" && (strings.HasPrefix(class, "0x03") || vendor == "amd" && strings.HasPrefix(class, "0x12")) {
-			gpus = append(gpus, GPU{Vendor: vendor, Name: cmp.Or(s.text(dir+"/product_name"), "device "+s.text(dir+"/device")), Bus: path.Base(dir)})
+			name := cmp.Or(s.text(dir+"/product_name"), "device "+s.text(dir+"/device"))
+			gpus = append(gpus, GPU{Vendor: vendor, Name: name, Bus: path.Base(dir)})
 		}
 	}
 	for _, dir := range s.glob("/proc/driver/nvidia/gpus/*") {
@@ -79,10 +80,10 @@ func (s system) findGPUs() []GPU {
 	for _, dir := range s.glob("/sys/class/kfd/kfd/topology/nodes/*") {
 		properties := s.text(dir + "/properties")
 		if version := numberAfter(properties, "gfx_target_version"); version > 0 {
-			location := max(0, numberAfter(properties, "location_id"))
+			domain, location := max(0, numberAfter(properties, "domain")), max(0, numberAfter(properties, "location_id"))
 			gpus = merge(gpus, GPU{
 				Vendor: "amd", Target: fmt.Sprintf("gfx%d%x%x", version/10000, version/100%100, version%100),
-				Bus: fmt.Sprintf("%04x:%02x:%02x.%x", max(0, numberAfter(properties, "domain")), location>>8, location>>3&0x1f, location&7),
+				Bus: fmt.Sprintf("%04x:%02x:%02x.%x", domain, location>>8, location>>3&0x1f, location&7),
 			})
 		}
 	}
@@ -104,14 +105,15 @@ func (r *Result) askNVIDIA(ctx context.Context) {
 	smi := tool.Tool{Name: "nvidia-smi", Package: "nvidia-smi"}
 	if _, missing := exec.LookPath(smi.Name); missing != nil {
 		if slices.ContainsFunc(r.GPUs, func(g GPU) bool { return g.Vendor == "nvidia" }) {
-			r.Findings = append(r.Findings, finding.Warnf("gpu-target-unknown", "the NVIDIA GPU's target cannot be read without nvidia-smi").
-				Remedyf("to install it: apt install %s", smi.Package))
+			r.Findings = append(r.Findings, finding.Warnf("gpu-target-unknown",
+				"the NVIDIA GPU's target cannot be read without nvidia-smi").Remedyf("to install it: apt install nvidia-smi"))
 		}
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	out, err := tool.Output(smi.Command(ctx, "--query-gpu=pci.bus_id,compute_cap,driver_version,name", "--format=csv,noheader"))
+	const query = "--query-gpu=pci.bus_id,compute_cap,driver_version,name"
+	out, err := tool.Output(smi.Command(ctx, query, "--format=csv,noheader"))
 	if err != nil { // it explains itself on stdout
 		r.Findings = append(r.Findings, finding.Warnf("gpu-target-unknown", "%v\n%s", err, strings.TrimSpace(string(out))))
 		return
@@ -124,6 +126,7 @@ func (r *Result) askNVIDIA(ctx context.Context) {
 		// nvidia-smi writes the PCI domain with eight digits, and the kernel with four.
 		bus := strings.ToLower(fields[0][max(0, len(fields[0])-len("0000:00:00.0")):])
 		target, _ := gpu.ParseGPU(fields[1])
-		r.GPUs, r.Driver = merge(r.GPUs, GPU{Vendor: "nvidia", Name: fields[3], Target: target, Bus: bus}), newDriver(fields[2])
+		r.GPUs = merge(r.GPUs, GPU{Vendor: "nvidia", Name: fields[3], Target: target, Bus: bus})
+		r.Driver = newDriver(fields[2])
 	}
 }

@@ -7,11 +7,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/files"
 )
 
 // Result is what a system has. Paths are as seen from inside it.
@@ -43,12 +45,11 @@ func Machine(ctx context.Context) (Result, error) {
 
 // Root examines the system in a directory, such as a chroot, or a toolkit's own prefix. No link leads outside it.
 func Root(dir string) (Result, error) {
-	if info, err := os.Stat(dir); err != nil {
-		return Result{}, err
-	} else if !info.IsDir() {
+	root, err := filepath.Abs(dir)
+	if err != nil || !files.IsDir(root) {
 		return Result{}, fmt.Errorf("%s is not a directory", dir)
 	}
-	result := system{root: dir, getenv: func(string) string { return "" }}.examine()
+	result := system{root: root, getenv: func(string) string { return "" }}.examine()
 	result.check()
 	return result, nil
 }
@@ -76,14 +77,16 @@ func (s system) prefixes() []string {
 	}
 	for dir := range strings.SplitSeq(s.getenv("PATH"), ":") {
 		for _, compiler := range []string{"nvcc", "hipcc"} {
-			if prefix, ok := strings.CutSuffix(s.resolve(dir+"/"+compiler), "/bin/"+compiler); ok && strings.HasPrefix(dir, "/") {
+			prefix, ok := strings.CutSuffix(s.resolve(dir+"/"+compiler), "/bin/"+compiler)
+			if ok && strings.HasPrefix(dir, "/") {
 				found = append(found, prefix)
 			}
 		}
 	}
 	var prefixes []string
 	for _, prefix := range append(found, "/") {
-		if resolved := s.resolve(prefix); strings.HasPrefix(prefix, "/") && resolved != "" && !slices.Contains(prefixes, resolved) {
+		resolved := s.resolve(prefix)
+		if strings.HasPrefix(prefix, "/") && resolved != "" && !slices.Contains(prefixes, resolved) {
 			prefixes = append(prefixes, resolved)
 		}
 	}
@@ -92,24 +95,24 @@ func (s system) prefixes() []string {
 
 // check warns of parts that do not fit each other.
 func (r *Result) check() {
-	for _, cuda := range r.CUDA {
-		for _, problem := range slices.Concat(cuda.check(), r.Driver.check(cuda.Release), r.checkGPUs(gpu.CUDA, cuda.Release)) {
-			r.Findings = append(r.Findings, problem.At(cuda.Root, 0))
+	warn := func(place string, problems ...finding.List) {
+		for _, problem := range slices.Concat(problems...) {
+			r.Findings = append(r.Findings, problem.At(place, 0))
 		}
 	}
+	for _, cuda := range r.CUDA {
+		warn(cuda.Root, cuda.check(), r.Driver.check(cuda.Release), r.checkGPUs(gpu.CUDA, cuda.Release))
+	}
 	for _, hip := range r.HIP {
-		problems := gpu.CheckRelease(gpu.HIP, hip.Release)
+		warn(hip.Root, gpu.CheckRelease(gpu.HIP, hip.Release))
 		if hip.Platform == "amd" {
-			problems = append(problems, r.checkGPUs(gpu.HIP, hip.Release)...)
-		}
-		for _, problem := range problems {
-			r.Findings = append(r.Findings, problem.At(hip.Root, 0))
+			warn(hip.Root, r.checkGPUs(gpu.HIP, hip.Release))
 		}
 	}
 	for _, driver := range r.OpenCL.Drivers {
 		if driver.Path == "" {
-			r.Findings = append(r.Findings, finding.Warnf("opencl-driver-missing", "it names %q, which is not installed", driver.Library).
-				At(driver.File, 0).Remedyf("install that driver again, or remove the file"))
+			missing := finding.Warnf("opencl-driver-missing", "it names %q, which is not installed", driver.Library)
+			warn(driver.File, finding.List{missing.Remedyf("install that driver again, or remove the file")})
 		}
 	}
 	r.Findings = slices.Compact(r.Findings)
@@ -122,7 +125,8 @@ func (r *Result) checkGPUs(toolkit gpu.Toolkit, release gpu.Release) finding.Lis
 			continue
 		}
 		for _, problem := range gpu.CheckTarget(toolkit, release, device.Target) {
-			findings = append(findings, finding.Warnf("gpu-unsupported", "a GPU here is %s, and %s", device.Target, problem.Message))
+			findings = append(findings, finding.Warnf("gpu-unsupported",
+				"a GPU here is %s, and %s", device.Target, problem.Message))
 		}
 	}
 	return findings

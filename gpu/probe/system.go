@@ -2,51 +2,52 @@ package probe
 
 import (
 	"io"
+	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
-)
 
-const (
-	maxLinks    = 40      // as in Linux
-	maxTextSize = 4 << 20 // how much of a header is read
+	securejoin "github.com/cyphar/filepath-securejoin"
+	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // system is a file system under a root, and its environment. What cannot be read counts as absent.
 type system struct {
-	root   string
+	root   string // absolute
 	getenv func(string) string
 }
 
 // resolve follows the links in an absolute name as if root were /, and returns "" if there is no such file.
 // os.Root would refuse the absolute links that update-alternatives makes.
 func (s system) resolve(name string) string {
-	resolved, pending := "/", strings.Split(name, "/")
-	for links := 0; len(pending) > 0; {
-		next := path.Join(resolved, pending[0])
-		pending = pending[1:]
-		info, err := os.Lstat(filepath.Join(s.root, next))
-		if err != nil {
-			return ""
-		}
-		if next == "/" || info.Mode()&os.ModeSymlink == 0 {
-			resolved = next
-			continue
-		}
-		target, err := os.Readlink(filepath.Join(s.root, next))
-		if links++; err != nil || links > maxLinks {
-			return ""
-		}
-		if pending = append(strings.Split(target, "/"), pending...); path.IsAbs(target) {
-			resolved = "/"
-		}
+	onDisk, err := securejoin.SecureJoin(s.root, name)
+	if err != nil || !files.Exists(onDisk) {
+		return ""
 	}
-	return resolved
+	return path.Join("/", strings.TrimPrefix(onDisk, s.root))
 }
+
+// open does not block on a named pipe.
+func (s system) open(name string) (*os.File, error) {
+	resolved := s.resolve(name)
+	if resolved == "" {
+		return nil, fs.ErrNotExist
+	}
+	return os.OpenFile(s.root+resolved, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// directory is a part of a system, as an fs.FS.
+type directory struct {
+	system
+	name string
+}
+
+func (d directory) Open(name string) (fs.File, error) { return d.open(path.Join(d.name, name)) }
 
 // glob lists the existing names that match absolute patterns.
 func (s system) glob(patterns ...string) []string { return s.under("/", patterns...) }
@@ -55,30 +56,12 @@ func (s system) glob(patterns ...string) []string { return s.under("/", patterns
 func (s system) under(dir string, patterns ...string) []string {
 	var found []string
 	for _, pattern := range patterns {
-		names := []string{dir}
-		for element := range strings.SplitSeq(pattern, "/") {
-			names = s.descend(names, element)
-		}
-		found = append(found, slices.DeleteFunc(names, func(name string) bool { return s.resolve(name) == "" })...)
-	}
-	return found
-}
-
-func (s system) descend(dirs []string, element string) []string {
-	var names []string
-	for _, dir := range dirs {
-		if !strings.ContainsAny(element, "*[") {
-			names = append(names, path.Join(dir, element))
-		} else if resolved := s.resolve(dir); resolved != "" {
-			entries, _ := os.ReadDir(filepath.Join(s.root, resolved))
-			for _, entry := range entries {
-				if matched, _ := path.Match(element, entry.Name()); matched {
-					names = append(names, path.Join(dir, entry.Name()))
-				}
-			}
+		names, _ := fs.Glob(directory{s, dir}, strings.TrimPrefix(pattern, "/"))
+		for _, name := range names {
+			found = append(found, path.Join(dir, name))
 		}
 	}
-	return names
+	return slices.DeleteFunc(found, func(name string) bool { return s.resolve(name) == "" })
 }
 
 // first is the first name that under lists, or "".
@@ -91,11 +74,7 @@ func (s system) first(dir string, patterns ...string) string {
 
 // read returns up to limit bytes of a regular file.
 func (s system) read(name string, limit int64) string {
-	resolved := s.resolve(name)
-	if resolved == "" {
-		return ""
-	}
-	file, err := os.OpenFile(filepath.Join(s.root, resolved), os.O_RDONLY|syscall.O_NONBLOCK, 0) // a named pipe must not block
+	file, err := s.open(name)
 	if err != nil {
 		return ""
 	}
@@ -103,13 +82,12 @@ func (s system) read(name string, limit int64) string {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	var text strings.Builder
-	_, _ = io.Copy(&text, io.LimitReader(file, limit))
-	return text.String()
+	data, _ := io.ReadAll(io.LimitReader(file, limit))
+	return string(data)
 }
 
 func (s system) text(name string) string {
-	return strings.TrimSpace(strings.TrimPrefix(s.read(name, maxTextSize), "\ufeff"))
+	return strings.TrimSpace(plaintext.Clean(s.read(name, limits.Text)))
 }
 
 // numberAfter returns the number that follows some words at the start of a line, or -1.

@@ -25,23 +25,29 @@ const (
 func buildLanguageOf(name string) buildLanguage {
 	base := strings.ToLower(path.Base(name))
 	switch extension := path.Ext(base); {
-	case strings.HasPrefix(base, "makefile"), slices.Contains([]string{"gnumakefile", "cmakelists.txt", "meson.build", "rules"}, base),
-		slices.Contains([]string{".mk", ".mak", ".cmake", ".pro", ".pri"}, extension):
+	case strings.HasPrefix(base, "makefile"), isAnyOf(base, "gnumakefile cmakelists.txt meson.build rules"),
+		isAnyOf(extension, ".mk .mak .cmake .pro .pri"):
 		return keywords
 	case base == "setup.py":
 		return indentation
-	case slices.Contains([]string{".in", ".ac", ".m4", ".bzl", ".bazel", ".gn"}, extension), base == "make.inc", base == "sconstruct":
+	case isAnyOf(extension, ".in .ac .m4 .bzl .bazel .gn"), isAnyOf(base, "make.inc sconstruct"):
 		return wordsOnly
 	}
 	return notBuildFile
 }
 
-var buildPatterns = sync.OnceValue(func() (p struct{ flag, cmakeList, word, choosing, standard, assigned *regexp.Regexp }) {
-	p.flag = regexp.MustCompile(`(?:arch|code|architecture|amdgpu-target)(?:=|["', ]+)[\\"'\[]*((?:(?:sm_|compute_|gfx)[0-9a-f]+,?)+)\b`)
-	p.cmakeList = regexp.MustCompile(`CUDA_ARCHITECTURES(?::STRING)?[ \t="']+((?:[0-9]{2,3}[af]?(?:-real|-virtual)?[ ;\\"']*)+)`)
+type buildRegexps struct{ flag, cmakeList, word, choosing, standard, assigned *regexp.Regexp }
+
+var buildPatterns = sync.OnceValue(func() (p buildRegexps) {
+	p.flag = regexp.MustCompile(
+		`(?:arch|code|architecture|amdgpu-target)(?:=|["', ]+)[\\"'\[]*((?:(?:sm_|compute_|gfx)[0-9a-f]+,?)+)\b`)
+	p.cmakeList = regexp.MustCompile(
+		`CUDA_ARCHITECTURES(?::STRING)?[ \t="']+((?:[0-9]{2,3}[af]?(?:-real|-virtual)?[ ;\\"']*)+)`)
 	p.word = regexp.MustCompile(`(?:gfx)?[0-9][0-9a-f]+`)
-	p.choosing = regexp.MustCompile(`(?i)ver|major|minor|arch|target|capab|sm_|gfx|shell|less|greater|[0-9]{2}|[0-9]\.[0-9]`)
-	p.standard = regexp.MustCompile(`(?i)(?:nvcc|cuda).*(?:-std[= ]c\+\+|CUDA_STANDARD )(11|14|20)\b|CUDA_STANDARD[ =](11|14|20)\b`)
+	p.choosing = regexp.MustCompile(
+		`(?i)ver|major|minor|arch|target|capab|sm_|gfx|shell|less|greater|[0-9]{2}|[0-9]\.[0-9]`)
+	p.standard = regexp.MustCompile(
+		`(?i)(?:nvcc|cuda).*(?:-std[= ]c\+\+|CUDA_STANDARD )(11|14|20)\b|CUDA_STANDARD[ =](11|14|20)\b`)
 	p.assigned = regexp.MustCompile(`^(?:set\s*\(\s*|export\s+)?\w*[0-9]\w*[\s:+=]|\?=`)
 	return p
 })
@@ -78,29 +84,34 @@ func buildLines(f *file, yield func(buildLine)) {
 		indent := len(code) - len(strings.TrimLeft(code, " \t"))
 		keyword := strings.ToLower(text[:tokenSize(text)])
 		continues := slices.Contains([]string{"else", "elif", "elseif"}, keyword)
-		for python && len(open) > 0 && (indent < open[len(open)-1].indent || indent == open[len(open)-1].indent && !continues) {
+		for python && len(open) > 0 &&
+			(indent < open[len(open)-1].indent || indent == open[len(open)-1].indent && !continues) {
 			open = open[:len(open)-1]
 		}
 		inherited := len(open) > 0 && open[len(open)-1].choosing
 		switch {
-		case slices.Contains([]string{"if", "ifeq", "ifneq", "ifdef", "ifndef"}, keyword) && (python || !strings.HasPrefix(raw, "\t") || !strings.Contains(text, "then")):
+		case isAnyOf(keyword, "if ifeq ifneq ifdef ifndef") &&
+			(python || !strings.HasPrefix(raw, "\t") || !strings.Contains(text, "then")):
 			open = append(open, condition{indent, inherited || buildPatterns().choosing.MatchString(text)})
 		case continues && len(open) > 0:
 			open[len(open)-1].choosing = inherited || buildPatterns().choosing.MatchString(text)
 		case keyword == "endif" && len(open) > 0:
 			open = open[:len(open)-1]
 		default:
-			yield(buildLine{text: text, statement: statement, number: number, conditional: len(open) > 0 || python, chosen: inherited})
+			yield(buildLine{text: text, statement: statement, number: number,
+				conditional: len(open) > 0 || python, chosen: inherited})
 		}
 	}
 }
 
 func (c *checker) checkBuildFiles() finding.List {
 	var findings finding.List
-	usesThrust := sync.OnceValue(func() bool { return len(c.project.mentioning([]string{"<thrust/", "<cub/"})) > 0 })
+	usesThrust := sync.OnceValue(func() bool {
+		return slices.ContainsFunc(c.project.sources, func(f *file) bool { return containsAny(f.text, "<thrust/ <cub/") })
+	})
 	for _, f := range c.project.buildFiles {
-		if buildLanguageOf(f.name) == wordsOnly || c.ctx.Err() != nil || !slices.ContainsFunc(
-			[]string{"sm_", "compute_", "gfx", "CUDA", "nvcc", "NVCC", "__HIP_PLATFORM_"}, func(text string) bool { return strings.Contains(f.text, text) }) {
+		if buildLanguageOf(f.name) == wordsOnly || c.ctx.Err() != nil ||
+			!containsAny(f.text, "sm_ compute_ gfx CUDA nvcc NVCC __HIP_PLATFORM_") {
 			continue
 		}
 		oldMacros := c.unreadPlatformMacros(f)
@@ -108,7 +119,8 @@ func (c *checker) checkBuildFiles() finding.List {
 			if line.chosen || len(findings) > maxHits {
 				return
 			}
-			for _, found := range slices.Concat(c.checkTargets(line), c.checkStandard(line, usesThrust), c.checkPlatform(line, oldMacros)) {
+			all := slices.Concat(c.checkTargets(line), c.checkStandard(line, usesThrust), c.checkPlatform(line, oldMacros))
+			for _, found := range all {
 				findings = append(findings, found.At(f.name, line.number))
 			}
 		})
@@ -121,8 +133,7 @@ func (c *checker) checkBuildFiles() finding.List {
 
 // checkTargets finds the targets in compiler options that the release does not have.
 func (c *checker) checkTargets(line buildLine) finding.List {
-	if !strings.Contains(line.text, "sm_") && !strings.Contains(line.text, "compute_") &&
-		!strings.Contains(line.text, "gfx") && !strings.Contains(line.text, "ARCHITECTURES") {
+	if !containsAny(line.text, "sm_ compute_ gfx ARCHITECTURES") {
 		return nil
 	}
 	patterns := buildPatterns()
@@ -130,7 +141,8 @@ func (c *checker) checkTargets(line buildLine) finding.List {
 	// A default can be overridden, and a variable such as CUDA12_FLAGS is one of several to choose from.
 	optional := patterns.assigned.MatchString(line.statement)
 	var findings finding.List
-	for _, match := range slices.Concat(patterns.flag.FindAllStringSubmatch(line.text, -1), patterns.cmakeList.FindAllStringSubmatch(line.text, -1)) {
+	flags := patterns.flag.FindAllStringSubmatch(line.text, -1)
+	for _, match := range slices.Concat(flags, patterns.cmakeList.FindAllStringSubmatch(line.text, -1)) {
 		for _, target := range patterns.word.FindAllString(match[1], -1) {
 			if isDigit(target[0]) {
 				target = "sm_" + target
@@ -160,16 +172,18 @@ func (c *checker) checkStandard(line buildLine, usesThrust func() bool) finding.
 	}
 	switch standard := match[1] + match[2]; {
 	case standard == "20" && cuda.Before(cuda12):
-		return finding.List{finding.Warnf("c++-standard", "nvcc has no C++20 in CUDA %s: it came in %s", cuda, cuda12).Remedyf("use C++17")}
+		return finding.List{finding.Warnf("c++-standard", "nvcc has no C++20 in CUDA %s: it came in %s", cuda, cuda12).
+			Remedyf("use C++17")}
 	case standard != "20" && !cuda.Before(cuda13) && usesThrust():
-		return finding.List{finding.Warnf("c++-standard", "Thrust and CUB do not compile as C++%s in CUDA %s", standard, cuda).Remedyf("use C++17")}
+		return finding.List{finding.Warnf("c++-standard", "Thrust and CUB do not compile as C++%s in CUDA %s",
+			standard, cuda).Remedyf("use C++17")}
 	}
 	return nil
 }
 
 var oldPlatformMacros = []string{"__HIP_PLATFORM_HCC__", "__HIP_PLATFORM_NVCC__"}
 
-// unreadPlatformMacros lists the old platform macros that the release does not read and whose new spelling a file lacks.
+// unreadPlatformMacros lists the old platform macros that the release ignores and whose new spelling a file lacks.
 func (c *checker) unreadPlatformMacros(f *file) []string {
 	return slices.DeleteFunc(slices.Clone(oldPlatformMacros), func(old string) bool {
 		return len(c.rules[old]) == 0 || strings.Contains(f.text, modernPlatformMacro(old))
@@ -188,6 +202,7 @@ func (c *checker) checkPlatform(line buildLine, oldMacros []string) finding.List
 
 // platformUnread is a warning because hipcc sets the new macro by itself.
 func (c *checker) platformUnread(old string) finding.Finding {
-	message := fmt.Sprintf("the headers of ROCm %s do not read %s, and stop unless hipcc is the compiler", c.toolchain.HIP, old)
+	message := fmt.Sprintf("the headers of ROCm %s do not read %s, and stop unless hipcc is the compiler",
+		c.toolchain.HIP, old)
 	return report("old-hip-platform-macro", maybe, message).Remedyf("define %s", modernPlatformMacro(old))
 }

@@ -53,7 +53,8 @@ func (p *pass) builtIn(name string, f *file) (meaning, bool) {
 		return definedByChance(certain), true
 	case "__cplusplus":
 		return definedByChance(boolean(!f.hasExtension(".c")).truth), true
-	case "_MSC_VER", "_WIN32", "_WIN64", "WIN32", "__APPLE__", "__CYGWIN__", "__MINGW32__", "__ANDROID__", "__HCC__", "__CUDACC_RTC__", "false":
+	case "_MSC_VER", "_WIN32", "_WIN64", "WIN32", "__APPLE__", "__CYGWIN__", "__MINGW32__", "__ANDROID__",
+		"__HCC__", "__CUDACC_RTC__", "false":
 		return definedIf(false), true
 	case "true":
 		return definedAs(1), true
@@ -62,7 +63,7 @@ func (p *pass) builtIn(name string, f *file) (meaning, bool) {
 	return definedIf((toolkit == gpu.CUDA && onCUDA) || (toolkit == gpu.HIP && onHIP)), toolkit != ""
 }
 
-// compilerMacro is a macro that the GPU compiler defines. An ordinary source or header may go to the host's compiler instead.
+// compilerMacro is a macro that the GPU compiler defines. Other sources may go to the host's compiler instead.
 func compilerMacro(present bool, f *file) meaning {
 	if present && !f.hasExtension(".cu", ".cuh", ".hip") {
 		return definedByChance(likely)

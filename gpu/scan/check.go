@@ -3,7 +3,6 @@ package scan
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -74,7 +73,7 @@ func architectures(t gpu.Toolchain) []int {
 	targets := t.Targets
 	if len(targets) == 0 && !t.CUDA.IsZero() {
 		release := t.CUDA
-		for _, known := range gpu.Releases(gpu.CUDA) {
+		for _, known := range gpu.CUDA.Descriptor().Releases {
 			if !t.CUDA.Before(known) {
 				release = known
 			}
@@ -101,9 +100,10 @@ func (c *checker) checkSources() finding.List {
 			break
 		}
 		c.project.withUnit(f, func(u *unit) {
-			if hits = append(hits, c.findHits(u)...); len(u.tokens) == MaxTokens {
-				findings = append(findings, finding.Warnf("not-scanned", "not scanned from here on: the file has over %d tokens", MaxTokens).
-					At(f.name, int(u.tokens[MaxTokens-1].line)))
+			hits = append(hits, c.findHits(u)...)
+			if len(u.tokens) == MaxTokens {
+				cut := finding.Warnf("not-scanned", "not scanned from here on: the file has over %d tokens", MaxTokens)
+				findings = append(findings, cut.At(f.name, int(u.tokens[MaxTokens-1].line)))
 			}
 		})
 		if len(hits) > maxHits {
@@ -187,7 +187,7 @@ func (c *checker) findUses(hits []hit) {
 	for round := 0; round < maxMacroChain && len(wanted) > 0 && c.ctx.Err() == nil; round++ {
 		names := wanted
 		wanted = map[string]bool{}
-		for _, f := range c.project.mentioning(slices.Collect(maps.Keys(names))) {
+		for _, f := range c.project.mentioning(names) {
 			c.project.withUnit(f, func(u *unit) {
 				for i, t := range u.tokens {
 					if !names[t.text] || u.tested[i] {
@@ -247,7 +247,7 @@ func (c *checker) reached(p place, minArch int, known map[reachKey]chance) chanc
 	return min(sure, known[key])
 }
 
-// notProvided gives the chance that the project does not make up for a missing word with its own macro, function or header.
+// notProvided gives the chance that the project does not make up for a missing word by defining it.
 func (c *checker) notProvided(h hit) chance {
 	if _, done := c.provided["#"+h.word]; !done {
 		c.provided["#"+h.word] = c.supplies(h)
@@ -256,8 +256,8 @@ func (c *checker) notProvided(h hit) chance {
 }
 
 func (c *checker) supplies(h hit) chance {
-	if c.project.inBuildFiles("D"+h.word) ||
-		h.rule.shape == header && slices.ContainsFunc(c.project.sources, func(f *file) bool { return path.Base(f.name) == h.word }) {
+	isHeader := func(f *file) bool { return path.Base(f.name) == h.word }
+	if c.project.inBuildFiles("D"+h.word) || h.rule.shape == header && slices.ContainsFunc(c.project.sources, isHeader) {
 		return certain
 	}
 	sure := never

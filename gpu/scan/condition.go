@@ -19,7 +19,7 @@ const (
 
 func (c chance) not() chance { return certain - c }
 
-// value is the result of a preprocessor expression. Where the number is unknown, there is still the chance that it is not 0.
+// value is the result of a preprocessor expression. truth is the chance that it is not 0, known or not.
 type value struct {
 	number int64
 	known  bool
@@ -73,7 +73,8 @@ func (e *expression) peek() string {
 
 func (e *expression) next() string {
 	text := e.peek()
-	if e.steps++; text != "" {
+	e.steps++
+	if text != "" {
 		e.tokens = e.tokens[1:]
 	}
 	return text

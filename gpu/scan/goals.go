@@ -10,8 +10,8 @@ import (
 	"github.com/gpudeb/gpudeb/internal/suggest"
 )
 
-// Goals makes a toolchain for each goal such as "cuda=13.0" or "rocm=6.4". Each gets those of the targets that are its vendor's.
-// The findings tell of unknown releases, and of targets that a release lacks.
+// Goals makes a toolchain for each goal such as "cuda=13.0" or "rocm=6.4", with those of the targets that are
+// its vendor's. The findings tell of unknown releases, and of targets that a release lacks.
 func Goals(goals, targets []string) ([]gpu.Toolchain, finding.List, error) {
 	for _, target := range targets {
 		if problems := gpu.CheckTargetName(target); problems != nil {
@@ -26,7 +26,7 @@ func Goals(goals, targets []string) ([]gpu.Toolchain, finding.List, error) {
 			return nil, nil, err
 		}
 		toolchain.Targets = slices.DeleteFunc(slices.Clone(targets), func(target string) bool {
-			return toolchain.Toolkit == gpu.HIPNVIDIA || (target != gpu.AllMajor && gpu.ToolkitOf(target) != toolchain.Toolkit)
+			return toolchain.Toolkit == gpu.HIPNVIDIA || target != gpu.AllMajor && gpu.ToolkitOf(target) != toolchain.Toolkit
 		})
 		toolchain, problems := toolchain.Resolve()
 		for i, problem := range problems {
@@ -53,5 +53,6 @@ func parseGoal(goal string) (gpu.Toolchain, error) {
 	case "hip-nvidia":
 		return gpu.Toolchain{Toolkit: gpu.HIPNVIDIA, HIP: release}, err
 	}
-	return gpu.Toolchain{}, fmt.Errorf("cannot scan for %q; %s", name, suggest.Hint(name, []string{"cuda", "rocm", "hip-nvidia"}))
+	hint := suggest.Hint(name, []string{"cuda", "rocm", "hip-nvidia"})
+	return gpu.Toolchain{}, fmt.Errorf("cannot scan for %q; %s", name, hint)
 }

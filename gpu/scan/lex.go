@@ -1,6 +1,9 @@
 package scan
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // token is a name, a number, a punctuator, or an #include's <header>. A literal keeps its quotes.
 type token struct {
@@ -23,6 +26,21 @@ func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
 func isName(text string) bool {
 	return text != "" && isWordByte(text[0]) && !isDigit(text[0]) && isWordByte(text[len(text)-1])
+}
+
+// isAnyOf reports whether text is one of some words, which spaces separate.
+func isAnyOf(text, words string) bool {
+	for word := range strings.SplitSeq(words, " ") {
+		if word == text {
+			return true
+		}
+	}
+	return false
+}
+
+// containsAny reports whether text holds one of some parts, which spaces separate.
+func containsAny(text, parts string) bool {
+	return slices.ContainsFunc(strings.Fields(parts), func(part string) bool { return strings.Contains(text, part) })
 }
 
 // lexer splits C and C++ into logical lines of tokens, without comments.
@@ -51,7 +69,8 @@ func (l *lexer) appendLine(tokens []token) []token {
 			if so := tokens[first:]; rest[0] == '<' && len(so) == 2 && so[0].text == "#" && so[1].text == "include" {
 				size = quotedSize(rest, '>')
 			}
-			tokens = append(tokens, token{text: rest[:size], line: l.line + 1, touches: l.at > 0 && isWordByte(l.text[l.at-1])})
+			touches := l.at > 0 && isWordByte(l.text[l.at-1])
+			tokens = append(tokens, token{text: rest[:size], line: l.line + 1, touches: touches})
 		}
 		l.advance(size)
 	}
@@ -143,23 +162,3 @@ func eachWord(text string, visit func(start, end int)) {
 		}
 	}
 }
-
-// wordSet is a set that turns most words away without hashing them.
-type wordSet struct {
-	words  map[string]bool
-	filter [1 << 14]bool
-}
-
-func newWordSet(words ...string) *wordSet {
-	set := &wordSet{words: map[string]bool{}}
-	for _, word := range words {
-		set.words[word], set.filter[filterSlot(word)] = true, true
-	}
-	return set
-}
-
-func filterSlot(word string) int {
-	return (len(word)*977 + int(word[0])*131 + int(word[len(word)/2])*31 + int(word[len(word)-1])) & (1<<14 - 1)
-}
-
-func (s *wordSet) has(word string) bool { return s.filter[filterSlot(word)] && s.words[word] }

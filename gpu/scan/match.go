@@ -22,7 +22,8 @@ func newMatcher(u *unit, toolkit gpu.Toolkit) *matcher {
 		if !isName(t.text) {
 			continue
 		}
-		if typeName := m.declaredType(i); typeName != "" && len(m.types[t.text]) < 16 && !slices.Contains(m.types[t.text], typeName) {
+		typeName := m.declaredType(i)
+		if typeName != "" && len(m.types[t.text]) < 16 && !slices.Contains(m.types[t.text], typeName) {
 			m.types[t.text] = append(m.types[t.text], typeName)
 		}
 	}
@@ -49,7 +50,7 @@ func (m *matcher) declaredType(i int) string {
 		at--
 	}
 	if !isName(m.word(at)) || m.tokens[at].scope != m.tokens[i].scope || m.tested[at] ||
-		slices.Contains([]string{"return", "else", "do", "case", "auto", "new", "delete", "sizeof", "throw", "if", "elif"}, m.word(at)) {
+		isAnyOf(m.word(at), "return else do case auto new delete sizeof throw if elif") {
 		return ""
 	}
 	return m.word(at)
@@ -64,7 +65,8 @@ func (m *matcher) match(r *rule, i int) (c chance, variable string) {
 		return m.platformTest(i), ""
 	case r.shape == header:
 		return boolean(where.directive == "include").truth, ""
-	case m.tested[i], where.directive == "include", where.macro != nil && slices.Contains(where.macro.parameters, m.word(i)):
+	case m.tested[i], where.directive == "include",
+		where.macro != nil && slices.Contains(where.macro.parameters, m.word(i)):
 		return never, ""
 	case r.shape == member:
 		return m.member(r, i)
@@ -144,7 +146,8 @@ func (m *matcher) deviceNumber(arguments [][]token, n int) chance {
 	argument := arguments[n-1]
 	word, lower := argument[len(argument)-1].text, strings.ToLower(argument[len(argument)-1].text)
 	switch {
-	case len(arguments) < mostArguments, isDigit(word[0]), word == "cudaCpuDeviceId", slices.Contains(m.types[word], "int"):
+	case len(arguments) < mostArguments, isDigit(word[0]), word == "cudaCpuDeviceId",
+		slices.Contains(m.types[word], "int"):
 		return certain
 	case word == "}", slices.Contains(m.types[word], "cudaMemLocation"), strings.Contains(lower, "loc"):
 		return never
@@ -157,10 +160,11 @@ func (m *matcher) member(r *rule, i int) (chance, string) {
 		return never, ""
 	}
 	variable := m.variableBefore(i - 1)
+	isAlias := func(name string) bool { return strings.Contains(name, "DeviceProp") && !isVendorType(name) }
 	switch types := m.types[variable]; {
 	case slices.Contains(types, r.owner):
 		return certain, ""
-	case slices.ContainsFunc(types, func(name string) bool { return strings.Contains(name, "DeviceProp") && !isVendorType(name) }):
+	case slices.ContainsFunc(types, isAlias):
 		return maybe, "" // a project's own alias, such as gpuDeviceProp_t
 	case len(types) > 0:
 		return never, ""

@@ -68,15 +68,13 @@ func (p *pass) holds(g *guard) chance {
 	return c
 }
 
-// testsToolkitFeature reports whether a condition is one macro such as HAVE_CUDA_POINTER_TYPE, which a configure script sets.
+// testsToolkitFeature reports whether a condition is one macro such as HAVE_CUDA_POINTER_TYPE, which configure sets.
 func testsToolkitFeature(condition []token) bool {
-	names := slices.DeleteFunc(slices.Clone(condition), func(t token) bool { return t.text == "defined" || t.text == "(" || t.text == ")" })
-	return len(names) == 1 && slices.ContainsFunc([]string{"HAVE_CUDA", "HAS_CUDA", "HAVE_HIP", "HAS_HIP"}, func(part string) bool {
-		return strings.Contains(names[0].text, part)
-	})
+	names := slices.DeleteFunc(slices.Clone(condition), func(t token) bool { return isAnyOf(t.text, "defined ( )") })
+	return len(names) == 1 && containsAny(names[0].text, "HAVE_CUDA HAS_CUDA HAVE_HIP HAS_HIP")
 }
 
-// lookUp finds what a name means at a line: by the file's own directives so far, the toolchain, or the rest of the project.
+// lookUp finds what a name means at a line: by the file's directives so far, the toolchain, or the rest of the project.
 func (p *pass) lookUp(name string, u *unit, line int32) meaning {
 	const latest = 32 // directives further back are rarely the ones in force
 	own := u.macros[name]
@@ -121,7 +119,8 @@ func (p *pass) definedElsewhere(name string, u *unit, ruledOut bool) meaning {
 		return meaning{defined: likely, macro: definitions[alias]}
 	case best >= likely:
 		result := meaning{defined: likely, value: unknown}
-		if !p.project.configures(name) && !slices.ContainsFunc(definitions, func(m *macro) bool { return !sameBody(m, definitions[0]) }) {
+		differs := func(m *macro) bool { return !sameBody(m, definitions[0]) }
+		if !p.project.configures(name) && !slices.ContainsFunc(definitions, differs) {
 			result.macro = definitions[0]
 		}
 		return result
@@ -137,7 +136,7 @@ func (p *pass) definedElsewhere(name string, u *unit, ruledOut bool) meaning {
 
 // namesToolkitVersion reports whether a macro is a project's own name for the toolkit's version.
 func namesToolkitVersion(m *macro) bool {
-	return len(m.body) == 1 && slices.Contains([]string{"CUDA_VERSION", "CUDART_VERSION", "HIP_VERSION"}, m.body[0].text)
+	return len(m.body) == 1 && isAnyOf(m.body[0].text, "CUDA_VERSION CUDART_VERSION HIP_VERSION")
 }
 
 func sameBody(a, b *macro) bool {

@@ -36,12 +36,13 @@ func newProject(files map[string]*file) *project {
 		}
 	}
 	var mu sync.Mutex
-	watched := newWordSet(watchedWords()...)
+	watched := watchedWords()
 	p.suspects = p.sourcesWhere(func(f *file) bool {
 		suspect, defined := skim(f.text, watched)
 		mu.Lock()
 		defer mu.Unlock()
-		if p.defines += len(defined); p.defines > maxDefines {
+		p.defines += len(defined)
+		if p.defines > maxDefines {
 			return suspect
 		}
 		for _, name := range defined {
@@ -55,7 +56,7 @@ func newProject(files map[string]*file) *project {
 }
 
 // skim reports whether text holds a watched word, and lists the words that follow "define".
-func skim(text string, watched *wordSet) (suspect bool, defined []string) {
+func skim(text string, watched map[string]bool) (suspect bool, defined []string) {
 	afterDefine := false
 	eachWord(text, func(start, end int) {
 		word := text[start:end]
@@ -63,7 +64,7 @@ func skim(text string, watched *wordSet) (suspect bool, defined []string) {
 			defined = append(defined, word)
 		}
 		afterDefine = word == "define"
-		suspect = suspect || watched.has(word)
+		suspect = suspect || watched[word]
 	})
 	return suspect, defined
 }
@@ -84,14 +85,9 @@ func (p *project) sourcesWhere(test func(*file) bool) []*file {
 }
 
 // mentioning returns the sources that hold any of the words.
-func (p *project) mentioning(words []string) []*file {
-	const fewWords = 4
-	set := newWordSet(words...)
+func (p *project) mentioning(words map[string]bool) []*file {
 	return p.sourcesWhere(func(f *file) bool {
-		if len(words) <= fewWords {
-			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(f.text, word) })
-		}
-		found, _ := skim(f.text, set)
+		found, _ := skim(f.text, words)
 		return found
 	})
 }

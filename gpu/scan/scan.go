@@ -2,13 +2,16 @@
 //
 // It reads C and C++ as the preprocessor does: comments, strings and unused macros do not count, and #if is evaluated
 // with the release's own version macros. A line that is compiled, as far as can be told, gets an error; one that
-// depends on the project's configuration gets a warning. No compiler is run, so whether a file is built at all is not known.
+// depends on the project's configuration gets a warning. No compiler is run, so whether a file is built at all is
+// not known.
 package scan
 
 import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -17,14 +20,16 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/parallel"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
-// The limits on what is scanned. PyTorch has 70 MB of sources.
+// The limits on what is scanned. What lies past the first two is passed over, with a warning.
 const (
-	MaxFileSize = 8 << 20   // a larger file is passed over, with a warning
-	MaxTokens   = 1_000_000 // of one file; the rest is passed over, with a warning
-	MaxTreeSize = 512 << 20 // the sources and build files together, which are held in memory
+	MaxFileSize = limits.Text
+	MaxTokens   = limits.Entries  // of one file
+	MaxTreeSize = 2 * limits.File // the sources and build files together; PyTorch has 70 MB
 )
 
 // Tree is the sources and build files of a project. Its zero value is empty. It is safe for concurrent use.
@@ -45,13 +50,15 @@ type file struct {
 
 func isSource(name string) bool {
 	return slices.Contains([]string{
-		".cu", ".cuh", ".hip", ".c", ".cc", ".cpp", ".cxx", ".c++", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".inc", ".ipp", ".tpp", ".tcc", ".icc",
+		".cu", ".cuh", ".hip", ".c", ".cc", ".cpp", ".cxx", ".c++",
+		".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".inc", ".ipp", ".tpp", ".tcc", ".icc",
 	}, strings.ToLower(path.Ext(name)))
 }
 
 // Wants reports whether a file matters to a scan, by its slash-separated name within the tree.
 func Wants(name string) bool {
-	return (isSource(name) || buildLanguageOf(name) != notBuildFile) && !slices.ContainsFunc(strings.Split(path.Dir(name), "/"), isBookkeeping)
+	return (isSource(name) || buildLanguageOf(name) != notBuildFile) &&
+		!slices.ContainsFunc(strings.Split(path.Dir(name), "/"), isBookkeeping)
 }
 
 func isBookkeeping(dir string) bool {
@@ -66,19 +73,17 @@ func (t *Tree) Add(name string, data []byte) error {
 	}
 	switch {
 	case len(data) > MaxFileSize:
-		t.skip(name, "it is larger than 8 MiB")
+		t.skip(name, fmt.Sprintf("it is larger than %d MiB", MaxFileSize>>20))
 		data = nil
 	case bytes.HasPrefix(data, []byte("\xff\xfe")), bytes.HasPrefix(data, []byte("\xfe\xff")):
 		t.skip(name, "it is UTF-16, which compilers on Linux do not read")
 		data = nil
 	}
-	text := strings.TrimPrefix(string(data), "\ufeff")
-	if strings.Contains(text, "\r") {
-		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	}
+	text := strings.ReplaceAll(plaintext.Clean(string(data)), "\r", "\n")
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.size += int64(len(text)); t.size > MaxTreeSize {
+	t.size += int64(len(text))
+	if t.size > MaxTreeSize {
 		return finding.Errorf("too-large-to-scan", "the sources are larger than %d MiB", MaxTreeSize>>20).
 			Remedyf("scan the directories that hold GPU code, one by one")
 	}
@@ -97,11 +102,7 @@ func (t *Tree) skip(name, reason string) {
 
 // Read loads the files that a scan wants. It follows no links.
 func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
-	type found struct {
-		name  string
-		entry fs.DirEntry
-	}
-	var wanted []found
+	var wanted []string
 	err := fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -109,7 +110,7 @@ func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
 		case entry.IsDir() && isBookkeeping(entry.Name()):
 			return fs.SkipDir
 		case entry.Type().IsRegular() && Wants(entry.Name()):
-			wanted = append(wanted, found{name, entry})
+			wanted = append(wanted, name)
 		}
 		return ctx.Err()
 	})
@@ -117,24 +118,33 @@ func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
 		return nil, err
 	}
 	tree := &Tree{}
-	return tree, parallel.Each(wanted, func(f found) error {
-		if info, err := f.entry.Info(); err == nil && info.Size() > MaxFileSize {
-			tree.skip(f.name, "it is larger than 8 MiB")
-			return nil
+	return tree, parallel.Each(wanted, func(name string) error {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		data, err := fs.ReadFile(fsys, f.name)
+		opened, err := fsys.Open(name)
 		if err != nil {
 			return err
 		}
-		return cmp.Or(tree.Add(f.name, data), ctx.Err())
+		defer opened.Close()
+		data, err := io.ReadAll(io.LimitReader(opened, MaxFileSize+1))
+		if err != nil {
+			return err
+		}
+		return tree.Add(name, data)
 	})
+}
+
+// Covers reports whether a toolchain has a toolkit that the scan has rules for.
+func Covers(toolchain gpu.Toolchain) bool {
+	return slices.ContainsFunc(rules, func(r rule) bool { return !toolchain.Release(r.toolkit).IsZero() })
 }
 
 // Check returns what a toolchain's releases of CUDA and HIP reject, in the order of files and lines.
 // Of the toolchain it reads Toolkit, CUDA, HIP and Targets. A release newer than the table of facts is held
 // to what older ones dropped; gpu.CheckRelease tells of such a release.
 func (t *Tree) Check(ctx context.Context, toolchain gpu.Toolchain) (finding.List, error) {
-	if toolchain.CUDA.IsZero() && toolchain.HIP.IsZero() {
+	if !Covers(toolchain) {
 		return nil, nil
 	}
 	t.mu.Lock()

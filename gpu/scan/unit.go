@@ -100,7 +100,8 @@ func (p *unitParser) directive(first int) scope {
 			if p.isIncludeGuard(first) {
 				p.current = nil
 			}
-			return scope{guard: p.current, directive: "define", macro: p.define(keyword == "undef", slices.Clone(arguments))}
+			defined := p.define(keyword == "undef", slices.Clone(arguments))
+			return scope{guard: p.current, directive: "define", macro: defined}
 		}
 	}
 	p.tokens = p.tokens[:first] // such as #error and #pragma, whose words are not code
@@ -111,12 +112,14 @@ func (p *unitParser) branch(first int) scope {
 	keyword, condition := p.tokens[first+1], slices.Clone(p.tokens[first+2:])
 	chain := &p.open[len(p.open)-1]
 	reached := chain.rest
-	if p.current = reached; keyword.text == "else" {
+	p.current = reached
+	if keyword.text == "else" {
 		p.tokens = p.tokens[:first]
 		return scope{}
 	}
 	for i := first + 2; i < len(p.tokens); i++ {
-		if strings.HasSuffix(keyword.text, "def") || p.word(i-1) == "defined" || (p.word(i-1) == "(" && p.word(i-2) == "defined") {
+		if strings.HasSuffix(keyword.text, "def") || p.word(i-1) == "defined" ||
+			(p.word(i-1) == "(" && p.word(i-2) == "defined") {
 			p.tested[i] = true
 		}
 	}
@@ -138,7 +141,8 @@ func (p *unitParser) isIncludeGuard(first int) bool {
 }
 
 func (p *unitParser) define(undefines bool, tokens []token) *macro {
-	m := &macro{name: tokens[0].text, body: tokens[1:], undefines: undefines, line: tokens[0].line, guard: p.current, unit: p.unit}
+	name := tokens[0]
+	m := &macro{name: name.text, body: tokens[1:], undefines: undefines, line: name.line, guard: p.current, unit: p.unit}
 	end := slices.IndexFunc(m.body, func(t token) bool { return t.text == ")" })
 	if end > 0 && m.body[0].text == "(" && m.body[0].touches {
 		m.parameters = []string{}

@@ -7,25 +7,13 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 )
 
-// Releases lists the known releases of CUDA, HIP or OpenCL, from old to new.
-func Releases(toolkit Toolkit) []Release {
-	switch toolkit {
-	case CUDA:
-		releases := make([]Release, len(cudaReleases))
-		for i, facts := range cudaReleases {
-			releases[i] = facts.Release
-		}
-		return releases
-	case HIP, HIPNVIDIA:
-		return slices.Clone(rocmReleases)
-	case OpenCL:
-		return slices.Clone(openCLReleases)
+func knownCUDAReleases() []Release {
+	releases := make([]Release, len(cudaReleases))
+	for i, facts := range cudaReleases {
+		releases[i] = facts.Release
 	}
-	return nil
+	return releases
 }
-
-// Known reports whether the table of facts holds the release.
-func Known(toolkit Toolkit, release Release) bool { return slices.Contains(Releases(toolkit), release) }
 
 // LookUpCUDA returns what is known of a CUDA release.
 func LookUpCUDA(release Release) (facts CUDAFacts, known bool) {
@@ -34,17 +22,6 @@ func LookUpCUDA(release Release) (facts CUDAFacts, known bool) {
 		return CUDAFacts{}, false
 	}
 	return cudaReleases[at], true
-}
-
-// CheckRelease warns of a release that the table of facts does not hold. No other check guesses about such a release.
-func CheckRelease(toolkit Toolkit, release Release) finding.List {
-	releases := Releases(toolkit)
-	if len(releases) == 0 || slices.Contains(releases, release) {
-		return nil
-	}
-	return finding.List{finding.Warnf(finding.TagUnknownToolkitRelease,
-		"%s %s is unknown to this gpudeb, which knows %s to %s, so what is new in it is not checked",
-		toolkit.Title(), release, releases[0], releases[len(releases)-1])}
 }
 
 // Compiler is a host compiler for nvcc. The zero Compiler means that nvcc chooses.
@@ -103,13 +80,14 @@ func HostCompilers(cuda Release) []Compiler {
 	return compilers
 }
 
-// CheckHostCompiler refuses a host compiler that a CUDA release does not accept.
-func CheckHostCompiler(cuda Release, compiler Compiler) finding.List {
+// checkHostCompiler refuses a host compiler that a CUDA release does not accept.
+func checkHostCompiler(cuda Release, compiler Compiler) finding.List {
 	facts, known := LookUpCUDA(cuda)
 	if !known || compiler.Family == "" || slices.Contains(HostCompilers(cuda), compiler) {
 		return nil
 	}
-	problem := finding.Errorf("host-compiler-unsupported", "CUDA %s does not accept %s: it takes gcc %d to %d and clang %d to %d",
+	problem := finding.Errorf("host-compiler-unsupported",
+		"CUDA %s does not accept %s: it takes gcc %d to %d and clang %d to %d",
 		cuda, compiler, facts.GCC.Oldest, facts.GCC.Newest, facts.Clang.Oldest, facts.Clang.Newest)
 	remedy := "build with " + HostCompilers(cuda)[0].Package()
 	for _, later := range cudaReleases {
@@ -120,8 +98,8 @@ func CheckHostCompiler(cuda Release, compiler Compiler) finding.List {
 	return finding.List{problem.Remedyf("%s", remedy)}
 }
 
-// CheckCuDNN refuses a cuDNN whose major version was never built for a CUDA release.
-func CheckCuDNN(cuda, cudnn Release) finding.List {
+// checkCuDNN refuses a cuDNN whose major version was never built for a CUDA release.
+func checkCuDNN(cuda, cudnn Release) finding.List {
 	facts, known := LookUpCUDA(cuda)
 	newestKnown := cudaReleases[len(cudaReleases)-1].CuDNN.Newest
 	if !known || cudnn.IsZero() || cudnn.Major > newestKnown || facts.CuDNN.Has(cudnn.Major) {
@@ -137,22 +115,6 @@ func LibdeviceFile(cuda Release) string {
 		return "libdevice.compute_20.10.bc"
 	}
 	return "libdevice.10.bc"
-}
-
-// HIPPlatform returns the value of $HIP_PLATFORM and the one platform macro, as a HIP release spells them.
-func HIPPlatform(toolkit Toolkit, hip Release) (platform, macro string) {
-	old := !hip.IsZero() && hip.Before(vendorMacrosSince)
-	switch {
-	case toolkit == HIP && old:
-		return "hcc", "__HIP_PLATFORM_HCC__"
-	case toolkit == HIP:
-		return "amd", "__HIP_PLATFORM_AMD__"
-	case toolkit == HIPNVIDIA && old:
-		return "nvcc", "__HIP_PLATFORM_NVCC__"
-	case toolkit == HIPNVIDIA:
-		return "nvidia", "__HIP_PLATFORM_NVIDIA__"
-	}
-	return "", ""
 }
 
 // CUDAOfPTX returns the one CUDA release whose nvcc writes a version of PTX, or the zero Release.

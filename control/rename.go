@@ -1,0 +1,89 @@
+package control
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// renaming maps the name of every binary package in debian/control to the one that it gets, which may be the same.
+type renaming map[string]string
+
+func (r renaming) of(name string) string { return cmp.Or(r[name], name) }
+
+// owner returns the package that a file in debian/ is named after, or "". Names may hold dots, so the longest wins.
+func (r renaming) owner(base string) string {
+	for dot := strings.LastIndexByte(base, '.'); dot > 0; dot = strings.LastIndexByte(base[:dot], '.') {
+		if r[base[:dot]] != "" {
+			return base[:dot]
+		}
+	}
+	return ""
+}
+
+// moveFiles makes debian/OLD.install into debian/NEW.install, and so on, for the packages that are shipped.
+// A file that has the new name already wins.
+func (r renaming) moveFiles(files Files, shipped map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		dir, base := path.Split(name)
+		old := r.owner(base)
+		if dir == "debian/" && shipped[old] != "" && r[old] != old && belongsToDebhelper(path.Ext(base)) {
+			move(files, name, dir+r[old]+base[len(old):])
+		}
+	}
+}
+
+// belongsToDebhelper tells debian/PACKAGE.KIND, which a tool finds by the package's name, from a file that other files
+// refer to by its own name, as debian/PACKAGE.1 in a list of manual pages. Renaming that would break the reference.
+func belongsToDebhelper(extension string) bool {
+	const data = "1 2 3 4 5 6 7 8 9 md rst pod txt xml sgml html adoc desktop png svg xpm sh py pl pc conf"
+	return !slices.Contains(strings.Fields(data), extension[1:])
+}
+
+func move(files Files, from, to string) {
+	if files[to] == nil {
+		files[to] = files[from]
+	}
+	delete(files, from)
+}
+
+// keepLinkedContent gives a link whose file has moved, or has been replaced, what it led to in the original files.
+func (f Files) keepLinkedContent(original Files) {
+	for name := range f {
+		if content := original.Follow(name); f[name] == original[name] && f.Follow(name) == nil && content != nil {
+			f[name] = content
+		}
+	}
+}
+
+// editFiles follows the renames in the files whose lines name packages for dpkg and lintian.
+// Left alone, a symbols file would make every program that links the library depend on its old name.
+func (r renaming) editFiles(files Files) {
+	word := regexp.MustCompile(`[^\s,:|()\[\]]+`)
+	renamed := func(text string) string { return word.ReplaceAllStringFunc(text, r.of) }
+	for name := range files {
+		switch kinds := strings.Split(path.Base(name), "."); {
+		case path.Dir(name) != "debian" || name == "debian/source.lintian-overrides":
+		case slices.Contains(kinds, "symbols"):
+			editSecondGroup(files, name, `^([^\s#*|(]\S*[ \t]+|[|*])(.*)$`, renamed)
+		case slices.Contains(kinds, "shlibs"):
+			editSecondGroup(files, name, `^((?:\S+:[ \t]+)?[^\s#]\S*[ \t]+\S+[ \t]+)(.*)$`, renamed)
+		case slices.Contains(kinds, "lintian-overrides"):
+			editSecondGroup(files, name, `^()([a-z0-9][^:\n]*:)`, renamed)
+		}
+	}
+}
+
+func editSecondGroup(files Files, name, linePattern string, edit func(string) string) {
+	text, lines := files.text(name), regexp.MustCompile("(?m)"+linePattern)
+	edited := lines.ReplaceAllStringFunc(text, func(line string) string {
+		groups := lines.FindStringSubmatch(line)
+		return groups[1] + edit(groups[2])
+	})
+	if edited != text {
+		files.Put(name, []byte(edited))
+	}
+}

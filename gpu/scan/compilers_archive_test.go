@@ -1,0 +1,65 @@
+//go:build archive
+
+package scan
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/rogpeppe/go-internal/txtar"
+)
+
+// TestRulesAgainstCompilers requires that scan reports just the samples that a real compiler rejects.
+// It takes the compilers from a list such as GPUDEB_TEST_COMPILERS='cuda=12.4 /opt/a/bin/nvcc, rocm=6.4 hipcc'.
+func TestRulesAgainstCompilers(t *testing.T) {
+	compilers := os.Getenv("GPUDEB_TEST_COMPILERS")
+	if compilers == "" {
+		t.Fatal("GPUDEB_TEST_COMPILERS names no nvcc or hipcc")
+	}
+	for entry := range strings.SplitSeq(compilers, ",") {
+		words := strings.Fields(entry)
+		toolkit, goal, name, prelude := gpu.HIP, words[0], "a.hip", "#include <hip/hip_runtime.h>\n"
+		command := slices.Concat(words[1:], []string{"--offload-arch=gfx900", "-fsyntax-only", "-ferror-limit=0"})
+		if strings.HasPrefix(goal, "cuda") {
+			toolkit, goal, name, prelude = gpu.CUDA, goal+" sm_80", "a.cu", "#include <cuda.h>\n"
+			command = slices.Concat(words[1:], []string{"-arch=sm_80", "-cubin", "-w", "-o", os.DevNull})
+		}
+		var together []string
+		eachSample(toolkit, func(r rule, text string) {
+			switch {
+			case strings.Contains(text, "_NVCC__"): // only ever set on NVIDIA's platform
+			case r.shape == header, r.shape == platformTest, r.minArch > 0: // these stop the compiler, or fail only in the assembler
+				compare(t, goal, command, name, prelude, []string{text})
+			default:
+				together = append(together, text)
+			}
+		})
+		compare(t, goal, command, name, prelude, together)
+	}
+}
+
+func compare(t *testing.T, goal string, command []string, name, prelude string, samples []string) {
+	source := txtar.File{Name: name, Data: []byte(prelude + strings.Join(samples, "\n") + "\n")}
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, source.Data, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	out, err := exec.Command(command[0], append(command[1:], path)...).CombinedOutput()
+	reported := map[int]bool{}
+	for _, f := range check(t, goal, source) {
+		reported[f.Line] = true
+	}
+	for i, text := range samples {
+		rejected := err != nil && (len(samples) == 1 || regexp.MustCompile(fmt.Sprintf(`%s[(:]%d[):].* error`, name, i+2)).Match(out))
+		if rejected != reported[i+2] {
+			t.Errorf("%s: %s: the compiler rejects it: %t, scan: %t", goal, text, rejected, reported[i+2])
+		}
+	}
+}

@@ -1,0 +1,127 @@
+// Package gpu knows what each CUDA, ROCm and OpenCL release accepts, which GPU runs which code,
+// and how to tell a build about its toolchain. It reads no files and runs no programs.
+//
+// Each toolkit has one [Descriptor], in a file of its own. Other code asks the descriptors.
+package gpu
+
+import (
+	"path"
+	"slices"
+
+	"github.com/gpudeb/gpudeb/finding"
+)
+
+// Toolkit is a way of programming GPUs, spelled as in debian/variants.
+type Toolkit string
+
+// descriptors lists the toolkits. Where a build has the libraries of several and the compiler of none,
+// the first is the build's own.
+var descriptors = []*Descriptor{&cudaToolkit, &hipToolkit, &hipOnCUDAToolkit, &openCLToolkit}
+
+// Descriptor is what gpudeb knows of one toolkit. Descriptors are shared, and must not be changed.
+type Descriptor struct {
+	Toolkit Toolkit
+	Title   string  // its name in a sentence
+	Label   string  // what stands before its release in a package's version, if that is shown there
+	Base    Toolkit // the toolkit that compiles its device code, if that is another
+	// Needs are its parts. The first has the toolkit's own name.
+	Needs []Need
+	// Releases are the known ones, from old to new.
+	Releases []Release
+
+	// A toolkit that compiles device code ahead of time has targets.
+	Vendor       string // whose GPUs they are
+	TargetPrefix string
+	targets      targetRules
+	// Access is what a sandbox needs to run code on this machine's GPUs of that vendor.
+	Access Access
+
+	// configure adds the toolkit's variables to a build's settings. It is called for every build, since a build can
+	// have several toolkits; compiles says whether this one makes the device code.
+	configure func(s *settings, t Toolchain, compiles bool)
+	// check finds the parts of a toolchain that do not fit each other. It is called for every build, and may be nil.
+	check func(Toolchain) finding.List
+}
+
+// Access is what a program needs from the machine to reach a vendor's GPUs. The patterns are for [path.Match].
+type Access struct {
+	// Nodes are patterns of the device files. The first exists whenever the driver is loaded.
+	Nodes []string
+	// Libraries are patterns of the sonames that must be the machine's own, as they must match its kernel module.
+	Libraries []string
+	// Packages are those that the machine's libraries stand for.
+	Packages []string
+}
+
+// Need is a part of a toolkit that Toolkit in debian/variants and Only-For in a patch can name.
+type Need struct {
+	Name string
+	// Package is the distribution's package whose version is the need's release.
+	Package string
+	// Compiler is the distribution's package with the compiler of device code, if the need brings one.
+	Compiler string
+	// Through lists alternatives that bring Package, and that Build-Depends names in its place.
+	Through []string
+	// NVIDIA lists the packages of NVIDIA's repository, each without the release that ends its name.
+	// The first is the need itself. The others make it equal to Package, and are taken where the repository has them.
+	NVIDIA []string
+	// Aliases are further packages that show the need in Build-Depends, as patterns for [path.Match].
+	Aliases []string
+
+	release func(*Toolchain) *Release // where a toolchain holds its release
+}
+
+// MetBy reports whether a package in Build-Depends shows the need. A release at the end of its name is left out.
+func (n Need) MetBy(name string) bool {
+	patterns := slices.Concat([]string{n.Package, n.Compiler}, n.Through, n.NVIDIA[:min(1, len(n.NVIDIA))], n.Aliases)
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
+}
+
+// Descriptors lists every toolkit.
+func Descriptors() []*Descriptor { return slices.Clone(descriptors) }
+
+// Vendors lists the toolkits that have targets: one for each vendor of GPUs.
+func Vendors() []*Descriptor {
+	return slices.DeleteFunc(Descriptors(), func(d *Descriptor) bool { return d.Vendor == "" })
+}
+
+// Needs lists the needs of every toolkit.
+func Needs() []Need {
+	var needs []Need
+	for _, d := range descriptors {
+		needs = append(needs, d.Needs...)
+	}
+	return needs
+}
+
+// Descriptor returns what is known of the toolkit. That of an unknown toolkit has only its name.
+func (t Toolkit) Descriptor() *Descriptor {
+	for _, d := range descriptors {
+		if d.Toolkit == t {
+			return d
+		}
+	}
+	return &Descriptor{Toolkit: t, Title: string(t)}
+}
+
+// Title is the toolkit's name in a sentence.
+func (t Toolkit) Title() string { return t.Descriptor().Title }
+
+// Known reports whether the table of facts holds the release.
+func Known(toolkit Toolkit, release Release) bool {
+	return slices.Contains(toolkit.Descriptor().Releases, release)
+}
+
+// CheckRelease warns of a release that the table of facts does not hold. No other check guesses about such a release.
+func CheckRelease(toolkit Toolkit, release Release) finding.List {
+	releases := toolkit.Descriptor().Releases
+	if len(releases) == 0 || slices.Contains(releases, release) {
+		return nil
+	}
+	return finding.List{finding.Warnf(finding.TagUnknownToolkitRelease,
+		"%s %s is unknown to this gpudeb, which knows %s to %s, so what is new in it is not checked",
+		toolkit.Title(), release, releases[0], releases[len(releases)-1])}
+}
