@@ -30,18 +30,28 @@ func flagsFirst(root *cli.Command, args []string) []string {
 			operands, i = append(operands, rest[i+1:]...), len(rest)
 		case arg == "-" || !strings.HasPrefix(arg, "-"):
 			operands = append(operands, arg)
-		case flagNamed(command, arg) == nil && takesValue(command, arg[:2]): // -j2
-			reordered = append(reordered, arg[:2], arg[2:])
 		case !takesValue(command, arg):
-			reordered = append(reordered, arg)
+			reordered = append(reordered, longForm(command, arg))
 		case i+1 == len(rest):
 			return append(reordered, arg) // the parser reports the missing value
 		default:
-			reordered = append(reordered, arg, rest[i+1])
+			reordered = append(reordered, longForm(command, arg), rest[i+1])
 			i++
 		}
 	}
 	return slices.Concat(reordered, []string{"--"}, operands)
+}
+
+// longForm turns -j2 into --jobs=2. urfave/cli reads no attached value, and refuses two names of a flag on one line.
+func longForm(command *cli.Command, word string) string {
+	if flagNamed(command, word) == nil && takesValue(command, word[:2]) {
+		word = word[:2] + "=" + word[2:]
+	}
+	if flag := flagNamed(command, word); flag != nil {
+		name, _, _ := strings.Cut(word, "=")
+		return "--" + flag.Names()[0] + word[len(name):]
+	}
+	return word
 }
 
 // flagNamed returns the flag that a word such as --suite, -o or --suite=sid names, or nil.
