@@ -12,7 +12,8 @@ import (
 	"github.com/gpudeb/gpudeb/patches"
 )
 
-const includeLine = "include " + settingsFile + "\n"
+// includeLine finds gpu.mk beside the rules, since make may have been started in another directory.
+const includeLine = "include $(firstword $(wildcard $(dir $(lastword $(MAKEFILE_LIST)))gpu.mk " + settingsFile + "))\n"
 
 // checkRules refuses a renamed package's old name in debian/rules, where it would leave the new package empty.
 func (p *Packaging) checkRules() error {
@@ -137,7 +138,7 @@ func includeSettings(files Files) error {
 	if !strings.HasPrefix(first, "#!") || !strings.Contains(first, "make") {
 		return finding.Errorf("rules-not-make", "the first line must be #!/usr/bin/make -f").At(rulesFile, 1)
 	}
-	rest = strings.TrimPrefix(rest, includeLine)
+	rest = strings.TrimPrefix(strings.TrimPrefix(rest, includeLine), "include "+settingsFile+"\n")
 	files[rulesFile] = &patches.Blob{Data: []byte(first + "\n" + includeLine + rest), Mode: 0o755}
 	return nil
 }

@@ -84,7 +84,7 @@ func (p *Packaging) debhelperSettings(files Files, v *Variant) string {
 		}
 		text += debhelperOption(rules, "dh_auto_install", "--destdir=debian/tmp", suffix)
 	}
-	return debhelperOpening + text + "endif\n"
+	return debhelperOpening + text + ".DEFAULT_GOAL :=\nendif\n" // which the first of those rules has become
 }
 
 // debhelperOption gives a command an option, inside the rules' own override if they have one, whose options win.

@@ -2,6 +2,7 @@ package control
 
 import (
 	"maps"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -133,7 +134,7 @@ func TestFilesFollowTheVariant(t *testing.T) {
 		"libfoo-cuda1.2.lintian-overrides": "# libfoo1.2: why\nlibfoo-cuda1.2 binary: some-tag libfoo1.2\n", "source/lintian-overrides": "foo-cuda source: some-tag\n",
 		"tests/control":  "Tests: t\nDepends: @, libfoo-cuda-dev, @builddeps@\n",
 		"patches/series": "fix.rocm\n", "patches/fix.rocm": "a patch",
-		"rules": "#!/usr/bin/make -f\ninclude debian/gpu.mk\n%:\n\tdh $@\n",
+		"rules": "#!/usr/bin/make -f\n" + includeLine + "%:\n\tdh $@\n",
 	})
 }
 
@@ -153,4 +154,29 @@ func TestAHandWrittenGPUMakefileIsNotOverwritten(t *testing.T) {
 	if _, err := p.Render(flavour, "1-1"); err == nil || !strings.HasPrefix(err.Error(), "debian/gpu.mk: gpudeb generates") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestRulesWorkAsBeforeHoweverMakeReadsThem(t *testing.T) {
+	const rules = `#!/usr/bin/make -f
+SELF := $(lastword $(MAKEFILE_LIST))
+first: ; @echo $(GPU_VARIANT)
+by-name: ; @$(MAKE) -sf $(SELF) first
+elsewhere: ; @$(MAKE) -sC debian -f $(CURDIR)/debian/rules first
+relative: ; @cd debian && $(MAKE) -sf rules first
+copied: ; @mkdir -p build && cp debian/rules build/Makefile && $(MAKE) -sC build first
+binary: ; dh $@
+`
+	files, dir := render(t, library(t, treetest.Files{"rules": rules}), "rocm"), t.TempDir()
+	treetest.Write(t, dir, treetest.Files{rulesFile: files.text(rulesFile), settingsFile: files.text(settingsFile)})
+	for _, goal := range []string{"", "by-name", "elsewhere", "relative", "copied"} {
+		out, err := exec.Command("make", append([]string{"-sC", dir, "-f", rulesFile}, strings.Fields(goal)...)...).CombinedOutput()
+		if err != nil || string(out) != "rocm\n" {
+			t.Errorf("%q: %v: %s", goal, err, out)
+		}
+	}
+}
+
+func TestTheIncludeOfAnEarlierGeneratedSourceIsReplaced(t *testing.T) {
+	p := read(t, treetest.Files{"rules": "#!/usr/bin/make -f\ninclude debian/gpu.mk\nall:\n"})
+	wantText(t, "rules", render(t, p, Base).text(rulesFile), "#!/usr/bin/make -f\n"+includeLine+"all:\n")
 }

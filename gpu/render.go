@@ -110,6 +110,8 @@ func (t Toolchain) makefile() string {
 	}
 	fmt.Fprintf(&out, "\n# To write it, in a recipe: $(file >gpu_config.h,$(GPU_HEADER))\ndefine GPU_HEADER :=\n%sendef\n",
 		strings.ReplaceAll(s.header(), "$", "$$"))
+	out.WriteString("\n# The including makefile still finds its own name at the end of this list.\n" +
+		"MAKEFILE_LIST := $(filter-out $(lastword $(MAKEFILE_LIST)),$(MAKEFILE_LIST))\n")
 	return out.String()
 }
 
