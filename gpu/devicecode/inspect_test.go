@@ -146,16 +146,33 @@ func TestAModuleOfPTXAloneCounts(t *testing.T) {
 	copy(header, "\x01\x00\x01\x01\x40")
 	header[28] = 90
 	data := slices.Concat(fixture(t, "libscale.a"), le.AppendUint64([]byte(fatBinaryMagic), entryHeaderSize), header)
-	if fit, partly := streamed(t, "x.a", bytes.NewReader(data)).Files[0].Fit("sm_90"); fit != gpu.ThroughPTX || !partly {
+	if fit, partly := streamed(t, "x.a", bytes.NewReader(data)).Files[0].Fit("sm_90"); fit != gpu.NoFit || !partly {
 		t.Errorf("got %v, %t", fit, partly)
 	}
 }
 
-func TestModulesForDifferentGPUsGetAWarning(t *testing.T) {
+func TestAFileDoesNotRunWhereSomeOfItsKernelsDoNot(t *testing.T) {
 	data := slices.Concat([]byte(archiveMagic), fixture(t, "cuda11.fatbin"), fixture(t, "cuda12-lz4.fatbin"))
 	report := streamed(t, "x.a", bytes.NewReader(data))
-	if some, all := report.Check("sm_70"), report.Check("sm_80"); len(some) != 1 || some.HasErrors() || len(all) > 0 {
+	if some, all := report.Check("sm_70"), report.Check("sm_80"); len(some) != 1 || !some.HasErrors() || len(all) > 0 {
 		t.Errorf("got %v and %v", some, all)
+	}
+}
+
+func TestOnlyAFileWithGeneralAndSpecialKernelsIsTrustedToChoose(t *testing.T) {
+	for modules, want := range map[string]gpu.Fit{
+		"sm_80 sm_90, sm_80, sm_90": gpu.Native,
+		"sm_80 sm_90, sm_80":        gpu.NoFit,
+		"sm_80, sm_90":              gpu.NoFit,
+		"sm_90, gfx90a":             gpu.Native,
+	} {
+		var file File
+		for code := range strings.SplitSeq(modules, ",") {
+			file.modules = append(file.modules, module{code: strings.Fields(code)})
+		}
+		if file.summarise(); file.Runs["sm_90"] != want {
+			t.Errorf("%s: got %v", modules, file.Runs["sm_90"])
+		}
 	}
 }
 

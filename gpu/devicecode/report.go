@@ -31,6 +31,7 @@ type File struct {
 	Runs map[string]gpu.Fit `json:"runs"`
 
 	modules []module
+	chooses bool // among its modules, by the GPU that it finds
 	named   bool // by the user, rather than found in a package or a directory
 }
 
@@ -63,14 +64,14 @@ func (f File) Name() string {
 func (f File) Toolkits() []gpu.Toolkit {
 	var toolkits []gpu.Toolkit
 	for _, target := range slices.Concat(f.Code, f.PTX) {
-		toolkits = append(toolkits, cmp.Or(gpu.ToolkitOf(target), gpu.HIP)) // AMD's SPIR-V is no GPU's target
+		toolkits = append(toolkits, toolkitOf(target))
 	}
 	slices.Sort(toolkits)
 	return slices.Compact(toolkits)
 }
 
-// Fit says how a GPU runs the file's kernels. partly is true if some of its modules have nothing for that GPU:
-// either the program picks among them, as cuBLAS does, or it fails when it reaches one.
+// Fit says how a GPU runs the file's kernels. partly is true if only some of its modules have code for that GPU.
+// The file then does not run, unless it evidently chooses among its modules.
 func (f File) Fit(name string) (fit gpu.Fit, partly bool) {
 	if len(f.modules) == 0 {
 		fit = gpu.Runs(name, f.Code, f.PTX)
@@ -81,12 +82,41 @@ func (f File) Fit(name string) (fit gpu.Fit, partly bool) {
 	}
 	relinks := slices.ContainsFunc(f.modules, func(m module) bool { return m.relocatable })
 	for _, m := range f.modules {
+		if gpu.ToolkitOf(name) != toolkitOf(slices.Concat(m.code, m.ptx)[0]) {
+			continue
+		}
 		own := gpu.Runs(name, m.code, m.ptx)
 		linked := relinks && len(m.ptx) == 0
 		fit, partly = max(fit, own), partly || (own == gpu.NoFit && !linked)
 	}
+	if partly && !f.chooses {
+		return gpu.NoFit, fit != gpu.NoFit
+	}
 	return fit, partly && fit != gpu.NoFit
 }
+
+// choosesModules recognises the like of cuBLAS and cuFFT, which have general kernels for all their GPUs and special
+// ones for each. No GPU has its own code in all the modules of such a file, so that cannot be what its authors meant.
+func (f File) choosesModules() bool {
+	suits := func(m module, name string) bool {
+		fit := gpu.Runs(name, m.code, m.ptx)
+		return fit == gpu.Native || fit == gpu.ThroughPTX && len(m.code) == 0
+	}
+	var served []string
+	for _, m := range f.modules {
+		served = gpu.SortTargets(slices.Concat(served, m.code, m.ptx))
+	}
+	suitedByAll := func(name string) bool {
+		return !slices.ContainsFunc(f.modules, func(m module) bool { return !suits(m, name) })
+	}
+	isGeneral := func(m module) bool {
+		return !slices.ContainsFunc(served, func(name string) bool { return !suits(m, name) })
+	}
+	return !slices.ContainsFunc(served, suitedByAll) && slices.ContainsFunc(f.modules, isGeneral)
+}
+
+// toolkitOf also takes AMD's SPIR-V, which is no GPU's target.
+func toolkitOf(target string) gpu.Toolkit { return cmp.Or(gpu.ToolkitOf(target), gpu.HIP) }
 
 // ownModules leaves out the modules without kernels, and the relocatable ones that have targets which the file was not
 // linked for. Those are a static library's, such as CUDA's device runtime, and run nothing by themselves.
@@ -124,6 +154,7 @@ func (f *File) summarise() {
 	}
 	f.modules = f.ownModules()
 	f.Code, f.PTX, f.Runs = gpu.SortTargets(f.Code), gpu.SortTargets(f.PTX), map[string]gpu.Fit{}
+	f.chooses = f.choosesModules()
 	for _, name := range f.GPUs() {
 		f.Runs[name], _ = f.Fit(name)
 	}

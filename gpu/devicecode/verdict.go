@@ -49,7 +49,7 @@ func withoutVersions(name string) string {
 
 func (u unit) fit(name string) (best gpu.Fit, partly bool) {
 	for _, file := range u.files {
-		if fit, some := file.Fit(name); fit > best {
+		if fit, some := file.Fit(name); fit > best || best == gpu.NoFit && some {
 			best, partly = fit, some
 		}
 	}
@@ -77,12 +77,15 @@ func (r Report) Check(name string) finding.List {
 	var findings finding.List
 	for _, u := range units {
 		switch fit, partly := u.fit(name); {
+		case fit == gpu.NoFit && partly:
+			findings = append(findings, finding.Errorf("partial-code-for-gpu", "some of its kernels have no code for %s", name).
+				At(u.name, 0).Remedyf("compile every source file, and every static library that is linked in, for %s", name))
 		case fit == gpu.NoFit:
 			findings = append(findings, finding.Errorf("no-code-for-gpu", "does not run on %s: it has %s", name, u.holds()).
 				At(u.name, 0).Remedyf("add %s to Targets in debian/variants, and build again", name))
 		case partly:
 			findings = append(findings, finding.Warnf("partial-code-for-gpu",
-				"some of its kernels have no code for %s, and fail there unless the program avoids them", name).At(u.name, 0))
+				"it has separate kernels for each GPU, and is trusted to choose those for %s", name).At(u.name, 0))
 		}
 	}
 	return findings
