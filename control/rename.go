@@ -9,6 +9,45 @@ import (
 	"strings"
 )
 
+// Rename returns the packaging's files with some binary packages under new names, given by their old ones. It changes
+// their stanzas, every relation on them, debian/variants, the files named after them, and the symbols, shlibs and
+// lintian files. In debian/rules, tests, scripts and debhelper's lists it replaces each old name that stands as a
+// whole word, so the old names must be ones that only a package has, such as libfoo1t64.
+func (p *Packaging) Rename(newNames map[string]string) Files {
+	files, names := maps.Clone(p.files), renaming{}
+	for _, b := range p.binaries {
+		names[b.name] = cmp.Or(newNames[b.name], b.name)
+	}
+	names.moveFiles(files, names)
+	files.keepLinkedContent(p.files)
+	names.editFiles(files)
+	// A name may follow one of debhelper's options, and precede the ending of a file that has moved.
+	word := regexp.MustCompile(`(\B-[pNLV])?([\w+][\w+.-]*)`)
+	rename := func(text string) string {
+		groups := word.FindStringSubmatch(text)
+		if old := names.owner(groups[2]); names[groups[2]] == "" && old != "" && belongsToDebhelper(path.Ext(text)) {
+			return groups[1] + names[old] + groups[2][len(old):]
+		}
+		return groups[1] + names.of(groups[2])
+	}
+	for name, blob := range files {
+		if !blob.Mode.IsRegular() || !steersBuild(name) {
+			continue
+		}
+		if text := word.ReplaceAllStringFunc(string(blob.Data), rename); text != string(blob.Data) {
+			files.Put(name, []byte(text))
+		}
+	}
+	return files
+}
+
+// steersBuild tells the files in which a package's name is an instruction from those that are history or prose.
+func steersBuild(name string) bool {
+	kind := strings.TrimPrefix(path.Ext("."+path.Base(name)), ".")
+	return path.Dir(name) == "debian/tests" || path.Dir(name) == "debian" && kind != "symbols" &&
+		(isDebhelperFile(kind) || slices.Contains([]string{"control", "variants", "rules", "mk", "in", "clean"}, kind))
+}
+
 // renaming maps the name of every binary package in debian/control to the one that it gets, which may be the same.
 type renaming map[string]string
 

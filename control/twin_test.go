@@ -180,3 +180,22 @@ func TestTheIncludeOfAnEarlierGeneratedSourceIsReplaced(t *testing.T) {
 	p := read(t, treetest.Files{"rules": "#!/usr/bin/make -f\ninclude debian/gpu.mk\nall:\n"})
 	wantText(t, "rules", render(t, p, Base).text(rulesFile), "#!/usr/bin/make -f\n"+includeLine+"all:\n")
 }
+
+func TestRenameGivesAPackageAnotherNameEverywhere(t *testing.T) {
+	const control = "Source: foo\n\nPackage: NAME\nArchitecture: any\n\nPackage: NAME-dbg\nArchitecture: any\nDepends: NAME (= ${binary:Version})\n"
+	packaging := func(name string) treetest.Files {
+		files := treetest.Files{
+			"control":  strings.ReplaceAll(strings.ReplaceAll(control, "NAME-dbg", "libfoo1t64-dbg"), "NAME", name),
+			"rules":    plainRules + "x:\n\tdh_makeshlibs -p" + name + " -V'" + name + " (>= 1)' debian/" + name + "/usr debian/" + name + ".install\n",
+			"variants": "Variant: base\n", "changelog": "Rename to libfoo1t64\n", "tests/control": "Tests: t\nDepends: " + name + "\n",
+			"libfoo1t64-dbg.links": "usr/share/doc/" + name + " usr/share/doc/libfoo1t64-dbg\n",
+		}
+		files[name+".install"], files[name+".symbols"] = "usr/lib", "libfoo.so.1 "+name+" #MINVER#\n libfoo1t64@Base 1\n"
+		return files
+	}
+	files, got := read(t, packaging("libfoo1t64")).Rename(map[string]string{"libfoo1t64": "libfoo1"}), treetest.Files{}
+	for name := range files {
+		got[strings.TrimPrefix(name, "debian/")] = files.text(name)
+	}
+	treetest.Equal(t, got, packaging("libfoo1"))
+}
