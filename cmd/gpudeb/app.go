@@ -44,6 +44,8 @@ The exit status is 0 for success, and 1 when the input is at fault, as with a co
 wrong usage or a failure of gpudeb itself. The commands that come from quilt exit as they do in quilt. When gpudeb runs
 through a link named quilt, it has only those commands.
 
+The file ~/.config/gpudeb/config can give the long options of the other commands new defaults, as in "Suite: bookworm".
+
 Example:
    gpudeb build gpu-burn/trixie --suite bookworm`,
 		Flags:  []cli.Flag{&cli.BoolFlag{Name: "version", Usage: "print gpudeb's version"}},
@@ -127,7 +129,7 @@ func runInterruptibly(c *cli.Context, action cli.ActionFunc) error {
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	c.Context = ctx
-	err := action(c)
+	err := runWithSettings(c, action)
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}

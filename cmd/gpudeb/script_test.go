@@ -12,7 +12,17 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"gpudeb": main})
+	testscript.Main(withoutSettings{m}, map[string]func(){"gpudeb": main})
+}
+
+// withoutSettings keeps the developer's own settings file from the programs that the tests start.
+type withoutSettings struct{ *testing.M }
+
+func (m withoutSettings) Run() int {
+	if err := os.Setenv("XDG_CONFIG_HOME", "/nonexistent"); err != nil {
+		panic(err)
+	}
+	return m.M.Run()
 }
 
 // scriptCommands are the commands that scripts have beyond testscript's own. A test file may add to them from init.
