@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpudeb/gpudeb/builder/sandbox"
+	"github.com/gpudeb/gpudeb/internal/cache"
 )
 
 const buildSuite = "trixie"
@@ -59,11 +59,11 @@ func (b buildBench) ours(name string, runs int) timing {
 
 // bare times dpkg-buildpackage in an unpacked tree, in a plain chroot of the cache's only chain of layers.
 func (b buildBench) bare(name string) timing {
-	entries, err := sandbox.Cache{Dir: filepath.Join(b.dir, "cache", "gpudeb")}.List()
+	entries, err := cache.Open(filepath.Join(b.dir, "cache", "gpudeb")).List()
 	check(err)
 	var lower []string
 	for parent := ""; ; {
-		at := slices.IndexFunc(entries, func(e sandbox.Entry) bool { return e.Suite != "" && e.Parent == parent })
+		at := slices.IndexFunc(entries, func(e cache.Entry) bool { return e.Suite != "" && e.Parent == parent })
 		if at < 0 {
 			break
 		}

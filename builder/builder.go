@@ -2,21 +2,24 @@
 package builder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
+	"github.com/gpudeb/gpudeb/builder/backend"
+	"github.com/gpudeb/gpudeb/builder/layers"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/repo"
 	"github.com/gpudeb/gpudeb/builder/result"
-	"github.com/gpudeb/gpudeb/builder/sandbox"
 	"github.com/gpudeb/gpudeb/progress"
 	"golang.org/x/sync/errgroup"
 )
 
 // Options says how to build. Only the cache's directory is needed.
 type Options struct {
-	Sandbox sandbox.Builder
+	Backend backend.Backend // default: backend.Layered
+	Cache   layers.Cache
 	// Jobs is how many cells are built at once; default 1. They share the CPUs.
 	Jobs int
 	// SkipExisting keeps a cell's earlier build if nothing that went into it has changed.
@@ -40,6 +43,7 @@ type Options struct {
 // Build builds the jobs, which may be of several packages, and returns their results in the same order. A job that
 // fails does not stop the others, and is no error: its result says why. The error is for what stops them all.
 func Build(ctx context.Context, jobs []*plan.Job, options Options) ([]result.Result, error) {
+	options.Backend = cmp.Or(options.Backend, backend.Layered)
 	buildable := slices.DeleteFunc(slices.Clone(jobs), func(job *plan.Job) bool { return !job.Buildable })
 	if err := options.check(ctx, buildable); err != nil {
 		return nil, err
@@ -76,7 +80,7 @@ func (o Options) check(ctx context.Context, jobs []*plan.Job) error {
 			return err
 		}
 	}
-	return errors.Join(o.Sandbox.Check(ctx), checkKey(ctx, o.SignKey))
+	return errors.Join(backend.Check(ctx, o.Backend, jobs[0].Target.Arch), checkKey(ctx, o.SignKey))
 }
 
 func (o Options) repository() repo.Repository { return repo.Repository{Dir: o.Repo, Key: o.SignKey} }

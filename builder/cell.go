@@ -14,11 +14,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpudeb/gpudeb/builder/backend"
 	"github.com/gpudeb/gpudeb/builder/buildlog"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/repo"
 	"github.com/gpudeb/gpudeb/builder/result"
-	"github.com/gpudeb/gpudeb/builder/sandbox"
 	"github.com/gpudeb/gpudeb/builder/verify"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
@@ -36,7 +36,7 @@ type cellBuild struct {
 
 	// What the stages hand on.
 	written source.Written
-	built   sandbox.Result
+	built   backend.Result
 }
 
 // run builds the cell and stores its result. An interrupted build leaves the earlier result as it was.
@@ -75,7 +75,7 @@ func (b *cellBuild) newResult() result.Result {
 	if b.job.Buildable {
 		inputs := fmt.Sprintf("%q", []any{
 			r.InputHash, r.Version, r.Architecture, b.job.Base.Key(), b.job.Solution.Key(),
-			b.job.Profiles, b.BuildOptions, b.Sandbox.Backend, b.SignKey,
+			b.job.Profiles, b.BuildOptions, b.Backend, b.SignKey,
 		})
 		r.Status, r.BuildHash = result.Built, fmt.Sprintf("%x", sha256.Sum256([]byte(inputs)))
 	}
@@ -148,28 +148,28 @@ func (b *cellBuild) buildBinaries(ctx context.Context) error {
 	}
 	defer log.Close()
 	b.result.Log = logName
-	b.built, err = b.Sandbox.Build(ctx, sandbox.Request{
-		Dsc: b.written.Dsc, Target: b.job.Target,
+	b.built, err = backend.Build(ctx, b.Backend, backend.Request{
+		Dsc: b.written.Dsc, Cache: b.Cache, Target: b.job.Target, Base: b.job.Base, Solution: b.job.Solution,
 		Depends: b.job.Depends, Conflicts: b.job.Conflicts, Toolkit: b.job.Core,
 		Distribution: b.job.Spec.Distribution, Since: b.job.Spec.Since,
 		Profiles: b.job.Profiles, Options: b.BuildOptions, Parallel: (runtime.GOMAXPROCS(0) + b.Jobs - 1) / b.Jobs,
 		Ccache: b.Ccache, AcceptLicences: b.AcceptLicences, Shell: b.Shell,
 		Out: b.path(workDir), Log: log, Progress: b.sink,
 	})
-	if finding.Is(err, sandbox.TagBuildFailed) {
-		return b.explain(log)
+	if finding.Is(err, finding.TagBuildFailed) {
+		return b.explain(ctx, log)
 	}
 	return err
 }
 
 // explain says why a build failed, from its log.
-func (b *cellBuild) explain(log *os.File) error {
-	diagnosis, err := buildlog.Diagnose(io.NewSectionReader(log, 0, limits.Binary))
+func (b *cellBuild) explain(ctx context.Context, log *os.File) error {
+	diagnosis, err := buildlog.Diagnose(ctx, io.NewSectionReader(log, 0, limits.Binary))
 	if err != nil {
 		return err
 	}
 	b.result.Excerpt = append(b.result.Excerpt, diagnosis.Excerpt...)
-	failure := finding.Errorf(sandbox.TagBuildFailed, "the build failed: %s", strings.TrimSpace(diagnosis.Text)).
+	failure := finding.Errorf(finding.TagBuildFailed, "the build failed: %s", strings.TrimSpace(diagnosis.Text)).
 		At(log.Name(), diagnosis.Line).Remedyf("to look around in the failed build, add --shell")
 	if cause := diagnosis.Cause; cause != nil {
 		failure.Tag, failure.Message, failure.Remedy = cause.Tag, failure.Message+"\n"+cause.Meaning, cause.Remedy

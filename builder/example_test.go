@@ -6,8 +6,8 @@ import (
 	"log"
 
 	"github.com/gpudeb/gpudeb/builder"
+	"github.com/gpudeb/gpudeb/builder/layers"
 	"github.com/gpudeb/gpudeb/builder/plan"
-	"github.com/gpudeb/gpudeb/builder/sandbox"
 	"github.com/gpudeb/gpudeb/control/archive"
 )
 
@@ -22,7 +22,7 @@ func ExampleBuild() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	results, err := builder.Build(ctx, work.Jobs, builder.Options{Sandbox: sandbox.Builder{Cache: sandbox.Cache{Dir: cache}}})
+	results, err := builder.Build(ctx, work.Jobs, builder.Options{Cache: layers.Cache{Dir: cache}})
 	if err != nil {
 		log.Fatal(err)
 	}

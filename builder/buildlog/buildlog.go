@@ -3,6 +3,7 @@ package buildlog
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"io"
 	"regexp"
@@ -10,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/acarl005/stripansi"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
 const (
@@ -43,8 +44,9 @@ type patterns struct{ problem, gaveUp, step *regexp.Regexp }
 
 var compiled = sync.OnceValue(func() patterns {
 	return patterns{
-		problem: regexp.MustCompile(`(?i:\berror( #\S+)? ?:)|^\S+ (fatal|error) +:|^CMake Error|undefined reference to|ld: cannot find|` +
-			`: (command )?not found$|No rule to make target|^make.*: No such file or directory$|^FAIL(ED)?\b|^\w+Error: |^E: |No space left on device`),
+		problem: regexp.MustCompile(`(?i:\berror( #\S+)? ?:)|^\S+ (fatal|error) +:|^CMake Error|^FAIL(ED)?\b|` +
+			`^\w+Error: |^E: |undefined reference to|ld: cannot find|: (command )?not found$|` +
+			`^make.*: No such file or directory$|No space left on device`),
 		gaveUp: regexp.MustCompile(`^g?make(\[\d+\])?: \*\*\* |^(dh|dh_\w+|dpkg-\w+): error: |^ninja: build stopped`),
 		step:   regexp.MustCompile(`^ {1,3}(dh_\w+|debian/rules \w)`),
 	}
@@ -52,7 +54,7 @@ var compiled = sync.OnceValue(func() patterns {
 
 // Diagnose reads a failed build's log in one pass and in constant memory. It picks the first error of the step
 // that failed: errors that an earlier step survived, such as those of configure's probes, do not count.
-func Diagnose(log io.Reader) (Diagnosis, error) {
+func Diagnose(ctx context.Context, log io.Reader) (Diagnosis, error) {
 	var (
 		best   Diagnosis
 		rank   evidence
@@ -60,7 +62,7 @@ func Diagnose(log io.Reader) (Diagnosis, error) {
 		recent []string
 		wanted int // how many more lines the excerpt takes
 	)
-	err := eachLine(log, func(number int, line string) {
+	err := eachLine(ctx, log, func(number int, line string) {
 		recent = append(recent[max(0, len(recent)-linesBefore-linesAfter):], line)
 		if wanted > 0 {
 			best.Excerpt, wanted = append(best.Excerpt, line), wanted-1
@@ -84,31 +86,35 @@ func Diagnose(log io.Reader) (Diagnosis, error) {
 	return best, err
 }
 
+// hints holds, in lower case, a part of whatever the pattern for a problem matches. They cost far less than that does,
+// and a compiler's command line, with its -Werror= and -fno-, has none of them.
+var hints = []string{
+	"error:", "error :", "error #", "error  ", " fatal ", "cmake error", "undefined reference", "cannot find",
+	"not found", "no such file", "no space",
+}
+
 func classify(line string) evidence {
 	lower := strings.ToLower(line)
-	// Most lines hold none of these words, and testing for them costs far less than the patterns.
-	if !slices.ContainsFunc([]string{"error", "fatal", "no", "undefined", "fail", "e: ", "***", "ninja"},
-		func(word string) bool { return strings.Contains(lower, word) }) {
-		return none
-	}
+	hinted := strings.HasPrefix(line, "FAIL") || strings.HasPrefix(line, "E: ") ||
+		slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(lower, hint) })
 	switch {
 	case strings.Contains(line, "No rule to make target"):
 		return problem
 	case compiled().gaveUp.MatchString(line):
 		return gaveUp
-	case compiled().problem.MatchString(line):
+	case hinted && compiled().problem.MatchString(line):
 		return problem
 	}
 	return none
 }
 
 // eachLine yields the lines that are not blank, cut to maxLine and without colours or control characters.
-func eachLine(log io.Reader, yield func(number int, line string)) error {
+func eachLine(ctx context.Context, log io.Reader, yield func(number int, line string)) error {
 	reader := bufio.NewReader(log)
-	for number := 1; ; number++ {
+	for number := 1; ctx.Err() == nil; number++ {
 		start, more, err := reader.ReadLine()
 		line := printable(start)
-		for more && err == nil {
+		for more && err == nil && ctx.Err() == nil {
 			_, more, err = reader.ReadLine()
 		}
 		if line != "" {
@@ -120,13 +126,11 @@ func eachLine(log io.Reader, yield func(number int, line string)) error {
 			return err
 		}
 	}
+	return ctx.Err()
 }
 
 func printable(raw []byte) string {
-	line := string(raw)
-	if strings.Contains(line, "\x1b") {
-		line = stripansi.Strip(line)
-	}
+	line := terminal.Strip(string(raw))
 	if len(line) > maxLine {
 		line = line[:maxLine] + " ..."
 	}

@@ -1,6 +1,8 @@
 package buildlog
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,6 +26,9 @@ func TestDiagnose(t *testing.T) {
 		{"-Werror is no error", "gcc -Werror=format-security -c a.c\nsomething odd\n" + ending,
 			"make[1]: *** [Makefile:21: cuda.o] Error 1", ""},
 		{"colours go", "\x1b[01ma.c:1:1:\x1b[m \x1b[31merror:\x1b[m bad\r\n" + ending, "a.c:1:1: error: bad", ""},
+		{"a missing program is an error", "sh: 1: cmake: not found\n" + ending, "sh: 1: cmake: not found", ""},
+		{"so is a failed test", "FAIL: test_sum\n" + ending, "FAIL: test_sum", ""},
+		{"and a Python exception", "KeyError: 'CUDA'\n" + ending, "KeyError: 'CUDA'", ""},
 		{"a log with no error gives its end", "one\ntwo", "two", ""},
 		{"a dropped target is recognised", "nvcc fatal   : Unsupported gpu architecture 'compute_30'\n" + ending,
 			"nvcc fatal   : Unsupported gpu architecture 'compute_30'", "unsupported-target"},
@@ -31,7 +36,7 @@ func TestDiagnose(t *testing.T) {
 			"configure: error: cannot find libdevice under /usr", "libdevice-not-found"},
 	} {
 		t.Run(c.claim, func(t *testing.T) {
-			got, err := Diagnose(strings.NewReader(c.log))
+			got, err := Diagnose(context.Background(), strings.NewReader(c.log))
 			cause := ""
 			if got.Cause != nil {
 				cause = got.Cause.Tag
@@ -43,10 +48,18 @@ func TestDiagnose(t *testing.T) {
 	}
 }
 
+func TestAnInterruptEndsTheSearch(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if got, err := Diagnose(ctx, strings.NewReader(ending)); !errors.Is(err, context.Canceled) || got.Line != 0 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func FuzzDiagnose(f *testing.F) {
 	f.Add("   dh_auto_build\n\x1b[31ma.c:3:1: error: x\n" + ending)
 	f.Fuzz(func(t *testing.T, log string) {
-		got, err := Diagnose(strings.NewReader(log))
+		got, err := Diagnose(context.Background(), strings.NewReader(log))
 		if err != nil || len(got.Excerpt) > linesBefore+1+linesAfter || got.Line > 0 && !slices.Contains(got.Excerpt, got.Text) {
 			t.Errorf("got %+v, %v", got, err)
 		}
@@ -54,7 +67,7 @@ func FuzzDiagnose(f *testing.F) {
 }
 
 func ExampleDiagnose() {
-	diagnosis, _ := Diagnose(strings.NewReader("nvcc -c a.cu\nnvcc fatal   : Unsupported gpu architecture 'compute_30'\n"))
+	diagnosis, _ := Diagnose(context.Background(), strings.NewReader("nvcc -c a.cu\nnvcc fatal   : Unsupported gpu architecture 'compute_30'\n"))
 	fmt.Println(diagnosis.Line, diagnosis.Cause.Tag)
 	// Output: 2 unsupported-target
 }

@@ -14,7 +14,8 @@ var causes = []Cause{
 	{
 		"unsupported-target", "the build asks for a GPU target that this toolkit release does not have",
 		"patch the target out of the build files, and set Targets in debian/variants",
-		[]string{"Unsupported gpu architecture", "is not defined for option 'gpu-", "invalid target ID", "cannot find ROCm device library for gfx"},
+		[]string{"Unsupported gpu architecture", "is not defined for option 'gpu-", "invalid target ID",
+			"cannot find ROCm device library for gfx"},
 	},
 	{
 		"unsupported-host-compiler", "nvcc was given a host compiler that it does not support",
@@ -24,7 +25,8 @@ var causes = []Cause{
 	{
 		"ptx-for-several-targets", "nvcc writes a .ptx or .cubin file for one target only",
 		"give Targets one entry, or remove it so that the package's own choice stands",
-		[]string{"is not allowed when compiling for multiple GPU", "is not allowed when compiling for a virtual compute architecture"},
+		[]string{"is not allowed when compiling for multiple GPU",
+			"is not allowed when compiling for a virtual compute architecture"},
 	},
 	{
 		"unsupported-language-standard", "this release of nvcc does not know the C++ standard asked for",
@@ -44,8 +46,9 @@ var causes = []Cause{
 	{
 		"toolkit-not-found", "the build cannot find the toolkit's compiler",
 		"set Toolkit in debian/variants, or give the build $(GPU_COMPILER) in debian/rules",
-		[]string{"nvcc: not found", "nvcc: command not found", "nvcc: No such file", "hipcc: not found", "hipcc: command not found",
-			"hipcc: No such file", "No CMAKE_CUDA_COMPILER could be found", "No CMAKE_HIP_COMPILER could be found"},
+		[]string{"nvcc: not found", "nvcc: command not found", "nvcc: No such file", "hipcc: not found",
+			"hipcc: command not found", "hipcc: No such file", "No CMAKE_CUDA_COMPILER could be found",
+			"No CMAKE_HIP_COMPILER could be found"},
 	},
 	{
 		"driver-library-not-found", "the build links with the NVIDIA driver's library, which a build system does not have",
@@ -60,8 +63,9 @@ var causes = []Cause{
 	{
 		"removed-api", "the source uses something that this toolkit release has removed",
 		"to list each use with its remedy: gpudeb scan",
-		[]string{"__CUDACC_VER__ is no longer supported", "texture is not a template", `"cudaDeviceProp" has no member`, "cudaDeviceProp’ has no member",
-			"cudaDeviceProp' has no member", "cuCtxCreate_v4", "no member named 'gcnArch'", "without '.sync' is not supported", `"cudaThreadSynchronize" is undefined`},
+		[]string{"__CUDACC_VER__ is no longer supported", "texture is not a template", `"cudaDeviceProp" has no member`,
+			"cudaDeviceProp’ has no member", "cudaDeviceProp' has no member", "cuCtxCreate_v4", "no member named 'gcnArch'",
+			"without '.sync' is not supported", `"cudaThreadSynchronize" is undefined`},
 	},
 	{
 		"lto-version-mismatch", "link-time optimisation mixes objects of nvcc's host compiler with the default compiler's",
@@ -71,8 +75,9 @@ var causes = []Cause{
 	{
 		"needs-a-gpu", "the build or its tests need a GPU, and a build has none",
 		"set Targets in place of detection; to skip the tests, build with DEB_BUILD_OPTIONS=nocheck",
-		[]string{"no CUDA-capable device is detected", "CUDA driver version is insufficient", "hipErrorNoDevice", "no ROCm-capable device",
-			"CL_PLATFORM_NOT_FOUND_KHR", "libcuda.so.1: cannot open shared object", `is set to "native", but no`},
+		[]string{"no CUDA-capable device is detected", "CUDA driver version is insufficient", "hipErrorNoDevice",
+			"no ROCm-capable device", "CL_PLATFORM_NOT_FOUND_KHR", "libcuda.so.1: cannot open shared object",
+			`is set to "native", but no`},
 	},
 	{
 		"out-of-memory", "a compiler was killed, most likely for lack of memory",

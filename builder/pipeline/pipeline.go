@@ -15,8 +15,8 @@ import (
 	"text/template"
 	"unicode/utf8"
 
+	"github.com/gpudeb/gpudeb/builder/backend"
 	"github.com/gpudeb/gpudeb/builder/plan"
-	"github.com/gpudeb/gpudeb/builder/sandbox"
 	"github.com/gpudeb/gpudeb/control/archive"
 )
 
@@ -44,7 +44,7 @@ type Options struct {
 	// PlanArgs and BuildArgs are further arguments of gpudeb plan and gpudeb build. The suites come from the plan.
 	PlanArgs, BuildArgs []string
 	// Backend is that of gpudeb build; default the host's. The others need a privileged container.
-	Backend sandbox.Backend
+	Backend backend.Backend
 	// Image is each job's container image, in which {vendor} and {suite} are filled in; default DefaultImage.
 	Image string
 	// Deb is the URL or path of gpudeb's own package, for images that lack it. The CI variable GPUDEB_DEB overrides it.
@@ -90,7 +90,7 @@ type jobs struct {
 
 func newJobs(planned *plan.Plan, options Options) (*jobs, error) {
 	options.Package, options.Image = cmp.Or(options.Package, "."), cmp.Or(options.Image, DefaultImage)
-	options.Backend = cmp.Or(options.Backend, sandbox.Host)
+	options.Backend = cmp.Or(options.Backend, backend.Host)
 	for _, text := range options.texts() {
 		if !utf8.ValidString(text) {
 			return nil, fmt.Errorf("%q is not UTF-8, and so cannot be written in YAML", text)

@@ -3,7 +3,7 @@ package pipeline
 import (
 	"strings"
 
-	"github.com/gpudeb/gpudeb/builder/sandbox"
+	"github.com/gpudeb/gpudeb/builder/backend"
 )
 
 // The jobs' commands, in POSIX shell. Both engines run the same ones.
@@ -44,10 +44,10 @@ fi`}
 }
 
 // Isolated reports whether builds need namespaces of their own.
-func (j *jobs) Isolated() bool { return j.Backend != sandbox.Host }
+func (j *jobs) Isolated() bool { return j.Backend != backend.Host }
 
 func (j *jobs) backendPackages() string {
-	if j.Backend == sandbox.Sbuild {
+	if j.Backend == backend.Sbuild {
 		return " sbuild"
 	}
 	return ""
@@ -72,7 +72,7 @@ func (j *jobs) PlanScript() []string {
 // BuildScript builds the cell in $CELL.
 func (j *jobs) BuildScript() []string {
 	args := []string{"gpudeb", "build", j.operand(), "--output=" + out, "--plan=" + planFile}
-	args = append(args, "--backend="+string(j.Backend))
+	args = append(args, "--backend="+j.Backend.String())
 	return append(j.preparation(), command(append(args, j.BuildArgs...)...)+` --cell="$CELL"`)
 }
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/builder"
+	"github.com/gpudeb/gpudeb/builder/backend"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/report"
 	"github.com/gpudeb/gpudeb/builder/result"
-	"github.com/gpudeb/gpudeb/builder/sandbox"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/progress"
 	"github.com/urfave/cli/v2"
@@ -50,7 +50,7 @@ Example:
 func buildFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: 1, Usage: "build `N` cells at once"},
-		&cli.StringFlag{Name: "backend", Value: string(sandbox.Layered),
+		&cli.StringFlag{Name: "backend", Value: backend.Layered.String(),
 			Usage: "build in `PLACE`: sandbox, sbuild, or host (no isolation)"},
 		&cli.StringFlag{Name: "build-options", EnvVars: []string{"DEB_BUILD_OPTIONS"},
 			Usage: "the `WORDS` of DEB_BUILD_OPTIONS, such as nocheck"},
@@ -117,10 +117,11 @@ func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
 		return options, usageErrorf(c, "--shell needs a terminal")
 	}
 	var err error
-	if options.Sandbox.Backend, err = sandbox.ParseBackend(c.String("backend")); err != nil {
+	options.Backend, err = backend.Named(c.String("backend"))
+	if err != nil {
 		return options, usageErrorf(c, "%v", err)
 	}
-	options.Sandbox.Cache, err = layerCache()
+	options.Cache, err = layerCache()
 	return options, err
 }
 

@@ -12,7 +12,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
-	"github.com/gpudeb/gpudeb/builder/sandbox"
+	"github.com/gpudeb/gpudeb/builder/layers"
+	"github.com/gpudeb/gpudeb/builder/layers/jail"
+	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/urfave/cli/v2"
 )
 
@@ -25,7 +27,8 @@ func init() {
 			Category:  groupBuild,
 			Usage:     "show and trim the cached layers and downloads",
 			ArgsUsage: "list|prune",
-			Description: `The cache is $XDG_CACHE_HOME/gpudeb. A build that adds a layer trims it to ` + cacheLimitVariable + `, by default 30GB.
+			Description: `The cache is $XDG_CACHE_HOME/gpudeb. All of it may be deleted.
+A build that adds to it trims it to ` + cacheLimitVariable + `, by default 30GB.
 
 Example:
    gpudeb cache list`,
@@ -39,21 +42,21 @@ func cacheListCommand() *cli.Command {
 		Name:      "list",
 		Usage:     "show what the cache holds, the last used first",
 		ArgsUsage: " ",
-		Description: `Downloads and indexes are summed up in a line each. --json lists each, and the packages in each layer.
+		Description: `Downloads and indexes are summed up in a line each. --json lists them all, and each layer's packages.
 
 Example:
    gpudeb cache list --json`,
 		Flags: []cli.Flag{jsonFlag()},
 		Action: func(c *cli.Context) error {
-			cache, err := cacheWithoutArguments(c)
+			store, _, err := openCache(c)
 			if err != nil {
 				return err
 			}
-			entries, err := cache.List()
+			entries, err := store.List()
 			if err != nil {
 				return err
 			}
-			return showEntries(c, entries, "in "+cache.Dir)
+			return showEntries(c, entries, "in "+store.Dir())
 		},
 	}
 }
@@ -63,13 +66,15 @@ func cachePruneCommand() *cli.Command {
 		Name:      "prune",
 		Usage:     "remove what killed runs left, and trim the cache to its limit",
 		ArgsUsage: " ",
-		Description: `Downloaded packages go first, then whatever has been unused for longest. What a running build uses stays.
+		Description: `Downloaded packages go first, then whatever has been unused for longest.
+What a running build uses stays.
 
 Example:
    gpudeb cache prune --limit 10GB --unused-days 30`,
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "all", Usage: "remove everything", DisableDefaultText: true},
-			&cli.StringFlag{Name: "limit", Usage: "trim to this `SIZE`, such as 10GB (default: $" + cacheLimitVariable + ", or 30GB)"},
+			&cli.StringFlag{Name: "limit", Usage: "trim to this `SIZE`, such as 10GB",
+				DefaultText: "$" + cacheLimitVariable + ", or 30GB"},
 			&cli.UintFlag{Name: "unused-days", Usage: "also remove what has been unused for `N` days", DefaultText: "never"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "only show what would be removed", DisableDefaultText: true},
 			jsonFlag(),
@@ -79,17 +84,19 @@ Example:
 }
 
 func pruneCache(c *cli.Context) error {
-	cache, err := cacheWithoutArguments(c)
+	store, limit, err := openCache(c)
 	if err == nil && c.IsSet("limit") {
-		cache.Limit, err = parseLimit("--limit", c.String("limit"))
+		limit, err = parseLimit("--limit", c.String("limit"))
 	}
 	if err != nil {
 		return err
 	}
 	const day, century = 24 * time.Hour, 36500
 	days := min(c.Uint("unused-days"), century)
-	all := c.Bool("all") || c.IsSet("unused-days") && days == 0
-	removed, err := cache.Prune(c.Context, sandbox.PruneOptions{All: all, UnusedFor: time.Duration(days) * day, DryRun: c.Bool("dry-run")})
+	removed, err := store.Prune(c.Context, cache.PruneOptions{
+		Limit: limit, UnusedFor: time.Duration(days) * day, DryRun: c.Bool("dry-run"),
+		All: c.Bool("all") || c.IsSet("unused-days") && days == 0,
+	})
 	if err != nil {
 		return err
 	}
@@ -99,22 +106,23 @@ func pruneCache(c *cli.Context) error {
 	return showEntries(c, removed, "removed")
 }
 
-func cacheWithoutArguments(c *cli.Context) (sandbox.Cache, error) {
+func openCache(c *cli.Context) (store *cache.Cache, limit int64, err error) {
 	if c.Args().Present() {
-		return sandbox.Cache{}, usageErrorf(c, "unexpected argument %q", c.Args().First())
+		return nil, 0, usageErrorf(c, "unexpected argument %q", c.Args().First())
 	}
-	return layerCache()
+	where, err := layerCache()
+	store = cache.Open(where.Dir)
+	store.RemoveAll = jail.RemoveAll
+	return store, where.Limit, err
 }
 
 // layerCache is the user's cache, with the limit that the environment sets.
-func layerCache() (cache sandbox.Cache, err error) {
-	if cache.Dir, err = cacheDir(); err != nil {
-		return cache, err
+func layerCache() (where layers.Cache, err error) {
+	where.Dir, err = cacheDir()
+	if limit := os.Getenv(cacheLimitVariable); err == nil && limit != "" {
+		where.Limit, err = parseLimit(cacheLimitVariable, limit)
 	}
-	if limit := os.Getenv(cacheLimitVariable); limit != "" {
-		cache.Limit, err = parseLimit(cacheLimitVariable, limit)
-	}
-	return cache, err
+	return where, err
 }
 
 func parseLimit(name, text string) (int64, error) {
@@ -126,8 +134,8 @@ func parseLimit(name, text string) (int64, error) {
 	return int64(max(1, min(size, math.MaxInt64))), nil
 }
 
-func showEntries(c *cli.Context, entries []sandbox.Entry, fate string) error {
-	total := sandbox.TotalSize(entries)
+func showEntries(c *cli.Context, entries []cache.Entry, fate string) error {
+	total := cache.TotalSize(entries)
 	return show(c, map[string]any{"entries": entries, "size": total}, func(w io.Writer) {
 		if len(entries) > 0 {
 			printTable(w, func(w io.Writer) { printEntries(w, entries) })
@@ -136,17 +144,18 @@ func showEntries(c *cli.Context, entries []sandbox.Entry, fate string) error {
 	})
 }
 
-func printEntries(w io.Writer, entries []sandbox.Entry) {
-	row := func(e sandbox.Entry, packages string) {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", e.Kind, e.Name, e.Suite, packages, humanize.Bytes(uint64(e.Size)), humanize.Time(e.Used))
+func printEntries(w io.Writer, entries []cache.Entry) {
+	row := func(e cache.Entry, packages string) {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", e.Kind, e.Name, e.Suite, packages,
+			humanize.Bytes(uint64(e.Size)), humanize.Time(e.Used))
 	}
 	fmt.Fprintln(w, "KIND\tNAME\tSUITE\tPACKAGES\tSIZE\tLAST USED")
-	files := map[string][]sandbox.Entry{}
+	files := map[string][]cache.Entry{}
 	for _, e := range entries {
 		switch {
 		case e.Suite != "":
 			row(e, fmt.Sprint(len(e.Packages)))
-		case e.Kind == sandbox.KindCompilerCache || e.Kind == sandbox.KindBroken:
+		case e.Kind == cache.CompilerCache || e.Kind == cache.Broken:
 			row(e, "")
 		default:
 			files[e.Kind] = append(files[e.Kind], e)
@@ -154,7 +163,8 @@ func printEntries(w io.Writer, entries []sandbox.Entry) {
 	}
 	for _, kind := range slices.Sorted(maps.Keys(files)) {
 		group := files[kind]
-		last := slices.MaxFunc(group, func(a, b sandbox.Entry) int { return a.Used.Compare(b.Used) })
-		row(sandbox.Entry{Kind: kind, Name: english.Plural(len(group), "item", ""), Size: sandbox.TotalSize(group), Used: last.Used}, "")
+		last := slices.MaxFunc(group, func(a, b cache.Entry) int { return a.Used.Compare(b.Used) })
+		last.Name, last.Size = english.Plural(len(group), "item", ""), cache.TotalSize(group)
+		row(last, "")
 	}
 }

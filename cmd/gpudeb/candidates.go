@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpudeb/gpudeb/builder/sandbox"
+	"github.com/gpudeb/gpudeb/builder/backend"
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/deb822"
@@ -50,7 +50,7 @@ func optionValues(ctx context.Context, command *cli.Command, option string, args
 	case value == "GPU":
 		return gpu.AllGPUs()
 	case option == "--backend":
-		return []string{string(sandbox.Layered), string(sandbox.Sbuild), string(sandbox.Host)}
+		return backend.Names()
 	case option == "--format" && command.Name == "env":
 		return gpu.Formats()
 	}

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/gpudeb/gpudeb/builder/backend"
 	"github.com/gpudeb/gpudeb/builder/pipeline"
-	"github.com/gpudeb/gpudeb/builder/sandbox"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/urfave/cli/v2"
 )
@@ -50,7 +50,7 @@ Example:
 			&cli.StringFlag{Name: "deb", Usage: "install gpudeb from the .deb at `URL`, or at a path in the repository"},
 			&cli.StringSliceFlag{Name: "before",
 				Usage: "run the shell `COMMAND` before planning and building, as to fetch the orig tarball"},
-			&cli.StringFlag{Name: "backend", Value: string(sandbox.Host),
+			&cli.StringFlag{Name: "backend", Value: backend.Host.String(),
 				Usage: "build in `PLACE`: host (the job's container), or on a privileged runner sandbox or sbuild"},
 			&cli.StringFlag{Name: "build-options", Usage: "the `WORDS` of DEB_BUILD_OPTIONS, such as nocheck"},
 			&cli.BoolFlag{Name: "ccache", Usage: "keep compiler output in the engine's cache"},
@@ -65,7 +65,7 @@ func without(flags []cli.Flag, names ...string) []cli.Flag {
 }
 
 func runCI(c *cli.Context, engine pipeline.Engine) error {
-	backend, err := sandbox.ParseBackend(c.String("backend"))
+	place, err := backend.Named(c.String("backend"))
 	if err != nil {
 		return usageErrorf(c, "%v", err)
 	}
@@ -75,7 +75,7 @@ func runCI(c *cli.Context, engine pipeline.Engine) error {
 	}
 	inputs := passOn(c, "arch", "mirror", "extra-repository", "extra-repository-key", "extra-package", "orig")
 	options := pipeline.Options{
-		Package: c.Args().First(), Lint: work.Package.Tree != "", Backend: backend,
+		Package: c.Args().First(), Lint: work.Package.Tree != "", Backend: place,
 		PlanArgs:  append(passOn(c, "variant", "profile", "official", "counter"), inputs...),
 		BuildArgs: append(passOn(c, "build-options", "ccache", "accept-licence"), inputs...),
 		Image:     c.String("image"), Deb: c.String("deb"), Before: c.StringSlice("before"),

@@ -1,4 +1,4 @@
-package sandbox
+package backend
 
 import (
 	"context"
@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/gpudeb/gpudeb/control/relation"
 )
 
 // attempts is a script that tries to leave its build, and prints how each attempt went.
@@ -91,7 +89,7 @@ func TestAResultCannotBeALinkToTheUsersFile(t *testing.T) {
 	f.must(os.WriteFile(secret, []byte("secret"), 0o644))
 	// The same path holds a file inside, so that dpkg-genchanges lists the link.
 	r := f.request("", fmt.Sprintf("mkdir -p %s; echo >%s; ln -s %[2]s ../probe_3_all.txt; dpkg-distaddfile probe_3_all.txt byhand -", filepath.Dir(secret), secret))
-	f.fails(Layered, r, TagBuildFailed, "probe_3_all.txt")
+	f.fails(Layered, r, "bad-result", "probe_3_all.txt")
 }
 
 func TestALayerFromAKilledRunIsNeverUsed(t *testing.T) {
@@ -105,15 +103,20 @@ func TestALayerFromAKilledRunIsNeverUsed(t *testing.T) {
 	f.scratchIsEmpty()
 }
 
-func TestALayerThatAPowerCutMayHaveDamagedIsMadeAgain(t *testing.T) {
+func TestADamagedLayerOrDownloadIsMadeAgain(t *testing.T) {
 	f := newFixture(t)
 	f.deb("fragile", "1", "", nil)
-	r := f.request("fragile", "test -s /usr/share/fragile")
-	dir := testCache.layerDir(f.build(r).Layers[1].Key)
-	f.run(dir, "sed", "-i", "s/"+bootID()+"/earlier/", manifestName)
+	r := f.request("fragile", "grep -x 1 /usr/share/fragile")
+	root := f.build(r).Layers[1].Root
+	f.run(root, "touch", "usr/share/fragile")
 	f.layersAbove(f.build(r), "dependencies reused fragile=1")
-	f.run(dir, "rm", syncedName, rootName+"/usr/share/fragile")
+	f.run(root, "sh", "-ec", "printf 2 >usr/share/fragile; printf X | dd of=$(ls ../../../debs/fragile_*) conv=notrunc")
 	f.layersAbove(f.build(r), "dependencies new fragile=1")
+}
+
+func TestABuildSeesTheProcessorsAndNoOtherDevice(t *testing.T) {
+	f := newFixture(t)
+	f.build(f.request("", `cat /sys/devices/system/cpu/online; test "$(ls /sys/devices)" = system; test ! -e /sys/class -a ! -e /sys/bus`))
 }
 
 // cancelAt ends a context when a text is written to it.
@@ -133,15 +136,15 @@ func TestAnInterruptedBuildCleansUp(t *testing.T) {
 	f := newFixture(t)
 	const stubborn = "#!/bin/sh\ntrap '' TERM INT; echo now waiting; sleep 1000\n"
 	f.deb("stubborn", "1", "", map[string]string{"DEBIAN/postinst": stubborn})
-	r := f.request("", stubborn)
 	for _, c := range []struct {
 		backend Backend
-		depends relation.List
-	}{{Layered, nil}, {Layered, relation.Names("stubborn")}, {Host, nil}} {
+		depends string
+	}{{Layered, ""}, {Layered, "stubborn"}, {Host, ""}} {
 		f.needs(c.backend)
 		ctx, cancel := context.WithCancel(t.Context())
-		r.Depends, r.Log = c.depends, cancelAt{"now waiting", cancel}
-		if _, err := (Builder{Backend: c.backend, Cache: testCache}).Build(ctx, r); !errors.Is(err, context.Canceled) {
+		r := f.request(c.depends, stubborn)
+		r.Log = cancelAt{"now waiting", cancel}
+		if _, err := Build(ctx, c.backend, r); !errors.Is(err, context.Canceled) {
 			t.Errorf("%v: got %v", c, err)
 		}
 		f.scratchIsEmpty()

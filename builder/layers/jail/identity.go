@@ -51,8 +51,8 @@ func subordinates(uid int) (firstUID, firstGID int, err error) {
 	firstGID, hasGIDs := firstSubordinate(readText("/etc/subgid"), name, uid)
 	if !hasUIDs || !hasGIDs {
 		return 0, 0, fmt.Errorf("building needs %d subordinate ids for user %s in /etc/subuid and /etc/subgid\n"+
-			"  as root, add a range that no other user has: usermod --add-subuids 1000000-1065535 --add-subgids 1000000-1065535 %[2]s",
-			subordinateIDs, name)
+			"  as root, add a range that no other user has: "+
+			"usermod --add-subuids 1000000-1065535 --add-subgids 1000000-1065535 %[2]s", subordinateIDs, name)
 	}
 	return firstUID, firstGID, nil
 }

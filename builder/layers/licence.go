@@ -1,10 +1,11 @@
-package sandbox
+package layers
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -16,31 +17,31 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// licence is a debconf question that asks the user to accept one. Left alone, debconf would take the default, often yes.
+// licence is a debconf question that asks the user to accept one. Left alone, debconf would often take yes.
 type licence struct {
 	pkg, question, yes string
 }
 
 type licences []licence
 
-// findLicences returns the packages' licence questions, or an error if the request does not accept them all.
-// It downloads only the packages that can ask. The job must hold the lock on the downloads.
-func (j *job) findLicences(ctx context.Context, packages []*archive.Package) (licences, error) {
+// findLicences returns the packages' licence questions, or an error unless all of them are accepted.
+// It downloads only the packages that can ask. dpkg-deb reads them, as pault's reader needs an abandoned xz decoder.
+func (w *Workspace) findLicences(ctx context.Context, debs Debs, packages []*archive.Package) (licences, error) {
 	askers := slices.DeleteFunc(slices.Clone(packages), func(p *archive.Package) bool {
-		return !slices.ContainsFunc(slices.Concat(p.PreDepends, p.Depends).Relations(), func(r relation.Relation) bool {
-			return r.Name == "debconf" || r.Name == "debconf-2.0"
-		})
+		isDebconf := func(r relation.Relation) bool { return r.Name == "debconf" || r.Name == "debconf-2.0" }
+		return !slices.ContainsFunc(slices.Concat(p.PreDepends, p.Depends).Relations(), isDebconf)
 	})
-	if err := j.download(ctx, askers, nil); err != nil {
+	if err := w.download(ctx, debs, askers, nil); err != nil {
 		return nil, err
 	}
 	found := make([]licences, len(askers))
 	var group errgroup.Group
-	group.SetLimit(j.Parallel)
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, p := range askers {
 		group.Go(func() error {
-			templates, err := tool.Output(tool.DpkgDeb.Command(ctx, "--info", j.cache.debPath(p), "templates"))
-			if failure, ok := errors.AsType[*tool.Failure](err); ok && strings.Contains(failure.Stderr, "no control component") {
+			templates, err := tool.Output(tool.DpkgDeb.Command(ctx, "--info", debs.Path(p), "templates"))
+			failure, failed := errors.AsType[*tool.Failure](err)
+			if failed && strings.Contains(failure.Stderr, "no control component") {
 				return nil
 			}
 			found[i] = licenceQuestions(p.Name, string(templates))
@@ -51,7 +52,7 @@ func (j *job) findLicences(ctx context.Context, packages []*archive.Package) (li
 		return nil, err
 	}
 	all := slices.Concat(found...)
-	return all, j.requireAccepted(all.packages())
+	return all, w.requireAccepted(all.packages())
 }
 
 // licenceQuestions reads a package's debconf templates.
@@ -82,7 +83,8 @@ func licenceQuestions(pkg, templates string) (found licences) {
 			if len(values) != len(choices) {
 				values = choices
 			}
-			if at := slices.IndexFunc(choices, func(c deb822.Item) bool { return yes.MatchString(c.Text) && !no.MatchString(c.Text) }); at >= 0 {
+			agrees := func(c deb822.Item) bool { return yes.MatchString(c.Text) && !no.MatchString(c.Text) }
+			if at := slices.IndexFunc(choices, agrees); at >= 0 {
 				question.yes = values[at].Text
 			}
 		default:
@@ -93,12 +95,14 @@ func licenceQuestions(pkg, templates string) (found licences) {
 	return found
 }
 
-func (j *job) requireAccepted(packages []string) error {
+func (w *Workspace) requireAccepted(packages []string) error {
 	var refused finding.List
 	for _, name := range packages {
-		if !slices.Contains(j.AcceptLicences, name) {
-			refused = append(refused, finding.Errorf(TagLicenceNotAccepted, "the build dependency %s asks you to accept a licence when it is installed", name).
-				Remedyf("if you have read it and accept it, add --accept-licence %s; its installation may then use the network", name))
+		if !slices.Contains(w.AcceptLicences, name) {
+			const remedy = "if you have read it and accept it, add --accept-licence %s; " +
+				"its installation may then use the network"
+			refused = append(refused, finding.Errorf("licence-not-accepted",
+				"the build dependency %s asks you to accept a licence when it is installed", name).Remedyf(remedy, name))
 		}
 	}
 	return refused.Err()
@@ -117,16 +121,14 @@ func (ls licences) among(packages []*archive.Package) licences {
 	return slices.DeleteFunc(slices.Clone(ls), func(l licence) bool { return !present[l.pkg] })
 }
 
-// answers is a debconf database that accepts the licences. It also spares a build system the indexing of manual pages.
+// answers is a debconf database that accepts the licences. It also spares a system the indexing of manual pages.
 func (ls licences) answers() string {
+	const entry = "Name: %s\nTemplate: %[1]s\nValue: %s\nOwners: %s\nFlags: seen\n\n"
 	var text strings.Builder
 	for _, l := range append(licences{{"man-db", "man-db/auto-update", "false"}}, ls...) {
 		if l.yes != "" {
-			fmt.Fprintf(&text, "Name: %s\nTemplate: %[1]s\nValue: %s\nOwners: %s\nFlags: seen\n\n", l.question, l.yes, l.pkg)
+			fmt.Fprintf(&text, entry, l.question, l.yes, l.pkg)
 		}
 	}
 	return text.String()
 }
-
-// answersSetting makes debconf take the answers in a file where it has none of its own.
-func answersSetting(path string) string { return "DEBCONF_DB_FALLBACK=File{" + path + "}" }

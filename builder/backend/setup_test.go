@@ -1,4 +1,4 @@
-package sandbox
+package backend
 
 import (
 	"bufio"
@@ -10,15 +10,17 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gpudeb/gpudeb/builder/sandbox/internal/jail"
+	"github.com/gpudeb/gpudeb/builder/layers"
+	"github.com/gpudeb/gpudeb/builder/layers/jail"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
 // testCache is shared by the tests, so that they make one base system: this machine's suite, from its mirror.
-var testCache Cache
+var testCache layers.Cache
 
 // childCache, in the environment, makes the test binary a program that builds: see fixture.child.
 const childCache = "GPUDEB_TEST_CHILD_CACHE"
@@ -32,6 +34,8 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
+	// dpkg cannot copy an ACL that names a group which a user's sandbox lacks, so nothing may inherit this one.
+	_ = exec.Command("setfacl", "--default", "--modify", "group:64999:rwx", dir).Run()
 	if err := os.Chmod(dir, 0o700|os.ModeSetgid); err != nil {
 		panic(err)
 	}
@@ -58,7 +62,7 @@ func newFixture(t *testing.T) *fixture {
 
 // needs skips a test whose backend cannot run, or would have to install packages on this machine.
 func (f *fixture) needs(backend Backend) {
-	err := Builder{Backend: backend}.Check(f.Context())
+	err := backend.Check(f.Context())
 	if err == nil && backend == Host {
 		_, err = tool.Output(exec.Command("dpkg-checkbuilddeps", "-d", "build-essential, fakeroot", os.DevNull))
 	}
@@ -120,7 +124,7 @@ func (f *fixture) request(depends, script string) Request {
 }
 
 func newRequest(ctx context.Context, dsc, depends, debs string) (Request, error) {
-	r := Request{Dsc: dsc, Out: filepath.Join(filepath.Dir(dsc), "out")}
+	r := Request{Dsc: dsc, Cache: testCache, Out: filepath.Join(filepath.Dir(dsc), "out")}
 	extra, _ := filepath.Glob(debs + "/*.deb")
 	client, err := archive.New(ctx, archive.Options{CacheDir: testCache.Dir, ExtraPackages: extra})
 	if err != nil {
@@ -133,14 +137,27 @@ func newRequest(ctx context.Context, dsc, depends, debs string) (Request, error)
 	if r.Depends, err = relation.Parse(depends); err != nil {
 		return r, err
 	}
-	r.Target, err = client.Target(suite)
+	if r.Target, err = client.Target(suite); err != nil {
+		return r, err
+	}
+	return solved(ctx, r)
+}
+
+// solved fills in the request's solution, as a plan would.
+func solved(ctx context.Context, r Request) (_ Request, err error) {
+	if r.Base, err = r.Target.Base(ctx); err == nil {
+		r.Solution, err = r.Target.Solve(ctx, archive.Request{Depends: r.Depends, Conflicts: r.Conflicts, Base: r.Base})
+	}
 	return r, err
 }
+
+var writeFiles = files.WriteTexts
 
 func (f *fixture) try(backend Backend, r Request) (Result, error) {
 	f.log.Reset()
 	r.Log = &f.log
-	return Builder{Backend: backend, Cache: testCache}.Build(f.Context(), r)
+	f.must(os.RemoveAll(r.Out))
+	return Build(f.Context(), backend, r)
 }
 
 func (f *fixture) build(r Request) Result {
@@ -182,7 +199,7 @@ func (f *fixture) layersAbove(result Result, want ...string) {
 
 func (f *fixture) scratchIsEmpty() {
 	f.Helper()
-	if left, err := os.ReadDir(filepath.Join(testCache.Dir, scratchDir)); err != nil || len(left) > 0 {
+	if left, err := os.ReadDir(filepath.Join(testCache.Dir, "scratch")); err != nil || len(left) > 0 {
 		f.Errorf("scratch space holds %v (%v)", left, err)
 	}
 }
@@ -214,7 +231,7 @@ func buildAsChild(dsc, depends, debs string) {
 	r, err := newRequest(context.Background(), dsc, depends, debs)
 	if err == nil {
 		r.Log, r.Shell = os.Stdout, func() { fmt.Println("opening a shell") }
-		_, err = Builder{Cache: testCache}.Build(context.Background(), r)
+		_, err = Build(context.Background(), Layered, r)
 	}
 	fmt.Println("result:", err)
 }

@@ -4,6 +4,9 @@
 // This package's init takes that process over, so a program that imports it needs no hook in main.
 // The process serves requests from a socket, and ends when the socket does: however the program dies,
 // nothing in the jail outlives it.
+//
+// The jail is our own because a layer is the kept upper directory of an overlay, with files of many users. bubblewrap
+// maps a single id, and mounts overlays only from its release 0.11 on, which Debian 12 and Ubuntu 24.04 lack.
 package jail
 
 import (
@@ -26,10 +29,28 @@ const (
 	Hostname = "gpudeb"
 )
 
-// Options says what a jail shares with the host. The zero value shares only the file system, until Enter.
+// Options says what a jail shares with the host, and what it allows. The zero value gives an entered system nothing.
 type Options struct {
 	Network  bool
 	Terminal bool // the process's standard input and output, for Interact
+	// Root allows commands to run as root, though without the power to mount, make devices or change the kernel.
+	// Commands in such a jail cannot make a sandbox of their own.
+	Root    bool
+	Binds   []Bind
+	Devices []string // files under /dev to show at the same paths; with any, all of the host's /sys is shown too
+	Wrapper Wrapper
+}
+
+// Bind shows a file or directory of the host in a system. Both paths are absolute.
+type Bind struct {
+	From, To string
+	Writable bool // From is given to UserID, with all that is in it if it was not that user's before
+}
+
+// Wrapper is a script that takes the place of some of a system's programs, under every name that leads to them.
+type Wrapper struct {
+	Programs []string // patterns of absolute paths
+	Script   string   // @REAL@ in it becomes the path to which the program has moved
 }
 
 // Jail is a running set of namespaces. It does one thing at a time.
@@ -44,26 +65,26 @@ type Jail struct {
 type Command struct {
 	Args        []string
 	Env         []string // the whole environment; its PATH finds the program
-	Dir         string
-	Interactive bool // set by Interact
+	Dir         string   // default: /
+	Root        bool     // run as root, and not as UserID
+	Interactive bool     // set by Interact
 }
 
-// ExitError is a command that ran and did not succeed.
-type ExitError struct {
-	Program string
-	Status  int // 128 plus the number of a fatal signal
+// ExitStatus is the error of a command that ran and did not succeed. An *exec.ExitError is one too.
+type ExitStatus interface {
+	error
+	ExitCode() int
 }
 
-func (e *ExitError) Error() string {
-	return fmt.Sprintf("%s failed with exit status %d", e.Program, e.Status)
-}
+// exitCode is a status, or 128 plus the number of a fatal signal.
+type exitCode int
 
-// ExitCode returns Status, like the method of exec.ExitError.
-func (e *ExitError) ExitCode() int { return e.Status }
+func (e exitCode) Error() string { return fmt.Sprint("exit status ", int(e)) }
+func (e exitCode) ExitCode() int { return int(e) }
 
 // request has one field set.
 type request struct {
-	Enter   *System  `json:",omitempty"`
+	Enter   *system  `json:",omitempty"`
 	Run     *Command `json:",omitempty"`
 	Workdir string   `json:",omitempty"`
 	Remove  string   `json:",omitempty"`
@@ -76,7 +97,7 @@ type reply struct {
 	Status int    `json:",omitempty"`
 }
 
-// Start makes a jail. Everything in it is killed when ctx ends.
+// Start makes a jail that still sees the host's files. Everything in it is killed when ctx ends.
 func Start(ctx context.Context, options Options) (*Jail, error) {
 	ids, err := CurrentIdentity()
 	if err != nil {
@@ -147,10 +168,21 @@ func (j *Jail) Close() {
 	j.socket.Close()
 }
 
-// Enter makes system the jail's root directory. The host's files are out of reach from then on.
-func (j *Jail) Enter(system System) error {
-	_, err := j.call(request{Enter: &system}, io.Discard)
-	return err
+// Changes is the directory, in a jail's scratch directory, that holds what was changed. It can serve as a layer.
+const Changes = "root"
+
+// Enter makes a jail whose root directory is an overlay of layers, given from the bottom up. They are not changed,
+// and the host's files are out of reach.
+func Enter(ctx context.Context, layers []string, scratch string, options Options) (*Jail, error) {
+	j, err := Start(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := j.call(request{Enter: &system{options, layers, scratch}}, io.Discard); err != nil {
+		j.Close()
+		return nil, err
+	}
+	return j, nil
 }
 
 // Where Mount shows things.
@@ -159,18 +191,18 @@ const (
 	EmptyDir = Workdir + "/merged"
 )
 
-// Mount prepares for a host program to make a system. It shows the host's dir at Workdir, since not every program can
-// cope with every path. What is written to EmptyDir goes to Changes in dir, and no program has to wait for the disk.
+// Mount prepares for a host program to make a system. It shows dir at Workdir, since not every program can cope with
+// every path. What is written to EmptyDir goes to Changes in dir, and no program has to wait for the disk.
 func (j *Jail) Mount(dir string) error {
 	_, err := j.call(request{Workdir: dir}, io.Discard)
 	return err
 }
 
-// Run runs a command and copies what it prints to output. If the command fails, the error is an *ExitError.
+// Run runs a command and copies what it prints to output. If the command fails, the error is an ExitStatus.
 func (j *Jail) Run(command Command, output io.Writer) error {
 	status, err := j.call(request{Run: &command}, output)
 	if err == nil && status != 0 {
-		return &ExitError{Program: command.Args[0], Status: status}
+		return exitCode(status)
 	}
 	return err
 }
@@ -200,7 +232,8 @@ func (j *Jail) call(r request, output io.Writer) (status int, err error) {
 func (j *Jail) await(output io.Writer) (status int, err error) {
 	for {
 		var r reply
-		switch err := j.replies.Decode(&r); {
+		err := j.replies.Decode(&r)
+		switch {
 		case err != nil:
 			return 0, j.lost(err)
 		case r.Error != "":

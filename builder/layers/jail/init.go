@@ -46,7 +46,7 @@ func restartAsRoot(socket io.Reader) error {
 // server is a jail's first process.
 type server struct {
 	replies *json.Encoder
-	user    *syscall.Credential // whom commands run as; nil is root
+	noRoot  bool
 }
 
 func (s *server) serve(decoder *json.Decoder) {
@@ -73,9 +73,7 @@ func (s *server) handle(r request) (status int, err error) {
 	case r.Run != nil:
 		return s.run(*r.Run)
 	case r.Enter != nil:
-		if r.Enter.Unprivileged {
-			s.user = &syscall.Credential{Uid: UserID, Gid: UserID}
-		}
+		s.noRoot = !r.Enter.Root
 		return 0, r.Enter.enter()
 	case r.Workdir != "":
 		return 0, mountWorkdir(r.Workdir)
@@ -129,7 +127,8 @@ func raiseLoopback() error {
 	if err != nil {
 		return err
 	}
-	if err := unix.IoctlIfreq(fd, unix.SIOCGIFFLAGS, lo); err != nil || lo.Uint16()&unix.IFF_UP != 0 {
+	err = unix.IoctlIfreq(fd, unix.SIOCGIFFLAGS, lo)
+	if err != nil || lo.Uint16()&unix.IFF_UP != 0 {
 		return os.NewSyscallError("reading lo's flags", err)
 	}
 	lo.SetUint16(lo.Uint16() | unix.IFF_UP)

@@ -1,7 +1,6 @@
-package sandbox
+package backend
 
 import (
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,8 +8,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gpudeb/gpudeb/builder/layers/jail"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/cache"
 )
 
 func TestEachBackendPassesTheSettingsOnAndCollectsTheResults(t *testing.T) {
@@ -23,11 +25,15 @@ func TestEachBackendPassesTheSettingsOnAndCollectsTheResults(t *testing.T) {
 				depends = "extra"
 				f.deb("extra", "1", "", nil)
 			}
-			r := f.request(depends, `echo "[$DEB_BUILD_PROFILES] [$DEB_BUILD_OPTIONS]"`)
+			t.Setenv("DEB_TOKEN", "hush-hush") // sbuild would pass on a name like this
+			r := f.request(depends, `env; echo "[$DEB_BUILD_PROFILES] [$DEB_BUILD_OPTIONS]"`)
 			r.Since, r.Profiles, r.Options, r.Parallel = "1:1", []string{"nocheck", "pkg.probe.x"}, []string{"nostrip terse"}, 7
 			result, err := f.try(backend, r)
 			f.must(err)
 			f.contains(f.log.String(), "[nocheck pkg.probe.x]", "nostrip", "terse", "parallel=7")
+			if strings.Contains(f.log.String(), "hush-hush") {
+				t.Errorf("the build or its log saw the caller's environment:\n%s", &f.log)
+			}
 			changes := f.run(r.Out, "cat", result.Changes)
 			f.contains(changes, "\nDistribution: "+r.Target.Suite.Codename+"\n", "Change 1:3", "Change 1:2")
 			stem := "probe_3_" + r.Target.Arch
@@ -35,7 +41,7 @@ func TestEachBackendPassesTheSettingsOnAndCollectsTheResults(t *testing.T) {
 				!slices.Equal(got, []string{stem + ".buildinfo", stem + ".changes", stem + ".deb"}) || len(result.Files) != 3 {
 				t.Errorf("results: %v, %v\n%s", got, result.Files, changes)
 			}
-			f.fails(backend, f.request("", "exit 3"), TagBuildFailed, "failed")
+			f.fails(backend, f.request("", "exit 3"), finding.TagBuildFailed, "failed")
 		})
 	}
 }
@@ -121,12 +127,12 @@ func TestToolkitsThatDifferALittleShareTheirBulk(t *testing.T) {
 
 func TestInstallationFollowsAptAndLayersKeepDeletions(t *testing.T) {
 	f := newFixture(t)
-	noise := make([]byte, 2*worthInflating)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	f.deb("early", "1", "", map[string]string{"noise": string(noise), "DEBIAN/postinst": "#!/bin/sh\nrm -r /usr/share/doc/bash\ntouch /configured\n"})
+	f.deb("early", "1", "", map[string]string{"DEBIAN/postinst": "#!/bin/sh\nrm -r /usr/share/doc/bash\ntouch /configured\n"})
 	f.deb("late", "1", "Pre-Depends: early\n", map[string]string{"DEBIAN/preinst": "#!/bin/sh\ntest -e /configured\n"})
-	r := f.request("late", "test ! -e /usr/share/doc/bash; test ! -e /usr/bin/fakeroot-sysv; test $(stat -c %s /noise) = 524288; test -z \"$(dpkg --audit)\"")
+	r := f.request("late", "test ! -e /usr/share/doc/bash; test ! -e /usr/bin/fakeroot-sysv; test -z \"$(dpkg --audit)\"")
 	r.Conflicts = relation.Names("fakeroot")
+	r, err := solved(t.Context(), r)
+	f.must(err)
 	f.build(r)
 }
 
@@ -138,7 +144,7 @@ func TestConcurrentBuildsMakeALayerOnce(t *testing.T) {
 	for i := range reused {
 		r := f.request("wanted", "test -e /usr/share/wanted")
 		builds.Go(func() {
-			result, err := Builder{Cache: testCache}.Build(t.Context(), r)
+			result, err := Build(t.Context(), Layered, r)
 			if err != nil {
 				t.Error(err)
 				return
@@ -156,7 +162,7 @@ func TestCachedLayersNeedNoDownloads(t *testing.T) {
 	f := newFixture(t)
 	r := f.request("m4", "m4 --version")
 	f.build(r)
-	f.must(os.RemoveAll(filepath.Join(testCache.Dir, debsDir)))
+	f.must(os.RemoveAll(filepath.Join(testCache.Dir, "debs")))
 	client, err := archive.New(t.Context(), archive.Options{CacheDir: testCache.Dir, Offline: true})
 	f.must(err)
 	r.Target, err = client.Target(r.Target.Suite)
@@ -168,8 +174,8 @@ func TestAFailedInstallationIsExplainedAndNotCached(t *testing.T) {
 	f := newFixture(t)
 	f.deb("faulty", "1", "", map[string]string{"DEBIAN/postinst": "#!/bin/sh\necho no such luck\nexit 1\n"})
 	r := f.request("faulty", "")
-	f.fails(Layered, r, TagInstallFailed, "no such luck")
-	f.fails(Layered, r, TagInstallFailed, "package faulty")
+	f.fails(Layered, r, finding.TagInstallFailed, "no such luck")
+	f.fails(Layered, r, finding.TagInstallFailed, "package faulty")
 }
 
 func TestAnInstallationThatCannotFitIsRefused(t *testing.T) {
@@ -191,11 +197,11 @@ func TestALicenceNeedsExplicitAcceptance(t *testing.T) {
 	f.deb("above", "1", "", nil)
 	r := f.request("encumbered, above", "grep -x 'I Agree' /answer")
 	r.Toolkit = r.Depends[:1]
-	f.fails(Layered, r, TagLicenceNotAccepted, "--accept-licence encumbered")
+	f.fails(Layered, r, "licence-not-accepted", "--accept-licence encumbered")
 	accepting := r
 	accepting.AcceptLicences = []string{"encumbered"}
 	f.build(accepting)
-	f.fails(Layered, r, TagLicenceNotAccepted, "--accept-licence encumbered")
+	f.fails(Layered, r, "licence-not-accepted", "--accept-licence encumbered")
 }
 
 func TestAFailedBuildOpensAShellInItsTree(t *testing.T) {
@@ -209,11 +215,11 @@ func TestAFailedBuildOpensAShellInItsTree(t *testing.T) {
 
 func TestCcacheSparesASecondCompilation(t *testing.T) {
 	f := newFixture(t)
-	f.deb("nvcc", "1", "", map[string]string{"usr/bin/nvcc": "#!/bin/sh\nexec /usr/bin/gcc $NVCC_APPEND_FLAGS \"$@\"\n"})
+	f.deb("nvcc", "1", "", map[string]string{"usr/lib/nvidia-cuda-toolkit/bin/nvcc": "#!/bin/sh\nexec /usr/bin/gcc $NVCC_APPEND_FLAGS \"$@\"\n"})
 	hits := func(flags, want string) {
 		t.Helper()
 		r := f.request("nvcc", "export NVCC_APPEND_FLAGS="+flags+`
-			echo 'int x;' >a.c; ccache -z; gcc -c a.c -o a.o; /usr/bin/nvcc -c a.c -o b.o; ccache --print-stats | grep ^direct_cache_hit`)
+			echo 'int x;' >a.c; ccache -z; gcc -c a.c -o a.o; /usr/lib/nvidia-cuda-toolkit/bin/nvcc -c a.c -o b.o; ccache --print-stats | grep ^direct_cache_hit`)
 		r.Ccache = true
 		f.build(r)
 		f.contains(f.log.String(), "direct_cache_hit\t"+want)
@@ -223,6 +229,28 @@ func TestCcacheSparesASecondCompilation(t *testing.T) {
 	hits("-DB", "1")
 }
 
+func TestTheAutomaticTrimTakesDownloadsBeforeLayers(t *testing.T) {
+	f := newFixture(t)
+	f.deb("kept", "1", "", nil)
+	f.deb("added", "1", "", nil)
+	kept := f.request("kept", "")
+	f.build(kept)
+	download := filepath.Join(testCache.Dir, "debs", "large.deb")
+	f.must(os.WriteFile(download, make([]byte, 8<<20), 0o644))
+	entries, err := cache.Open(testCache.Dir).List()
+	f.must(err)
+	r := f.request("added", "")
+	r.Cache.Limit = cache.TotalSize(entries) - 1<<20
+	f.build(r)
+	f.layersAbove(f.build(kept), "dependencies reused kept=1")
+	if after, _ := filepath.Glob(filepath.Join(testCache.Dir, "debs", "*")); len(after) == 0 ||
+		cache.DiskUsage(filepath.Dir(download)) > cache.TotalSize(slices.DeleteFunc(entries, isNoDownload))-1<<20 {
+		t.Errorf("the downloads were not trimmed to fit: %d are left", len(after))
+	}
+}
+
+func isNoDownload(e cache.Entry) bool { return e.Kind != cache.Download }
+
 func TestPruningSparesWhatABuildUses(t *testing.T) {
 	f := newFixture(t)
 	f.deb("busy", "1", "", nil)
@@ -231,10 +259,12 @@ func TestPruningSparesWhatABuildUses(t *testing.T) {
 	r := f.request("busy", "echo now waiting; sleep 1000")
 	child := f.startChild(r, "now waiting")
 	defer func() { _, _ = child.Process.Kill(), child.Wait() }()
-	removed, err := testCache.Prune(t.Context(), PruneOptions{All: true})
+	store := cache.Open(testCache.Dir)
+	store.RemoveAll = jail.RemoveAll
+	removed, err := store.Prune(t.Context(), cache.PruneOptions{All: true})
 	f.must(err)
-	left, err := os.ReadDir(filepath.Join(testCache.Dir, layersDir))
-	if err != nil || len(left) != 2 || !slices.ContainsFunc(removed, func(e Entry) bool { return e.Name == idle }) {
+	left, err := os.ReadDir(filepath.Join(testCache.Dir, "layers"))
+	if err != nil || len(left) != 2 || !slices.ContainsFunc(removed, func(e cache.Entry) bool { return e.Name == idle }) {
 		t.Errorf("left %v (%v) after removing %v", left, err, removed)
 	}
 }

@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -18,11 +19,11 @@ import (
 	"golang.org/x/term"
 )
 
-// firstPID is each command's process id. nvcc writes its own into its objects, so a build repeats only if the ids do.
+// firstPID is each command's process id. nvcc writes its own into its objects, so a build repeats only if ids do.
 // Any number above those of this process's threads would serve. This one is dpkg-buildpackage's under sbuild 0.85.
 const firstPID = 40
 
-// stockThreads has Go start now all the threads that this process will need. Later they would take process ids, at odd moments.
+// stockThreads has Go start all the threads that this process will need. Later they would take ids at odd moments.
 func stockThreads() {
 	const threads = 10
 	runtime.GOMAXPROCS(1)
@@ -47,11 +48,16 @@ func (s *server) run(c Command) (status int, err error) {
 		}
 	}
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
-	cmd.Env, cmd.Dir = append([]string{}, c.Env...), c.Dir
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.user, Setsid: true}
-	start, sink := s.startPiped, io.Writer(s)
+	cmd.Env, cmd.Dir = append([]string{}, c.Env...), cmp.Or(c.Dir, "/")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if !c.Root {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: UserID, Gid: UserID}
+	} else if s.noRoot {
+		return 0, errors.New("the jail does not allow commands to run as root")
+	}
+	start, sink := startPiped, io.Writer(s)
 	if c.Interactive {
-		start, sink = s.startOnTerminal, os.Stdout
+		start, sink = startOnTerminal, os.Stdout
 	}
 	// Where the kernel has no such setting, the ids merely vary.
 	_ = os.WriteFile("/proc/sys/kernel/ns_last_pid", fmt.Append(nil, firstPID-1), 0)
@@ -71,14 +77,14 @@ func (s *server) run(c Command) (status int, err error) {
 	return status, nil
 }
 
-func (s *server) startPiped(cmd *exec.Cmd) (output *os.File, err error) {
+func startPiped(cmd *exec.Cmd) (output *os.File, err error) {
 	output, input, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer input.Close()
 	cmd.Stdout, cmd.Stderr = input, input
-	if err := errors.Join(s.handOver(input), cmd.Start()); err != nil {
+	if err := startWith(cmd, input); err != nil {
 		output.Close()
 		return nil, err
 	}
@@ -86,7 +92,7 @@ func (s *server) startPiped(cmd *exec.Cmd) (output *os.File, err error) {
 }
 
 // startOnTerminal gives the command a terminal of the jail's, so that it never holds the user's.
-func (s *server) startOnTerminal(cmd *exec.Cmd) (output *os.File, err error) {
+func startOnTerminal(cmd *exec.Cmd) (output *os.File, err error) {
 	master, slave, err := pty.Open()
 	if err != nil {
 		return nil, err
@@ -95,7 +101,7 @@ func (s *server) startOnTerminal(cmd *exec.Cmd) (output *os.File, err error) {
 	_ = pty.InheritSize(os.Stdin, master) // input need not be a terminal
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = slave, slave, slave
 	cmd.SysProcAttr.Setctty = true
-	if err := errors.Join(s.handOver(slave), cmd.Start()); err != nil {
+	if err := startWith(cmd, slave); err != nil {
 		master.Close()
 		return nil, err
 	}
@@ -107,26 +113,29 @@ func (s *server) startOnTerminal(cmd *exec.Cmd) (output *os.File, err error) {
 	go func() {
 		// A terminal forgets an end of input that was typed before a change of mode, so it is typed until it is heard.
 		const endOfInput = "\x04"
-		for _, err := io.Copy(master, os.Stdin); err == nil; _, err = master.WriteString(endOfInput) {
+		_, err := io.Copy(master, os.Stdin)
+		for err == nil {
 			time.Sleep(100 * time.Millisecond)
+			_, err = master.WriteString(endOfInput)
 		}
 	}()
 	return master, nil
 }
 
-// handOver lets a command's user open its output again, as /dev/stdout and /dev/stderr.
-func (s *server) handOver(output *os.File) error {
-	if s.user == nil {
-		return nil
+// startWith starts a command whose user may open its output again, as /dev/stdout and /dev/stderr.
+func startWith(cmd *exec.Cmd, output *os.File) error {
+	if cmd.SysProcAttr.Credential != nil {
+		_ = output.Chown(UserID, -1)
 	}
-	return output.Chown(UserID, -1)
+	return cmd.Start()
 }
 
 // reap does a first process's duty to orphans until the process pid ends. Then it kills the jail's other processes.
 func reap(pid int) (status int) {
 	for {
 		var ended unix.WaitStatus
-		switch child, err := unix.Wait4(-1, &ended, 0, nil); {
+		child, err := unix.Wait4(-1, &ended, 0, nil)
+		switch {
 		case errors.Is(err, unix.ECHILD):
 			return status
 		case child == pid:
@@ -142,7 +151,8 @@ func reap(pid int) (status int) {
 // Interact runs a command on the process's terminal, which the jail must have been started with.
 func (j *Jail) Interact(command Command) error {
 	input := int(os.Stdin.Fd())
-	if before, err := term.MakeRaw(input); err == nil {
+	before, err := term.MakeRaw(input)
+	if err == nil {
 		defer func() { _ = term.Restore(input, before) }()
 	}
 	resized := resizes()

@@ -1,0 +1,105 @@
+package layers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/builder/layers/jail"
+	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
+)
+
+// bootstrap makes a base system, and returns its root directory. mmdebstrap gets a repository of just the base's
+// packages, which apt has verified. So it needs no network, and the layer holds what its ID says.
+func (w *Workspace) bootstrap(ctx context.Context, base *link, _ System, debs Debs) (string, error) {
+	if err := mmdebstrap.Check(); err != nil {
+		return "", err
+	}
+	dir, err := w.NewDir("base")
+	if err != nil {
+		return "", err
+	}
+	if err := writeRepository(dir, base, debs); err != nil {
+		return "", err
+	}
+	inside, err := jail.Start(ctx, jail.Options{})
+	if err != nil {
+		return "", err
+	}
+	defer inside.Close()
+	if err := inside.Mount(dir); err != nil {
+		return "", err
+	}
+	command := jail.Command{Root: true, Env: Debs{}.Settings(os.DevNull), Args: []string{
+		"mmdebstrap", "--mode=root", "--variant=essential", "--format=directory", "--verbose", "--skip=check/signed-by",
+		"--architectures=" + w.Target.Arch, "--dpkgopt=force-unsafe-io", `--aptopt=APT::Sandbox::User "root"`,
+		"--include=" + strings.Join(slices.Sorted(maps.Keys(names(base.install))), ","),
+		"", jail.EmptyDir, "deb [trusted=yes] copy://" + jail.Workdir + " ./",
+	}}
+	err = w.Install("the base system", func(output io.Writer) error { return inside.Run(command, output) })
+	if finding.From(err) != nil {
+		return "", errors.New(err.Error()) // no verdict against the package that was to be built
+	} else if err != nil {
+		return "", err
+	}
+	inside.Close()
+	root := filepath.Join(dir, jail.Changes)
+	return root, customise(root)
+}
+
+func writeRepository(dir string, base *link, debs Debs) error {
+	var index []byte
+	for _, p := range base.install {
+		stanza, err := deb822.Parse(p.Name, []byte(p.Stanza()))
+		if err != nil {
+			return err
+		}
+		fields := stanza.Paragraphs[0]
+		fields.Set("Filename", "./"+debName(p))
+		fields.Set("Size", fmt.Sprint(p.File.Size))
+		fields.Set("SHA256", p.File.SHA256)
+		for _, slower := range []string{"MD5sum", "SHA1", "SHA512"} {
+			fields.Delete(slower)
+		}
+		index = append(append(index, stanza.Bytes()...), "\n\n"...)
+		if err := os.Link(debs.Path(p), filepath.Join(dir, debName(p))); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(filepath.Join(dir, "Packages"), index, 0o644)
+}
+
+// customise gives a new system its user, keeps it from starting services, and takes this machine's names out of it.
+func customise(root string) error {
+	dir, err := os.OpenRoot(root)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	users, usersErr := fs.ReadFile(dir.FS(), "etc/passwd")
+	groups, groupsErr := fs.ReadFile(dir.FS(), "etc/group")
+	if err := errors.Join(usersErr, groupsErr); err != nil {
+		return err
+	}
+	const hosts = "127.0.0.1 localhost\n127.0.1.1 " + jail.Hostname + "\n::1 localhost ip6-localhost ip6-loopback\n"
+	return files.WriteTexts(root, map[string]string{
+		"etc/passwd":   fmt.Sprintf("%s%s:*:%d:%[3]d::/nonexistent:/bin/sh\n", users, jail.UserName, jail.UserID),
+		"etc/group":    fmt.Sprintf("%s%s:*:%d:\n", groups, jail.UserName, jail.UserID),
+		"etc/hostname": jail.Hostname + "\n",
+		"etc/hosts":    hosts,
+
+		"etc/resolv.conf":                 "",
+		"etc/apt/sources.list":            "",
+		"etc/apt/apt.conf.d/99mmdebstrap": "APT::Install-Recommends \"false\";\n",
+		"usr/sbin/policy-rc.d":            "#!/bin/sh\nexit 101\n",
+	})
+}

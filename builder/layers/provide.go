@@ -1,0 +1,153 @@
+package layers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/cache"
+	"github.com/gpudeb/gpudeb/internal/files"
+	"golang.org/x/sys/unix"
+)
+
+// rootName is the directory, in a layer's entry in the cache, that holds its files.
+const rootName = "root"
+
+// System returns a system, and first installs the layers of it that the cache lacks.
+//
+// Should a package object to being installed on top of the toolkit's, everything goes into one layer, as in a single
+// run of apt. Later runs find that one.
+func (w *Workspace) System(ctx context.Context, spec Spec) (System, error) {
+	var disk unix.Statfs_t
+	if unix.Statfs(w.scratch, &disk) == nil && disk.Flags&unix.ST_NOEXEC != 0 {
+		return System{}, fmt.Errorf("%s is mounted noexec, so nothing can be run there\n"+
+			"  set XDG_CACHE_HOME to a directory elsewhere", w.cache.Dir())
+	}
+	chain, flat, err := w.planChains(ctx, spec)
+	if err != nil {
+		return System{}, err
+	}
+	isCached := func(l *link) bool { return files.Exists(w.cache.Path(cache.Layers, l.Key)) }
+	if len(chain) > len(flat) && isCached(flat[1]) && !isCached(chain[len(chain)-1]) {
+		return w.provide(ctx, flat)
+	}
+	system, err := w.provide(ctx, chain)
+	if len(chain) > len(flat) && finding.Is(err, finding.TagInstallFailed) {
+		w.Logf("installing in layers failed; installing everything at once")
+		return w.provide(ctx, flat)
+	}
+	return system, err
+}
+
+// provide sees that the chain's layers are in the cache.
+func (w *Workspace) provide(ctx context.Context, chain []*link) (System, error) {
+	var missing []*link
+	for _, l := range chain {
+		dir, whole := w.cache.Find(ctx, cache.Layers, l.Key)
+		if !whole {
+			missing = append(missing, l)
+			continue
+		}
+		if err := w.adopt(l, dir); err != nil {
+			return System{}, err
+		}
+		w.Logf("reusing the %s layer %s (%s)", l.Kind, l.Key, countPackages(len(l.Packages)))
+	}
+	if len(missing) > 0 {
+		if err := w.makeLayers(ctx, chain, missing); err != nil {
+			return System{}, err
+		}
+		w.Trim(ctx)
+	}
+	for _, l := range slices.Backward(chain) { // so that a layer is trimmed before those that it lies on
+		w.cache.Touch(cache.Layers, l.Key)
+	}
+	return w.systemOf(chain), nil
+}
+
+func (w *Workspace) systemOf(chain []*link) System {
+	system := System{workspace: w}
+	for _, l := range chain {
+		system.Layers = append(system.Layers, l.Layer)
+	}
+	return system
+}
+
+// adopt fills in what only the layer's entry in the cache knows.
+func (w *Workspace) adopt(l *link, dir string) error {
+	data, err := os.ReadFile(filepath.Join(dir, cache.AboutName))
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, &l.Layer); err != nil {
+		return err
+	}
+	l.Root = filepath.Join(dir, rootName)
+	return w.requireAccepted(l.Licences)
+}
+
+// makeLayers makes the missing layers of a chain in order. While it installs one, it downloads the later ones.
+func (w *Workspace) makeLayers(ctx context.Context, chain, missing []*link) error {
+	var packages []*archive.Package
+	for _, l := range missing {
+		packages = append(packages, l.install...)
+	}
+	debs, err := w.prepare(ctx, packages, chain[0].install)
+	if err != nil {
+		return err
+	}
+	await, stop := w.downloadAhead(ctx, debs, missing)
+	defer stop()
+	waiting := func() { w.Progress.Stepf("waiting for another build's installation") }
+	for _, l := range missing {
+		dir, err := w.cache.Make(ctx, cache.Layers, l.Key, waiting, func(dir string) error {
+			w.Logf("making the %s layer %s (%s)", l.Kind, l.Key, countPackages(len(l.install)))
+			if err := await(l); err != nil {
+				return err
+			}
+			return w.makeLayer(ctx, l, w.systemOf(chain[:slices.Index(chain, l)]), debs, dir)
+		})
+		if err != nil {
+			return err
+		}
+		if err := w.adopt(l, dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// makeLayer installs a layer on top of a system, and fills dir with its files and its description.
+func (w *Workspace) makeLayer(ctx context.Context, l *link, below System, debs Debs, dir string) error {
+	w.Progress.Stepf("installing the %s layer (%s)", l.Kind, countPackages(len(l.install)))
+	l.Reused, l.Licences = false, debs.licences.among(l.install).packages()
+	install := w.installLayer
+	if l.Kind == KindBase {
+		install = w.bootstrap
+	}
+	root, err := install(ctx, l, below, debs)
+	if err != nil {
+		return err
+	}
+	for _, p := range l.install { // the cache's own link is then the last, so trimming it frees the space
+		_ = os.Remove(debs.Path(p))
+	}
+	l.Size = cache.DiskUsage(root)
+	about, err := json.MarshalIndent(l.Layer, "", "  ")
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, cache.AboutName), about, 0o644),
+		os.Rename(root, filepath.Join(dir, rootName)),
+	)
+}
+
+func countPackages(n int) string { return english.Plural(n, "package", "") }
