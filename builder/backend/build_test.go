@@ -17,7 +17,7 @@ import (
 
 func TestEachBackendPassesTheSettingsOnAndCollectsTheResults(t *testing.T) {
 	for _, backend := range []Backend{Layered, Host, Sbuild} {
-		t.Run(string(backend), func(t *testing.T) {
+		t.Run(backend.String(), func(t *testing.T) {
 			f := newFixture(t)
 			f.needs(backend)
 			depends := ""
