@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder/backend"
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
+	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/gpu"
@@ -79,7 +80,7 @@ func patchNames(ctx context.Context, command string) []string {
 
 // variantNames reads debian/variants in the tree that the arguments name, or else here.
 func variantNames(args []string) []string {
-	names := []string{"base"}
+	names := []string{control.Base}
 	for _, dir := range append(slices.Clip(args), ".") {
 		text, err := os.ReadFile(filepath.Join(dir, "debian/variants"))
 		if err != nil {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/limits"
-	"github.com/gpudeb/gpudeb/quilt"
 )
 
 // fromStart returns a name from the root as the user would type it.
@@ -93,17 +92,17 @@ func (c *call) next() (string, error) {
 	}
 }
 
-// openAt opens the stack and finds the patch that the only argument names, by default the top one.
-func (c *call) openAt(needs access, find finder) (*quilt.Stack, string, error) {
-	if len(c.args) > 1 {
-		return nil, "", errUsage
+// openPatch opens the stack, and sets c.patch from the operand, if the command takes aPatch, or else from -P.
+func (c *call) openPatch(needs access, find finder) (err error) {
+	if _, err := c.open(needs); err != nil || find == nil {
+		return err
 	}
-	s, err := c.open(needs)
-	if err != nil {
-		return nil, "", err
+	given := c.Value("P")
+	if c.command.takes == aPatch {
+		given = c.firstArg()
 	}
-	name, err := find(c, c.firstArg())
-	return s, name, err
+	c.patch, err = find(c, given)
+	return err
 }
 
 // readInput reads standard input. Do so before opening the stack: its writer may hold the lock.

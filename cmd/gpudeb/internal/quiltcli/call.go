@@ -107,7 +107,7 @@ func (c *call) stackOptions() (quilt.Options, error) {
 	if unknown != nil && c.command.Name == "push" {
 		c.warnf("Warning: ignoring %s in QUILT_PATCH_OPTS\n", strings.Join(unknown, " "))
 	}
-	if fuzz, given := asCount(c.value("fuzz")); given {
+	if fuzz, given := asCount(c.Value("fuzz")); given {
 		options.Patch.Fuzz = fuzz
 	}
 	c.fuzz = options.Patch.Fuzz

@@ -16,8 +16,8 @@ const defaultColors = "diff_hdr=32:diff_add=36:diff_mod=35:diff_rem=35:diff_hunk
 type palette map[string]string
 
 func (c *call) palette() (palette, error) {
-	switch when := c.value("color"); {
-	case !c.has("color"), when == "never", (when == "auto" || when == "tty") && !terminal.Is(os.Stdout):
+	switch when := c.Value("color"); {
+	case !c.Has("color"), when == "never", (when == "auto" || when == "tty") && !terminal.Is(os.Stdout):
 		return nil, nil
 	case when != "" && when != "always" && when != "auto" && when != "tty":
 		return nil, errUsage

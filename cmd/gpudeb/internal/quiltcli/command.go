@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
-	"github.com/gpudeb/gpudeb/internal/getopt"
 	"github.com/urfave/cli/v2"
 )
 
@@ -23,7 +22,7 @@ type command struct {
 	takes operandCount
 	// needs, if set, has the stack opened before run.
 	needs access
-	// find, if set, then fills in call.patch from the operand, if that is aPatch, or else from -P.
+	// find, if set, then fills in call.patch.
 	find finder
 	// ownArguments leaves all arguments in call.args, unparsed. Then -h asks for help only if it stands alone.
 	ownArguments bool
@@ -46,25 +45,6 @@ func (o operandCount) allows(n int) bool {
 	tooFew := n == 0 && (o == justOne || o == atLeastOne)
 	tooMany := n > 0 && o == none || n > 1 && o != anyNumber && o != atLeastOne
 	return !tooFew && !tooMany
-}
-
-// prepare does what the command's description asks for before it runs.
-func (c *call) prepare() (err error) {
-	if !c.command.takes.allows(len(c.args)) {
-		return errUsage
-	}
-	if c.command.needs == 0 {
-		return nil
-	}
-	if _, err := c.open(c.command.needs); err != nil || c.command.find == nil {
-		return err
-	}
-	given := c.value("P")
-	if c.command.takes == aPatch {
-		given = c.firstArg()
-	}
-	c.patch, err = c.command.find(c, given)
-	return err
 }
 
 var commands = map[string]command{}
@@ -113,7 +93,3 @@ func overview(program string) string {
 	return text + "\nThis is gpudeb standing in for quilt.\n" +
 		"--quiltrc=FILE reads FILE instead of ~/.quiltrc, and --quiltrc=- reads no such file.\n"
 }
-
-func (c *call) has(name string) bool               { return c.Has(name) }
-func (c *call) value(name string) string           { return c.Value(name) }
-func (c *call) last(names ...string) getopt.Option { return c.Last(names...) }

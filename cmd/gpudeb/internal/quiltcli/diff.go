@@ -32,7 +32,7 @@ func init() {
 }
 
 func diff(c *call) error {
-	if c.has("z") && (c.has("combine") || c.has("snapshot")) || c.has("combine") && c.has("snapshot") {
+	if c.Has("z") && (c.Has("combine") || c.Has("snapshot")) || c.Has("combine") && c.Has("snapshot") {
 		return c.fail(failed, "Options `--combine', `--snapshot', and `-z' cannot be combined.")
 	}
 	colors, err := c.palette()
@@ -40,8 +40,8 @@ func diff(c *call) error {
 		return err
 	}
 	s := c.stack
-	scope := quilt.Scope{Patch: c.patch, Pending: c.has("z"), Snapshot: c.has("snapshot"), Only: c.filesFromRoot()}
-	if from := c.value("combine"); from == "-" {
+	scope := quilt.Scope{Patch: c.patch, Pending: c.Has("z"), Snapshot: c.Has("snapshot"), Only: c.filesFromRoot()}
+	if from := c.Value("combine"); from == "-" {
 		scope.From = s.Applied()[0]
 	} else if from != "" {
 		if scope.From, err = c.findApplied(from); err != nil {
@@ -56,10 +56,10 @@ func diff(c *call) error {
 	if err != nil {
 		return err
 	}
-	if c.has("R") {
+	if c.Has("R") {
 		comparison = comparison.Reversed()
 	}
-	if c.has("diff") {
+	if c.Has("diff") {
 		return c.externalDiff(comparison.Changes)
 	}
 	rendered, err := comparison.Diff(format)
@@ -102,7 +102,7 @@ func (c *call) externalDiff(changes []patches.Change) error {
 		pairs = append(pairs, []string{oldFile, newFile})
 	}
 	for _, pair := range pairs {
-		_ = c.interact(c.userCommand(c.value("diff"), pair...)) // such programs fail to say "different"
+		_ = c.interact(c.userCommand(c.Value("diff"), pair...)) // such programs fail to say "different"
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ func init() {
 
 func listFiles(c *call) (err error) {
 	first := c.patch
-	if from := c.value("combine"); from == "-" || from == "" && c.has("a") {
+	if from := c.Value("combine"); from == "-" || from == "" && c.Has("a") {
 		first = c.stack.Series().Entries[0].Name
 	} else if from != "" {
 		if first, err = c.findPatch(from); err != nil {
@@ -40,16 +40,16 @@ func (c *call) printFiles(patch string) error {
 	if err != nil {
 		return err
 	}
-	if c.has("v") && !c.has("l") && (c.has("a") || c.has("combine")) {
+	if c.Has("v") && !c.Has("l") && (c.Has("a") || c.Has("combine")) {
 		c.printData(patch + "\n")
 	}
 	for _, file := range files {
 		switch {
-		case c.has("l") && c.has("v"):
+		case c.Has("l") && c.Has("v"):
 			file = "[" + patch + "] " + file
-		case c.has("l"):
+		case c.Has("l"):
 			file = patch + " " + file
-		case c.has("v"):
+		case c.Has("v"):
 			file = c.fileMark(patch, file) + " " + file
 		}
 		c.printData(file + "\n")

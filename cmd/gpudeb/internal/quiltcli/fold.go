@@ -24,7 +24,7 @@ func init() {
 }
 
 func fold(c *call) error {
-	strip, isCount := asCount(cmp.Or(c.value("p"), "1"))
+	strip, isCount := asCount(cmp.Or(c.Value("p"), "1"))
 	if !isCount {
 		return errUsage
 	}
@@ -32,22 +32,21 @@ func fold(c *call) error {
 	if err != nil {
 		return err
 	}
-	s, _, err := c.openAt(writing, anyPatch)
-	if err != nil {
+	if err := c.openPatch(writing, anyPatch); err != nil {
 		return err
 	}
 	p, err := patches.Parse(standardInput, text)
 	if err != nil {
 		return err
 	}
-	options := quilt.FoldOptions{Strip: strip, Fuzz: c.fuzz, Reverse: c.has("R"), Force: c.has("f"), Dir: c.subdir}
-	result, err := s.Fold(p, options)
+	options := quilt.FoldOptions{Strip: strip, Fuzz: c.fuzz, Reverse: c.Has("R"), Force: c.Has("f"), Dir: c.subdir}
+	result, err := c.stack.Fold(p, options)
 	if err != nil {
 		return err
 	}
 	c.printTranscript(result, true, nil)
 	c.explainFailure(append(result.Findings(), p.Warnings...))
-	if !result.OK() && !c.has("f") {
+	if !result.OK() && !c.Has("f") {
 		return failed
 	}
 	return nil

@@ -26,28 +26,28 @@ By default, a patch builds on the last one before it that changes the same file.
 }
 
 func graph(c *call) error {
-	context, isCount := asCount(cmp.Or(c.value("lines"), "2"))
-	if !isCount || c.has("all") && len(c.args) > 0 ||
-		c.has("edge-labels") && c.value("edge-labels") != "files" || c.has("T") && c.value("T") != "ps" {
+	context, isCount := asCount(cmp.Or(c.Value("lines"), "2"))
+	if !isCount || c.Has("all") && len(c.args) > 0 ||
+		c.Has("edge-labels") && c.Value("edge-labels") != "files" || c.Has("T") && c.Value("T") != "ps" {
 		return errUsage
 	}
-	if !c.has("lines") {
+	if !c.Has("lines") {
 		context = blame.ByFile
 	}
 	g, err := blame.Dependencies(c.stack, context)
 	if err != nil {
 		return err
 	}
-	if c.has("all") {
+	if c.Has("all") {
 		c.patch = ""
 	} else {
 		g.Focus(c.patch)
 	}
-	if c.has("reduce") {
+	if c.Has("reduce") {
 		g.Reduce()
 	}
-	text := g.Dot(c.patch, c.has("edge-labels"))
-	if c.has("T") {
+	text := g.Dot(c.patch, c.Has("edge-labels"))
+	if c.Has("T") {
 		text, err = c.filter(tool.Tool{Name: "dot", Package: "graphviz"}, text, "-Tps")
 	}
 	c.printData(string(text))

@@ -42,8 +42,8 @@ Last-Update: %s
 `
 
 func header(c *call) error {
-	mode := c.last("a", "r", "e").Name
-	if c.has("a") && mode != "a" || c.has("r") && mode != "r" || c.has("e") && mode != "e" {
+	mode := c.Last("a", "r", "e").Name
+	if c.Has("a") && mode != "a" || c.Has("r") && mode != "r" || c.Has("e") && mode != "e" {
 		return errUsage
 	}
 	var input []byte
@@ -55,45 +55,44 @@ func header(c *call) error {
 		}
 		needs = writing
 	}
-	s, name, err := c.openAt(needs, anyPatch)
-	if err != nil {
+	if err := c.openPatch(needs, anyPatch); err != nil {
 		return err
 	}
-	old, err := s.Header(name)
+	old, err := c.stack.Header(c.patch)
 	if err != nil {
 		return err
 	}
 	c.paged = mode == ""
 	switch mode {
 	case "a":
-		return c.setHeader(name, append([]byte(plaintext.Terminated(string(old), "\n")), input...), "Appended text to")
+		return c.setHeader(append([]byte(plaintext.Terminated(string(old), "\n")), input...), "Appended text to")
 	case "r":
-		return c.setHeader(name, input, "Replaced")
+		return c.setHeader(input, "Replaced")
 	case "e":
 		draft := old
-		if c.has("dep3") && len(bytes.TrimSpace(old)) == 0 {
+		if c.Has("dep3") && len(bytes.TrimSpace(old)) == 0 {
 			draft = fmt.Appendf(nil, dep3Template, time.Now().Format(time.DateOnly))
 		}
-		return c.editText("edited header", draft, func(text []byte) error { return c.storeEditedHeader(name, old, text) })
+		return c.editText("edited header", draft, func(text []byte) error { return c.storeEditedHeader(old, text) })
 	}
 	c.printData(string(c.tidyHeader(old)))
 	return nil
 }
 
 func (c *call) tidyHeader(text []byte) []byte {
-	if c.has("strip-diffstat") {
+	if c.Has("strip-diffstat") {
 		text = quilt.StripDiffstat(text)
 	}
-	if c.has("strip-trailing-whitespace") {
+	if c.Has("strip-trailing-whitespace") {
 		text = quilt.StripTrailingBlanks(text, nil)
 	}
 	return text
 }
 
-func (c *call) setHeader(name string, text []byte, verb string) error {
-	s := c.stack
+func (c *call) setHeader(text []byte, verb string) error {
+	s, name := c.stack, c.patch
 	err := s.Atomically(func() error {
-		if c.has("backup") {
+		if c.Has("backup") {
 			if err := s.BackUpPatch(name); err != nil {
 				return err
 			}
@@ -103,16 +102,16 @@ func (c *call) setHeader(name string, text []byte, verb string) error {
 	return c.confirm(err, "%s header of patch %s", verb, s.Label(name))
 }
 
-func (c *call) storeEditedHeader(name string, old, edited []byte) error {
+func (c *call) storeEditedHeader(old, edited []byte) error {
 	s, err := c.open(writing)
 	if err != nil {
 		return err
 	}
-	current, err := s.Header(name)
-	if err != nil || s.Series().Index(name) < 0 || !bytes.Equal(current, old) {
-		return cmp.Or(err, fmt.Errorf("patch %s changed while its header was being edited", s.Label(name)))
+	current, err := s.Header(c.patch)
+	if err != nil || s.Series().Index(c.patch) < 0 || !bytes.Equal(current, old) {
+		return cmp.Or(err, fmt.Errorf("patch %s changed while its header was being edited", s.Label(c.patch)))
 	}
-	if err := c.setHeader(name, edited, "Replaced"); err != nil {
+	if err := c.setHeader(edited, "Replaced"); err != nil {
 		return err
 	}
 	return c.commit()

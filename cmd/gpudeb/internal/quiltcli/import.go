@@ -26,19 +26,19 @@ func init() {
 }
 
 func importPatches(c *call) error {
-	_, isCount := asCount(cmp.Or(c.value("p"), "1"))
-	options := quilt.ImportOptions{Replace: c.has("f"), Keep: quilt.KeepHeader(c.value("d"))}
+	_, isCount := asCount(cmp.Or(c.Value("p"), "1"))
+	options := quilt.ImportOptions{Replace: c.Has("f"), Keep: quilt.KeepHeader(c.Value("d"))}
 	keeps := []quilt.KeepHeader{quilt.KeepOnly, quilt.KeepOld, quilt.KeepAll, quilt.KeepNew}
 	switch {
-	case !isCount && c.value("p") != "ab", !slices.Contains(keeps, options.Keep):
+	case !isCount && c.Value("p") != "ab", !slices.Contains(keeps, options.Keep):
 		return errUsage
-	case len(c.args) > 1 && c.has("P"):
+	case len(c.args) > 1 && c.Has("P"):
 		return c.fail(failed, "Option `-P' can only be used when importing a single patch")
 	}
-	if c.has("p") {
-		options.SeriesOptions = []string{"-p" + c.value("p")}
+	if c.Has("p") {
+		options.SeriesOptions = []string{"-p" + c.Value("p")}
 	}
-	if c.has("R") {
+	if c.Has("R") {
 		options.SeriesOptions = append(options.SeriesOptions, "-R")
 	}
 	incoming, err := quilt.ReadIncoming(c.args...)
@@ -51,7 +51,7 @@ func importPatches(c *call) error {
 	}
 	options.Before = s.Next()
 	for _, file := range incoming {
-		name := cmp.Or(c.newPatchName(c.value("P")), filepath.Base(file.Path))
+		name := cmp.Or(c.newPatchName(c.Value("P")), filepath.Base(file.Path))
 		how, err := s.Import(file, name, options)
 		switch {
 		case err != nil:

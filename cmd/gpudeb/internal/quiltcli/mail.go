@@ -45,14 +45,14 @@ and Signed-off-by lines.` +
 }
 
 func mailPatches(c *call) error {
-	if c.has("mbox") == c.has("send") || len(c.args) > 2 || c.has("m") && c.has("M") {
+	if c.Has("mbox") == c.Has("send") || len(c.args) > 2 || c.Has("m") && c.Has("M") {
 		return errUsage
 	}
 	options, err := c.mailOptions()
 	if err != nil {
 		return err
 	}
-	text, err := readOptional(c.value("M"))
+	text, err := readOptional(c.Value("M"))
 	if err != nil {
 		return err
 	}
@@ -61,8 +61,8 @@ func mailPatches(c *call) error {
 		return err
 	}
 	deliver := func(introduction []byte) error { return c.deliver(options, string(introduction), letters) }
-	draft := []byte(mail.Template(options, cmp.Or(c.value("m"), text)))
-	if c.has("m") || c.has("M") {
+	draft := []byte(mail.Template(options, cmp.Or(c.Value("m"), text)))
+	if c.Has("m") || c.Has("M") {
 		return deliver(draft)
 	}
 	return c.editText("introduction", draft, deliver)
@@ -70,8 +70,8 @@ func mailPatches(c *call) error {
 
 func (c *call) mailOptions() (mail.Options, error) {
 	o := mail.Options{
-		Sender: c.value("sender"), From: c.value("from"), To: c.Values("to"), Cc: c.Values("cc"), Bcc: c.Values("bcc"),
-		Prefix: c.value("prefix"), Subject: c.value("subject"), Charset: c.value("charset"),
+		Sender: c.Value("sender"), From: c.Value("from"), To: c.Values("to"), Cc: c.Values("cc"), Bcc: c.Values("bcc"),
+		Prefix: c.Value("prefix"), Subject: c.Value("subject"), Charset: c.Value("charset"),
 		UserAgent: "quilt/" + Version + " (gpudeb)", Now: time.Now(),
 	}
 	if host, _ := os.Hostname(); o.Sender == "" && strings.Contains(host, ".") && c.env("LOGNAME") != "" {
@@ -80,19 +80,19 @@ func (c *call) mailOptions() (mail.Options, error) {
 	if !strings.Contains(o.Sender, "@") || strings.ContainsAny(o.Sender, " <\t\r\n") {
 		return o, c.fail(failed, "Could not determine the envelope sender address. Please use --sender.")
 	}
-	signature := c.value("signature")
+	signature := c.Value("signature")
 	if usual := filepath.Join(c.env("HOME"), ".signature"); signature == "" && exists(usual) {
 		signature = usual
 	} else if signature == "-" {
 		signature = ""
 	}
-	answered, err := readOptional(c.value("reply-to"))
+	answered, err := readOptional(c.Value("reply-to"))
 	if err != nil {
 		return o, err
 	}
 	o.ReplyTo, _ = mail.Split(answered)
-	if c.has("reply-to") && o.ReplyTo.Get("Message-ID") == "" {
-		return o, c.fail(failed, "File %s has no Message-ID to reply to", c.value("reply-to"))
+	if c.Has("reply-to") && o.ReplyTo.Get("Message-ID") == "" {
+		return o, c.fail(failed, "File %s has no Message-ID to reply to", c.Value("reply-to"))
 	}
 	o.Signature, err = readOptional(signature)
 	return o, err
@@ -165,7 +165,7 @@ func (c *call) deliver(o mail.Options, introduction string, letters []mail.Lette
 	if err != nil {
 		return err
 	}
-	if file := c.value("mbox"); c.has("mbox") {
+	if file := c.Value("mbox"); c.Has("mbox") {
 		if !filepath.IsAbs(file) {
 			file = filepath.Join(c.startDir, file)
 		}

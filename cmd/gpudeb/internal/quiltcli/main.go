@@ -67,10 +67,15 @@ func (c *call) start(args []string) error {
 		c.printf("%s", strings.ReplaceAll(manual.Help(c.command.Command), "\n  gpudeb ", "\n  "+c.program+" "))
 		return nil
 	}
-	c.paged = c.command.paged
-	if err := c.prepare(); err != nil {
-		return err
+	if !c.command.takes.allows(len(c.args)) {
+		return errUsage
 	}
+	if c.command.needs != 0 {
+		if err := c.openPatch(c.command.needs, c.command.find); err != nil {
+			return err
+		}
+	}
+	c.paged = c.command.paged
 	return c.command.run(c)
 }
 
@@ -111,7 +116,7 @@ func (c *call) parse(given []string) (help bool, err error) {
 		return false, errUsage
 	}
 	c.Options, c.args = line.Options, line.Operands
-	return c.has("h"), nil
+	return c.Has("h"), nil
 }
 
 // finish commits what the command did, even if it then failed, as quilt keeps the patches before one that fails.

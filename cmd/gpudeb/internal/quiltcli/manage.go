@@ -47,7 +47,7 @@ func init() {
 
 func newPatch(c *call) error {
 	var options []string
-	if style := cmp.Or(c.value("p"), "1"); !isStyle(style) {
+	if style := cmp.Or(c.Value("p"), "1"); !isStyle(style) {
 		return c.fail(failed, "Cannot create patches with -p%s, please specify -p0, p1, or -pab instead", style)
 	} else if style != "1" {
 		options = []string{"-p" + style}
@@ -75,17 +75,17 @@ func deletePatch(c *call) error {
 		}
 		c.printPosition()
 	}
-	if c.has("r") && c.has("backup") && !s.IsApplied(name) {
+	if c.Has("r") && c.Has("backup") && !s.IsApplied(name) {
 		if err := s.BackUpPatch(name); err != nil {
 			return err
 		}
 	}
-	return c.confirm(s.Delete(name, c.has("r")), "Removed patch %s", s.Label(name))
+	return c.confirm(s.Delete(name, c.Has("r")), "Removed patch %s", s.Label(name))
 }
 
 func patchToDelete(c *call, given string) (string, error) {
 	switch {
-	case !c.has("n"):
+	case !c.Has("n"):
 		return c.findPatch(given)
 	case given != "":
 		return "", errUsage

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	register(command{run: pop, Command: &cli.Command{
+	register(command{run: pop, takes: aPatch, needs: writing | anySeries, find: (*call).goal, Command: &cli.Command{
 		Name:      "pop",
 		Usage:     "take off the top patch, the top num patches, or all above a named one",
 		ArgsUsage: "[-afRqv] [--refresh] [num|patch]",
@@ -26,33 +26,29 @@ The exit status is 2 if there was nothing to pop.` + example("pop -a"),
 }
 
 func pop(c *call) error {
-	force := c.last("f", "R").Name == "f"
-	if force && c.has("refresh") {
+	force := c.Last("f", "R").Name == "f"
+	if force && c.Has("refresh") {
 		return c.refuse("Options -f and --refresh are mutually exclusive")
 	}
-	s, goal, err := c.openAt(writing|anySeries, (*call).goal)
-	if err != nil {
-		return err
-	}
-	count, err := c.popCount(goal)
+	count, err := c.popCount(c.patch)
 	if err != nil {
 		return err
 	}
 	tell := func(popped *quilt.Popped) {
-		c.tellPopped(popped, c.has("q"))
+		c.tellPopped(popped, c.Has("q"))
 		c.endStep()
 	}
 	atOnce := count
-	if c.has("refresh") {
+	if c.Has("refresh") {
 		atOnce = 1
 	}
 	for range count / atOnce {
-		if c.has("refresh") {
+		if c.Has("refresh") {
 			if err := c.autoRefresh(); err != nil {
 				return err
 			}
 		}
-		if err := s.PopMany(c.steps(atOnce), quilt.PopOptions{Force: force}, tell); err != nil {
+		if err := c.stack.PopMany(c.steps(atOnce), quilt.PopOptions{Force: force}, tell); err != nil {
 			return err
 		}
 	}
@@ -70,7 +66,7 @@ func (c *call) popCount(goal string) (int, error) {
 			return 0, err
 		}
 		count = len(applied) - 1 - slices.Index(applied, goal)
-	case c.has("a"):
+	case c.Has("a"):
 		count = len(applied)
 	default:
 		count = 1

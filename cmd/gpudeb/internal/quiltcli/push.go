@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	register(command{run: push, Command: &cli.Command{
+	register(command{run: push, takes: aPatch, needs: writing, find: (*call).goal, Command: &cli.Command{
 		Name:  "push",
 		Usage: "apply the next patch, the next num patches, or all up to a named one",
 		ArgsUsage: "[-afqvm] [--fuzz=N] [--merge[=merge|diff3]] [--leave-rejects] [--color[=always|auto|never]] " +
@@ -43,23 +43,20 @@ type pusher struct {
 }
 
 func push(c *call) error {
-	if c.has("f") && c.has("refresh") {
+	if c.Has("f") && c.Has("refresh") {
 		return c.refuse("Options -f and --refresh are mutually exclusive")
 	}
 	colors, err := c.palette()
 	if err != nil {
 		return err
 	}
-	s, goal, err := c.openAt(writing, (*call).goal)
-	if err != nil {
-		return err
-	}
+	s := c.stack
 	options, err := c.pushOptions()
 	if err != nil {
 		return err
 	}
 	p := pusher{call: c, options: options, colors: colors}
-	count, err := c.pushCount(goal)
+	count, err := c.pushCount(c.patch)
 	if err != nil {
 		return err
 	}
@@ -74,11 +71,11 @@ func push(c *call) error {
 }
 
 func (c *call) pushOptions() (quilt.PushOptions, error) {
-	options := quilt.PushOptions{Fuzz: c.fuzz, Force: c.has("f"), Rejects: c.has("f") || c.has("leave-rejects")}
-	if _, isCount := asCount(c.value("fuzz")); c.has("fuzz") && !isCount {
+	options := quilt.PushOptions{Fuzz: c.fuzz, Force: c.Has("f"), Rejects: c.Has("f") || c.Has("leave-rejects")}
+	if _, isCount := asCount(c.Value("fuzz")); c.Has("fuzz") && !isCount {
 		return options, errUsage
 	}
-	if merge := c.last("m", "merge"); merge.Name != "" {
+	if merge := c.Last("m", "merge"); merge.Name != "" {
 		switch merge.Value {
 		case "", "merge":
 			options.Merge = patches.MergeMarkers
@@ -109,7 +106,7 @@ func (c *call) pushCount(goal string) (int, error) {
 		return min(count, len(s.Unapplied())), nil
 	case goal != "":
 		return slices.Index(quilt.Names(s.Unapplied()), goal) + 1, nil
-	case c.has("a"):
+	case c.Has("a"):
 		return len(s.Unapplied()), nil
 	}
 	return 1, nil
@@ -139,7 +136,7 @@ func (p pusher) finishPatch(pushed *quilt.Pushed, err error) error {
 		p.printf("Patch %s appears to be empty; applied\n", s.Label(name))
 	}
 	p.warnAbout(pushed)
-	if p.has("refresh") && !pushed.Missing {
+	if p.Has("refresh") && !pushed.Missing {
 		if err := p.autoRefresh(); err != nil {
 			return err
 		}
@@ -151,7 +148,7 @@ func (p pusher) finishPatch(pushed *quilt.Pushed, err error) error {
 // printTranscript prints GNU patch's output as quilt shows it.
 func (c *call) printTranscript(result *patches.Result, rejectsSaved bool, colors palette) {
 	c.write(result.Transcript(patches.TranscriptOptions{
-		Silent: c.has("q"), RejectFiles: rejectsSaved, NameFailures: !c.has("q"),
+		Silent: c.Has("q"), RejectFiles: rejectsSaved, NameFailures: !c.Has("q"),
 		LiteralNames: c.env("QUOTING_STYLE") == "literal",
 		Paint: func(kind patches.Emphasis, text string) string {
 			if kind == patches.Plain {
@@ -172,7 +169,7 @@ func (p pusher) warnAbout(pushed *quilt.Pushed) {
 		return
 	}
 	for _, objection := range source.PushObjections(pushed) {
-		if !p.has("refresh") || objection.Tag == finding.TagDpkgRefusesText { // a refresh mends the others
+		if !p.Has("refresh") || objection.Tag == finding.TagDpkgRefusesText { // a refresh mends the others
 			p.tell(objection)
 		}
 	}

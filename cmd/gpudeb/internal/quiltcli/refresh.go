@@ -45,13 +45,13 @@ func refresh(c *call) error {
 	if err != nil {
 		return err
 	}
-	if !c.has("z") {
+	if !c.Has("z") {
 		return c.refreshOne(name, options)
 	}
 	if name != s.Top() {
 		return c.fail(failed, "Can only refresh the topmost patch with -z currently")
 	}
-	fork := cmp.Or(c.newPatchName(c.value("z")), quilt.ForkName(name))
+	fork := cmp.Or(c.newPatchName(c.Value("z")), quilt.ForkName(name))
 	refreshed, err := s.RefreshAsFork(fork, options)
 	if err != nil {
 		return err

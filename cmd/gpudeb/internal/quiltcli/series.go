@@ -51,7 +51,7 @@ func (c *call) printMarked(names []string) error {
 		} else if isApplied[name] {
 			mark, color = "+ ", "series_app"
 		}
-		if !c.has("v") {
+		if !c.Has("v") {
 			mark = ""
 		}
 		c.write(colors.paint(color, terminal.Data(mark+c.stack.Label(name))) + "\n")

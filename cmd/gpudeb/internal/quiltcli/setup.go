@@ -32,8 +32,8 @@ func setUp(c *call) error {
 		return err
 	}
 	return recipe.Run(c.ctx, setup.Options{
-		SourceDir:   c.value("sourcedir"),
-		Destination: c.value("d"),
+		SourceDir:   c.Value("sourcedir"),
+		Destination: c.Value("d"),
 		Stack:       quilt.Options{Patches: c.env("QUILT_PATCHES"), Series: c.env("QUILT_SERIES"), PC: c.env("QUILT_PC")},
 		Unpacking:   func(archive string) { c.printf("Unpacking archive %s\n", archive) },
 		Taken: func(path string) {

@@ -6,7 +6,7 @@ import (
 )
 
 func init() {
-	register(command{run: initialize, Command: &cli.Command{
+	register(command{run: initialize, takes: none, needs: writing, Command: &cli.Command{
 		Name:        "init",
 		Usage:       "create .pc, which remembers where the patches and the series are",
 		ArgsUsage:   "[--rebuild]",
@@ -15,12 +15,12 @@ func init() {
 			&cli.BoolFlag{Name: "rebuild", Usage: "also record the patches that the tree already holds as applied"},
 		},
 	}})
-	register(command{run: upgrade, Command: &cli.Command{
+	register(command{run: upgrade, takes: none, needs: reading | noSeries | anySeries, Command: &cli.Command{
 		Name:        "upgrade",
 		Usage:       "check that .pc has the current format",
 		Description: example("upgrade"),
 	}})
-	register(command{run: snapshot, Command: &cli.Command{
+	register(command{run: snapshot, takes: none, needs: writing, Command: &cli.Command{
 		Name:        "snapshot",
 		Usage:       "remember the patched files as they are now, for diff --snapshot",
 		ArgsUsage:   "[-d]",
@@ -29,44 +29,27 @@ func init() {
 	}})
 }
 
-func (c *call) openWithoutArguments(needs access) (*quilt.Stack, error) {
-	if len(c.args) > 0 {
-		return nil, errUsage
-	}
-	return c.open(needs)
-}
-
 func initialize(c *call) error {
-	s, err := c.openWithoutArguments(writing)
-	if err != nil {
-		return err
-	}
-	if c.has("rebuild") {
-		if _, err := s.Adopt(); err != nil {
+	if c.Has("rebuild") {
+		if _, err := c.stack.Adopt(); err != nil {
 			return err
 		}
 		defer c.printPosition()
 	}
-	s.Init()
+	c.stack.Init()
 	c.printf("The quilt meta-data is now initialized.\n")
 	return nil
 }
 
 func upgrade(c *call) error {
-	s, err := c.openWithoutArguments(reading | noSeries | anySeries)
-	if err == nil {
-		c.printf("The quilt meta-data in %s/ are already in the version %s format; nothing to do\n", s.PCDir(), quilt.FormatVersion)
-	}
-	return err
+	c.printf("The quilt meta-data in %s/ are already in the version %s format; nothing to do\n",
+		c.stack.PCDir(), quilt.FormatVersion)
+	return nil
 }
 
 func snapshot(c *call) error {
-	s, err := c.openWithoutArguments(writing)
-	if err != nil {
-		return err
+	if c.Has("d") {
+		return c.stack.DropSnapshot()
 	}
-	if c.has("d") {
-		return s.DropSnapshot()
-	}
-	return s.Snapshot()
+	return c.stack.Snapshot()
 }

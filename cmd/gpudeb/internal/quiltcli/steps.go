@@ -11,7 +11,7 @@ import (
 
 // goal checks the argument of push or pop: nothing, a number, or a patch.
 func (c *call) goal(given string) (string, error) {
-	if given != "" && c.has("a") {
+	if given != "" && c.Has("a") {
 		return "", errUsage
 	}
 	if _, isCount := asCount(given); isCount || given == "" {
@@ -33,7 +33,7 @@ func (c *call) steps(count int) quilt.Run { return quilt.Run{Count: count, Commi
 
 // endStep prints the empty line that follows each patch.
 func (c *call) endStep() {
-	if !c.has("q") {
+	if !c.Has("q") {
 		c.printf("\n")
 	}
 }

@@ -21,8 +21,8 @@ var overriddenBy = map[string][]string{
 	"history": {"continue", "skip", "abort"}, "upstream-version": {"continue", "skip", "abort"},
 }
 
-// namesakes are options that mean something else in one command, which therefore takes them only from its own paragraph.
-// pick's repository is one of git, and not of apt.
+// namesakes are options that mean something else in one command, which takes them only from its own paragraphs.
+// pick's repository is git's, and not apt's.
 var namesakes = map[string]string{"pick": "repo"}
 
 // Apply sets the options that the command line has left out, and returns their names.
