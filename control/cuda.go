@@ -208,12 +208,9 @@ func pairedCompiler(index *archive.Index) gpu.Compiler {
 // compilerIn returns the compiler that a package such as g++-13 or clang-17 holds, or the zero one.
 func compilerIn(name string) gpu.Compiler {
 	stem, number, _ := strings.Cut(name, "-")
-	major, err := strconv.Atoi(number)
-	switch {
-	case err == nil && stem == "g++":
-		return gpu.Compiler{Family: gpu.GCC, Major: major}
-	case err == nil && stem == "clang":
-		return gpu.Compiler{Family: gpu.Clang, Major: major}
+	major, _ := strconv.Atoi(number)
+	if family := map[string]string{"g++": gpu.GCC, "clang": gpu.Clang}[stem]; family != "" && major > 0 {
+		return gpu.Compiler{Family: family, Major: major}
 	}
 	return gpu.Compiler{}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/limits"
@@ -27,16 +28,13 @@ func Lint(dir string) (finding.List, error) {
 	if _, err := root.Lstat(variantsFile); err != nil {
 		return nil, nil //nolint:nilerr // there is nothing to check
 	}
-	var p *Packaging
 	files, err := readForLint(root)
-	if err == nil {
-		p, err = Read(files)
-	}
-	if problems := finding.From(err); problems != nil {
-		return problems, nil
-	}
 	if err != nil {
-		return nil, err
+		return finding.Split(err)
+	}
+	p, err := Read(files)
+	if err != nil {
+		return finding.Split(err)
 	}
 	return p.Warnings, nil
 }
@@ -80,16 +78,11 @@ func (p *Packaging) misspelledProfiles() finding.List {
 	for _, b := range p.binaries {
 		check(b.profiles, b.profilesLine)
 	}
-	for _, stanza := range p.control.Paragraphs {
-		for _, name := range relationFields() {
-			for _, item := range stanza.Field(name).Items() {
-				list, _ := relation.Parse(item.Text)
-				for _, r := range list.Relations() {
-					check(r.Profiles, item.Line)
-				}
-			}
+	p.eachRelation(func(_ string, item deb822.Item, list relation.List, _ error) {
+		for _, r := range list.Relations() {
+			check(r.Profiles, item.Line)
 		}
-	}
+	})
 	return warnings
 }
 

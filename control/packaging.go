@@ -86,7 +86,13 @@ func (p *Packaging) readControl() (err error) {
 	for _, stanza := range p.control.Paragraphs[1:] {
 		problems = append(problems, p.readBinary(stanza)...)
 	}
-	return append(problems, checkRelations(p.control)...).Err()
+	// Later steps need not expect a mistake, but for an item that dpkg-gencontrol has yet to fill in.
+	p.eachRelation(func(field string, item deb822.Item, _ relation.List, err error) {
+		if err != nil && !strings.Contains(item.Text, "${") {
+			problems = append(problems, controlMistake(item.Line, "%s: %v", field, err)...)
+		}
+	})
+	return problems.Err()
 }
 
 func (p *Packaging) readBinary(stanza *deb822.Paragraph) finding.List {
@@ -112,23 +118,17 @@ func controlMistake(line int, format string, args ...any) finding.List {
 	return finding.List{finding.Errorf("control-syntax", format, args...).At(controlFile, line)}
 }
 
-// checkRelations parses each relation of a control file, so that later steps need not expect a mistake.
-func checkRelations(file *deb822.File) finding.List {
-	var problems finding.List
-	for _, stanza := range file.Paragraphs {
-		for _, name := range relationFields() {
-			for _, item := range stanza.Field(name).Items() {
-				if _, err := relation.Parse(item.Text); err != nil && !holdsSubstitution(item.Text) {
-					problems = append(problems, controlMistake(item.Line, "%s: %v", name, err)...)
-				}
+// eachRelation parses the items of every field that holds relations.
+func (p *Packaging) eachRelation(visit func(field string, item deb822.Item, list relation.List, err error)) {
+	for _, stanza := range p.control.Paragraphs {
+		for _, field := range relationFields {
+			for _, item := range stanza.Field(field).Items() {
+				list, err := relation.Parse(item.Text)
+				visit(field, item, list, err)
 			}
 		}
 	}
-	return problems
 }
-
-// holdsSubstitution reports whether an item may only become a valid relation when dpkg-gencontrol fills it in.
-func holdsSubstitution(item string) bool { return strings.Contains(item, "${") }
 
 func checkPackageName(name, file string, line int) finding.List {
 	if plaintext.IsPackageName(name) {
@@ -155,18 +155,12 @@ func (f Files) paragraphs(name string) (*deb822.File, error) {
 	return deb822.Parse(name, []byte(plaintext.Clean(string(data))))
 }
 
-func relationFields() []string {
-	return slices.Concat(buildFields(), positiveFields(), negativeFields(), []string{"Provides"})
-}
-
-func buildFields() []string {
-	return slices.Concat(threeForms("Build-Depends"), threeForms("Build-Conflicts"))
-}
+// The fields that hold relations.
+var (
+	buildFields    = slices.Concat(threeForms("Build-Depends"), threeForms("Build-Conflicts"))
+	positiveFields = []string{"Pre-Depends", "Depends", "Recommends", "Suggests", "Enhances"}
+	negativeFields = []string{"Conflicts", "Breaks", "Replaces"}
+	relationFields = slices.Concat(buildFields, positiveFields, negativeFields, []string{"Provides"})
+)
 
 func threeForms(field string) []string { return []string{field, field + "-Arch", field + "-Indep"} }
-
-func positiveFields() []string {
-	return []string{"Pre-Depends", "Depends", "Recommends", "Suggests", "Enhances"}
-}
-
-func negativeFields() []string { return []string{"Conflicts", "Breaks", "Replaces"} }

@@ -34,7 +34,7 @@ func (f *Flavour) recogniseIn(depends relation.List, index *archive.Index) {
 			found = f.note(found, r, index)
 		}
 	}
-	if named(direct, "hipcc") == 0 && found.has(needCUDA) { // HIP's headers alone compile nothing
+	if !hasNamed(direct, "hipcc") && found.has(needCUDA) { // HIP's headers alone compile nothing
 		found = found.on(needCUDA)
 	}
 	f.Toolchain.Toolkit = found.toolkit()
@@ -62,9 +62,7 @@ func broughtBy(direct []relation.Relation, index *archive.Index) []relation.Rela
 			continue
 		}
 		seen[r.Name] = true
-		if versions := index.Lookup(r.Name); len(versions) > 0 {
-			queue = append(queue, choose(versions[0].Depends, index)...)
-		}
+		queue = append(queue, choose(dependenciesOf(r.Name, index), index)...)
 	}
 	return queue[len(direct):]
 }
@@ -90,49 +88,43 @@ func (f *Flavour) note(found needs, r relation.Relation, index *archive.Index) n
 		r.Name = debianCUDA
 	}
 	isCore := need.Name == needCUDA || need.Name == needCUDART || r.Name == need.Compiler
-	if isCore && named(f.Core.Relations(), r.Name) == 0 {
+	if isCore && !hasNamed(f.Core.Relations(), r.Name) {
 		f.Core = append(f.Core, relation.Alternatives{r})
 	}
 	return append(found, relation.Relation{Name: need.Name})
 }
 
-func named(relations []relation.Relation, prefix string) (count int) {
-	for _, r := range relations {
-		if strings.HasPrefix(r.Name, prefix) {
-			count++
-		}
-	}
-	return count
+func hasNamed(relations []relation.Relation, prefix string) bool {
+	return slices.ContainsFunc(relations, func(r relation.Relation) bool { return strings.HasPrefix(r.Name, prefix) })
 }
 
 // usedCompiler returns the host compiler that nvcc will find with these dependencies, or the zero one where that
 // depends on apt's choices. NVIDIA's nvcc takes the default g++ unless the package brings another.
 // Debian's takes one of the alternatives that its package depends on.
 func (f *Flavour) usedCompiler(direct []relation.Relation, index *archive.Index) gpu.Compiler {
-	if named(direct, debianCUDAGCC) > 0 {
+	if hasNamed(direct, debianCUDAGCC) {
 		return pairedCompiler(index)
 	}
-	standard := compilersIn(dependenciesOf("g++", index))
+	standard := compilersIn(dependenciesOf("g++", index).Relations())
 	if f.Toolchain.Layout == gpu.NVIDIALayout {
 		return cmp.Or(append(compilersIn(direct), standard...)...)
 	}
-	accepted := slices.DeleteFunc(compilersIn(dependenciesOf(debianCUDA, index)), func(c gpu.Compiler) bool {
-		return len(index.Lookup(c.Package())) == 0
-	})
+	accepted := compilersIn(dependenciesOf(debianCUDA, index).Relations())
+	accepted = slices.DeleteFunc(accepted, func(c gpu.Compiler) bool { return len(index.Lookup(c.Package())) == 0 })
 	for _, compiler := range slices.Concat(standard, compilersIn(direct)) {
 		if compiler.Family == gpu.GCC && slices.Contains(accepted, compiler) {
 			return compiler
 		}
 	}
-	if named(direct, "clang")+named(direct, "hipcc") > 0 {
+	if hasNamed(direct, "clang") || hasNamed(direct, "hipcc") {
 		return gpu.Compiler{}
 	}
 	return cmp.Or(accepted...)
 }
 
-func dependenciesOf(name string, index *archive.Index) []relation.Relation {
+func dependenciesOf(name string, index *archive.Index) relation.List {
 	if versions := index.Lookup(name); len(versions) > 0 {
-		return versions[0].Depends.Relations()
+		return versions[0].Depends
 	}
 	return nil
 }

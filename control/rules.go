@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -19,6 +20,7 @@ const includeLine = "include $(firstword $(wildcard $(dir $(lastword $(MAKEFILE_
 func (p *Packaging) checkRules() error {
 	rules := plaintext.Clean(p.files.text(rulesFile))
 	var problems finding.List
+	holders := sync.OnceValue(func() map[string]bool { return packageVariables(rules) })
 	for _, b := range p.binaries {
 		at := slices.IndexFunc(p.Variants, func(v *Variant) bool { return v.renames[b.name].Text != "" })
 		if at < 0 {
@@ -29,7 +31,7 @@ func (p *Packaging) checkRules() error {
 			return finding.Errorf("old-name-in-rules", "%s the package %s, which the variant %s calls %s",
 				how, b.name, v.Name, v.renames[b.name].Text).At(rulesFile, line)
 		}
-		for _, line := range linesNaming(rules, b.name, variable, b.name != p.Source && isOnlyPackageName(b.name)) {
+		for _, line := range linesNaming(rules, b.name, holders(), b.name != p.Source && isOnlyPackageName(b.name)) {
 			problems = append(problems, oldName("this names", line).
 				Remedyf("write $(%s), and for builds without gpudeb set %[1]s ?= %s", variable, b.name))
 		}
@@ -50,7 +52,7 @@ func isOnlyPackageName(name string) bool {
 // linesNaming finds where a word is used as a package's name: as its directory, as an argument to debhelper, or as
 // the value of a variable that is so used. The same word is often a program's or a directory's name too, and then
 // harmless. With anyUse, every whole word outside a path counts.
-func linesNaming(rules, name, variable string, anyUse bool) []int {
+func linesNaming(rules, name string, holders map[string]bool, anyUse bool) []int {
 	if !strings.Contains(rules, name) {
 		return nil
 	}
@@ -58,42 +60,31 @@ func linesNaming(rules, name, variable string, anyUse bool) []int {
 	word := regexp.MustCompile(`(?:^|[^\w+./-])` + regexp.QuoteMeta(name) + `(?:[^\w+./*-]|$)`)
 	assigned := regexp.MustCompile(`^(?:export\s+)?([\w.-]+)\s*[:+?]*=(?:.*\s)?\s*` +
 		regexp.QuoteMeta(name) + `(?:\s|$)`)
-	references := sync.OnceValue(func() map[string][]string { return linesByReference(rules) })
-	holdsPackage := map[string]bool{}
 	var lines []int
 	for i, line := range strings.Split(rules, "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		if !strings.Contains(line, name) || isDefault(line, name, variable) {
+		if !strings.Contains(line, name) || isDefault(line, name, gpu.PackageVariable(name)) {
 			continue
 		}
-		var holder string
-		if match := assigned.FindStringSubmatch(line); match != nil {
-			holder = match[1]
-		}
-		if _, known := holdsPackage[holder]; !known && holder != "" && references()[holder] != nil {
-			use := packageUse(`\$[({]` + regexp.QuoteMeta(holder) + `[)}]`)
-			holdsPackage[holder] = slices.ContainsFunc(references()[holder], use.MatchString)
-		}
-		if direct.MatchString(line) || anyUse && word.MatchString(line) || holdsPackage[holder] {
+		match := assigned.FindStringSubmatch(line)
+		if direct.MatchString(line) || anyUse && word.MatchString(line) || match != nil && holders[match[1]] {
 			lines = append(lines, i+1)
 		}
 	}
 	return lines
 }
 
-// linesByReference lists, for each variable, the lines that expand it.
-func linesByReference(rules string) map[string][]string {
-	reference := regexp.MustCompile(`\$[({]([\w.-]+)[)}]`)
-	lines := map[string][]string{}
+// packageVariables finds the variables that the rules use as a package's name.
+func packageVariables(rules string) map[string]bool {
+	const mark = "\x00"
+	reference, use, holders := regexp.MustCompile(`\$[({]([\w.-]+)[)}]`), packageUse(mark), map[string]bool{}
 	for line := range strings.Lines(rules) {
-		line = "\n" + line // an option may begin a continuation line
-		for _, match := range reference.FindAllStringSubmatch(line, -1) {
-			if known := lines[match[1]]; len(known) == 0 || known[len(known)-1] != line {
-				lines[match[1]] = append(known, line)
-			}
+		for _, match := range reference.FindAllStringSubmatch(line, limits.Choices) {
+			// An option may begin a continuation line.
+			holders[match[1]] = holders[match[1]] || use.MatchString("\n"+strings.ReplaceAll(line, match[0], mark))
 		}
 	}
-	return lines
+	return holders
 }
 
 // packageUse matches the ways in which debian/rules hands a package's name to a tool.

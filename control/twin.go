@@ -106,17 +106,17 @@ func (t twin) controlFile() *deb822.File {
 }
 
 func (t twin) editSource(stanza *deb822.Paragraph) {
-	setIfDifferent(stanza, "Source", t.variant.Source)
+	set(stanza, "Source", t.variant.Source)
 	if t.dropsIndep(t.variant) {
 		stanza.Delete("Build-Depends-Indep")
 		stanza.Delete("Build-Conflicts-Indep")
 	}
-	for _, field := range buildFields() {
+	for _, field := range buildFields {
 		t.editRelations(stanza, field, func(list relation.List) relation.List { return list })
 	}
 	stanza.AddItems("Build-Depends", t.flavour.Added.Strings()...)
 	if t.flavour.NonFree {
-		setIfDifferent(stanza, "Section", inContrib(cmp.Or(stanza.Get("Section"), "misc")))
+		set(stanza, "Section", inContrib(cmp.Or(stanza.Get("Section"), "misc")))
 	}
 	var releases []string
 	for _, need := range slices.Sorted(maps.Keys(t.flavour.Releases)) {
@@ -125,27 +125,27 @@ func (t twin) editSource(stanza *deb822.Paragraph) {
 		}
 	}
 	// dpkg copies XB- fields into every binary package. The X- that remains marks them as outside Policy.
-	setOrDelete(stanza, "XB-X-GPU-Toolkit", strings.Join(releases, ", "))
-	setOrDelete(stanza, "XB-X-GPU-Targets", strings.Join(t.flavour.Toolchain.Targets, " "))
+	set(stanza, "XB-X-GPU-Toolkit", strings.Join(releases, ", "))
+	set(stanza, "XB-X-GPU-Targets", strings.Join(t.flavour.Toolchain.Targets, " "))
 }
 
 func (t twin) editBinary(stanza *deb822.Paragraph, b *binary) {
 	name := t.variant.ships[b.name]
-	setIfDifferent(stanza, "Package", name)
+	set(stanza, "Package", name)
 	if archs := narrow(b.archs, t.variant.Architecture); !slices.Equal(archs, b.archs) {
 		stanza.Set("Architecture", strings.Join(archs, " "))
 	}
 	if rest, _ := b.profiles.Resolve(t.decider(t.variant)); rest.String() != b.profiles.String() {
-		setOrDelete(stanza, "Build-Profiles", rest.String())
+		set(stanza, "Build-Profiles", rest.String())
 	}
 	if section := stanza.Get("Section"); section != "" && t.flavour.NonFree {
-		setIfDifferent(stanza, "Section", inContrib(section))
+		set(stanza, "Section", inContrib(section))
 	}
-	for _, field := range positiveFields() {
+	for _, field := range positiveFields {
 		t.editRelations(stanza, field, t.followRenames)
 	}
 	t.editRelations(stanza, "Provides", func(list relation.List) relation.List { return t.provided(list, b.name) })
-	for _, field := range negativeFields() {
+	for _, field := range negativeFields {
 		t.editRelations(stanza, field, func(list relation.List) relation.List { return t.coverFamilies(list, b.name) })
 	}
 	siblings := slices.DeleteFunc(t.family(b.name), func(sibling string) bool { return sibling == name })
@@ -168,25 +168,18 @@ func (t twin) editTests(files Files) error {
 	return nil
 }
 
-func setIfDifferent(stanza *deb822.Paragraph, field, value string) {
-	if stanza.Get(field) != value {
-		stanza.Set(field, value)
-	}
-}
-
-func setOrDelete(stanza *deb822.Paragraph, field, value string) {
+// set deletes a field that is given no value, and keeps the spelling of one that has the value already.
+func set(stanza *deb822.Paragraph, field, value string) {
 	if value == "" {
 		stanza.Delete(field)
-	} else {
-		setIfDifferent(stanza, field, value)
+	} else if stanza.Get(field) != value {
+		stanza.Set(field, value)
 	}
 }
 
 // inContrib moves a section of main to contrib.
 func inContrib(section string) string {
-	if area, name, found := strings.Cut(section, "/"); !found {
-		return "contrib/" + section
-	} else if area == "main" {
+	if name := strings.TrimPrefix(section, "main/"); !strings.Contains(name, "/") {
 		return "contrib/" + name
 	}
 	return section

@@ -3,6 +3,7 @@ package gpu
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
 )
@@ -46,13 +47,7 @@ func (c Compiler) String() string {
 
 // CXX gives the C++ compiler's name in Debian, such as "g++-13".
 func (c Compiler) CXX() string {
-	switch c.Family {
-	case GCC:
-		return fmt.Sprintf("g++-%d", c.Major)
-	case Clang:
-		return fmt.Sprintf("clang++-%d", c.Major)
-	}
-	return ""
+	return strings.NewReplacer(GCC, "g++", Clang, "clang++").Replace(c.String())
 }
 
 // Package gives the Debian package that brings both the C and the C++ compiler.
@@ -118,14 +113,7 @@ func LibdeviceFile(cuda Release) string {
 }
 
 // CUDAOfPTX returns the one CUDA release whose nvcc writes a version of PTX, or the zero Release.
-func CUDAOfPTX(version Release) Release {
-	for _, row := range ptxVersions {
-		if row.ptx == version {
-			return row.cuda
-		}
-	}
-	return Release{}
-}
+func CUDAOfPTX(version Release) Release { return ptxVersions[version] }
 
 // CUDAOfDriver returns the newest known CUDA release whose driver is of the given version's branch or an older one.
 func CUDAOfDriver(version string) Release {

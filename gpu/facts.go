@@ -118,16 +118,14 @@ var rocmTargets = []targetRow{
 const rocmMajorTargets = "gfx803 gfx900 gfx906 gfx908 gfx90a gfx942 " +
 	"gfx1010 gfx1030 gfx1100 gfx1101 gfx1102 gfx1151 gfx1200 gfx1201"
 
-type genericTarget struct{ name, gpus string }
-
 // genericTargets gives the GPUs that run each of AMD's generic targets (LLVM).
-var genericTargets = []genericTarget{
-	{"gfx9-generic", "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"},
-	{"gfx9-4-generic", "gfx940 gfx941 gfx942 gfx950"},
-	{"gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"},
-	{"gfx10-3-generic", "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"},
-	{"gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"},
-	{"gfx12-generic", "gfx1200 gfx1201"},
+var genericTargets = map[string]string{
+	"gfx9-generic":    "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c",
+	"gfx9-4-generic":  "gfx940 gfx941 gfx942 gfx950",
+	"gfx10-1-generic": "gfx1010 gfx1011 gfx1012 gfx1013",
+	"gfx10-3-generic": "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036",
+	"gfx11-generic":   "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153",
+	"gfx12-generic":   "gfx1200 gfx1201",
 }
 
 // tegraChips share machine code with no other GPU (CUDA C++ Programming Guide, "Binary Compatibility").
@@ -135,11 +133,8 @@ var tegraChips = []int{32, 53, 62, 72, 87, 101, 110}
 
 // ptxVersions gives the CUDA release that writes each version of PTX, from CCCL's ptx_isa.h and from nvcc.
 // Versions that two releases share, such as 8.5, are left out.
-var ptxVersions = []struct{ ptx, cuda Release }{
-	{Release{7, 0}, Release{11, 0}}, {Release{7, 1}, Release{11, 1}}, {Release{7, 2}, Release{11, 2}},
-	{Release{7, 3}, Release{11, 3}}, {Release{7, 4}, Release{11, 4}}, {Release{7, 5}, Release{11, 5}},
-	{Release{7, 6}, Release{11, 6}}, {Release{7, 7}, Release{11, 7}}, {Release{7, 8}, Release{11, 8}},
-	{Release{8, 0}, Release{12, 0}}, {Release{8, 1}, Release{12, 1}}, {Release{8, 2}, Release{12, 2}},
-	{Release{8, 3}, Release{12, 3}}, {Release{8, 4}, Release{12, 4}}, {Release{8, 7}, Release{12, 8}},
-	{Release{8, 8}, Release{12, 9}}, {Release{9, 0}, Release{13, 0}},
+var ptxVersions = map[Release]Release{
+	{7, 0}: {11, 0}, {7, 1}: {11, 1}, {7, 2}: {11, 2}, {7, 3}: {11, 3}, {7, 4}: {11, 4}, {7, 5}: {11, 5},
+	{7, 6}: {11, 6}, {7, 7}: {11, 7}, {7, 8}: {11, 8}, {8, 0}: {12, 0}, {8, 1}: {12, 1}, {8, 2}: {12, 2},
+	{8, 3}: {12, 3}, {8, 4}: {12, 4}, {8, 7}: {12, 8}, {8, 8}: {12, 9}, {9, 0}: {13, 0},
 }

@@ -2,7 +2,6 @@ package gpu
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -70,9 +69,7 @@ func runsAMDCode(gpu, built target) bool {
 			}
 		}
 	}
-	return gpu.chip == built.chip || slices.ContainsFunc(genericTargets, func(family genericTarget) bool {
-		return family.name == built.chip && hasWord(family.gpus, gpu.chip)
-	})
+	return gpu.chip == built.chip || hasWord(genericTargets[built.chip], gpu.chip)
 }
 
 // HIPPlatform returns the value of $HIP_PLATFORM and the one platform macro, as a HIP release spells them.

@@ -13,17 +13,14 @@ type Release struct{ Major, Minor int }
 // ParseRelease reads the numbers at the start of an upstream version: "12", "12.4" or "12.4.131~12.4.1".
 func ParseRelease(version string) (Release, error) {
 	major, rest := leadingNumber(version)
-	if major <= 0 || (rest != "" && !strings.ContainsAny(rest[:1], ".~+-")) {
+	minor := 0
+	if digits, dotted := strings.CutPrefix(rest, "."); dotted {
+		minor, _ = leadingNumber(digits)
+	}
+	if major <= 0 || minor < 0 || rest != "" && !strings.ContainsAny(rest[:1], ".~+-") {
 		return Release{}, fmt.Errorf("%q is not a release number such as 12.4", version)
 	}
-	if rest, dotted := strings.CutPrefix(rest, "."); dotted {
-		minor, _ := leadingNumber(rest)
-		if minor < 0 {
-			return Release{}, fmt.Errorf("%q is not a release number such as 12.4", version)
-		}
-		return Release{major, minor}, nil
-	}
-	return Release{Major: major}, nil
+	return Release{major, minor}, nil
 }
 
 // leadingNumber splits text after its leading digits. Without any, the number is -1.

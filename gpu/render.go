@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/suggest"
@@ -20,22 +20,24 @@ func Formats() []string { return []string{"sh", "make", "cmake", "bazelrc", "hea
 
 // Render writes the toolchain's settings in one of Formats. Whatever the values hold, they stay text.
 func (t Toolchain) Render(format string) ([]byte, error) {
-	if err := t.checkPackageVariables(); err != nil {
+	s, err := t.checkedSettings()
+	if err != nil {
 		return nil, err
 	}
 	switch format {
 	case "sh":
-		return t.settings().shell()
+		return s.shell()
 	case "make":
-		return []byte(t.makefile()), nil
+		return s.makefile(), nil
 	case "cmake":
-		return []byte(t.settings().cmakeFile()), nil
+		return s.cmakeFile(), nil
 	case "bazelrc":
-		return t.settings().bazelrc()
+		return s.bazelrc(), nil
 	case "header":
-		return []byte(t.settings().header()), nil
+		return s.header(), nil
 	case "json":
-		return t.settings().json()
+		data, err := json.MarshalIndent(byName(s.description, withValues(s.environment)), "", "  ")
+		return append(data, '\n'), err
 	}
 	return nil, fmt.Errorf("unknown format %q; %s", format, suggest.Hint(format, Formats()))
 }
@@ -43,25 +45,28 @@ func (t Toolchain) Render(format string) ([]byte, error) {
 // DebianFiles returns what a cell's source package needs in debian/, by name: gpu.mk and, if there are targets,
 // gpu.cmake, through which gpu.mk retargets CMake.
 func (t Toolchain) DebianFiles() (map[string][]byte, error) {
-	files := map[string][]byte{"gpu.mk": []byte(t.makefile())}
+	s, err := t.checkedSettings()
+	files := map[string][]byte{"gpu.mk": s.makefile()}
 	if len(t.Targets) > 0 {
-		files["gpu.cmake"] = []byte(t.settings().cmakeFile())
+		files["gpu.cmake"] = s.cmakeFile()
 	}
-	return files, t.checkPackageVariables()
+	return files, err
 }
 
-func (t Toolchain) checkPackageVariables() error {
-	owners := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(t.Packages)) {
-		variable := PackageVariable(name)
-		if other, taken := owners[variable]; taken {
-			return finding.Errorf("package-variable-clash",
-				"the packages %s and %s would share the variable %s", other, name, variable).
-				Remedyf("rename one of them in debian/control")
+// checkedSettings refuses what some format could not express.
+func (t Toolchain) checkedSettings() (settings, error) {
+	s, seen := t.settings(), map[string]string{}
+	for _, v := range s.description {
+		if strings.ContainsFunc(v.value(), unicode.IsControl) {
+			return s, fmt.Errorf("%s holds a line break or another control character", v.name)
 		}
-		owners[variable] = name
+		if other, taken := seen[v.name]; taken {
+			return s, finding.Errorf("package-variable-clash", "the packages %s and %s would share the variable %s",
+				other, v.value(), v.name).Remedyf("rename one of them in debian/control")
+		}
+		seen[v.name] = v.value()
 	}
-	return nil
+	return s, nil
 }
 
 func (s settings) shell() ([]byte, error) {
@@ -84,15 +89,10 @@ func (s settings) shell() ([]byte, error) {
 
 func shellQuote(value string) (string, error) { return syntax.Quote(value, syntax.LangPOSIX) }
 
-func (t Toolchain) makefile() string {
-	var out strings.Builder
+func (s settings) makefile() []byte {
+	var out bytes.Buffer
 	fmt.Fprintf(&out, "# %s\n", banner)
-	s := t.settings()
-	all := withValues(s.description, s.environment)
-	if slices.ContainsFunc(all, func(v variable) bool { return strings.Contains(v.value(), "\n") }) {
-		out.WriteString("define gpu_newline\n\n\nendef\n")
-	}
-	for _, v := range all {
+	for _, v := range withValues(s.description, s.environment) {
 		value := makeQuote(v.value())
 		switch v.merge {
 		case addWords: // dh runs debian/rules from within debian/rules, so adding twice must equal adding once
@@ -103,23 +103,22 @@ func (t Toolchain) makefile() string {
 		}
 		fmt.Fprintf(&out, "export %s := %s\n", v.name, value)
 	}
-	if len(t.Targets) > 0 {
+	if len(s.targetFlags) > 0 {
 		out.WriteString("\n# CMake reads the targets from this file, before the project's own choice.\n" +
 			"gpu_cmake := $(dir $(lastword $(MAKEFILE_LIST)))gpu.cmake\n" +
 			"ifneq ($(wildcard $(gpu_cmake)),)\nexport CMAKE_TOOLCHAIN_FILE ?= $(abspath $(gpu_cmake))\nendif\n")
 	}
 	fmt.Fprintf(&out, "\n# To write it, in a recipe: $(file >gpu_config.h,$(GPU_HEADER))\ndefine GPU_HEADER :=\n%sendef\n",
-		strings.ReplaceAll(s.header(), "$", "$$"))
+		bytes.ReplaceAll(s.header(), []byte("$"), []byte("$$")))
 	out.WriteString("\n# The including makefile still finds its own name at the end of this list.\n" +
 		"MAKEFILE_LIST := $(filter-out $(lastword $(MAKEFILE_LIST)),$(MAKEFILE_LIST))\n")
-	return out.String()
+	return out.Bytes()
 }
 
 // makeQuote writes the right side of a := assignment.
 // The empty reference $() shields what make would otherwise act on.
 func makeQuote(value string) string {
-	escape := strings.NewReplacer("$", "$$", "#", `\#`, `\`, `\$()`, "\n", "$(gpu_newline)", "\r", "\r$()")
-	quoted := escape.Replace(value)
+	quoted := strings.NewReplacer("$", "$$", "#", `\#`, `\`, `\$()`).Replace(value)
 	if strings.TrimSpace(quoted) != quoted {
 		return "$()" + quoted + "$()"
 	}
@@ -127,29 +126,26 @@ func makeQuote(value string) string {
 }
 
 // cmakeFile serves as an initial cache (cmake -C), a toolchain file or an include.
-func (s settings) cmakeFile() string {
-	var out strings.Builder
+func (s settings) cmakeFile() []byte {
+	var out bytes.Buffer
 	fmt.Fprintf(&out, "# %s\n", banner)
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "@", `\@`, "\n", `\n`, "\r", `\r`)
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "@", `\@`)
 	for _, v := range withValues(s.description, s.cmake) {
 		fmt.Fprintf(&out, "set(%s \"%s\" CACHE STRING \"\" FORCE)\n", v.name, escape.Replace(strings.Join(v.words, ";")))
 	}
-	return out.String()
+	return out.Bytes()
 }
 
-func (s settings) bazelrc() ([]byte, error) {
+func (s settings) bazelrc() []byte {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "# %s\n", banner)
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 	for _, v := range withValues(s.description, s.environment, s.bazel) {
-		if strings.ContainsAny(v.value(), "\r\n") {
-			return nil, fmt.Errorf("%s holds a line break, which a bazelrc cannot express", v.name)
-		}
 		if v.merge != firstInPath {
 			fmt.Fprintf(&out, "build --action_env=\"%s=%s\" --repo_env=\"%[1]s=%[2]s\"\n", v.name, escape.Replace(v.value()))
 		}
 	}
-	return out.Bytes(), nil
+	return out.Bytes()
 }
 
 func major(version string) string {
@@ -157,8 +153,8 @@ func major(version string) string {
 	return number
 }
 
-func (s settings) header() string {
-	var out strings.Builder
+func (s settings) header() []byte {
+	var out bytes.Buffer
 	fmt.Fprintf(&out, "/* %s */\n#ifndef GPUDEB_CONFIG_H\n#define GPUDEB_CONFIG_H\n", banner)
 	for _, v := range withValues(s.description) {
 		fmt.Fprintf(&out, "#define %s %s\n", v.name, cQuote(v.value()))
@@ -166,7 +162,7 @@ func (s settings) header() string {
 	for _, macro := range s.macros {
 		fmt.Fprintf(&out, "#ifndef %s\n#define %[1]s %s\n#endif\n", macro.name, macro.value())
 	}
-	return out.String() + "#endif\n"
+	return append(out.Bytes(), "#endif\n"...)
 }
 
 // cQuote writes a C string literal. A question mark could start a trigraph.
@@ -180,11 +176,6 @@ func cQuote(value string) string {
 		}
 	}
 	return `"` + out.String() + `"`
-}
-
-func (s settings) json() ([]byte, error) {
-	data, err := json.MarshalIndent(byName(s.description, withValues(s.environment)), "", "  ")
-	return append(data, '\n'), err
 }
 
 // byName gives each variable as a string, or as a list of them.

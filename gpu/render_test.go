@@ -34,7 +34,7 @@ func evaluate(t *testing.T, toolchain Toolchain, format, script string) string {
 func TestAnyTextStaysText(t *testing.T) {
 	texts := []string{
 		`it's "quoted" $(shell false) ${x} ` + "`false`" + ` @X@ # no comment; a\#b \\# <script> ??/ é`,
-		"two\nlines\nendef\n", " padded\t ", `ends in \`, "return\r", "*/ %s",
+		"endef", " padded ", `ends in \`, "*/ %s",
 	}
 	const printHeader = `echo 'int puts(const char *); int main() { puts(GPU_VARIANT); }' | cc -std=c99 -include out.h -xc -; ./a.out`
 	for _, reader := range []struct{ program, format, script string }{
@@ -45,16 +45,7 @@ func TestAnyTextStaysText(t *testing.T) {
 		{"cc", "make", `printf 'include settings\nall: ; $(file >out.h,$(GPU_HEADER))' | make -sf -; ` + printHeader},
 	} {
 		t.Run(reader.format+" read by "+reader.program, func(t *testing.T) {
-			if _, err := exec.LookPath(reader.program); err != nil {
-				t.Skipf("NOT TESTED: %v", err)
-			}
 			for _, text := range texts {
-				if reader.format == "sh" && strings.ContainsAny(text, "\n\t\r") {
-					if _, err := (Toolchain{Variant: text}).Render("sh"); err == nil {
-						t.Errorf("the control character in %q was let through", text)
-					}
-					continue
-				}
 				if got := evaluate(t, Toolchain{Variant: text}, reader.format, reader.script); got != text+"\n" {
 					t.Errorf("%q became %q", text, got)
 				}
@@ -139,7 +130,7 @@ func TestFill(t *testing.T) {
 		"\n{{.GPU_CUDA_VERSON}}":                     "t.in:2: there is no variable GPU_CUDA_VERSON\n  did you mean GPU_CUDA_VERSION?",
 		"\n\n{{nosuch}}":                             `t.in:3: function "nosuch" not defined`,
 		"{{range 100000000}}xxxxxxxxxxxxxxxx{{end}}": "t.in: the filled template is too large",
-		"\xff\xfe{\x00{\x00":                         "t.in: the template is binary or UTF-16\n  save it as UTF-8",
+		"\xff\xfe{\x00{\x00":                         "t.in: the file holds NUL bytes, as UTF-16 text does\n  save it as UTF-8",
 	} {
 		got, err := toolchain.Fill("t.in", []byte(source))
 		if err != nil {

@@ -1,7 +1,6 @@
 package gpu
 
 import (
-	"bytes"
 	"errors"
 	"maps"
 	"slices"
@@ -11,21 +10,15 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 )
-
-// MaxTemplate bounds the size of a template, and of what it is filled to.
-const MaxTemplate = limits.Text
 
 // Fill fills the settings into a text/template, where they are {{.GPU_CUDA_VERSION}} and so on.
 // Beside the usual functions it has quote (a C string), shell (a shell word), join and major. name is for messages.
 func (t Toolchain) Fill(name string, source []byte) ([]byte, error) {
-	if len(source) > MaxTemplate {
-		return nil, finding.Errorf("bad-template", "the template is larger than %d MiB", MaxTemplate>>20).At(name, 0)
-	}
-	if bytes.IndexByte(source, 0) >= 0 {
-		return nil, finding.Errorf("bad-template", "the template is binary or UTF-16").At(name, 0).
-			Remedyf("save it as UTF-8")
+	if err := plaintext.Check(name, source, limits.Text); err != nil {
+		return nil, err
 	}
 	values := byName(t.settings().description)
 	parsed, err := template.New("").Option("missingkey=error").Funcs(template.FuncMap{
@@ -59,7 +52,7 @@ func templateFinding(name string, err error, valid []string) finding.Finding {
 type boundedBuffer struct{ data []byte }
 
 func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if len(b.data)+len(p) > MaxTemplate {
+	if len(b.data)+len(p) > limits.Text {
 		return 0, errors.New("the filled template is too large")
 	}
 	b.data = append(b.data, p...)

@@ -128,7 +128,7 @@ func (p *parser) readEntry(e entry, m *module) {
 		m.hollow = false
 		return
 	}
-	cubin := p.unzip.image(p.peek(int(e.compressedSize)), e)
+	cubin := p.image(e)
 	m.hollow = mayBeHollow && bytes.HasPrefix(cubin, []byte(elf.ELFMAG)) && !bytes.Contains(cubin, []byte(".text."))
 	if p.file.BuiltWith == "" {
 		p.file.BuiltWith = cudaName(cubinRelease(cubin))
@@ -166,12 +166,7 @@ func statedRelease(data []byte) gpu.Release {
 func wordAfter(data []byte, prefix string) string {
 	_, rest, _ := bytes.Cut(data, []byte(prefix))
 	rest = rest[:min(len(rest), 128)]
-	if end := bytes.IndexFunc(rest, func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < '0' || r > '9') && !strings.ContainsRune("_.:+-", r)
-	}); end >= 0 {
-		rest = rest[:end]
-	}
-	return string(rest)
+	return string(rest[:len(rest)-len(bytes.TrimLeft(rest, "abcdefghijklmnopqrstuvwxyz0123456789_.:+-"))])
 }
 
 func (p *parser) parseCubin() error {

@@ -98,7 +98,7 @@ func (p *parser) readCompressedBundle() error {
 	if size > uint64(headerSize) && size < uint64(len(stored)) {
 		stored = stored[:size]
 	}
-	m, _, sound := parseBundle(p.unzip.start(stored[headerSize:], isZstd, maxBundleHeader))
+	m, _, sound := parseBundle(p.unzip(stored[headerSize:], isZstd, maxBundleHeader))
 	if !sound || !p.skip(size) {
 		return damaged("the compressed HIP bundle at byte %d is cut short or damaged", start)
 	}

@@ -4,18 +4,19 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/tarball"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/progress"
 )
@@ -24,7 +25,6 @@ import (
 // and directories of these. What is damaged or past a limit becomes a finding of the report.
 func Inspect(ctx context.Context, sink progress.Sink, paths ...string) (Report, error) {
 	in := inspection{ctx: ctx, sink: sink, report: Report{Files: []File{}}}
-	defer in.unzip.close()
 	for _, name := range paths {
 		if err := in.named(name); err != nil {
 			return Report{}, err
@@ -33,11 +33,10 @@ func Inspect(ctx context.Context, sink progress.Sink, paths ...string) (Report, 
 	return in.report, nil
 }
 
-// inspection holds the report so far, and the buffers that one file passes on to the next.
+// inspection holds the report so far.
 type inspection struct {
 	ctx    context.Context
 	sink   progress.Sink
-	unzip  unzipper
 	report Report
 }
 
@@ -86,9 +85,9 @@ func (in *inspection) file(name string, named bool) error {
 // contents adds one file to the report.
 func (in *inspection) contents(file File, r io.Reader) error {
 	if len(in.report.Files) >= limits.Items {
-		return tooMany("files with device code", limits.Items)
+		return limits.TooMany("files with device code", limits.Items)
 	}
-	p := parser{ctx: in.ctx, unzip: &in.unzip, file: file}
+	p := parser{ctx: in.ctx, file: file}
 	err := p.parse(r)
 	if errors.Is(err, errUnknownFormat) && !file.named {
 		return nil
@@ -126,7 +125,10 @@ func (in *inspection) deb(name string, packed io.Reader) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	readErr := in.tar(name, unpacked)
+	readErr := tarball.WalkStream(in.ctx, name, tar.NewReader(unpacked), limits.Binary,
+		func(member *tar.Header, content io.Reader) error {
+			return in.contents(File{Package: name, Path: "/" + member.Name}, content)
+		})
 	if readErr == nil { // dpkg-deb checks the checksum after the padding
 		_, readErr = io.Copy(io.Discard, io.LimitReader(unpacked, 1<<20))
 	}
@@ -138,47 +140,12 @@ func (in *inspection) deb(name string, packed io.Reader) error {
 	if _, ours := errors.AsType[*fs.PathError](readErr); ours { // such as a full disk
 		return readErr
 	}
-	problem, refused := errors.AsType[finding.Finding](readErr)
-	if !refused {
-		reason, _, _ := strings.Cut(stderr.String(), "\n")
-		if reason == "" {
-			reason = errors.Join(readErr, waitErr).Error()
-		}
+	problem, _ := errors.AsType[finding.Finding](readErr)
+	if problem.Tag != finding.TagTooLarge {
+		reason, _, _ := strings.Cut(cmp.Or(stderr.String(), problem.Message, fmt.Sprint(waitErr)), "\n")
 		problem = finding.Errorf("damaged-package", "the package cannot be unpacked: %s", reason).
 			Remedyf("download or build it again")
 	}
 	in.report.Findings = append(in.report.Findings, problem.At(name, 0))
 	return nil
-}
-
-func (in *inspection) tar(deb string, r io.Reader) error {
-	archive := tar.NewReader(r)
-	var total int64
-	for count := 1; ; count++ {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		total += header.Size
-		switch {
-		case total > limits.Binary:
-			return tagged(limits.TooLarge("the unpacked package", limits.Binary))
-		case count > limits.Entries:
-			return tooMany("files in the package", limits.Entries)
-		case header.Typeflag != tar.TypeReg:
-			continue
-		}
-		if err := in.contents(File{Package: deb, Path: path.Clean("/" + header.Name)}, archive); err != nil {
-			return err
-		}
-	}
-}
-
-func tooMany(things string, limit int) finding.Finding { return tagged(limits.TooMany(things, limit)) }
-
-func tagged(excess finding.Finding) finding.Finding {
-	excess.Tag = "too-large-to-inspect"
-	return excess
 }

@@ -53,7 +53,6 @@ func from(data []byte, magic string) []byte {
 func streamed(t testing.TB, name string, r io.Reader) Report {
 	t.Helper()
 	in := inspection{ctx: t.Context()}
-	defer in.unzip.close()
 	if err := in.contents(File{Path: name, named: true}, r); err != nil {
 		t.Fatal(err)
 	}
@@ -189,8 +188,8 @@ func TestDamageAndExcessAreFindings(t *testing.T) {
 	}{
 		{fatbin[:len(fatbin)-100], "damaged-device-code"},
 		{bundle[:len(bundle)/2], "damaged-device-code"},
-		{manyTargets, "too-large-to-inspect"},
-		{[]byte(archiveMagic + strings.Repeat(compressedBundleMagic, limits.Entries+100)), "too-large-to-inspect"},
+		{manyTargets, "too-large"},
+		{[]byte(archiveMagic + strings.Repeat(compressedBundleMagic, limits.Entries+100)), "too-large"},
 		{[]byte("plain text"), "unknown-format"},
 		{[]byte(archiveMagic + bundleMagic + " is only mentioned, like " + fatBinaryMagic), "||"},
 	} {

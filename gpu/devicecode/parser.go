@@ -20,6 +20,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/decompress"
 	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/klauspost/compress/zstd"
 )
 
 const (
@@ -36,8 +37,8 @@ var errUnknownFormat = finding.Errorf("unknown-format",
 // parser reads one file.
 type parser struct {
 	window
-	ctx   context.Context
-	unzip *unzipper
+	ctx  context.Context
+	zstd *zstd.Decoder // made on first use, and kept from one piece to the next
 
 	file     File
 	object   *Object
@@ -93,7 +94,7 @@ func (p *parser) parsePlain(name string, r io.Reader) error {
 		file = io.NewSectionReader(spool, 0, size)
 	}
 	if file.Size() > limits.Binary {
-		return tagged(limits.TooLarge("the file", limits.Binary))
+		return limits.TooLarge("the file", limits.Binary)
 	}
 	p.window = window{file: file}
 	err := read()
@@ -214,7 +215,7 @@ func (p *parser) search() error {
 func (p *parser) count() error {
 	p.pieces++
 	if p.pieces > limits.Entries {
-		return tooMany("pieces of device code in the file", limits.Entries)
+		return limits.TooMany("pieces of device code in the file", limits.Entries)
 	}
 	return nil
 }
@@ -230,7 +231,7 @@ func (p *parser) add(m module) error {
 		p.targets[target] = true
 	}
 	if len(p.targets) > limits.Choices || len(p.seen) > 16*limits.Choices {
-		return tooMany("targets in the file", limits.Choices)
+		return limits.TooMany("targets in the file", limits.Choices)
 	}
 	p.seen[key], p.file.modules = true, append(p.file.modules, m)
 	return nil

@@ -64,7 +64,7 @@ func (s system) nvidiaDriverVersion() string {
 // findGPUs lists the PCI bus's GPUs, with what the loaded drivers add.
 func (s system) findGPUs() []GPU {
 	gpus := []GPU{}
-	for _, dir := range s.glob("/sys/bus/pci/devices/*") {
+	for _, dir := range s.under("/", "/sys/bus/pci/devices/*") {
 		class := s.text(dir + "/class")
 		vendor := map[string]string{"0x10de": "nvidia", "0x1002": "amd", "0x8086": "intel"}[s.text(dir+"/vendor")]
 		// Displays, and the "processing accelerators" that AMD's Instinct cards are.
@@ -73,11 +73,11 @@ func (s system) findGPUs() []GPU {
 			gpus = append(gpus, GPU{Vendor: vendor, Name: name, Bus: path.Base(dir)})
 		}
 	}
-	for _, dir := range s.glob("/proc/driver/nvidia/gpus/*") {
+	for _, dir := range s.under("/", "/proc/driver/nvidia/gpus/*") {
 		gpus = merge(gpus, GPU{Vendor: "nvidia", Name: after(s.text(dir+"/information"), "Model:"), Bus: path.Base(dir)})
 	}
 	// As the kernel's kfd_topology.c writes them. A CPU's node has the version 0.
-	for _, dir := range s.glob("/sys/class/kfd/kfd/topology/nodes/*") {
+	for _, dir := range s.under("/", "/sys/class/kfd/kfd/topology/nodes/*") {
 		properties := s.text(dir + "/properties")
 		if version := numberAfter(properties, "gfx_target_version"); version > 0 {
 			domain, location := max(0, numberAfter(properties, "domain")), max(0, numberAfter(properties, "location_id"))

@@ -41,13 +41,13 @@ func (s system) findOpenCL() OpenCL {
 // libraryDirs lists where the dynamic linker looks.
 func (s system) libraryDirs() []string {
 	dirs := strings.Split(s.getenv("LD_LIBRARY_PATH"), ":")
-	for _, conf := range s.glob("/etc/ld.so.conf", "/etc/ld.so.conf.d/*.conf") {
+	for _, conf := range s.under("/", "/etc/ld.so.conf", "/etc/ld.so.conf.d/*.conf") {
 		for line := range strings.Lines(s.text(conf)) {
 			dirs = append(dirs, strings.TrimSpace(line))
 		}
 	}
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !path.IsAbs(dir) })
-	return append(dirs, s.glob("/usr/lib/*-linux-gnu*", "/usr/lib64", "/usr/lib", "/lib")...)
+	return append(dirs, s.under("/", "/usr/lib/*-linux-gnu*", "/usr/lib64", "/usr/lib", "/lib")...)
 }
 
 func (s system) findShared(dirs []string, library string) string {

@@ -70,7 +70,7 @@ func (s system) examine() Result {
 
 // prefixes lists the directories that may have a toolkit's bin and include, each once and without links.
 func (s system) prefixes() []string {
-	found := s.glob("/usr", "/usr/local/cuda*", "/opt/cuda*", "/opt/rocm*", "/opt/nvidia/hpc_sdk/*/*/cuda/[0-9]*",
+	found := s.under("/", "/usr", "/usr/local/cuda*", "/opt/cuda*", "/opt/rocm*", "/opt/nvidia/hpc_sdk/*/*/cuda/[0-9]*",
 		"/opt/*conda*", "/opt/*conda*/envs/*", "/opt/miniforge*", "/opt/miniforge*/envs/*", "/usr/local")
 	for _, variable := range []string{"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX", "ROCM_PATH", "HIP_PATH"} {
 		found = append(found, s.getenv(variable))

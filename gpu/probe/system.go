@@ -49,9 +49,6 @@ type directory struct {
 
 func (d directory) Open(name string) (fs.File, error) { return d.open(path.Join(d.name, name)) }
 
-// glob lists the existing names that match absolute patterns.
-func (s system) glob(patterns ...string) []string { return s.under("/", patterns...) }
-
 // under lists the existing names that match patterns within a directory, whose own name is taken as it is.
 func (s system) under(dir string, patterns ...string) []string {
 	var found []string

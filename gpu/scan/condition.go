@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -133,35 +134,18 @@ func apply(operator string, left, right value) value {
 	case !left.known || !right.known, b == 0 && (operator == "/" || operator == "%"):
 		return unknown
 	}
-	switch operator {
-	case "==":
-		return boolean(a == b)
-	case "!=":
-		return boolean(a != b)
-	case "<":
-		return boolean(a < b)
-	case "<=":
-		return boolean(a <= b)
-	case ">":
-		return boolean(a > b)
-	case ">=":
-		return boolean(a >= b)
-	case "+":
-		return exactly(a + b)
-	case "-":
-		return exactly(a - b)
-	case "*":
-		return exactly(a * b)
-	case "/":
-		return exactly(a / b)
-	case "%":
-		return exactly(a % b)
-	case "|":
-		return exactly(a | b)
-	case "<<":
-		return exactly(a << uint64(b))
+	comparisons := map[string]bool{"==": a == b, "!=": a != b, "<": a < b, "<=": a <= b, ">": a > b, ">=": a >= b}
+	if holds, compares := comparisons[operator]; compares {
+		return boolean(holds)
 	}
-	return unknown
+	divisor := cmp.Or(b, 1) // it is 0 only for the other operators
+	number, known := map[string]int64{
+		"+": a + b, "-": a - b, "*": a * b, "/": a / divisor, "%": a % divisor, "|": a | b, "<<": a << uint64(b),
+	}[operator]
+	if !known {
+		return unknown
+	}
+	return exactly(number)
 }
 
 func (e *expression) unary() value {

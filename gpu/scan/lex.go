@@ -13,14 +13,9 @@ type token struct {
 	touches bool   // no space parts it from a word before it
 }
 
-func isWordByte(b byte) bool { return wordBytes[b] }
-
-var wordBytes = func() (table [256]bool) {
-	for _, b := range []byte("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") {
-		table[b] = true
-	}
-	return table
-}()
+func isWordByte(b byte) bool {
+	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || isDigit(b) || b == '_'
+}
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
@@ -30,12 +25,7 @@ func isName(text string) bool {
 
 // isAnyOf reports whether text is one of some words, which spaces separate.
 func isAnyOf(text, words string) bool {
-	for word := range strings.SplitSeq(words, " ") {
-		if word == text {
-			return true
-		}
-	}
-	return false
+	return text != "" && strings.Contains(" "+words+" ", " "+text+" ")
 }
 
 // containsAny reports whether text holds one of some parts, which spaces separate.

@@ -71,17 +71,16 @@ func skim(text string, watched map[string]bool) (suspect bool, defined []string)
 
 // sourcesWhere tests the sources in parallel, and keeps their order.
 func (p *project) sourcesWhere(test func(*file) bool) []*file {
-	var passed sync.Map
+	var mu sync.Mutex
+	passed := map[*file]bool{}
 	_ = parallel.Each(p.sources, func(f *file) error {
-		if test(f) {
-			passed.Store(f, true)
-		}
+		passes := test(f)
+		mu.Lock()
+		defer mu.Unlock()
+		passed[f] = passes
 		return nil
 	})
-	return slices.DeleteFunc(slices.Clone(p.sources), func(f *file) bool {
-		_, ok := passed.Load(f)
-		return !ok
-	})
+	return slices.DeleteFunc(slices.Clone(p.sources), func(f *file) bool { return !passed[f] })
 }
 
 // mentioning returns the sources that hold any of the words.

@@ -7,7 +7,6 @@
 package scan
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -49,10 +48,8 @@ type file struct {
 }
 
 func isSource(name string) bool {
-	return slices.Contains([]string{
-		".cu", ".cuh", ".hip", ".c", ".cc", ".cpp", ".cxx", ".c++",
-		".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".inc", ".ipp", ".tpp", ".tcc", ".icc",
-	}, strings.ToLower(path.Ext(name)))
+	return isAnyOf(strings.ToLower(path.Ext(name)),
+		".cu .cuh .hip .c .cc .cpp .cxx .c++ .h .hh .hpp .hxx .h++ .inl .inc .ipp .tpp .tcc .icc")
 }
 
 // Wants reports whether a file matters to a scan, by its slash-separated name within the tree.
@@ -61,9 +58,7 @@ func Wants(name string) bool {
 		!slices.ContainsFunc(strings.Split(path.Dir(name), "/"), isBookkeeping)
 }
 
-func isBookkeeping(dir string) bool {
-	return slices.Contains([]string{".git", ".pc", ".hg", ".svn"}, dir)
-}
+func isBookkeeping(dir string) bool { return isAnyOf(dir, ".git .pc .hg .svn") }
 
 // Add puts a file in the tree, in place of any of the same name, unless Wants refuses it. Empty data removes the file.
 // Of a file over MaxFileSize it is enough to pass one byte more than that. Past MaxTreeSize the error is a finding.
@@ -71,17 +66,12 @@ func (t *Tree) Add(name string, data []byte) error {
 	if !Wants(name) {
 		return nil
 	}
-	switch {
-	case len(data) > MaxFileSize:
-		t.skip(name, fmt.Sprintf("it is larger than %d MiB", MaxFileSize>>20))
-		data = nil
-	case bytes.HasPrefix(data, []byte("\xff\xfe")), bytes.HasPrefix(data, []byte("\xfe\xff")):
-		t.skip(name, "it is UTF-16, which compilers on Linux do not read")
-		data = nil
-	}
 	text := strings.ReplaceAll(plaintext.Clean(string(data)), "\r", "\n")
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if reason := whyUnreadable(data); reason != "" {
+		t.skipped, text = append(t.skipped, finding.Warnf("not-scanned", "not scanned: %s", reason).At(name, 0)), ""
+	}
 	t.size += int64(len(text))
 	if t.size > MaxTreeSize {
 		return finding.Errorf("too-large-to-scan", "the sources are larger than %d MiB", MaxTreeSize>>20).
@@ -94,10 +84,14 @@ func (t *Tree) Add(name string, data []byte) error {
 	return nil
 }
 
-func (t *Tree) skip(name, reason string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.skipped = append(t.skipped, finding.Warnf("not-scanned", "not scanned: %s", reason).At(name, 0))
+func whyUnreadable(data []byte) string {
+	switch {
+	case len(data) > MaxFileSize:
+		return fmt.Sprintf("it is larger than %d MiB", MaxFileSize>>20)
+	case plaintext.HasAnyPrefix(data, "\xff\xfe", "\xfe\xff"):
+		return "it is UTF-16, which compilers on Linux do not read"
+	}
+	return ""
 }
 
 // Read loads the files that a scan wants. It follows no links.

@@ -42,10 +42,11 @@ func Walk(ctx context.Context, file string, visit Visit) error {
 	ahead := readahead.NewReader(plain) // decompresses while visit works
 	defer ahead.Close()
 	allowance := max(2*limits.File, limits.Expansion*info.Size())
-	return walk(ctx, file, tar.NewReader(struct{ io.Reader }{ahead}), allowance, visit)
+	return WalkStream(ctx, file, tar.NewReader(struct{ io.Reader }{ahead}), allowance, visit)
 }
 
-func walk(ctx context.Context, file string, members *tar.Reader, allowance int64, visit Visit) error {
+// WalkStream is Walk for an archive that is already open, and may expand to allowance bytes. file is for messages.
+func WalkStream(ctx context.Context, file string, members *tar.Reader, allowance int64, visit Visit) error {
 	const headerSize = 512
 	names, left := 0, allowance
 	for count := 1; ctx.Err() == nil; count++ {
