@@ -85,7 +85,7 @@ func runCI(c *cli.Context, engine pipeline.Engine) error {
 		return err
 	}
 	printFindings(c.App.ErrWriter, pipeline.Check(&work.Plan, options))
-	return writeOrPrint(c, c.String("file"), text)
+	return writeOrPrint(c.String("file"), text)
 }
 
 // passOn returns those of the named flags that were given, as arguments.
@@ -103,7 +103,7 @@ func passOn(c *cli.Context, names ...string) []string {
 	return args
 }
 
-func writeOrPrint(c *cli.Context, path string, text []byte) error {
+func writeOrPrint(path string, text []byte) error {
 	if path == "" || path == "-" {
 		return printData(text)
 	}

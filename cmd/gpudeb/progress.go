@@ -3,76 +3,95 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/gpudeb/gpudeb/internal/redact"
 	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/gpudeb/gpudeb/progress"
-	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
 )
 
 // display shows progress on stderr: a live line per job on a terminal, and elsewhere a line per step.
 type display struct {
-	mu       sync.Mutex
-	spinners *mpb.Progress
-	bars     []*mpb.Bar
+	mu    sync.Mutex
+	jobs  []*jobState // those with a live line
+	drawn int         // how many lines are on the screen
+	timer *time.Timer // of the next redraw
 }
 
-// sink returns the progress sink of the job with the given name.
-func (d *display) sink(job string) progress.Sink {
-	var (
-		mu      sync.Mutex
-		current progress.Event
-		began   time.Time
-		appear  sync.Once
-	)
-	live := terminal.Is(os.Stderr)
-	line := func(decor.Statistics) string {
-		mu.Lock()
-		defer mu.Unlock()
-		text := terminal.Line(redact.Text(" " + job + ": " + current.Step))
-		if current.Total > 0 {
-			text += fmt.Sprintf(", %d%%", 100*current.Done/current.Total)
-		}
-		return fmt.Sprintf("%s (%s)", text, time.Since(began).Round(time.Second))
-	}
+type jobState struct {
+	name  string
+	event progress.Event
+	began time.Time // of the event's step
+}
+
+// sink returns the progress sink of one job, such as "plan" or a cell. Nothing is shown until the job reports.
+func (d *display) sink(name string) progress.Sink {
+	job, live := &jobState{name: name}, terminal.Is(os.Stderr)
+	appeared := false // a job appears once, so that a late event cannot draw over a shell or the results
 	return func(event progress.Event) {
-		mu.Lock()
-		newStep := event.Step != current.Step
-		current = event
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		newStep := event.Step != job.event.Step
+		job.event = event
 		if newStep {
-			began = time.Now()
+			job.began = time.Now()
 		}
-		mu.Unlock()
-		if live {
-			appear.Do(func() { d.addLine(line) })
-		} else if newStep {
-			fmt.Fprintf(terminal.Stderr(), "%s: %s\n", job, event.Step)
+		if newStep && !live {
+			fmt.Fprintf(terminal.Stderr(), "%s: %s\n", name, event.Step)
+		}
+		if live && !appeared {
+			d.jobs, appeared = append(d.jobs, job), true
+			d.draw()
 		}
 	}
 }
 
-func (d *display) addLine(line decor.DecorFunc) {
+// draw replaces the live lines, and does so again shortly for as long as there are any. The caller holds d.mu.
+func (d *display) draw() {
+	// Without wrapping, the terminal cuts a long line off, so each takes one row.
+	const upOneRow, eraseBelow, noWrapping, wrapping = "\x1b[A", "\x1b[J", "\x1b[?7l", "\x1b[?7h"
+	shown := d.jobs
+	if _, rows, err := term.GetSize(int(os.Stderr.Fd())); err == nil && rows > 1 {
+		shown = shown[max(0, len(shown)-(rows-1)):]
+	}
+	text := "\r" + strings.Repeat(upOneRow, d.drawn) + eraseBelow + noWrapping
+	for _, job := range shown {
+		text += job.line() + "\n"
+	}
+	fmt.Fprint(os.Stderr, text+wrapping)
+	d.drawn = len(shown)
+	if d.timer != nil {
+		d.timer.Stop()
+	}
+	if len(shown) > 0 {
+		d.timer = time.AfterFunc(150*time.Millisecond, d.redraw)
+	}
+}
+
+func (d *display) redraw() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.spinners == nil {
-		d.spinners = mpb.New(mpb.WithOutput(os.Stderr))
+	if d.jobs != nil {
+		d.draw()
 	}
-	d.bars = append(d.bars, d.spinners.AddSpinner(0, mpb.BarWidth(1), mpb.AppendDecorators(decor.Any(line))))
+}
+
+func (j *jobState) line() string {
+	text := terminal.Line(terminal.Message(j.name + ": " + j.event.Step))
+	if j.event.Total > 0 {
+		text += fmt.Sprintf(", %d%%", 100*j.event.Done/j.event.Total)
+	}
+	return text + " (" + time.Since(j.began).Round(time.Second).String() + ")"
 }
 
 // close takes the live lines off the terminal. Call it before printing results.
 func (d *display) close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.spinners == nil {
-		return
+	if d.jobs != nil {
+		d.jobs = nil
+		d.draw()
 	}
-	for _, bar := range d.bars {
-		bar.Abort(true)
-	}
-	d.spinners.Wait()
-	d.spinners, d.bars = nil, nil
 }
