@@ -92,11 +92,11 @@ type applier struct {
 }
 
 func (a *applier) run(t Tree) (*Result, error) {
-	a.tree.Base = t
+	a.tree.Base, a.earlier = t, map[string]*Blob{}
 	r := &Result{Files: make([]FileResult, len(a.patch.Files)), patch: a.patch, options: a.Options}
 	for i, f := range a.patch.Files {
 		if len(bytes.TrimSpace(f.Before)) > 0 {
-			clear(a.earlier)
+			a.earlier = map[string]*Blob{}
 		}
 		r.Files[i] = FileResult{File: f, Hunks: make([]HunkResult, len(f.Hunks))}
 		if a.Reverse {
@@ -106,7 +106,8 @@ func (a *applier) run(t Tree) (*Result, error) {
 			return nil, err
 		}
 		if a.compared > MaxComparisons {
-			return nil, finding.Errorf("patch-too-costly", "gave up looking for the hunks of %s after %d line comparisons", r.Files[i].Name, MaxComparisons).
+			const message = "gave up looking for the hunks of %s after %d line comparisons"
+			return nil, finding.Errorf("patch-too-costly", message, r.Files[i].Name, MaxComparisons).
 				At(a.patch.Name, f.Line).Remedyf("make the patch again from this version of the file")
 		}
 	}
@@ -155,10 +156,7 @@ func (a *applier) applyFile(f *File, r *FileResult) error {
 func (a *applier) write(f *File, name string, before, after *Blob) {
 	name = path.Clean(name)
 	a.tree.Write(Change{name, before, after})
-	if _, known := a.earlier[name]; f.Git && !known && len(a.patch.Files) > 1 {
-		if a.earlier == nil {
-			a.earlier = map[string]*Blob{}
-		}
+	if _, known := a.earlier[name]; f.Git && !known {
 		a.earlier[name] = before
 	}
 }
@@ -177,7 +175,7 @@ func (a *applier) skipHunks(f *File, r *FileResult) {
 	for i := range f.Hunks {
 		r.Hunks[i].Status = Skipped
 		if r.Problem == WrongType {
-			a.hunk.load(&f.Hunks[i], a.Reverse, f.CRLF && !a.Binary)
+			a.hunk.load(&f.Hunks[i], f.CRLF && !a.Binary)
 			a.reject(f, r, 0)
 		}
 	}

@@ -40,7 +40,8 @@ func (a *applier) chooseAmong(names []string, f *File, r *FileResult) (source *B
 			r.Name, source = name, blob
 		}
 	}
-	startsEmpty, endsEmpty := a.emptySides(f)
+	startsEmpty := f.Creates || len(f.Hunks) > 0 && f.Hunks[0].OrigStartLine == 0
+	endsEmpty := f.Deletes || len(f.Hunks) > 0 && f.Hunks[0].NewStartLine == 0
 	switch {
 	case source != nil && len(source.Data) > 0 && f.Creates:
 		r.surprise = createsExisting
@@ -55,17 +56,6 @@ func (a *applier) chooseAmong(names []string, f *File, r *FileResult) (source *B
 		r.Name, r.Problem = shortestName(names), Missing
 	}
 	return source, err
-}
-
-// emptySides reports whether the diff says that the file is absent or empty before it, and after it.
-func (a *applier) emptySides(f *File) (before, after bool) {
-	if len(f.Hunks) > 0 {
-		before, after = f.Hunks[0].OrigStartLine == 0, f.Hunks[0].NewStartLine == 0
-	}
-	if a.Reverse {
-		before, after = after, before
-	}
-	return before || f.Creates, after || f.Deletes
 }
 
 // nameToCreate prefers a name whose directory exists.

@@ -45,7 +45,8 @@ func closest(line func(int) []byte, first, end int, want [][]byte, guess, budget
 			diagonal, column[i+1] = column[i+1], c
 		}
 		c := column[len(want)]
-		if c.cost < bestCost || c.cost == bestCost && best.Count > 0 && distance(c.start, guess) < distance(best.Line-1, guess) {
+		nearer := best.Count > 0 && distance(c.start, guess) < distance(best.Line-1, guess)
+		if c.cost < bestCost || c.cost == bestCost && nearer {
 			best, bestCost = Span{c.start + 1, at + 1 - c.start}, c.cost
 		}
 	}
@@ -67,7 +68,8 @@ func (a *applier) explain(s *splicer, h *HunkResult, count int) {
 		near := max(0, min(a.hunk.oldAt+s.offset, a.text.count()-1))
 		h.LineEndings = endsInCRLF(want[0]) != endsInCRLF(a.text.line(near))
 	}
-	if h.Closest = a.closest(0, s, count); h.Closest.Count == 0 {
+	h.Closest = a.closest(0, s, count)
+	if h.Closest.Count == 0 {
 		return
 	}
 	first := h.Closest.Line - 1

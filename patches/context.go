@@ -1,6 +1,9 @@
 package patches
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // contextSeparator opens each hunk of a context diff. GNU diff writes more stars, and GNU patch asks for these.
 const contextSeparator = "********"
@@ -36,7 +39,7 @@ func (p *parser) readContext() (Hunk, error) {
 	if err != nil {
 		return h, err
 	}
-	needed := before.lines == nil || before.has('!')
+	needed := before.lines == nil || slices.ContainsFunc(before.lines, func(l markedLine) bool { return l.mark == '!' })
 	after, err := p.readContextSide("--- ", '+', needed || p.newSideAdds())
 	if err != nil {
 		return h, err
@@ -48,11 +51,12 @@ func (p *parser) readContext() (Hunk, error) {
 	}
 	h.OrigStartLine, h.OrigLines = before.first, int32(len(before.lines))
 	h.NewStartLine, h.NewLines = after.first, int32(len(after.lines))
-	if !before.countsAgree() || !after.countsAgree() || !h.interleave(before.lines, after.lines) {
-		return h, p.errorf(h.Line, "malformed-patch", "the two halves of this context hunk do not agree with each other or with their ranges").
-			Remedyf("get an undamaged copy of the patch")
+	p.text.begin(h)
+	if !before.countsAgree() || !after.countsAgree() || !p.text.interleave(before.lines, after.lines) {
+		const message = "the two halves of this context hunk do not agree with each other or with their ranges"
+		return h, p.errorf(h.Line, tagMalformed, message).Remedyf("get an undamaged copy of the patch")
 	}
-	return h, nil
+	return p.text.parse(h)
 }
 
 // newSideAdds looks past the range line at the cursor for an added line, to tell an omitted new
@@ -73,21 +77,17 @@ func (p *parser) readContextSide(opening string, change byte, mayHaveLines bool)
 		side.first, side.last, _, ok = readPair(rest, -1)
 	}
 	if !ok {
-		return side, p.malformed(line, "a range of the form %s1,3 was expected", opening)
+		return side, p.malformed("a range of the form %s1,3 was expected", opening)
 	}
 	p.skip(line)
-	want := max(1, int(side.last-side.first+1))
-	for mayHaveLines && len(side.lines) < want {
-		line = p.peek()
-		l, ok := readMarkedLine(line, change)
+	for left := max(1, side.last-side.first+1); mayHaveLines && left > 0; left-- {
+		l, ok := readMarkedLine(p.peek(), change)
 		if !ok {
 			break
 		}
-		if p.skip(line); p.startsWith(`\`) {
-			p.skip(p.peek())
-			l.text = l.text[:len(l.text)-1]
-		}
-		side.lines = append(side.lines, l)
+		p.skip(p.peek())
+		side.lines = append(side.lines, markedLine{l.mark, p.endSide(l.text, left-1)})
+		p.skipNewlineMarker()
 	}
 	return side, nil
 }
@@ -113,22 +113,8 @@ func readMarkedLine(line []byte, change byte) (markedLine, bool) {
 	return markedLine{mark, text}, mark == ' ' || mark == '!' || mark == change
 }
 
-func (s contextSide) has(mark byte) bool {
-	for _, l := range s.lines {
-		if l.mark == mark {
-			return true
-		}
-	}
-	return false
-}
-
-func (s contextSide) context() (lines []markedLine) {
-	for _, l := range s.lines {
-		if l.mark == ' ' {
-			lines = append(lines, l)
-		}
-	}
-	return lines
+func (s contextSide) context() []markedLine {
+	return slices.DeleteFunc(slices.Clone(s.lines), func(l markedLine) bool { return l.mark != ' ' })
 }
 
 func (s contextSide) countsAgree() bool {
@@ -138,23 +124,22 @@ func (s contextSide) countsAgree() bool {
 	return len(s.lines) == int(s.last-s.first+1)
 }
 
-// interleave writes the body from both halves. It fails if their context differs or nothing changes.
-func (h *Hunk) interleave(before, after []markedLine) bool {
-	changes := false
+// interleave makes one text of both halves. It fails if they have unequal context, or nothing changes.
+func (t *hunkText) interleave(before, after []markedLine) bool {
 	for len(before)+len(after) > 0 {
 		switch {
 		case len(before) > 0 && before[0].mark != ' ':
-			h.add('-', before[0].text)
-			before, changes = before[1:], true
+			t.add("-", before[0].text)
+			before = before[1:]
 		case len(after) > 0 && after[0].mark != ' ':
-			h.add('+', after[0].text)
-			after, changes = after[1:], true
+			t.add("+", after[0].text)
+			after = after[1:]
 		case len(before) > 0 && len(after) > 0:
-			h.add(' ', before[0].text)
+			t.addContext(before[0].text, after[0].text)
 			before, after = before[1:], after[1:]
 		default:
 			return false
 		}
 	}
-	return changes
+	return t.changes
 }

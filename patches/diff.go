@@ -2,6 +2,7 @@ package patches
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 )
 
@@ -19,26 +20,19 @@ func Diff(before, after []byte, o DiffOptions) (out []byte) {
 		return nil
 	}
 	o.Context = max(0, min(o.Context, len(before)+len(after)))
-	// Only the lines around the part that differs are split and compared.
-	start, tail := differingPart(before, after, 2*o.Context)
-	skipped := bytes.Count(before[:start], newline)
-	oldLines, newLines := SplitLines(before[start:len(before)-tail]), SplitLines(after[start:len(after)-tail])
+	oldLines, newLines := SplitLines(before), SplitLines(after)
 	edits := editsWithin(oldLines, newLines, o.Context, true)
-	headings := headingFinder{data: before}
-	passed := 0
+	heading, passed := "", 0
 	for len(edits) > 0 {
 		n := 1
 		for n < len(edits) && edits[n].Old-edits[n-1].OldEnd <= 2*o.Context {
 			n++
 		}
 		h := cutHunk(oldLines, newLines, edits[:n], o.Context)
-		if o.Headings {
-			for ; passed < h.oldAt; passed++ {
-				start += len(oldLines[passed])
-			}
-			h.heading = headings.above(start)
+		for ; o.Headings && passed < h.oldAt; passed++ {
+			heading = cmp.Or(headingOf(oldLines[passed]), heading)
 		}
-		h.oldAt, h.newAt, edits = h.oldAt+skipped, h.newAt+skipped, edits[n:]
+		h.heading, edits = heading, edits[n:]
 		if o.ContextFormat {
 			out = h.appendContext(out, false)
 		} else {
@@ -46,31 +40,6 @@ func Diff(before, after []byte, o DiffOptions) (out []byte) {
 		}
 	}
 	return out
-}
-
-// differingPart returns how many bytes of whole lines a and b share at the start and at the end,
-// leaving out the margin of lines next to the difference.
-func differingPart(a, b []byte, margin int) (head, tail int) {
-	const block = 256
-	most := min(len(a), len(b))
-	for head+block <= most && bytes.Equal(a[head:head+block], b[head:head+block]) {
-		head += block
-	}
-	for head < most && a[head] == b[head] {
-		head++
-	}
-	for head+tail+block <= most && bytes.Equal(a[len(a)-tail-block:len(a)-tail], b[len(b)-tail-block:len(b)-tail]) {
-		tail += block
-	}
-	for head+tail < most && a[len(a)-1-tail] == b[len(b)-1-tail] {
-		tail++
-	}
-	head++
-	for i := 0; i <= margin && head+tail > 0; i++ {
-		head = bytes.LastIndexByte(a[:max(head-1, 0)], '\n') + 1
-		tail -= len(firstLine(a[len(a)-tail:]))
-	}
-	return head, tail
 }
 
 // cutHunk takes the lines of some edits, with context. It rewrites the edits to count from the hunk's start.
@@ -85,25 +54,12 @@ func cutHunk(oldLines, newLines [][]byte, edits []Edit, context int) sides {
 	return h
 }
 
-// headingFinder finds headings for rising offsets, reading each line at most once.
-type headingFinder struct {
-	data     []byte
-	searched int
-	last     string
-}
-
-// above returns the last line before offset that starts with a letter, "$" or "_", cut to 40 bytes.
-func (f *headingFinder) above(offset int) string {
-	for end := offset; end > f.searched; {
-		start := bytes.LastIndexByte(f.data[:end-1], '\n') + 1
-		if c := f.data[start]; 'a' <= c|0x20 && c|0x20 <= 'z' || c == '$' || c == '_' {
-			f.last = string(bytes.TrimRight(f.data[start:min(end, start+40)], " \t\n\v\f\r"))
-			break
-		}
-		end = start
+// headingOf returns the first 40 bytes of a line that starts with a letter, "$" or "_", and else "".
+func headingOf(line []byte) string {
+	if c := line[0]; 'a' <= c|0x20 && c|0x20 <= 'z' || c == '$' || c == '_' {
+		return string(bytes.TrimRight(line[:min(len(line), 40)], " \t\n\v\f\r"))
 	}
-	f.searched = offset
-	return f.last
+	return ""
 }
 
 // GitHead returns the "diff --git" line and the extended headers for a change of mode, or of name. Both

@@ -1,9 +1,6 @@
 package patches
 
-import (
-	"bytes"
-	"unsafe"
-)
+import "bytes"
 
 // Edit replaces the old lines from Old up to OldEnd with the new lines from New up to NewEnd.
 // Lines count from 0.
@@ -58,12 +55,10 @@ func numberLines(before, after [][]byte) (a, b *sequence) {
 	number := func(lines [][]byte) *sequence {
 		s := &sequence{ids: make([]int32, len(lines)), changed: make([]bool, len(lines))}
 		for i, line := range lines {
-			// The key shares the line's memory, which nothing changes while the map lives.
-			key := unsafe.String(unsafe.SliceData(line), len(line))
-			id, known := numbers[key]
+			id, known := numbers[string(line)]
 			if !known {
 				id = int32(len(numbers))
-				numbers[key] = id
+				numbers[string(line)] = id
 			}
 			s.ids[i] = id
 		}
@@ -101,7 +96,8 @@ func (s *sequence) slide(other *sequence) {
 		}
 	}
 	for r := (run{sequence: s}); r.start < len(s.ids); r.start, r.kept = r.end+1, r.kept+1 {
-		if r.end = s.runEnd(r.start); r.end == r.start {
+		r.end = s.runEnd(r.start)
+		if r.end == r.start {
 			continue
 		}
 		rest := -1

@@ -11,12 +11,13 @@ import (
 )
 
 const (
-	tagApplied  = "patch-already-applied"
-	tagConflict = "hunk-conflict"
-	tagDiffers  = "file-differs"
-	tagExists   = "file-exists"
-	tagMissing  = "file-missing"
-	tagType     = "file-type"
+	tagApplied   = "patch-already-applied"
+	tagConflict  = "hunk-conflict"
+	tagDiffers   = "file-differs"
+	tagExists    = "file-exists"
+	tagMalformed = "malformed-patch"
+	tagMissing   = "file-missing"
+	tagType      = "file-type"
 )
 
 // InTranscript reports whether a finding only explains a failure that GNU patch would have had too, and told of.
@@ -28,7 +29,8 @@ func InTranscript(f finding.Finding) bool {
 // Findings explains each failure, at its line of the patch. It is empty if the patch applied.
 func (r *Result) Findings() (list finding.List) {
 	if r.reverses {
-		return finding.List{finding.Errorf(tagApplied, "the patch is already there: the files have all of its changes").At(r.patch.Name, 0)}
+		applied := finding.Errorf(tagApplied, "the patch is already there: the files have all of its changes")
+		return finding.List{applied.At(r.patch.Name, 0)}
 	}
 	for _, f := range r.Files {
 		if problem, ok := r.fileFinding(f); ok {
@@ -50,7 +52,8 @@ func (r *Result) fileFinding(f FileResult) (finding.Finding, bool) {
 	case f.Unsafe != nil:
 		return finding.Errorf(finding.TagPathOutsideTree, "%s is outside the tree", f.Unsafe[0]), true
 	case f.Problem == Missing && f.Name == "":
-		return finding.Errorf(tagMissing, "-p%d leaves nothing of the name %s", r.options.Strip, cmp.Or(f.File.NewName, f.File.OldName, f.File.IndexName)).
+		name := cmp.Or(f.File.NewName, f.File.OldName, f.File.IndexName)
+		return finding.Errorf(tagMissing, "-p%d leaves nothing of the name %s", r.options.Strip, name).
 			Remedyf("write the names as a/PATH and b/PATH"), true
 	case f.Problem == Missing || f.surprise == deletesMissing:
 		return finding.Errorf(tagMissing, "there is no file %s to patch", f.Name), true
@@ -69,17 +72,22 @@ func (r *Result) fileFinding(f FileResult) (finding.Finding, bool) {
 func hunkFinding(f FileResult, n int, h HunkResult) finding.Finding {
 	switch {
 	case h.Status == Conflicted:
-		return finding.Errorf(tagConflict, "hunk %d conflicts with %s", n, f.Name).Remedyf("edit the lines between <<<<<<< and >>>>>>>")
+		return finding.Errorf(tagConflict, "hunk %d conflicts with %s", n, f.Name).
+			Remedyf("edit the lines between <<<<<<< and >>>>>>>")
 	case h.Status == AlreadyThere:
 		return finding.Errorf("hunk-already-applied", "hunk %d is already there, at line %d of %s", n, h.Places[0], f.Name)
 	case h.Status == Ambiguous:
 		places := strings.ReplaceAll(strings.Trim(fmt.Sprint(h.Places), "[]"), " ", ", ")
-		return finding.Errorf("hunk-ambiguous", "hunk %d matches %s only with fuzz, and then in several places: lines %s", n, f.Name, places)
+		const message = "hunk %d matches %s only with fuzz, and then in several places: lines %s"
+		return finding.Errorf("hunk-ambiguous", message, n, f.Name, places)
 	case h.misordered:
-		return finding.Errorf(finding.TagHunkFailed, "hunk %d belongs before an earlier hunk of %s", n, f.Name).Remedyf("put the hunks in the order of the file")
+		return finding.Errorf(finding.TagHunkFailed, "hunk %d belongs before an earlier hunk of %s", n, f.Name).
+			Remedyf("put the hunks in the order of the file")
 	case h.LineEndings:
-		return finding.Errorf("line-endings", "hunk %d does not match %s: they have different line endings (CRLF and LF)", n, f.Name).
-			Remedyf("the lines of a hunk must end as the file's do, and the ---, +++ and @@ lines in LF; gpudeb pick converts a patch")
+		const message = "hunk %d does not match %s: they have different line endings (CRLF and LF)"
+		return finding.Errorf("line-endings", message, n, f.Name).
+			Remedyf("the lines of a hunk must end as the file's do, and the ---, +++ and @@ lines in LF; " +
+				"gpudeb pick converts a patch")
 	}
 	failed := finding.Errorf(finding.TagHunkFailed, "hunk %d does not match %s", n, f.Name)
 	if h.Closest.Count > 0 {

@@ -3,6 +3,8 @@ package patches
 import (
 	"bytes"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // lineKind is the part that a line outside the hunks can play in a diff's head.
@@ -20,6 +22,11 @@ const (
 
 	nameLines = starsLine | minusLine | plusLine
 )
+
+var gitHeaders = []string{
+	"index ", "old mode ", "new mode ", "new file mode ", "deleted file mode ",
+	"rename ", "copy ", "similarity index ", "dissimilarity index ", "Binary files ",
+}
 
 // head collects the lines that lead up to a diff's hunks.
 type head struct {
@@ -47,10 +54,9 @@ func (h *head) classify(line []byte) lineKind {
 		return diffLine
 	case h.seen == 0 || h.interrupted || h.seen&nameLines != 0:
 		return prose
-	case hasAnyPrefix(line, "====", "RCS file:", "retrieving revision "):
+	case plaintext.HasAnyPrefix(line, "====", "RCS file:", "retrieving revision "):
 		return fillerLine
-	case h.seen&diffLine != 0 && hasAnyPrefix(line, "index ", "old mode ", "new mode ", "new file mode ", "deleted file mode ",
-		"rename ", "copy ", "similarity index ", "dissimilarity index ", "Binary files "):
+	case h.seen&diffLine != 0 && plaintext.HasAnyPrefix(line, gitHeaders...):
 		return gitLine
 	}
 	return prose
@@ -61,15 +67,6 @@ func nameKind(line []byte, kind lineKind) lineKind {
 		return prose
 	}
 	return kind
-}
-
-func hasAnyPrefix(line []byte, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if hasPrefix(line, prefix) {
-			return true
-		}
-	}
-	return false
 }
 
 // endsBefore reports whether a line of this kind must be the start of another head.
@@ -135,7 +132,7 @@ func (h *head) readGitLine(line []byte) {
 		f.NewMode, f.Creates = readGitMode(rest), true
 	} else if rest, ok := cutPrefix(line, "deleted file mode "); ok {
 		f.OldMode, f.Deletes = readGitMode(rest), true
-	} else if hasAnyPrefix(line, "rename ", "copy ") {
+	} else if plaintext.HasAnyPrefix(line, "rename ", "copy ") {
 		f.Rename, f.Copy = line[0] == 'r', line[0] == 'c'
 		_, rest, _ := bytes.Cut(line, []byte{' '})
 		if name, ok := cutPrefix(rest, "from "); ok {

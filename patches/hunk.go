@@ -3,8 +3,9 @@ package patches
 import (
 	"bytes"
 	"iter"
-	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/sourcegraph/go-diff/diff"
 )
@@ -21,88 +22,68 @@ func (h *Hunk) Lines() iter.Seq2[byte, []byte] {
 	return func(yield func(byte, []byte) bool) {
 		for at := 0; at < len(h.Body); {
 			line := firstLine(h.Body[at:])
-			if at += len(line); at == int(h.OrigNoNewlineAt) {
+			at += len(line)
+			if at == int(h.OrigNoNewlineAt) {
 				line = line[:len(line)-1]
 			}
-			mark := byte(' ')
-			if len(line) > 0 && !lostItsSpace(line[0]) {
-				mark, line = line[0], line[1:]
-			}
-			if !yield(mark, line) {
+			if !yield(line[0], line[1:]) {
 				return
 			}
 		}
 	}
 }
 
-// lostItsSpace reports whether a hunk line that starts with c is context whose leading space an
-// editor or mailer removed.
-func lostItsSpace(c byte) bool { return c == '\n' || c == '\t' || c == '\r' }
-
-// add appends a line to the body. A text without a newline must be the last of its side.
-func (h *Hunk) add(mark byte, text []byte) {
-	if unterminated(h.Body) {
-		h.Body = append(h.Body, '\n')
-		h.OrigNoNewlineAt = int32(len(h.Body))
+// reversed returns the hunk that undoes h.
+func (h Hunk) reversed() Hunk {
+	back, err := diff.ReverseFileDiff(&diff.FileDiff{Hunks: []*diff.Hunk{&h.Hunk}})
+	if err != nil {
+		panic(err) // go-diff can reverse every hunk that it has parsed from a hunkText
 	}
-	h.Body = append(append(h.Body, mark), text...)
-	if mark == '-' && unterminated(h.Body) {
-		h.Body = append(h.Body, '\n')
-		h.OrigNoNewlineAt = int32(len(h.Body))
-	}
+	return Hunk{*back.Hunks[0], h.Line}
 }
 
 // ParseRange reads a line of the form "@@ -a,b +c,d @@ heading" into a hunk without a body.
+// It allows the missing blanks and at signs that GNU patch does, and go-diff does not.
 func ParseRange(line []byte) (h diff.Hunk, ok bool) {
 	rest, ok := cutPrefix(line, "@@ -")
 	if !ok {
 		return h, false
 	}
-	if h.OrigStartLine, h.OrigLines, rest, ok = readPair(rest, 1); !ok {
-		return h, false
-	}
-	if rest, ok = cutPrefix(bytes.TrimLeft(rest, " "), "+"); !ok {
-		return h, false
-	}
-	if h.NewStartLine, h.NewLines, rest, ok = readPair(rest, 1); !ok {
-		return h, false
-	}
-	if rest, ok = cutPrefix(bytes.TrimLeft(rest, " "), "@"); !ok {
-		return h, false
-	}
-	rest, _ = cutPrefix(rest, "@")
-	rest, _ = cutPrefix(rest, " ")
-	h.Section = string(trimEOL(rest))
-	return h, true
+	var oldOK, newOK bool
+	h.OrigStartLine, h.OrigLines, rest, oldOK = readPair(rest, 1)
+	rest, hasPlus := cutPrefix(bytes.TrimLeft(rest, " "), "+")
+	h.NewStartLine, h.NewLines, rest, newOK = readPair(rest, 1)
+	rest, closed := cutPrefix(bytes.TrimLeft(rest, " "), "@")
+	h.Section = strings.TrimPrefix(strings.TrimPrefix(string(trimEOL(rest)), "@"), " ")
+	return h, oldOK && hasPlus && newOK && closed
 }
 
 // readPair reads "a,b", or "a" alone, for which b is the given default.
 func readPair(text []byte, missing int32) (a, b int32, rest []byte, ok bool) {
-	if a, rest, ok = readNumber(text); !ok {
-		return 0, 0, nil, false
-	}
-	if after, comma := cutPrefix(rest, ","); comma {
+	a, rest, ok = readNumber(text)
+	if after, comma := cutPrefix(rest, ","); ok && comma {
 		b, rest, ok = readNumber(after)
 		return a, b, rest, ok
 	}
-	return a, missing, rest, true
+	return a, missing, rest, ok
 }
 
+// readNumber takes only numbers that can be added to each other.
 func readNumber(text []byte) (n int32, rest []byte, ok bool) {
-	value, i := int64(0), 0
-	for ; i < len(text) && '0' <= text[i] && text[i] <= '9'; i++ {
-		if value = value*10 + int64(text[i]-'0'); value > math.MaxInt32/2 {
-			return 0, nil, false
-		}
-	}
-	return int32(value), text[i:], i > 0
+	rest = bytes.TrimLeft(text, "0123456789")
+	value, err := strconv.ParseUint(string(text[:len(text)-len(rest)]), 10, 30)
+	return int32(value), rest, err == nil
 }
 
 // Sides returns the lines that hunk i of f expects and those that it leaves, as [Apply] sees them with
 // these options, and the line at which it expects them.
 func (f *File) Sides(i int, o Options) (before, after [][]byte, line int) {
+	h := f.Hunks[i]
+	if o.Reverse {
+		h = h.reversed()
+	}
 	var s sides
-	s.load(&f.Hunks[i], o.Reverse, f.CRLF && !o.Binary)
+	s.load(&h, f.CRLF && !o.Binary)
 	return s.old, s.new, s.oldAt + 1
 }
 
@@ -115,7 +96,7 @@ type sides struct {
 }
 
 // load makes s describe h, reusing its memory.
-func (s *sides) load(h *Hunk, reverse, stripCR bool) {
+func (s *sides) load(h *Hunk, stripCR bool) {
 	s.old, s.new = slices.Grow(s.old[:0], int(h.OrigLines)), slices.Grow(s.new[:0], int(h.NewLines))
 	s.edits, s.heading = s.edits[:0], h.Section
 	s.oldAt, s.newAt = firstIndex(h.OrigStartLine, h.OrigLines), firstIndex(h.NewStartLine, h.NewLines)
@@ -133,20 +114,11 @@ func (s *sides) load(h *Hunk, reverse, stripCR bool) {
 		if mark != '-' {
 			s.new = append(s.new, text)
 		}
-		if changing = mark != ' '; changing {
+		changing = mark != ' '
+		if changing {
 			e := &s.edits[len(s.edits)-1]
 			e.OldEnd, e.NewEnd = len(s.old), len(s.new)
 		}
-	}
-	if reverse {
-		s.reverse()
-	}
-}
-
-func (s *sides) reverse() {
-	s.old, s.new, s.oldAt, s.newAt = s.new, s.old, s.newAt, s.oldAt
-	for i, e := range s.edits {
-		s.edits[i] = Edit{e.New, e.NewEnd, e.Old, e.OldEnd}
 	}
 }
 

@@ -2,6 +2,7 @@ package patches
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/gpudeb/gpudeb/internal/limits"
 )
@@ -10,12 +11,7 @@ var newline = []byte{'\n'}
 
 // SplitLines cuts data after each newline. The last line lacks one if data does.
 func SplitLines(data []byte) [][]byte {
-	lines := make([][]byte, 0, countLines(data))
-	for len(data) > 0 {
-		line := firstLine(data)
-		lines, data = append(lines, line), data[len(line):]
-	}
-	return lines
+	return slices.AppendSeq(make([][]byte, 0, countLines(data)), bytes.Lines(data))
 }
 
 // CheckLines refuses a file that has too many lines to be patched, merged or compared.
@@ -52,15 +48,10 @@ func countLines(data []byte) int {
 
 func unterminated(data []byte) bool { return len(data) > 0 && data[len(data)-1] != '\n' }
 
-func hasPrefix(line []byte, prefix string) bool {
-	return len(line) >= len(prefix) && string(line[:len(prefix)]) == prefix
-}
+func hasPrefix(line []byte, prefix string) bool { return bytes.HasPrefix(line, []byte(prefix)) }
 
 func cutPrefix(line []byte, prefix string) ([]byte, bool) {
-	if !hasPrefix(line, prefix) {
-		return line, false
-	}
-	return line[len(prefix):], true
+	return bytes.CutPrefix(line, []byte(prefix))
 }
 
 func trimEOL(line []byte) []byte { return bytes.TrimRight(line, "\r\n") }

@@ -82,7 +82,8 @@ func (m *myers) split(r box) (int, int) {
 			for x < r.x1 && x-k < r.y1 && m.a[x] == m.b[x-k] {
 				x++
 			}
-			if m.forward[zero+k] = x; odd && up.has(k) && m.backward[zero+k] <= x {
+			m.forward[zero+k] = x
+			if odd && up.has(k) && m.backward[zero+k] <= x {
 				return x, x - k
 			}
 		}
@@ -96,7 +97,8 @@ func (m *myers) split(r box) (int, int) {
 			for x > r.x0 && x-k > r.y0 && m.a[x-1] == m.b[x-k-1] {
 				x--
 			}
-			if m.backward[zero+k] = x; !odd && down.has(k) && x <= m.forward[zero+k] {
+			m.backward[zero+k] = x
+			if !odd && down.has(k) && x <= m.forward[zero+k] {
 				return x, x - k
 			}
 		}

@@ -122,10 +122,7 @@ func stripName(name string, n int) string {
 
 // staysInside reports whether name can only mean a path below the root.
 func staysInside(name string) bool {
-	if strings.Contains(name, "..") && slices.Contains(strings.Split(name, "/"), "..") {
-		return false
-	}
-	return !path.IsAbs(name) && !strings.Contains(name, "\x00")
+	return !path.IsAbs(name) && !strings.Contains("/"+name+"/", "/../") && !strings.Contains(name, "\x00")
 }
 
 // shortestName picks as GNU patch does: fewest components, then shortest, then first.

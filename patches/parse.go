@@ -42,6 +42,7 @@ type parser struct {
 	done  int // offset after the last complete diff
 	hunks int
 	head  head
+	text  hunkText
 }
 
 func (p *parser) peek() []byte { return firstLine(p.data[p.at:]) }
@@ -129,7 +130,8 @@ func (p *parser) readOtherLine(line []byte) error {
 		p.head.read(kind, line)
 	}
 	if hasPrefix(line, "Binary files ") && bytes.HasSuffix(trimEOL(line), []byte(" differ")) {
-		p.warn(p.line, finding.Warnf(finding.TagBinaryChangeMissing, "the patch mentions a binary file but does not hold its content").
+		const message = "the patch mentions a binary file but does not hold its content"
+		p.warn(p.line, finding.Warnf(finding.TagBinaryChangeMissing, message).
 			Remedyf("ship the file under debian/ and list it in debian/source/include-binaries"))
 	}
 	p.skip(line)
@@ -145,7 +147,8 @@ func (p *parser) checkProse(line []byte) error {
 		p.warn(p.line, finding.Warnf("indented-hunk", "this hunk is indented, so it is read as text and not applied"))
 	case (isRange || p.atContextHunk()) && len(p.patch.Files) > 0:
 		stray := p.line - bytes.Count(p.data[p.done:p.at], newline)
-		return p.errorf(p.line, "hunk-after-stray-line", "this hunk belongs to no file, because line %d is not part of a hunk", stray).
+		const message = "this hunk belongs to no file, because line %d is not part of a hunk"
+		return p.errorf(p.line, "hunk-after-stray-line", message, stray).
 			Remedyf("remove the stray text, or correct the counts of the hunk before it")
 	}
 	return nil
@@ -186,7 +189,8 @@ func (p *parser) readHunks(read func() (Hunk, error), opening string) error {
 	}
 	p.addFile(start)
 	if line := trimEOL(p.peek()); looksLikeChange(line) {
-		p.warn(p.line, finding.Warnf("line-after-hunk", "this line is past the counts of the hunk before it, so it is not applied").
+		const message = "this line is past the counts of the hunk before it, so it is not applied"
+		p.warn(p.line, finding.Warnf("line-after-hunk", message).
 			Remedyf("if it is part of the change, correct the hunk's counts"))
 	}
 	return nil

@@ -87,7 +87,7 @@ func (f *File) candidates(strip int) []string {
 	return nil
 }
 
-// Reversed returns the diff's facts with the two sides swapped. Its Hunks are still as written.
+// Reversed returns a parsed diff with its two sides swapped. Its Head and Text are still as written.
 func (f *File) Reversed() *File {
 	r := *f
 	r.OldName, r.NewName = f.NewName, f.OldName
@@ -95,5 +95,9 @@ func (f *File) Reversed() *File {
 	r.OldHash, r.NewHash = f.NewHash, f.OldHash
 	r.oldStamp, r.newStamp = f.newStamp, f.oldStamp
 	r.Creates, r.Deletes = f.Deletes, f.Creates
+	r.Hunks = make([]Hunk, len(f.Hunks))
+	for i, h := range f.Hunks {
+		r.Hunks[i] = h.reversed()
+	}
 	return &r
 }

@@ -125,7 +125,7 @@ func TestApplyAgreesWithGNUPatch(t *testing.T) {
 		target := g.edit(before, g.IntN(5))
 
 		r := mustApply(t, text, oneFile(string(target)), o)
-		if r.anyHunk(func(h *HunkResult) bool { return h.Status == Ambiguous || h.Status == AlreadyThere }) {
+		if r.anyHunk(func(h HunkResult) bool { return h.Status == Ambiguous || h.Status == AlreadyThere }) {
 			tally["guess refused"]++
 			o.Guess = true
 			r = mustApply(t, text, oneFile(string(target)), o)

@@ -44,7 +44,8 @@ func (a *applier) place(s *splicer, h *HunkResult, fileInTheWay bool) int {
 		}
 		at := places[0]
 		s.offset = at - before.at
-		if h.misordered = at+leading < s.copied; !h.misordered && (!fileInTheWay || at > 0) {
+		h.misordered = at+leading < s.copied
+		if !h.misordered && (!fileInTheWay || at > 0) {
 			h.Status, h.Offset, h.Fuzz = Applied, s.offset, fuzz
 		}
 		return at
@@ -103,7 +104,8 @@ func (a *applier) find(p pattern, s *splicer, fuzz, want int) (places []int) {
 		}
 	case a.compared > manyComparisons && !a.IgnoreSpace && slices.ContainsFunc(core, a.text.lacks):
 	default:
-		for d := max(0, guess-highest); len(places) < want && a.compared <= MaxComparisons && (guess+d <= highest || guess-d >= lowest); d++ {
+		reach := max(highest-guess, guess-lowest)
+		for d := max(0, guess-highest); d <= reach && len(places) < want && a.compared <= MaxComparisons; d++ {
 			try(guess + d)
 			if d > 0 && guess-d >= lowest {
 				try(guess - d)

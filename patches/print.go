@@ -3,7 +3,6 @@ package patches
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 )
 
@@ -11,12 +10,12 @@ func (s *sides) appendUnified(out []byte) []byte {
 	out = s.appendHeading(appendRanges(out, s.oldAt, len(s.old), s.newAt, len(s.new)))
 	done := 0
 	for _, e := range s.edits {
-		out = appendMarked(out, " ", s.old[done:e.Old])
-		out = appendMarked(out, "-", s.old[e.Old:e.OldEnd])
-		out = appendMarked(out, "+", s.new[e.New:e.NewEnd])
+		out = appendMarked(out, " ", s.old[done:e.Old]...)
+		out = appendMarked(out, "-", s.old[e.Old:e.OldEnd]...)
+		out = appendMarked(out, "+", s.new[e.New:e.NewEnd]...)
 		done = e.OldEnd
 	}
-	return appendMarked(out, " ", s.old[done:])
+	return appendMarked(out, " ", s.old[done:]...)
 }
 
 func appendRanges(out []byte, oldAt, oldCount, newAt, newCount int) []byte {
@@ -40,7 +39,7 @@ func (s *sides) appendHeading(out []byte) []byte {
 	return append(out, '\n')
 }
 
-func appendMarked(out []byte, mark string, lines [][]byte) []byte {
+func appendMarked(out []byte, mark string, lines ...[]byte) []byte {
 	for _, line := range lines {
 		out = append(append(out, mark...), line...)
 		if unterminated(out) {
@@ -59,8 +58,10 @@ func (s *sides) appendContext(out []byte, bothSides bool) []byte {
 		out = appendContextSide(out, "- ", s.old, s.edits)
 	}
 	out = fmt.Appendf(out, "--- %s ----\n", contextRange(s.newAt, len(s.new)))
-	back := sides{edits: slices.Clone(s.edits)}
-	back.reverse()
+	var back sides
+	for _, e := range s.edits {
+		back.edits = append(back.edits, Edit{e.New, e.NewEnd, e.Old, e.OldEnd})
+	}
 	if bothSides || back.removes() {
 		out = appendContextSide(out, "+ ", s.new, back.edits)
 	}
@@ -82,10 +83,10 @@ func appendContextSide(out []byte, alone string, lines [][]byte, edits []Edit) [
 		if e.New == e.NewEnd {
 			mark = alone
 		}
-		out = appendMarked(appendMarked(out, "  ", lines[done:e.Old]), mark, lines[e.Old:e.OldEnd])
+		out = appendMarked(appendMarked(out, "  ", lines[done:e.Old]...), mark, lines[e.Old:e.OldEnd]...)
 		done = e.OldEnd
 	}
-	return appendMarked(out, "  ", lines[done:])
+	return appendMarked(out, "  ", lines[done:]...)
 }
 
 func rejectHead(f *File, strip int, asContext bool) (out []byte) {
@@ -97,5 +98,6 @@ func rejectHead(f *File, strip int, asContext bool) (out []byte) {
 		oldMark, newMark = "***", "---"
 	}
 	oldName, newName := f.Names(strip)
-	return fmt.Appendf(out, "%s %s%s\n%s %s%s\n", oldMark, cmp.Or(oldName, devNull), f.oldStamp, newMark, cmp.Or(newName, devNull), f.newStamp)
+	out = fmt.Appendf(out, "%s %s%s\n", oldMark, cmp.Or(oldName, devNull), f.oldStamp)
+	return fmt.Appendf(out, "%s %s%s\n", newMark, cmp.Or(newName, devNull), f.newStamp)
 }

@@ -9,7 +9,8 @@ func (r *Result) Renumbered() []byte {
 	p.Files = make([]*File, len(r.Files))
 	for i, result := range r.Files {
 		f := *result.File
-		if p.Files[i] = &f; f.Context {
+		p.Files[i] = &f
+		if f.Context {
 			continue
 		}
 		f.Text = make([]byte, 0, len(f.Text))
@@ -29,7 +30,8 @@ func renumber(line []byte, h *Hunk, offset int) []byte {
 	if offset == 0 {
 		return line
 	}
-	out := appendRanges(nil, firstIndex(h.OrigStartLine, h.OrigLines)+offset, int(h.OrigLines), max(0, firstIndex(h.NewStartLine, h.NewLines)+offset), int(h.NewLines))
+	oldAt, newAt := firstIndex(h.OrigStartLine, h.OrigLines), firstIndex(h.NewStartLine, h.NewLines)
+	out := appendRanges(nil, oldAt+offset, int(h.OrigLines), max(0, newAt+offset), int(h.NewLines))
 	_, rest, _ := bytes.Cut(line[len("@@"):], []byte("@"))
 	return append(out, bytes.TrimPrefix(rest, []byte("@"))...)
 }

@@ -98,24 +98,17 @@ func (r *Result) OK() bool {
 
 // Fuzzy reports whether a hunk needed fuzz or a merge, so that dpkg-source would refuse the patch.
 func (r *Result) Fuzzy() bool {
-	return r.anyHunk(func(h *HunkResult) bool { return h.Status == Merged || h.Status == Applied && h.Fuzz > 0 })
+	return r.anyHunk(func(h HunkResult) bool { return h.Status == Merged || h.Status == Applied && h.Fuzz > 0 })
 }
 
 // Exact reports whether every hunk applied at its own line, with all its context.
 func (r *Result) Exact() bool {
-	return r.OK() && !r.Fuzzy() && !r.anyHunk(func(h *HunkResult) bool { return h.Offset != 0 })
+	return r.OK() && !r.Fuzzy() && !r.anyHunk(func(h HunkResult) bool { return h.Offset != 0 })
 }
 
 // AlreadyApplied reports whether the patch failed, but applies in reverse.
 func (r *Result) AlreadyApplied() bool { return r.reverses }
 
-func (r *Result) anyHunk(test func(*HunkResult) bool) bool {
-	for _, f := range r.Files {
-		for i := range f.Hunks {
-			if test(&f.Hunks[i]) {
-				return true
-			}
-		}
-	}
-	return false
+func (r *Result) anyHunk(test func(HunkResult) bool) bool {
+	return slices.ContainsFunc(r.Files, func(f FileResult) bool { return slices.ContainsFunc(f.Hunks, test) })
 }

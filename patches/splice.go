@@ -38,7 +38,7 @@ func (a *applier) applyHunks(f *File, data []byte, r *FileResult) []byte {
 	a.text.index(data)
 	s := splicer{text: &a.text, out: make([]byte, 0, len(data)+len(f.Text))}
 	for i := range f.Hunks {
-		a.hunk.load(&f.Hunks[i], a.Reverse, f.CRLF && !a.Binary)
+		a.hunk.load(&f.Hunks[i], f.CRLF && !a.Binary)
 		a.hunks++
 		h := &r.Hunks[i]
 		at := a.place(&s, h, r.surprise == createsExisting)

@@ -1,96 +1,143 @@
 package patches
 
+// go-diff parses hunks, but does not go by their counts, and so would take a mail's signature for a removed line.
+// This file finds where each hunk ends, and mends what GNU patch tolerates, before go-diff sees it.
+
 import (
+	"bufio"
 	"bytes"
+	"fmt"
 	"slices"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/sourcegraph/go-diff/diff"
 )
 
 // maxChopped is how many blank context lines may be missing at the end of a patch, as in GNU patch.
 const maxChopped = 3
 
-// readUnified reads one hunk by its counts. The body shares the patch's memory unless it must differ.
+// hunkText is a unified hunk in the form that diff writes. One serves for all hunks of a patch in turn.
+type hunkText struct {
+	lines   []byte
+	last    []byte // an added line without a newline, which go-diff takes only at the end
+	changes bool
+	reader  bufio.Reader
+}
+
+// begin starts the text of h, which has its ranges.
+func (t *hunkText) begin(h Hunk) {
+	t.lines = fmt.Appendf(t.lines[:0], "@@ -%d,%d +%d,%d @@\n", h.OrigStartLine, h.OrigLines, h.NewStartLine, h.NewLines)
+	t.last, t.changes = nil, false
+}
+
+// add appends a line. Only the last of a side may lack its newline.
+func (t *hunkText) add(mark string, line []byte) {
+	t.changes = t.changes || mark != " "
+	if mark == "+" && !bytes.HasSuffix(line, newline) {
+		t.last = appendMarked(nil, mark, line)
+	} else {
+		t.lines = appendMarked(t.lines, mark, line)
+	}
+}
+
+// addContext appends a line that both sides have. If it lacks its newline on one of them, it is a change.
+func (t *hunkText) addContext(before, after []byte) {
+	if bytes.HasSuffix(before, newline) == bytes.HasSuffix(after, newline) {
+		t.add(" ", before)
+	} else {
+		t.add("-", before)
+		t.add("+", after)
+	}
+}
+
+// parse returns h with the text as its body.
+func (t *hunkText) parse(h Hunk) (Hunk, error) {
+	t.reader.Reset(bytes.NewReader(append(t.lines, t.last...)))
+	parsed, err := diff.NewHunksReaderOptions(&t.reader, diff.ParseOptions{KeepCR: true}).ReadHunk()
+	if err != nil {
+		return h, err
+	}
+	parsed.Section = h.Section // with the blanks that go-diff trims
+	return Hunk{*parsed, h.Line}, nil
+}
+
+// readUnified reads one hunk by its counts.
 func (p *parser) readUnified() (Hunk, error) {
-	line := p.peek()
-	ranges, ok := ParseRange(line)
+	ranges, ok := ParseRange(p.peek())
 	if !ok {
-		return Hunk{}, p.malformed(line, "this is not a range of the form @@ -1,2 +1,3 @@")
+		return Hunk{}, p.malformed("this is not a range of the form @@ -1,2 +1,3 @@")
 	}
 	h := Hunk{Hunk: ranges, Line: p.line}
-	p.skip(line)
-	start, oldLeft, newLeft := p.at, h.OrigLines, h.NewLines
-	changes, marked := false, false
+	p.skip(p.peek())
+	text := &p.text
+	text.begin(h)
+	oldLeft, newLeft := h.OrigLines, h.NewLines
 	for (oldLeft > 0 || newLeft > 0) && p.at < len(p.data) {
-		line = p.peek()
-		switch c := line[0]; {
-		case c == '-' && oldLeft > 0:
-			oldLeft, changes = oldLeft-1, true
-		case c == '+' && newLeft > 0:
-			newLeft, changes = newLeft-1, true
-		case (c == ' ' || lostItsSpace(c)) && oldLeft > 0 && newLeft > 0:
+		mark := p.data[p.at]
+		switch {
+		case mark == '-' && oldLeft > 0:
+			oldLeft--
+			text.add("-", p.endSide(p.take()[1:], oldLeft))
+		case mark == '+' && newLeft > 0:
+			newLeft--
+			text.add("+", p.endSide(p.take()[1:], newLeft))
+		case (mark == ' ' || lostItsSpace(mark)) && oldLeft > 0 && newLeft > 0:
 			oldLeft, newLeft = oldLeft-1, newLeft-1
+			line, _ := cutPrefix(p.take(), " ")
+			text.addContext(p.endSide(line, oldLeft), p.endSide(line, newLeft))
 		default:
-			return h, p.malformed(line, "the hunk at line %d needs %d more old and %d more new lines", h.Line, oldLeft, newLeft)
+			return h, p.malformed("the hunk at line %d needs %d more old and %d more new lines", h.Line, oldLeft, newLeft)
 		}
-		p.skip(line)
-		endsSide := oldLeft == 0 && line[0] != '+' || newLeft == 0 && line[0] != '-'
-		if endsSide && p.startsWith(`\`) {
-			p.skip(p.peek())
-			marked = true
+		if oldLeft == 0 && mark != '+' || newLeft == 0 && mark != '-' {
+			p.skipNewlineMarker()
 		}
 	}
 	switch {
 	case oldLeft != newLeft || oldLeft > maxChopped:
-		return h, p.errorf(h.Line, "malformed-patch", "unexpected end of file in patch: this hunk needs %d more old and %d more new lines", oldLeft, newLeft).
+		const message = "unexpected end of file in patch: this hunk needs %d more old and %d more new lines"
+		return h, p.errorf(h.Line, tagMalformed, message, oldLeft, newLeft).
 			Remedyf("get the whole patch, or correct the hunk's counts")
-	case !changes:
-		return h, p.errorf(h.Line, "malformed-patch", "this hunk changes nothing").Remedyf("remove it")
+	case !text.changes:
+		return h, p.errorf(h.Line, tagMalformed, "this hunk changes nothing").Remedyf("remove it")
+	case unterminated(p.data[:p.at]):
+		const message = "the patch's last line has no newline, which GNU patch may misread"
+		p.warn(p.line-1, finding.Warnf(finding.TagPatchEndsMidLine, message).Remedyf("add the newline, or refresh the patch"))
 	}
-	h.Body = p.cut(start, p.at)
-	if unterminated(h.Body) {
-		p.warn(p.line-1, finding.Warnf(finding.TagPatchEndsMidLine, "the patch's last line has no newline, which GNU patch may misread").
-			Remedyf("add the newline, or refresh the patch"))
-		h.Body = append(h.Body, p.head.lineEnding()...)
+	for range oldLeft {
+		text.add(" ", newline)
 	}
-	if oldLeft > 0 {
-		h.Body = append(h.Body, bytes.Repeat(newline, int(oldLeft))...)
-	}
-	if marked {
-		h.dropNewlineMarkers()
-	}
-	return h, nil
+	return text.parse(h)
 }
 
-func (h *head) lineEnding() string {
-	if endsInCRLF(h.plus) {
-		return "\r\n"
+// lostItsSpace reports whether a line that starts with c is context whose leading space an editor or mailer removed.
+func lostItsSpace(c byte) bool { return c == '\n' || c == '\t' || c == '\r' }
+
+// take passes the line at the cursor. It returns it with a line ending, even if the patch stops short of one.
+func (p *parser) take() []byte {
+	line := p.peek()
+	p.skip(line)
+	if unterminated(line) {
+		return slices.Concat(line, []byte(choice(endsInCRLF(p.head.plus), "\r\n", "\n")))
 	}
-	return "\n"
+	return line
 }
 
-// dropNewlineMarkers rewrites a body that has "\ No newline at end of file" lines, in any language.
-func (h *Hunk) dropNewlineMarkers() {
-	lines := SplitLines(h.Body)
-	h.Body = make([]byte, 0, len(h.Body))
-	for i, line := range lines {
-		if line[0] == '\\' {
-			continue
-		}
-		if lostItsSpace(line[0]) {
-			line = slices.Concat([]byte{' '}, line)
-		}
-		if i+1 < len(lines) && lines[i+1][0] == '\\' {
-			line = line[:len(line)-1]
-		}
-		h.add(line[0], line[1:])
+// endSide takes the newline off a side's last line, if "\ No newline at end of file" follows in any language.
+func (p *parser) endSide(line []byte, left int32) []byte {
+	if left == 0 && p.startsWith(`\`) {
+		return line[:len(line)-1]
+	}
+	return line
+}
+
+func (p *parser) skipNewlineMarker() {
+	if p.startsWith(`\`) {
+		p.skip(p.peek())
 	}
 }
 
 // malformed reports the line at the cursor, in GNU patch's words and then with the reason.
-func (p *parser) malformed(line []byte, reason string, args ...any) error {
-	const longest = 200
-	f := p.errorf(p.line, "malformed-patch", reason, args...)
-	f.Message = "malformed patch: " + string(trimEOL(line[:min(len(line), longest)])) + "\n" + f.Message
-	return f.Remedyf("correct the line or the hunk's counts; gpudeb pick repairs a patch that mail or a web page damaged")
+func (p *parser) malformed(reason string, args ...any) error {
+	return p.errorf(p.line, tagMalformed, "malformed patch: %.200s\n%s", trimEOL(p.peek()), fmt.Sprintf(reason, args...)).
+		Remedyf("correct the line or the hunk's counts; gpudeb pick repairs a patch that mail or a web page damaged")
 }

@@ -18,8 +18,10 @@ func CountApplied(tree patches.Tree, series []*patches.Patch) (int, *patches.Ove
 	return len(undone), unapplied, err
 }
 
-// undoLongestPrefix returns, for each patch of the longest prefix that applies in reverse, the changes that take it off.
-func undoLongestPrefix(tree patches.Tree, series []*patches.Patch, optionsOf func(int) patches.Options) ([][]patches.Change, error) {
+// undoLongestPrefix finds the longest prefix that applies in reverse, and returns the changes that take off each patch.
+func undoLongestPrefix(
+	tree patches.Tree, series []*patches.Patch, optionsOf func(int) patches.Options,
+) ([][]patches.Change, error) {
 	undone := make([][]patches.Change, len(series))
 	view := &patches.Overlay{Base: tree}
 	for i := len(series) - 1; i >= 0; i-- {

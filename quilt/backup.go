@@ -30,7 +30,8 @@ func (s *Stack) Tracks(patch, file string) bool {
 // backups lists the files that an applied patch tracks, sorted.
 func (s *Stack) backups(patch string) ([]string, error) {
 	files, err := s.tree.List(s.pc(patch))
-	return slices.DeleteFunc(files, func(file string) bool { return file == timestampFile && !s.Tracks(patch, file) }), inputError(err)
+	isStamp := func(file string) bool { return file == timestampFile && !s.Tracks(patch, file) }
+	return slices.DeleteFunc(files, isStamp), inputError(err)
 }
 
 // Files lists a patch's files, sorted: those that it tracks if it is applied, and else those that it names.

@@ -1,10 +1,6 @@
 package quilt
 
-import (
-	"slices"
-
-	"github.com/gpudeb/gpudeb/internal/parallel"
-)
+import "github.com/gpudeb/gpudeb/internal/parallel"
 
 const (
 	batchSize   = 256      // how many patches are prepared at once, on all processors
@@ -88,12 +84,10 @@ func (s *Stack) whileThereIsRoom(count int, job func(int)) {
 // readAhead brings the next patches and their files into memory. What fails here fails again in Push, which reports it.
 func (s *Stack) readAhead(count int) {
 	entries := s.Unapplied()[:min(count, len(s.Unapplied()))]
-	named := make([][]string, len(entries))
 	s.whileThereIsRoom(len(entries), func(i int) {
 		if p, _ := s.Patch(entries[i].Name); p != nil {
-			named[i] = namedFiles(p, entries[i].Strip)
+			files := namedFiles(p, entries[i].Strip)
+			s.whileThereIsRoom(len(files), func(n int) { _, _ = s.tree.Read(files[n]) })
 		}
 	})
-	files := slices.Concat(named...)
-	s.whileThereIsRoom(len(files), func(i int) { _, _ = s.tree.Read(files[i]) })
 }

@@ -110,7 +110,8 @@ func (s *Stack) oldSide(scope Scope, last int) ([]string, func(file string) (*st
 		}
 	}
 	if first > last {
-		return nil, nil, finding.Errorf("not-applied", "Patch %s not applied before patch %s", s.Label(scope.From), s.Label(scope.Patch))
+		const message = "Patch %s not applied before patch %s"
+		return nil, nil, finding.Errorf("not-applied", message, s.Label(scope.From), s.Label(scope.Patch))
 	}
 	return s.applied[first : last+1], func(file string) (*stage.File, error) { return s.fileAt(first, file) }, nil
 }

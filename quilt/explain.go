@@ -53,7 +53,10 @@ func (s *Stack) changersOf(file string, start, end int) []string {
 			oldEnd = e.OldEnd + max(0, end-e.NewEnd)
 			if e.NewEnd <= start {
 				oldStart = e.OldEnd + start - e.NewEnd
-			} else if touched = true; e.New < start {
+				continue
+			}
+			touched = true
+			if e.New < start {
 				oldStart = e.Old
 			}
 		}

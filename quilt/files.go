@@ -53,9 +53,7 @@ func (s *Stack) makeDir(name string) error {
 	return s.tree.Write(name, stage.File{Mode: fs.ModeDir})
 }
 
-func isBelow(name, dir string) bool {
-	return name == dir || len(name) > len(dir) && name[len(dir)] == '/' && strings.HasPrefix(name, dir)
-}
+func isBelow(name, dir string) bool { return strings.HasPrefix(name+"/", dir+"/") }
 
 // checkChanges refuses changes that would damage the stack itself, or that .pc cannot record.
 func (s *Stack) checkChanges(changes []patches.Change) error {
@@ -75,14 +73,14 @@ func (s *Stack) checkChanges(changes []patches.Change) error {
 		if isBelow(name, s.options.PC) {
 			return finding.Errorf("path-in-pc", "File %s is located below %s/", c.Name, s.options.PC)
 		}
-		isLink := c.New != nil && c.New.Mode&fs.ModeSymlink != 0
-		if isLink && (isBelow(name, s.options.Patches) || isBelow(s.options.Patches, name) || path.Base(name) == s.options.Series) {
+		holdsStack := isBelow(name, s.options.Patches) || isBelow(s.options.Patches, name)
+		if isLink(c.New) && (holdsStack || path.Base(name) == s.options.Series) {
 			return finding.Errorf("path-in-pc", "a patch may not make %s a symbolic link: the stack is kept there", c.Name)
 		}
 		for above := path.Dir(c.Name); above != "."; above = path.Dir(above) {
 			if names[above] {
-				return finding.Errorf("file-and-directory", "one patch cannot change both %s and %s, as their backups would collide", above, c.Name).
-					Remedyf("split it in two")
+				const message = "one patch cannot change both %s and %s, as their backups would collide"
+				return finding.Errorf("file-and-directory", message, above, c.Name).Remedyf("split it in two")
 			}
 		}
 	}

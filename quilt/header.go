@@ -95,8 +95,8 @@ func (s *Stack) ReplacePatch(name string, text []byte, keep KeepHeader) error {
 	case keep == KeepAll:
 		text = withHeader(p, slices.Concat(oldText, []byte("---\n"), p.Header))
 	case keep == KeepOnly && len(oldText) > 0 && !bytes.Equal(oldText, newText):
-		return finding.Errorf("headers-differ", "Patch headers differ:\n%sPlease use -d {o|a|n} to specify which patch header(s) to keep.",
-			patches.Diff(oldText, newText, patches.DiffOptions{Context: 3}))
+		const message = "Patch headers differ:\n%sPlease use -d {o|a|n} to specify which patch header(s) to keep."
+		return finding.Errorf("headers-differ", message, patches.Diff(oldText, newText, patches.DiffOptions{Context: 3}))
 	}
 	return s.WritePatch(name, text)
 }

@@ -16,9 +16,11 @@ func (s *Stack) CheckName(name string) error {
 	case strings.ContainsAny(name, blanks):
 		return finding.Errorf("patch-name", "Patch name '%s' invalid: cannot contain spaces.", name)
 	case path.Clean(name) == path.Clean(s.options.Series):
-		return finding.Errorf("patch-name", "No patch can be named '%s' as this would conflict with the\nseries file used internally by quilt.", name)
+		const message = "No patch can be named '%s' as this would conflict with the\nseries file used internally by quilt."
+		return finding.Errorf("patch-name", message, name)
 	case !isSafeName(name) || strings.HasPrefix(name, "#") || strings.HasSuffix(name, "/"):
-		return finding.Errorf("patch-name", "Patch name '%s' invalid: it must be a file name below %s/ that %s/ does not need.", name, s.options.Patches, s.options.PC)
+		const message = "Patch name '%s' invalid: it must be a file name below %s/ that %s/ does not need."
+		return finding.Errorf("patch-name", message, name, s.options.Patches, s.options.PC)
 	}
 	return nil
 }

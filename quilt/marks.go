@@ -42,7 +42,8 @@ func (s *Stack) editMarks(patch string, edit func(*marks)) error {
 	if err != nil {
 		return err
 	}
-	if edit(&m); len(m.Empty) == 0 && !m.Timestamp {
+	edit(&m)
+	if len(m.Empty) == 0 && !m.Timestamp {
 		return s.tree.Remove(s.pc(patch + marksSuffix))
 	}
 	data, err := json.Marshal(m)

@@ -38,20 +38,21 @@ func (s *Stack) readApplied() error {
 	if err != nil {
 		return inputError(err)
 	}
-	if version != nil && len(version.Data) > 0 && strings.TrimSpace(string(version.Data)) != FormatVersion {
-		return finding.Errorf("pc-version", "The quilt meta-data in %s/ has version %.20q, but only version %s is supported",
-			s.options.PC, strings.TrimSpace(string(version.Data)), FormatVersion).Remedyf("pop the patches with the program that pushed them")
+	if text := blob(version).Content(); len(text) > 0 && string(bytes.TrimSpace(text)) != FormatVersion {
+		const message = "The quilt meta-data in %s/ has version %.20q, but only version %s is supported"
+		return finding.Errorf("pc-version", message, s.options.PC, bytes.TrimSpace(text), FormatVersion).
+			Remedyf("pop the patches with the program that pushed them")
 	}
 	list, err := s.tree.Read(s.pc(appliedRecord))
 	if list == nil || err != nil {
 		return inputError(err)
 	}
-	s.applied = make([]string, 0, bytes.Count(list.Data, []byte("\n")))
 	for line := range strings.Lines(string(list.Data)) {
 		if name := strings.TrimRight(strings.TrimSuffix(line, "\n"), "\r"); isSafeName(name) {
 			s.applied = append(s.applied, name)
 		} else if name != "" {
-			return finding.Errorf(finding.TagPathOutsideTree, "%q cannot be the name of a patch", name).At(s.pc(appliedRecord), 0)
+			return finding.Errorf(finding.TagPathOutsideTree, "%q cannot be the name of a patch", name).
+				At(s.pc(appliedRecord), 0)
 		}
 	}
 	s.appliedSaved = s.applied
@@ -65,7 +66,10 @@ func (s *Stack) Init() { s.initialize = true }
 func (s *Stack) saveApplied() error {
 	inUse := s.initialize || len(s.applied) > 0 && !slices.Equal(s.applied, s.appliedSaved)
 	if inUse && (s.options.Forget || !s.exists(s.pc(versionRecord))) {
-		for name, text := range map[string]string{versionRecord: FormatVersion, patchesRecord: s.options.Patches, seriesRecord: s.options.Series} {
+		records := map[string]string{
+			versionRecord: FormatVersion, patchesRecord: s.options.Patches, seriesRecord: s.options.Series,
+		}
+		for name, text := range records {
 			if err := s.tree.Write(s.pc(name), stage.File{Data: []byte(text + "\n")}); err != nil {
 				return err
 			}
@@ -101,8 +105,9 @@ func (s *Stack) checkEntry(name string) error {
 	if isSafeName(name) {
 		return nil
 	}
-	return finding.Errorf(finding.TagPathOutsideTree, "%s cannot be the name of a patch: it leads outside %s/, or %s/ needs the name",
-		name, s.options.Patches, s.options.PC).At(s.series.File, s.series.Entry(name).Line)
+	const message = "%s cannot be the name of a patch: it leads outside %s/, or %s/ needs the name"
+	return finding.Errorf(finding.TagPathOutsideTree, message, name, s.options.Patches, s.options.PC).
+		At(s.series.File, s.series.Entry(name).Line)
 }
 
 // NeedsRefresh reports whether the patch was forced on, and not refreshed since.
@@ -136,6 +141,7 @@ func (s *Stack) moveOldRescues() error {
 	if err := rescue.Move(old, "."); err != nil {
 		return err
 	}
-	s.notes = append(s.notes, finding.Warnf("rescue-moved", "The files that were kept in %s are now in %s", old, rescue.Dir))
+	const message = "The files that were kept in %s are now in %s"
+	s.notes = append(s.notes, finding.Warnf("rescue-moved", message, old, rescue.Dir))
 	return s.tree.Commit()
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -30,20 +31,19 @@ func proseOf(p *patches.Patch, strip int) []passage {
 
 // isProse tells a person's words from what programs leave around diffs, which goes stale when the diffs are made anew.
 func isProse(text []byte) bool {
-	noise := []string{"diff ", "Index: ", "index ", "===", "Only in ", "Common subdirectories: ", "RCS file: ", "retrieving revision "}
+	noise := []string{
+		"diff ", "Index: ", "index ", "===", "Only in ", "Common subdirectories: ", "RCS file: ", "retrieving revision ",
+	}
 	signers := []string{"cgit", "gitlab", "libgit2", "tg: ", "0", "1", "2", "3"}
 	signature := false
 	for raw := range bytes.Lines(text) {
 		line := strings.TrimRight(string(raw), blanks)
-		startsWith := func(prefix string) bool {
-			return len(line) >= len(prefix) && strings.EqualFold(line[:len(prefix)], prefix)
-		}
 		switch {
 		case line == "--" || line == "---":
 			signature = true
-		case signature && slices.ContainsFunc(signers, startsWith):
+		case signature && plaintext.HasAnyPrefix(strings.ToLower(line), signers...):
 			signature = false
-		case line != "" && !slices.ContainsFunc(noise, func(prefix string) bool { return strings.HasPrefix(line, prefix) }):
+		case line != "" && !plaintext.HasAnyPrefix(line, noise...):
 			return true
 		}
 	}

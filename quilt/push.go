@@ -1,7 +1,6 @@
 package quilt
 
 import (
-	"errors"
 	"path"
 	"slices"
 
@@ -193,20 +192,21 @@ func (s *Stack) clearStaleState(name string) error {
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(s.applied, func(other string) bool { return len(stale) > 0 && isBelow(other, name) }); i >= 0 {
+	if len(stale) == 0 {
+		return s.dropState(name)
+	}
+	if i := slices.IndexFunc(s.applied, func(other string) bool { return isBelow(other, name) }); i >= 0 {
 		return finding.Errorf("duplicate-entry", "Patch %s cannot be applied, as %s is", s.Label(name), s.Label(s.applied[i]))
 	}
-	if len(stale) > 0 {
-		rescue := s.tree.NewRescue()
-		for _, file := range stale {
-			if err := rescue.Move(s.backupOf(name, file), "backups/"+file); err != nil {
-				return err
-			}
+	rescue := s.tree.NewRescue()
+	for _, file := range stale {
+		if err := rescue.Move(s.backupOf(name, file), "backups/"+file); err != nil {
+			return err
 		}
-		s.notes = append(s.notes, finding.Warnf("stale-backups",
-			"Patch %s was not applied but had backups; they are kept in %s", s.Label(name), rescue.Dir))
 	}
-	return errors.Join(s.tree.Remove(s.pc(name)), s.tree.Remove(s.pc(name+refreshSuffix)), s.tree.Remove(s.pc(name+marksSuffix)))
+	s.notes = append(s.notes, finding.Warnf("stale-backups",
+		"Patch %s was not applied but had backups; they are kept in %s", s.Label(name), rescue.Dir))
+	return s.dropState(name)
 }
 
 func (s *Stack) writeRejects(dir string, result *patches.Result) error {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -40,26 +41,30 @@ func (e Entry) Style() (Style, error) {
 	case e.Strip == 1:
 		return StyleDir, nil
 	}
-	return "", finding.Errorf("strip-level", "Cannot refresh patches with -p%d, please specify -p0, -p1, or -pab instead", e.Strip)
+	const message = "Cannot refresh patches with -p%d, please specify -p0, -p1, or -pab instead"
+	return "", finding.Errorf("strip-level", message, e.Strip)
 }
 
 // Refresh makes an applied patch's file say what its tracked files now hold.
 func (s *Stack) Refresh(name string, options RefreshOptions) (*Refreshed, error) {
 	entry := s.series.Entry(name)
 	if options.Format.Style == "" {
-		var err error
-		if options.Format.Style, err = entry.Style(); err != nil {
+		style, err := entry.Style()
+		if err != nil {
 			return nil, err
 		}
+		options.Format.Style = style
 	}
 	c, err := s.Compare(Scope{Patch: name})
 	switch {
 	case err != nil:
 		return nil, err
 	case c.Shadowed && !options.Force:
-		return nil, finding.Errorf(finding.TagShadowed, "More recent patches modify files in patch %s. Enforce refresh with -f.", s.Label(name))
+		const message = "More recent patches modify files in patch %s. Enforce refresh with -f."
+		return nil, finding.Errorf(finding.TagShadowed, message, s.Label(name))
 	case c.Shadowed && options.StripBlanks:
-		return nil, finding.Errorf(finding.TagShadowed, "Cannot use --strip-trailing-whitespace on a patch that has shadowed files.")
+		const message = "Cannot use --strip-trailing-whitespace on a patch that has shadowed files."
+		return nil, finding.Errorf(finding.TagShadowed, message)
 	}
 	var refreshed *Refreshed
 	err = s.tree.Atomically(func() error {
@@ -153,7 +158,8 @@ func (s *Stack) saveRefreshed(name string, refreshed *Refreshed, backup bool) er
 	if err != nil {
 		return err
 	}
-	if refreshed.Unchanged = s.HasPatch(name) && bytes.Equal(old, refreshed.Text); !refreshed.Unchanged {
+	refreshed.Unchanged = s.HasPatch(name) && bytes.Equal(old, refreshed.Text)
+	if !refreshed.Unchanged {
 		if backup {
 			err = s.BackUpPatch(name)
 		}
@@ -172,7 +178,7 @@ func refreshedOptions(entry Entry, style Style) []string {
 		options = []string{"-p0"}
 	}
 	for _, word := range entry.Options {
-		stripOrReverse := strings.HasPrefix(word, "-p") || strings.HasPrefix(word, "--strip") || word == "-R" || word == "--reverse"
+		stripOrReverse := plaintext.HasAnyPrefix(word, "-p", "--strip") || word == "-R" || word == "--reverse"
 		if !stripOrReverse && strings.HasPrefix(word, "-") {
 			options = append(options, word)
 		}

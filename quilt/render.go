@@ -133,7 +133,9 @@ func (r *renderer) sections(changes []patches.Change) []section {
 	for _, f := range r.old.Files {
 		from, to := f.Names(r.strip)
 		source, target := byName[path.Clean(from)], byName[path.Clean(to)]
-		if f.Rename && source != nil && target != nil && source.Old != nil && source.New == nil && target.Old == nil && target.New != nil {
+		deleted := source != nil && source.Old != nil && source.New == nil
+		created := target != nil && target.Old == nil && target.New != nil
+		if f.Rename && deleted && created {
 			target.from, target.Old, source.Old = source.Name, source.Old, nil
 		}
 		if f.Git && len(f.Hunks) == 0 {
@@ -145,9 +147,11 @@ func (r *renderer) sections(changes []patches.Change) []section {
 		switch s := *byName[c.Name]; {
 		case s.from == s.Name && s.Old.Equal(s.New):
 		case (s.Old == nil || s.New == nil) && len(s.Old.Content())+len(s.New.Content()) == 0 && !gitOnly[s.Name]:
-			r.Warnings = append(r.Warnings, finding.Warnf("empty-file", "Warning: a patch cannot create or delete the empty file %s; it is left out", s.Name))
+			const message = "Warning: a patch cannot create or delete the empty file %s; it is left out"
+			r.Warnings = append(r.Warnings, finding.Warnf("empty-file", message, s.Name))
 		case s.Old != nil && s.New != nil && isLink(s.Old) != isLink(s.New):
-			sections = append(sections, section{patches.Change{Name: s.from, Old: s.Old}, s.from}, section{patches.Change{Name: s.Name, New: s.New}, s.Name})
+			removal, addition := patches.Change{Name: s.from, Old: s.Old}, patches.Change{Name: s.Name, New: s.New}
+			sections = append(sections, section{removal, s.from}, section{addition, s.Name})
 		default:
 			sections = append(sections, s)
 		}

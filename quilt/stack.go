@@ -192,7 +192,8 @@ func (s *Stack) Next() string {
 func (s *Stack) CheckSeries() error {
 	for i, name := range s.applied {
 		if i >= len(s.series.Entries) || s.series.Entries[i].Name != name {
-			return finding.Errorf("series-changed", "The series file no longer matches the applied patches. Please run 'quilt pop -a'.")
+			const message = "The series file no longer matches the applied patches. Please run 'quilt pop -a'."
+			return finding.Errorf("series-changed", message)
 		}
 	}
 	return nil
@@ -210,7 +211,8 @@ func (s *Stack) Find(given string) (string, error) {
 			return name, nil
 		}
 		for _, entry := range s.series.Entries {
-			if ending, found := strings.CutPrefix(entry.Name, name); ok && found && isPatchEnding(ending) && !slices.Contains(similar, entry.Name) {
+			ending, found := strings.CutPrefix(entry.Name, name)
+			if ok && found && isPatchEnding(ending) && !slices.Contains(similar, entry.Name) {
 				similar = append(similar, entry.Name)
 			}
 		}
@@ -221,7 +223,8 @@ func (s *Stack) Find(given string) (string, error) {
 	case 1:
 		return similar[0], nil
 	}
-	return "", finding.Errorf("ambiguous-patch", "%s has too many matches in series:\n%s", given, strings.Join(similar, "\n"))
+	const message = "%s has too many matches in series:\n%s"
+	return "", finding.Errorf("ambiguous-patch", message, given, strings.Join(similar, "\n"))
 }
 
 func isPatchEnding(ending string) bool {

@@ -31,12 +31,16 @@ func lstat(path string) (status, error) {
 	} else if err != nil {
 		return status{}, cause(err)
 	}
+	return statusOf(info), nil
+}
+
+func statusOf(info fs.FileInfo) status {
 	st := info.Sys().(*syscall.Stat_t)
 	return status{
 		mode: info.Mode() & (fs.ModeType | fs.ModePerm), size: st.Size, nanos: st.Mtim.Nano(),
 		inode: st.Ino, links: uint64(st.Nlink), //nolint:unconvert // it is narrower on some architectures
 		user: int(st.Uid), group: int(st.Gid),
-	}, nil
+	}
 }
 
 // cause leaves out the path of an error, for a caller that knows a better name.
@@ -87,11 +91,15 @@ func create(path string, e *entry, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	if old := e.status; old.links > 0 && file.Chown(old.user, old.group) != nil { // only root may give a file away
-		_ = file.Chown(-1, old.group)
-	}
-	if e.Mode != 0 {
-		_ = file.Chmod(e.Mode.Perm()) // despite the umask; some file systems have no permissions
+	if info, err := file.Stat(); err == nil {
+		made, old := statusOf(info), e.status
+		if old.links > 0 && (old.user != made.user || old.group != made.group) {
+			_ = file.Chown(-1, old.group)
+			_ = file.Chown(old.user, -1) // only root may give a file away
+		}
+		if e.Mode != 0 && e.Mode != made.mode {
+			_ = file.Chmod(e.Mode.Perm()) // despite the umask; some file systems have no permissions
+		}
 	}
 	if len(e.Data) > 0 {
 		_, err = file.Write(e.Data)

@@ -69,7 +69,8 @@ func (c *call) open(needs access) (*quilt.Stack, error) {
 	options.Waiting = func() { fmt.Fprintf(os.Stderr, "%s: waiting for another command in this tree\n", c.program) }
 	s, err := quilt.Open(c.ctx, ".", options)
 	if finding.Is(err, finding.TagPathOutsideTree) && !options.FollowLinks {
-		return nil, finding.From(err)[0].Remedyf("if you have set that up, allow it: export QUILT_PATCHES=%s", source.PatchesDir)
+		return nil, finding.From(err)[0].
+			Remedyf("if you have set that up, allow it: export QUILT_PATCHES=%s", source.PatchesDir)
 	} else if err != nil {
 		return nil, err
 	}
