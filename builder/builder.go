@@ -28,6 +28,8 @@ type Options struct {
 	BuildOptions   []string // DEB_BUILD_OPTIONS
 	Ccache         bool
 	AcceptLicences []string // the packages whose licence may be accepted when they are installed
+	// Allow lists the tags of the checks after a build that are only to warn.
+	Allow []string
 	// Shell, if set, is called when a build fails; then a shell opens in it.
 	Shell func()
 

@@ -6,23 +6,18 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/gpudeb/gpudeb/builder/backend"
-	"github.com/gpudeb/gpudeb/builder/buildlog"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/repo"
 	"github.com/gpudeb/gpudeb/builder/result"
-	"github.com/gpudeb/gpudeb/builder/verify"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/progress"
 	"github.com/gpudeb/gpudeb/source"
 )
@@ -39,35 +34,96 @@ type cellBuild struct {
 	built   backend.Result
 }
 
-// run builds the cell and stores its result. An interrupted build leaves the earlier result as it was.
+// run builds the cell, stores its result and publishes it. An interrupted build leaves the earlier result as it was.
 func (b *cellBuild) run(ctx context.Context) result.Result {
-	began := time.Now()
 	b.result = b.newResult()
-	unlock, err := b.lockDir(ctx)
+	release, err := b.claim(ctx)
 	if err != nil {
 		b.settle(err)
 		return b.result
 	}
-	defer unlock()
+	defer release()
 
 	if earlier, ok := b.reusable(); ok {
 		b.result = earlier
-		b.settle(b.publish(ctx, b.job.Dir))
+		b.settle(b.publish(ctx))
 		b.sink.Stepf("unchanged")
 		return b.result
 	}
+	began := time.Now()
 	err = b.build(ctx)
 	if errors.Is(err, archive.ErrGone) {
 		err = b.buildFromNewIndexes(ctx)
 	}
-	b.settle(err)
 	b.result.Seconds = time.Since(began).Round(10 * time.Millisecond).Seconds()
-	if ctx.Err() == nil {
-		b.settle(b.result.Write(b.job.Dir))
-		b.sink.Stepf("%s", b.result.Status)
+	b.store(ctx, err)
+	// The result is stored first, so that an interruption while publishing does not cost the build.
+	if b.result.Status == result.Built && b.Repo != "" {
+		b.store(ctx, b.publish(ctx))
 	}
+	b.sink.Stepf("%s", b.result.Status)
 	return b.result
 }
+
+// claim waits until no other run is building the cell, into its directory or into the repository, and then makes sure
+// that the cell's version is still free.
+func (b *cellBuild) claim(ctx context.Context) (release func(), err error) {
+	unlock, err := lockDir(ctx, b.job.Dir, b.sink)
+	if err != nil {
+		return nil, err
+	}
+	unreserve := func() {}
+	if b.Repo != "" && b.job.Buildable {
+		waiting := func() { b.sink.Stepf("waiting for another build of %s for %s", b.job.Source, b.Repo) }
+		if unreserve, err = b.repository().Reserve(ctx, b.job.Suite, b.job.Source, waiting); err != nil {
+			unlock()
+			return nil, err
+		}
+	}
+	release = func() {
+		unreserve()
+		unlock()
+	}
+	b.job, err = b.job.Current(ctx)
+	b.result = b.newResult()
+	if err == nil {
+		err = takeTurn(b.job.Dir, b.job.Source)
+	}
+	if err != nil {
+		release()
+	}
+	return release, err
+}
+
+// store writes the result with err as its outcome, unless that is only an interruption.
+func (b *cellBuild) store(ctx context.Context, err error) {
+	b.settle(err)
+	if err == nil || ctx.Err() == nil {
+		b.settle(b.result.Write(b.job.Dir))
+	}
+}
+
+// reusable returns the earlier result if it may stand for this build, and all its files are as it left them.
+func (b *cellBuild) reusable() (result.Result, bool) {
+	earlier, err := result.Read(b.job.Dir)
+	if !b.SkipExisting || err != nil || earlier.Status != result.Built || earlier.BuildHash != b.result.BuildHash {
+		return earlier, false
+	}
+	for _, f := range earlier.Findings {
+		if f.Tag == finding.TagLibraryNotInDepends && !slices.Contains(b.Allow, f.Tag) { // it once only warned
+			return earlier, false
+		}
+	}
+	for _, file := range earlier.Files {
+		if now, err := describeFile(b.path(file.Name)); err != nil || now != file {
+			return earlier, false
+		}
+	}
+	earlier.Reused = true
+	return earlier, true
+}
+
+func (b *cellBuild) path(name string) string { return filepath.Join(b.job.Dir, name) }
 
 func (b *cellBuild) newResult() result.Result {
 	r := b.job.Result(b.job.Target.Arch)
@@ -76,7 +132,7 @@ func (b *cellBuild) newResult() result.Result {
 		inputs := fmt.Sprintf("%q", []any{
 			r.InputHash, r.Version, r.Architecture, b.job.Base.Key(), b.job.Solution.Key(),
 			b.job.Profiles, b.BuildOptions, b.Backend, b.SignKey,
-		})
+		}) + strings.Join(b.Allow, " ")
 		r.Status, r.BuildHash = result.Built, fmt.Sprintf("%x", sha256.Sum256([]byte(inputs)))
 	}
 	return r
@@ -92,6 +148,7 @@ func (b *cellBuild) settle(err error) {
 		findings, status = finding.List{finding.Errorf("tool-failure", "%v", err)}, result.Errored
 	}
 	b.result.Findings, b.result.Status = append(b.result.Findings, findings...), status
+	b.result.Redact()
 }
 
 // note records warnings, and returns the findings that stop the cell.
@@ -115,7 +172,7 @@ func (b *cellBuild) build(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(work)
-	for _, stage := range []func(context.Context) error{b.writeSource, b.buildBinaries, b.verify, b.sign, b.deliver} {
+	for _, stage := range b.stages() {
 		if err := stage(ctx); err != nil {
 			if ctx.Err() == nil {
 				b.keepFailed()
@@ -131,67 +188,31 @@ func (b *cellBuild) buildFromNewIndexes(ctx context.Context) (err error) {
 	if b.job, err = b.job.Again(ctx); err != nil {
 		return err
 	}
-	b.result = b.newResult()
+	b.result, b.written = b.newResult(), source.Written{}
 	return b.build(ctx)
 }
 
-func (b *cellBuild) writeSource(ctx context.Context) (err error) {
-	b.sink.Stepf("writing the source package")
-	b.written, err = b.job.Package.Write(ctx, b.job.Spec, b.path(workDir))
-	return err
+// keepFailed sets aside whatever a failed build made, for the user to examine.
+func (b *cellBuild) keepFailed() {
+	b.result.Files = []result.File{}
+	if b.written.Dsc == "" {
+		return
+	}
+	err := os.Rename(b.path(workDir), b.path(failedDir))
+	if err == nil && len(b.built.Files) > 0 {
+		b.result.Findings = append(b.result.Findings,
+			finding.Infof("packages-set-aside", "the packages that were built are in %s", b.path(failedDir)))
+	}
 }
 
-func (b *cellBuild) buildBinaries(ctx context.Context) error {
-	log, err := os.Create(b.path(logName))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	b.result.Log = logName
-	b.built, err = backend.Build(ctx, b.Backend, backend.Request{
-		Dsc: b.written.Dsc, Cache: b.Cache, Target: b.job.Target, Base: b.job.Base, Solution: b.job.Solution,
-		Depends: b.job.Depends, Conflicts: b.job.Conflicts, Toolkit: b.job.Core,
-		Distribution: b.job.Spec.Distribution, Since: b.job.Spec.Since,
-		Profiles: b.job.Profiles, Options: b.BuildOptions, Parallel: (runtime.GOMAXPROCS(0) + b.Jobs - 1) / b.Jobs,
-		Ccache: b.Ccache, AcceptLicences: b.AcceptLicences, Shell: b.Shell,
-		Out: b.path(workDir), Log: log, Progress: b.sink,
-	})
-	if finding.Is(err, finding.TagBuildFailed) {
-		return b.explain(ctx, log)
-	}
-	return err
-}
-
-// explain says why a build failed, from its log.
-func (b *cellBuild) explain(ctx context.Context, log *os.File) error {
-	diagnosis, err := buildlog.Diagnose(ctx, io.NewSectionReader(log, 0, limits.Binary))
-	if err != nil {
-		return err
-	}
-	b.result.Excerpt = append(b.result.Excerpt, diagnosis.Excerpt...)
-	failure := finding.Errorf(finding.TagBuildFailed, "the build failed: %s", strings.TrimSpace(diagnosis.Text)).
-		At(log.Name(), diagnosis.Line).Remedyf("to look around in the failed build, add --shell")
-	if cause := diagnosis.Cause; cause != nil {
-		failure.Tag, failure.Message, failure.Remedy = cause.Tag, failure.Message+"\n"+cause.Meaning, cause.Remedy
-	}
-	return failure
-}
-
-func (b *cellBuild) verify(ctx context.Context) error {
-	b.sink.Stepf("checking the packages")
-	code, findings, err := verify.Build(ctx, b.job, b.built.Files)
-	b.result.DeviceCode = append(b.result.DeviceCode, code...)
-	return b.note(findings, err)
-}
-
-// publish adds the result's files, which are in dir, to the repository.
-func (b *cellBuild) publish(ctx context.Context, dir string) error {
+// publish adds the result's files to the repository.
+func (b *cellBuild) publish(ctx context.Context) error {
 	if b.Repo == "" {
 		return nil
 	}
 	upload := repo.Upload{Codename: b.job.Suite, Architecture: b.result.Architecture, Source: b.result.Source}
 	for _, file := range b.result.Files {
-		upload.Files = append(upload.Files, filepath.Join(dir, file.Name))
+		upload.Files = append(upload.Files, b.path(file.Name))
 	}
 	return b.note(b.repository().Add(ctx, upload))
 }

@@ -2,6 +2,8 @@ package builder
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/finding"
@@ -35,11 +37,30 @@ func (s *Source) write(ctx context.Context) error {
 	if !s.job.Writable {
 		return nil
 	}
-	written, err := s.job.Package.Write(ctx, s.job.Spec, s.job.Dir)
+	unlock, err := lockDir(ctx, s.job.Dir, nil)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	job, err := s.job.Current(ctx)
+	s.Version, s.Findings = job.Version, job.Findings
+	if err != nil || !job.Writable {
+		return err
+	}
+	work := filepath.Join(job.Dir, workDir)
+	defer os.RemoveAll(work)
+	written, err := job.Package.Write(ctx, job.Spec, work)
+	if err == nil {
+		err = deliver(job, written.Files)
+	}
 	if err != nil {
 		s.Findings, err = finding.Split(err)
 		return err
 	}
-	s.Written, s.Findings = written, s.Findings.AsWarnings()
+	delivered := func(path string) string { return filepath.Join(job.Dir, filepath.Base(path)) }
+	s.Dsc, s.Changes, s.Findings = delivered(written.Dsc), delivered(written.Changes), job.Findings.AsWarnings()
+	for _, path := range written.Files {
+		s.Files = append(s.Files, delivered(path))
+	}
 	return nil
 }

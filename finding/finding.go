@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/redact"
 )
 
 // Severity says whether a finding stops the work.
@@ -113,6 +115,16 @@ func (l List) AsWarnings() List {
 	return demoted
 }
 
+// Redacted returns the list without the passwords and tokens of the addresses in it.
+func (l List) Redacted() List {
+	clean := slices.Clone(l)
+	for i, f := range l {
+		clean[i].File, clean[i].Message = redact.Text(f.File), redact.Text(f.Message)
+		clean[i].Remedy = redact.Text(f.Remedy)
+	}
+	return clean
+}
+
 func (l List) Error() string {
 	lines := make([]string, len(l))
 	for i, f := range l {
@@ -121,9 +133,9 @@ func (l List) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// MarshalJSON writes an empty list as [], never as null.
+// MarshalJSON leaves secrets out, and writes an empty list as [], never as null.
 func (l List) MarshalJSON() ([]byte, error) {
-	return json.Marshal(append([]Finding{}, l...))
+	return json.Marshal(append([]Finding{}, l.Redacted()...))
 }
 
 // From returns the findings that err wraps, or nil if err is not a verdict against the input.

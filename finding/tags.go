@@ -10,6 +10,7 @@ const (
 	TagEditsKept             = "edits-kept"
 	TagHunkFailed            = "hunk-failed"
 	TagInstallFailed         = "install-failed"
+	TagLibraryNotInDepends   = "library-not-in-depends"
 	TagPatchEndsMidLine      = "patch-ends-mid-line"
 	TagPatchKept             = "patch-kept"
 	TagPatchTooLarge         = "patch-too-large"

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"text/template"
-	"unicode/utf8"
 
 	"github.com/gpudeb/gpudeb/builder/backend"
 	"github.com/gpudeb/gpudeb/builder/plan"
@@ -47,15 +46,12 @@ type Options struct {
 	Backend backend.Backend
 	// Image is each job's container image, in which {vendor} and {suite} are filled in; default DefaultImage.
 	Image string
+	// Tags choose the runners: GitLab's tags, or the labels of GitHub's runs-on.
+	Tags []string
 	// Deb is the URL or path of gpudeb's own package, for images that lack it. The CI variable GPUDEB_DEB overrides it.
 	Deb string
 	// Before holds shell commands that run before each plan and build, for instance to fetch the orig tarball.
 	Before []string
-}
-
-// texts lists what the pipeline quotes.
-func (o Options) texts() []string {
-	return slices.Concat([]string{o.Package, o.Deb}, o.PlanArgs, o.BuildArgs, o.Before)
 }
 
 //go:embed gitlab.yml.tmpl github.yml.tmpl
@@ -64,7 +60,7 @@ var templates embed.FS
 // Write returns an engine's configuration for a plan's cells. Whatever the options hold stays text, in YAML,
 // in the engine's own expressions and in the shell.
 func Write(engine Engine, planned *plan.Plan, options Options) ([]byte, error) {
-	j, err := newJobs(planned, options)
+	j, err := newJobs(engine, planned, options)
 	if err != nil {
 		return nil, err
 	}
@@ -82,21 +78,23 @@ func Write(engine Engine, planned *plan.Plan, options Options) ([]byte, error) {
 // jobs is what the templates are filled from.
 type jobs struct {
 	Options
-	Architecture string
-	Cells        []*plan.Cell
-	Images       map[string]string // by suite; empty under NoImage
-	suites       []string          // as --suite takes them
+	engine  Engine
+	planned *plan.Plan
+	Cells   []*plan.Cell
+	Images  map[string]string // by suite; empty under NoImage
+	suites  []string          // as --suite takes them
 }
 
-func newJobs(planned *plan.Plan, options Options) (*jobs, error) {
+func newJobs(engine Engine, planned *plan.Plan, options Options) (*jobs, error) {
 	options.Package, options.Image = cmp.Or(options.Package, "."), cmp.Or(options.Image, DefaultImage)
 	options.Backend = cmp.Or(options.Backend, backend.Host)
-	for _, text := range options.texts() {
-		if !utf8.ValidString(text) {
-			return nil, fmt.Errorf("%q is not UTF-8, and so cannot be written in YAML", text)
-		}
+	if err := options.Check(); err != nil {
+		return nil, err
 	}
-	j := &jobs{Options: options, Architecture: planned.Architecture, Cells: planned.Cells, Images: map[string]string{}}
+	j := &jobs{Options: options, engine: engine, planned: planned, Cells: planned.Cells, Images: map[string]string{}}
+	if err := j.checkRunners(); err != nil {
+		return nil, err
+	}
 	for _, cell := range planned.Cells {
 		name := cell.SuiteName()
 		if !slices.Contains(j.suites, name) {
@@ -114,6 +112,10 @@ func (j *jobs) addSuite(name string) error {
 	if err != nil || j.Image == NoImage {
 		return err
 	}
+	if first, _ := archive.LookupSuite(j.suites[0]); first.Vendor != suite.Vendor {
+		return fmt.Errorf("one job plans all cells, and the image of %s has no mirror for %s\n"+
+			"  write one pipeline for Debian's suites, and another for Ubuntu's", first.Codename, suite.Codename)
+	}
 	image := strings.NewReplacer("{vendor}", strings.ToLower(suite.Vendor), "{suite}", suite.Codename).Replace(j.Image)
 	if valid, _ := regexp.MatchString(`^\w[\w./:@-]*$`, image); !valid {
 		return fmt.Errorf("%q is not the name of a container image\n  give one such as %s, or %s",
@@ -125,3 +127,25 @@ func (j *jobs) addSuite(name string) error {
 
 // MainImage is the image of the jobs that belong to no cell.
 func (j *jobs) MainImage() string { return j.Images[j.Cells[0].Suite] }
+
+// gitHubRunners are the machines that GitHub itself provides.
+var gitHubRunners = map[string]string{"amd64": "ubuntu-24.04", "arm64": "ubuntu-24.04-arm"}
+
+// gitHubSuite is what those machines run.
+const gitHubSuite = "noble"
+
+// RunsOn is the labels of GitHub's runners.
+func (j *jobs) RunsOn() []string {
+	if len(j.Tags) > 0 {
+		return j.Tags
+	}
+	return []string{gitHubRunners[j.planned.Architecture]}
+}
+
+// checkRunners refuses what GitHub's own machines cannot build.
+func (j *jobs) checkRunners() error {
+	if j.engine == GitHub && j.RunsOn()[0] == "" {
+		return fmt.Errorf("GitHub has no runners for %s\n  name your own with --tag LABEL", j.planned.Architecture)
+	}
+	return nil
+}

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpudeb/gpudeb/builder/backend"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"go.yaml.in/yaml/v3"
 )
@@ -15,7 +17,7 @@ import (
 func samplePlan() *plan.Plan {
 	return &plan.Plan{Architecture: "amd64", Cells: []*plan.Cell{
 		{ID: "bookworm/base", Suite: "bookworm", Variant: "base", Pocket: "backports"},
-		{ID: "noble/cuda", Suite: "noble", Variant: "cuda"},
+		{ID: "trixie/cuda", Suite: "trixie", Variant: "cuda"},
 	}}
 }
 
@@ -96,11 +98,11 @@ func TestEachSuiteHasItsImageAndKeepsItsPocket(t *testing.T) {
 	config, err := Write(GitLab, samplePlan(), Options{})
 	var jobs struct {
 		Base struct{ Image string }    `yaml:"build bookworm/base"`
-		CUDA struct{ Image string }    `yaml:"build noble/cuda"`
+		CUDA struct{ Image string }    `yaml:"build trixie/cuda"`
 		Plan struct{ Script []string } `yaml:"plan"`
 	}
-	if err != nil || yaml.Unmarshal(config, &jobs) != nil || jobs.Base.Image != "debian:bookworm" || jobs.CUDA.Image != "ubuntu:noble" ||
-		!strings.Contains(jobs.Plan.Script[0], "--suite=bookworm-backports --suite=noble") {
+	if err != nil || yaml.Unmarshal(config, &jobs) != nil || jobs.Base.Image != "debian:bookworm" || jobs.CUDA.Image != "debian:trixie" ||
+		!strings.Contains(jobs.Plan.Script[0], "--suite=bookworm-backports --suite=trixie") {
 		t.Errorf("%v\n%s", err, config)
 	}
 }
@@ -109,6 +111,54 @@ func TestWhatCannotStayTextIsRefused(t *testing.T) {
 	for _, options := range []Options{{Image: "x:${{ secrets.A }}"}, {Image: "it's"}, {Package: "caf\xe9"}} {
 		if _, err := Write(GitHub, samplePlan(), options); err == nil {
 			t.Errorf("%+v was accepted", options)
+		}
+	}
+}
+
+func TestASecretIsRefusedWhereverItIsGiven(t *testing.T) {
+	for _, options := range []Options{
+		{Deb: "https://example.org/gpudeb.deb?private_token=S3CRET"},
+		{PlanArgs: []string{"--mirror=https://me:S3CRET^@example.org/debian"}},
+		{BuildArgs: []string{"--extra-repository=deb https://S3CRET@example.org/ ./"}},
+		{Before: []string{"wget https://$USER:S3CRET@example.org/orig.tar.gz"}},
+		{Before: []string{"echo machine example.org login me password S3CRET >/etc/apt/auth.conf"}},
+	} {
+		if _, err := Write(GitLab, samplePlan(), options); err == nil || strings.Contains(err.Error(), "S3CRET") {
+			t.Errorf("%+v: %v", options, err)
+		}
+	}
+	if _, err := Write(GitLab, samplePlan(), Options{Before: []string{
+		"wget https://ci-user:${TOKEN}@example.org/a https://$USER:$TOKEN@example.org/b https://example.org/c?token=$TOKEN",
+		`echo "machine example.org login me password $PASSWORD" >/etc/apt/auth.conf`,
+	}}); err != nil {
+		t.Errorf("variables are refused: %v", err)
+	}
+}
+
+func TestAPipelineFitsItsRunnersOrIsRefused(t *testing.T) {
+	on := func(arch string) *plan.Plan { return &plan.Plan{Architecture: arch, Cells: samplePlan().Cells} }
+	mixed := samplePlan()
+	mixed.Cells[1].Suite = "noble"
+	for _, c := range []struct {
+		engine  Engine
+		plan    *plan.Plan
+		options Options
+		want    string
+	}{
+		{GitHub, on("ppc64el"), Options{}, "GitHub has no runners for ppc64el"},
+		{GitHub, on("ppc64el"), Options{Tags: []string{"self-hosted", "power"}}, `runs-on: ["self-hosted","power"]`},
+		{GitLab, on("arm64"), Options{}, "usually get amd64 runners"},
+		{GitLab, on("arm64"), Options{Tags: []string{"arm64"}}, `tags: ["arm64"]`},
+		{GitLab, mixed, Options{}, "has no mirror for noble"},
+		{GitLab, on("amd64"), Options{Backend: backend.Sbuild}, "/etc/subuid"},
+		{GitHub, on("amd64"), Options{Image: NoImage}, "sudo --preserve-env gpudeb build"},
+		{GitHub, on("amd64"), Options{Image: NoImage, Backend: backend.Layered}, "apparmor_restrict_unprivileged_userns=0"},
+		{GitHub, on("amd64"), Options{}, `--build-number="${GITHUB_RUN_NUMBER:-0}"`},
+		{GitLab, on("amd64"), Options{}, `--build-number="${CI_PIPELINE_IID:-0}"`},
+	} {
+		config, err := Write(c.engine, c.plan, c.options)
+		if got := fmt.Sprint(string(config), err, Check(c.engine, c.plan, c.options)); !strings.Contains(got, c.want) {
+			t.Errorf("no %q in\n%s", c.want, got)
 		}
 	}
 }

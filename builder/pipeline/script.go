@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/builder/backend"
@@ -19,11 +20,17 @@ func (*jobs) Out() string { return out }
 // CachePaths leaves out the sandbox's layers, whose owners and whiteouts no engine's cache preserves.
 func (*jobs) CachePaths() []string {
 	var paths []string
-	for _, name := range []string{"ccache", "debs", "indexes", "sources"} {
+	for _, name := range []string{"debs", "indexes", "sources"} {
 		paths = append(paths, out+"/.cache/gpudeb/"+name)
 	}
 	return paths
 }
+
+// CcachePath is kept apart from CachePaths, as it changes with every build.
+func (*jobs) CcachePath() string { return out + "/.cache/gpudeb/ccache" }
+
+// Ccache reports whether the builds use it.
+func (j *jobs) Ccache() bool { return slices.Contains(j.BuildArgs, "--ccache=true") }
 
 // InstallScript installs gpudeb where it is missing, and does nothing elsewhere.
 func (j *jobs) InstallScript() []string {
@@ -57,6 +64,9 @@ func (j *jobs) LintScript() []string {
 	return []string{command("gpudeb", "lint", j.operand())}
 }
 
+// runNumber names the variable that counts a project's pipelines.
+var runNumber = map[Engine]string{GitLab: "CI_PIPELINE_IID", GitHub: "GITHUB_RUN_NUMBER"}
+
 // PlanScript passes even if some cells cannot be built: their own jobs say why, and the others go ahead.
 func (j *jobs) PlanScript() []string {
 	args := []string{"gpudeb", "plan", j.operand(), "--output=" + out}
@@ -64,6 +74,9 @@ func (j *jobs) PlanScript() []string {
 		args = append(args, "--suite="+suite)
 	}
 	plan := command(append(args, j.PlanArgs...)...)
+	if !j.planned.Official { // the archive decides an official upload's counter
+		plan += ` --build-number="${` + runNumber[j.engine] + `:-0}"`
+	}
 	return append(j.preparation(),
 		plan+" || [ $? = 1 ]",
 		plan+" --json > "+planFile+" || [ -s "+planFile+" ]")
@@ -73,7 +86,22 @@ func (j *jobs) PlanScript() []string {
 func (j *jobs) BuildScript() []string {
 	args := []string{"gpudeb", "build", j.operand(), "--output=" + out, "--plan=" + planFile}
 	args = append(args, "--backend="+j.Backend.String())
-	return append(j.preparation(), command(append(args, j.BuildArgs...)...)+` --cell="$CELL"`)
+	build := command(append(args, j.BuildArgs...)...) + ` --cell="$CELL"`
+	lines := j.preparation()
+	if j.Backend == backend.Sbuild { // it needs subordinate ids even as root
+		lines = append(lines,
+			`for ids in /etc/subuid /etc/subgid; do`,
+			`  [ "$(id -u)" != 0 ] || grep -qs ^root: $ids || echo root:1000000:65536 >> $ids`,
+			`done`)
+	}
+	if j.engine != GitHub || j.Image != NoImage {
+		return append(lines, build)
+	}
+	// On the runner itself, the job is a user who has sudo.
+	if j.Isolated() {
+		return append(lines, "sudo sysctl -e -w kernel.apparmor_restrict_unprivileged_userns=0", build)
+	}
+	return append(lines, `trap 'sudo chown -R "$(id -u):$(id -g)" `+out+`' EXIT`, "sudo --preserve-env "+build)
 }
 
 // ReportCommand may be followed by more options.

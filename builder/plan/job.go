@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/gpudeb/gpudeb/control"
@@ -31,8 +32,9 @@ type Job struct {
 
 	work     *Work
 	variant  *control.Variant
-	frozen   *Cell // the stored cell whose version and inputs the job must have, if there is one
-	resolved bool  // its toolkit was found
+	frozen   *Cell    // the stored cell whose version and inputs the job must have, if there is one
+	known    []record // the earlier versions that it was numbered from
+	resolved bool     // its toolkit was found
 }
 
 func (w *Work) newJob(target *archive.Target, variant *control.Variant) *Job {
@@ -52,6 +54,24 @@ func (j *Job) Again(ctx context.Context) (*Job, error) {
 	again := j.work.newJob(j.Target, j.variant)
 	again.frozen = j.Cell
 	return again, again.fill(ctx)
+}
+
+// Current returns the job, or plans it anew if another run has used a version of its source since it was planned.
+// Call it with the cell's directory locked, and the version stays free.
+func (j *Job) Current(ctx context.Context) (*Job, error) {
+	if !j.Writable {
+		return j, nil
+	}
+	known, err := j.records(ctx)
+	if err != nil || slices.Equal(known, j.known) {
+		return j, err
+	}
+	current := j.work.newJob(j.Target, j.variant)
+	current.frozen = j.frozen
+	if err := current.fill(ctx); err != nil {
+		return j, err
+	}
+	return current, current.compareWithNext(ctx)
 }
 
 // fill works the cell out. What is wrong with it goes among its findings; the error is a failure of the tools.
@@ -106,7 +126,10 @@ func (j *Job) resolve(ctx context.Context) error {
 	j.Findings, j.resolved = append(j.Findings, findings...), !findings.HasErrors()
 	j.Toolchain, j.Targets = flavour.Toolchain, append([]string{}, flavour.Toolchain.Targets...)
 	j.Spec = source.Spec{Flavour: flavour, Suite: j.Target.Suite, Official: j.work.Official}
-	j.Spec.Suite.Pocket = ""
+	// The pocket is among the inputs where it changes the source package. Official implies the plain backports.
+	if !j.aimsAtPocket() || j.work.Official && j.Pocket == "backports" {
+		j.Spec.Suite.Pocket = ""
+	}
 
 	depends, conflicts := j.Package.Packaging.BuildRelations(flavour)
 	j.Depends, j.Conflicts = depends.Reduce(j.Target.Arch, j.Profiles), conflicts.Reduce(j.Target.Arch, j.Profiles)

@@ -43,6 +43,9 @@ type Options struct {
 	Backports bool
 	// Counter, unless it is 0, is the counter of every version that has one.
 	Counter int
+	// BuildNumber, unless it is 0, is the number of a CI pipeline. It is added to the archive's counter, and gives one
+	// even to the changelog's own version, so that runs which cannot see each other's results never share a version.
+	BuildNumber int
 	// Profiles are build profiles to turn on, such as nocheck.
 	Profiles []string
 	// SkipScan leaves out the search for source lines that the toolkit rejects, which gives only warnings.
@@ -65,10 +68,10 @@ type Work struct {
 
 // Load reads a source tree, a .dsc or NAME/SUITE, without the results that may lie in the tree.
 func Load(ctx context.Context, name string, options Options) (*source.Package, error) {
+	exclude := slices.DeleteFunc([]string{options.Out, options.Repo}, func(dir string) bool { return dir == "" })
 	return source.Load(ctx, name, source.Options{
 		CacheDir: options.CacheDir, Orig: options.Orig, Archive: options.Archive, Progress: options.Progress,
-		Author:  changelog.Author(os.Getenv),
-		Exclude: slices.DeleteFunc([]string{options.Out, options.Repo}, func(dir string) bool { return dir == "" }),
+		Author: changelog.Author(os.Getenv), Exclude: exclude,
 	})
 }
 
@@ -155,8 +158,8 @@ func (w *Work) fill(ctx context.Context) error {
 
 // layOut adds the jobs, with only their names and targets.
 func (w *Work) layOut() error {
-	if w.options.Counter < 0 {
-		return errors.New("the counter must be 1 or more")
+	if w.options.Counter < 0 || w.options.BuildNumber < 0 {
+		return errors.New("the counter and the build number cannot be negative")
 	}
 	targets, err := w.options.targets()
 	if err != nil {

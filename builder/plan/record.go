@@ -1,11 +1,12 @@
 package plan
 
 import (
+	"context"
 	"io/fs"
 	"path/filepath"
 
+	"github.com/gpudeb/gpudeb/builder/repo"
 	"github.com/gpudeb/gpudeb/builder/result"
-	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
@@ -20,17 +21,38 @@ type record struct {
 	local, inOut bool
 	// unused says that the version was planned, but no build under it succeeded.
 	unused bool
+	// withdrawn says that the local repository no longer has it. People may still have it installed.
+	withdrawn bool
 }
 
-func recordsOf(sources []archive.Source) []record {
-	records := make([]record, len(sources))
-	for i, s := range sources {
-		records[i] = record{version: s.Version, inputHash: s.InputHash, place: s.Suite, local: s.Local}
+// records lists the versions that the cell's source package has had. It reads OUT and the local repository anew.
+func (j *Job) records(ctx context.Context) ([]record, error) {
+	sources, err := j.Target.Sources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var records []record
+	for _, s := range sources.Lookup(j.Source) {
+		r := record{version: s.Version, inputHash: s.InputHash, place: s.Suite, local: s.Local}
 		if s.Local {
-			records[i].place = "the local repository"
+			r.place = "the local repository"
+		}
+		records = append(records, r)
+	}
+	if dir := j.work.options.Repo; dir != "" {
+		withdrawn, err := repo.Repository{Dir: dir}.Withdrawn(j.Suite, j.Source)
+		if err != nil {
+			return nil, err
+		}
+		for _, version := range withdrawn {
+			records = append(records, record{version: version, local: true, withdrawn: true})
 		}
 	}
-	return records
+	for _, r := range j.recordsInOut() {
+		r.inOut, r.place = true, j.work.Out
+		records = append(records, r)
+	}
+	return records, nil
 }
 
 // recordsInOut reads the result files and source packages of the cell's suite, whichever variant wrote them.
@@ -41,13 +63,13 @@ func (j *Job) recordsInOut() []record {
 	for _, name := range results {
 		if r, err := result.Read(filepath.Join(suite, filepath.Dir(name))); err == nil && r.Source == j.Source {
 			unused := r.Status != result.Built
-			records = append(records, record{version: r.Version, inputHash: r.InputHash, inOut: true, unused: unused})
+			records = append(records, record{version: r.Version, inputHash: r.InputHash, unused: unused})
 		}
 	}
 	sources, _ := fs.Glob(files.Dir(suite), "*/"+j.Source+"_*.dsc")
 	for _, name := range sources {
 		if m, err := dsc.Read(filepath.Join(suite, name)); err == nil {
-			records = append(records, record{version: m.Version, inputHash: m.Get(dsc.InputField), inOut: true})
+			records = append(records, record{version: m.Version, inputHash: m.Get(dsc.InputField)})
 		}
 	}
 	return records

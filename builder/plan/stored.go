@@ -44,6 +44,8 @@ type Cell struct {
 	Pocket  string `json:"pocket"`
 	Source  string `json:"source"`
 	Version string `json:"version"`
+	// Distribution is where the .changes files send the packages. The first plans did not record it.
+	Distribution string `json:"distribution"`
 	// InputHash identifies all that the cell's source package is made from, apart from its version.
 	InputHash    string        `json:"input_hash"`
 	Toolchain    gpu.Toolchain `json:"toolchain"`
@@ -83,6 +85,10 @@ func Read(path string) (*Plan, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w\n  to make a plan: gpudeb plan --json > plan.json", err)
+	}
+	plan.Findings = plan.Findings.Redacted()
+	for _, c := range plan.Cells {
+		c.Findings = c.Findings.Redacted()
 	}
 	return &plan, nil
 }

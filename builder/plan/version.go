@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/changelog"
@@ -18,34 +19,33 @@ func (j *Job) number(ctx context.Context) error {
 		return err
 	}
 	published := sources.Lookup(j.Source)
-	known := append(recordsOf(published), j.recordsInOut()...)
+	if j.known, err = j.records(ctx); err != nil {
+		return err
+	}
 	if j.Version == "" {
-		scheme := j.scheme(known)
-		if j.Version, err = scheme.Version(cmp.Or(j.work.options.Counter, counter(scheme, known, j.InputHash))); err != nil {
+		scheme := j.scheme()
+		if j.Version, err = scheme.Version(j.counter(scheme)); err != nil {
 			return err
 		}
 		if j.work.options.Counter != 0 && !scheme.Counted() {
-			j.Findings = append(j.Findings, finding.Infof("counter-unused",
-				"the version %s has no counter to set", j.Version))
+			j.Findings = append(j.Findings, finding.Infof("counter-unused", "the version %s has no counter", j.Version))
 		}
 	}
-	j.Findings = append(j.Findings, j.compareWithKnown(known)...)
+	j.Findings = append(j.Findings, j.compareWithKnown()...)
+	j.Distribution = j.distribution()
+	j.Spec.Version, j.Spec.Distribution = j.Version, j.Distribution
 
-	j.Spec.Version, j.Spec.Distribution = j.Version, j.distribution()
-	inArchive := slices.DeleteFunc(published, func(s archive.Source) bool { return s.Local })
+	inArchive := slices.DeleteFunc(slices.Clone(published), func(s archive.Source) bool { return s.Local })
 	if len(inArchive) > 0 && relation.CompareVersions(inArchive[0].Version, j.Version) < 0 {
 		j.Spec.Since = inArchive[0].Version
 	}
 	origs, err := j.Package.OrigFiles(ctx, j.Source)
 	for _, orig := range origs {
-		switch held := findFile(inArchive, orig.Name); {
-		case held == nil:
-			j.Spec.WithOrig = true
-		case held.SHA256 != orig.SHA256:
-			j.Spec.WithOrig = true
-			j.Findings = append(j.Findings, finding.Warnf("orig-differs",
-				"%s has another file named %s, and would refuse an upload", j.Suite, orig.Name).
-				Remedyf("fetch the archive's file with origtargz, or use a new upstream version"))
+		j.Spec.WithOrig = j.Spec.WithOrig || findFile(inArchive, orig.Name) == nil
+		if held := findFile(published, orig.Name); held != nil && held.SHA256 != orig.SHA256 {
+			j.Findings = append(j.Findings, finding.Errorf("orig-differs",
+				"another file named %s is published for %s already", orig.Name, j.Suite).
+				Remedyf("use the published file, which origtargz fetches, or give yours a new upstream version"))
 		}
 	}
 	return err
@@ -60,24 +60,43 @@ func findFile(sources []archive.Source, name string) *archive.File {
 	return nil
 }
 
-func (j *Job) distribution() string {
-	suite := j.Target.Suite
-	switch {
-	case !j.work.Official || suite.Codename == "experimental":
-		return suite.Codename
-	case suite.Codename == "sid":
-		return "unstable"
+// aimsAtPocket reports whether the upload is for the backports that supply its build dependencies. On Ubuntu only an
+// official one is, since a PPA takes no pocket.
+func (j *Job) aimsAtPocket() bool {
+	if j.frozen != nil && j.frozen.Distribution == "" { // its inputs were hashed without the pocket
+		return false
 	}
-	return suite.Codename + "-backports"
+	return strings.HasPrefix(j.Pocket, "backports") && (j.work.Official || j.Target.Suite.Vendor == archive.Debian)
 }
 
-func (j *Job) scheme(known []record) changelog.Scheme {
-	suite := j.Target.Suite
+// distribution is where the cell's .changes files send it.
+func (j *Job) distribution() string {
+	written := j.Package.Changelog.Top().Distribution
+	switch {
+	case strings.EqualFold(written, changelog.Unreleased), j.Version == j.Package.Version && j.isOwnSuite():
+		return written
+	case j.aimsAtPocket():
+		return j.SuiteName()
+	case !j.work.Official || j.Suite == "experimental":
+		return j.Suite
+	case j.Suite == "sid":
+		return "unstable"
+	}
+	return j.Suite + "-backports"
+}
+
+// isOwnSuite reports whether the changelog names the cell's suite.
+func (j *Job) isOwnSuite() bool {
 	own, err := archive.LookupSuite(j.Package.Changelog.Suite())
+	return err == nil && own.Codename == j.Suite
+}
+
+func (j *Job) scheme() changelog.Scheme {
+	suite, known := j.Target.Suite, j.known
 	scheme := changelog.Scheme{
 		Base: j.Package.Version, SuiteNumber: suite.Number, Label: j.Toolchain.Label(), Official: j.work.Official,
 		Ubuntu: suite.Vendor == archive.Ubuntu, Unstable: suite.Codename == "sid" || suite.Codename == "experimental",
-		SameSuite: err == nil && own.Codename == suite.Codename,
+		SameSuite: j.isOwnSuite() && j.work.options.BuildNumber == 0,
 	}
 	above := scheme
 	above.Held = true
@@ -106,32 +125,50 @@ func sameInputs(known []record, version, inputHash string) (same bool) {
 
 // counter is the highest one so far if that was for the same inputs, and otherwise one more.
 // Going back to earlier inputs raises it too, or apt would not install the result.
-func counter(scheme changelog.Scheme, known []record, inputHash string) int {
-	next := 1
-	for _, r := range known {
+func (j *Job) counter(scheme changelog.Scheme) int {
+	given, buildNumber := j.work.options.Counter, j.work.options.BuildNumber
+	next, inArchive := 1, 0
+	for _, r := range j.known {
 		n, counted := scheme.Counter(r.version)
-		if counted && !r.unused && !sameInputs(known, r.version, inputHash) {
+		if !r.inOut && !r.local {
+			inArchive = max(inArchive, n)
+		}
+		if counted && !r.unused && !sameInputs(j.known, r.version, j.InputHash) {
 			n++
 		}
 		next = max(next, n)
 	}
-	return next
+	if buildNumber > 0 { // neither term ever falls, so no two numbers get one sum
+		return max(given-1, inArchive) + buildNumber
+	}
+	return cmp.Or(given, next)
 }
 
-// compareWithKnown warns if apt would not install the cell's packages, or if their version is taken.
-func (j *Job) compareWithKnown(known []record) finding.List {
-	for _, r := range known {
-		switch order := relation.CompareVersions(j.Version, r.version); {
-		case r.inOut:
-		case order < 0:
-			return finding.List{finding.Warnf("version-below-target",
+// compareWithKnown refuses a version that is taken, and warns if apt would not install the cell's packages.
+func (j *Job) compareWithKnown() finding.List {
+	remedy := "add a changelog entry with a new version"
+	counted := j.Version != j.Package.Version
+	if counted {
+		remedy = "give a higher --counter, or plan again without one"
+	}
+	var below finding.List
+	for _, r := range j.known {
+		order := relation.CompareVersions(j.Version, r.version)
+		switch {
+		case r.unused, r.inOut && !counted: // a build of the changelog's own version replaces the one before
+		case order == 0 && r.inputHash != j.InputHash:
+			taken := finding.Errorf("version-taken", "%s already holds another package with the version %s",
+				r.place, r.version)
+			if r.local {
+				taken.Message = r.version + ": this version is published already, from other source"
+			}
+			return finding.List{taken.Remedyf("%s", remedy)}
+		case order < 0 && below == nil && !r.inOut && !r.withdrawn:
+			below = finding.List{finding.Warnf("version-below-target",
 				"%s is below the version in %s, %s, so apt will not upgrade to it", j.Version, r.place, r.version)}
-		case order == 0 && !sameInputs(known, r.version, j.InputHash):
-			return finding.List{finding.Warnf("version-taken",
-				"%s already holds another package with the version %s", r.place, r.version)}
 		}
 	}
-	return nil
+	return below
 }
 
 // compareWithNext warns if the cell's packages would survive an upgrade to the next suite.

@@ -10,11 +10,11 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/lock"
+	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
 // Repository is a directory that apt can read with "deb file:DIR CODENAME main".
@@ -54,11 +54,15 @@ func (r Repository) Reserve(ctx context.Context, codename, source string, waitin
 // Add publishes an upload, whole or not at all. A published version never changes: other content under it is refused,
 // and a binary package that came out differently from the same source is kept as it was, with a warning.
 func (r Repository) Add(ctx context.Context, upload Upload) (warnings finding.List, err error) {
+	paths, err := poolFiles(upload.Files)
+	if err != nil {
+		return nil, err
+	}
 	err = r.change(ctx, upload.Codename, func(s *suite) error {
 		s.addArchitecture(upload.Architecture)
 		pool := path.Join("pool", upload.Codename, upload.Source)
 		var fresh map[string]string
-		fresh, warnings, err = s.unpublished(pool, upload.Files)
+		fresh, warnings, err = s.unpublished(pool, paths)
 		if err != nil {
 			return err
 		}
@@ -72,7 +76,7 @@ func (s *suite) unpublished(pool string, paths []string) (map[string]string, fin
 	published, fresh := s.files(), map[string]string{}
 	var warnings finding.List
 	var newSource, oldSource bool
-	for _, file := range slices.DeleteFunc(slices.Clone(paths), func(file string) bool { return !belongsInPool(file) }) {
+	for _, file := range paths {
 		name := path.Join(pool, filepath.Base(file))
 		listed, isListed := published[name]
 		if !isListed {
@@ -113,8 +117,23 @@ func isBinary(name string) bool {
 	return slices.Contains([]string{".deb", ".udeb", ".ddeb"}, path.Ext(name))
 }
 
-func belongsInPool(file string) bool {
-	name := filepath.Base(file)
-	return isBinary(name) || strings.Contains(name, ".tar.") ||
-		slices.Contains([]string{".dsc", ".gz", ".asc"}, path.Ext(name))
+// poolFiles returns the binary packages among paths, and the source package with what it lists.
+func poolFiles(paths []string) ([]string, error) {
+	var chosen []string
+	for _, file := range paths {
+		if isBinary(file) {
+			chosen = append(chosen, file)
+		}
+		if path.Ext(file) != ".dsc" {
+			continue
+		}
+		source, err := dsc.Read(file)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range source.Names() {
+			chosen = append(chosen, source.Beside(name))
+		}
+	}
+	return chosen, nil
 }

@@ -92,13 +92,15 @@ func (r *records) read(dir string) {
 
 func (r *records) against(planned *plan.Plan) Report {
 	var cells []Cell
+	sources := map[string]string{}
 	for _, want := range planned.Cells {
 		cells = append(cells, outcomes(want, planned.Architecture, r.byID[want.ID])...)
-		delete(r.byID, want.ID)
+		sources[want.ID] = want.Source
 	}
 	for _, cell := range r.cells {
-		if _, unplanned := r.byID[cell.ID]; unplanned {
-			r.note(finding.Infof("not-planned", "%s is not in the plan, and is left out", cell.ID).At(cell.Dir, 0))
+		if sources[cell.ID] != cell.Source {
+			r.note(finding.Infof("not-planned", "%s of %s is not in the plan, and is left out",
+				cell.ID, cell.Source).At(cell.Dir, 0))
 		}
 	}
 	return newReport(cells, slices.Concat(planned.Findings, r.findings))

@@ -11,6 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
+	"github.com/gpudeb/gpudeb/internal/redact"
 )
 
 const (
@@ -78,7 +79,16 @@ func Read(dir string) (Result, error) {
 	if r.ID == "" || r.Status == "" {
 		return Result{}, fmt.Errorf("%s: not a result of gpudeb build: it lacks an id or a status", path)
 	}
+	r.Redact()
 	return r, nil
+}
+
+// Redact takes the passwords and tokens out of the addresses in the findings and the excerpt.
+func (r *Result) Redact() {
+	r.Findings = r.Findings.Redacted()
+	for i, line := range r.Excerpt {
+		r.Excerpt[i] = redact.Text(line)
+	}
 }
 
 // Write stores the record in a cell's directory, whole or not at all.

@@ -2,14 +2,17 @@ package verify
 
 import (
 	"context"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
@@ -21,15 +24,16 @@ func checkLibraries(ctx context.Context, b build) (finding.List, error) {
 	return Libraries(ctx, b.debs, b.code.Objects, slices.Concat(b.job.Base.Install, b.job.Solution.Install), index)
 }
 
-// Libraries warns of each shared library that a package links with, and that its Depends does not bring.
+// Libraries refuses each shared library that a package links with, and that its Depends does not bring. Where the
+// package recommends or suggests it, its maintainer meant it to be optional, and that is only noted.
 // objects are the ELF files in a cell's packages, and installed is what they were built with.
 //
 // A library's package is known by the name that Debian Policy (8.1) derives from its SONAME, or by providing that name
-// or the SONAME. A library whose package follows neither custom gets no warning.
+// or the SONAME. The libraries whose packages follow neither custom are listed as unchecked.
 func Libraries(
 	ctx context.Context, debs []string, objects []devicecode.Object, installed []*archive.Package, index *archive.Index,
 ) (finding.List, error) {
-	own, nameOf, err := readControls(ctx, index.Arch(), debs)
+	own, controls, err := readControls(ctx, index.Arch(), debs)
 	if err != nil {
 		return nil, err
 	}
@@ -37,47 +41,79 @@ func Libraries(
 	for _, object := range objects {
 		// A cell's own copy counts too, such as one that a program finds by its run path.
 		for _, key := range []string{bare(object.Soname), bare(path.Base(object.Path))} {
-			owners[key] = append(owners[key], nameOf[object.Package])
+			owners[key] = append(owners[key], controls[object.Package].Get("Package"))
 		}
 	}
 
 	var findings finding.List
-	brought := map[string]map[string]bool{}
+	unchecked := map[string]bool{}
+	brought, offered := map[string]map[string]bool{}, map[string]map[string]bool{}
 	for _, object := range objects {
-		name := nameOf[object.Package]
+		control := controls[object.Package]
+		name := control.Get("Package")
 		if brought[name] == nil {
-			brought[name] = closure(name, own, index)
+			brought[name] = closure(relation.Names(append(index.Essential(), name)...), own, index)
+			offered[name] = closure(optionalRelations(control), own, index)
 		}
 		for _, soname := range object.Needed {
 			candidates := owners[bare(soname)]
-			isBrought := func(owner string) bool { return brought[name][owner] }
-			if len(candidates) == 0 || slices.ContainsFunc(candidates, isBrought) {
+			isIn := func(set map[string]bool) bool {
+				return slices.ContainsFunc(candidates, func(owner string) bool { return set[owner] })
+			}
+			if len(candidates) == 0 && !plaintext.HasAnyPrefix(soname, partsOfLibc...) {
+				unchecked[soname] = true
+			}
+			if len(candidates) == 0 || isIn(brought[name]) {
 				continue
 			}
-			brought[name][candidates[0]] = true // one warning for each package and library
-			findings = append(findings, finding.Warnf("library-not-in-depends",
+			f := finding.Errorf(finding.TagLibraryNotInDepends,
 				"needs %s, but the Depends of %s does not bring %s", soname, name, candidates[0]).
-				At(path.Base(object.Package)+":"+object.Path, 0).
-				Remedyf("let dh_shlibdeps fill ${shlibs:Depends}, or add %s to Depends in debian/control", candidates[0]))
+				Remedyf("let dh_shlibdeps fill ${shlibs:Depends}, or add %s to Depends in debian/control", candidates[0])
+			if isIn(offered[name]) {
+				f = finding.Infof("library-optional", "needs %s, which %s only recommends or suggests", soname, name)
+			}
+			findings = append(findings, f.At(path.Base(object.Package)+":"+object.Path, 0))
+			brought[name][candidates[0]] = true // one finding for each package and library
 		}
+	}
+	if len(unchecked) > 0 {
+		findings = append(findings, finding.Infof("library-unchecked",
+			"no package is named after %s, so whether Depends brings it was not checked",
+			strings.Join(slices.Sorted(maps.Keys(unchecked)), " or ")))
 	}
 	return findings, nil
 }
 
-// readControls returns an index of the .debs, and each one's package name.
-func readControls(ctx context.Context, arch string, debs []string) (*archive.Index, map[string]string, error) {
-	var controls []string
-	nameOf := map[string]string{}
+// partsOfLibc begin the names of the other libraries in libc6, which every system has.
+var partsOfLibc = strings.Fields(
+	"ld-linux ld64.so ld.so libanl. libdl. libm. libmvec. libpthread. libresolv. librt. libutil.")
+
+func optionalRelations(control *deb822.Paragraph) relation.List {
+	recommends, _ := relation.Parse(control.Get("Recommends")) // dpkg-deb has accepted them
+	suggests, _ := relation.Parse(control.Get("Suggests"))
+	return slices.Concat(recommends, suggests)
+}
+
+// readControls returns an index of the .debs, and each one's control file.
+// pault's reader of .deb files is not used, as it would bring an unmaintained xz decoder into the program.
+func readControls(
+	ctx context.Context, arch string, debs []string,
+) (*archive.Index, map[string]*deb822.Paragraph, error) {
+	var texts []string
+	controls := map[string]*deb822.Paragraph{}
 	for _, deb := range debs {
-		control, err := tool.Output(tool.DpkgDeb.Command(ctx, "--field", "--", deb))
+		text, err := tool.Output(tool.DpkgDeb.Command(ctx, "--field", "--", deb))
 		if err != nil {
 			return nil, nil, err
 		}
-		controls = append(controls, string(control))
-		nameOf[deb], _, _ = strings.Cut(path.Base(deb), "_")
+		parsed, err := deb822.Parse(deb, text)
+		if err != nil {
+			return nil, nil, err
+		}
+		texts, controls[deb] = append(texts, string(text)), parsed.Paragraphs[0]
 	}
-	own, err := archive.NewIndex(arch, strings.Join(controls, "\n"))
-	return own, nameOf, err
+	own, err := archive.NewIndex(arch, strings.Join(texts, "\n"))
+	return own, controls, err
 }
 
 // libraryOwners maps each bare name that the packages have or provide to their names.
@@ -97,10 +133,9 @@ func bare(name string) string {
 	return strings.NewReplacer(".so", "", ".", "", "-", "", "_", "").Replace(strings.ToLower(name))
 }
 
-// closure is every package that installing one may bring. Each alternative counts, so that no warning is false.
-func closure(name string, own, index *archive.Index) map[string]bool {
+// closure is every package that some relations may bring. Each alternative counts, so that no finding is false.
+func closure(pending relation.List, own, index *archive.Index) map[string]bool {
 	seen := map[string]bool{}
-	pending := relation.Names(append(index.Essential(), name)...)
 	for len(pending) > 0 {
 		alternatives := pending[0]
 		pending = pending[1:]

@@ -75,7 +75,7 @@ func TestLibraries(t *testing.T) {
 	}
 	dir := t.TempDir()
 	program, library := filepath.Join(dir, "app_1_amd64.deb"), filepath.Join(dir, "libown_1_amd64.deb")
-	for path, control := range map[string]string{program: "Package: app\nDepends: runtime\n", library: "Package: libown\n"} {
+	for path, control := range map[string]string{program: "Package: app\nDepends: runtime\n", library: "Package: libown\nSuggests: runtime\n"} {
 		if _, err := testrepo.Deb(path, control+"Version: 1\nArchitecture: amd64\n"); err != nil {
 			t.Fatal(err)
 		}
@@ -84,13 +84,17 @@ func TestLibraries(t *testing.T) {
 		{Package: program, Path: "/usr/bin/app", Needed: strings.Fields(
 			"libc.so.6 libm.so.6 libamdhip64.so.5 libprivate.so libcublas.so.12 libpng16.so.16 libOpenCL.so.1 libown.so.1")},
 		{Package: program, Path: "/usr/lib/app/libprivate.so", Needed: []string{"libcublas.so.12"}},
-		{Package: library, Path: "/usr/lib/libown.so.1.0", Soname: "libown.so.1"},
+		{Package: library, Path: "/usr/lib/libown.so.1.0", Soname: "libown.so.1", Needed: []string{"libamdhip64.so.5", "libz.so.1"}},
 	}, installed, index)
 	var lacking []string
 	for _, f := range findings {
-		lacking = append(lacking, f.Message[strings.LastIndex(f.Message, " ")+1:])
+		if f.Severity == finding.Error {
+			lacking = append(lacking, f.Message[strings.LastIndex(f.Message, " ")+1:])
+		} else {
+			lacking = append(lacking, f.Tag)
+		}
 	}
-	if got, want := strings.Join(lacking, " "), "libcublas12 libpng16-16t64 ocl-icd-libopencl1 libown"; err != nil || got != want {
+	if got, want := strings.Join(lacking, " "), "libcublas12 libpng16-16t64 ocl-icd-libopencl1 libown library-optional library-unchecked"; err != nil || got != want {
 		t.Errorf("warned of %q, %v; want %q", got, err, want)
 	}
 }

@@ -57,6 +57,7 @@ func buildFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "ccache", Usage: "keep compiler output between builds, nvcc's and hipcc's too"},
 		&cli.BoolFlag{Name: "shell", Usage: "open a shell in a build that fails"},
 		licenceFlag(),
+		allowFlag(),
 		&cli.StringFlag{Name: "sign-key", Usage: "sign the results and --repo with the OpenPGP key `KEY`"},
 	}
 }
@@ -64,6 +65,10 @@ func buildFlags() []cli.Flag {
 func licenceFlag() cli.Flag {
 	return &cli.StringSliceFlag{Name: "accept-licence", Aliases: []string{"accept-license"},
 		Usage: "accept the licence that `PACKAGE` shows when it is installed"}
+}
+
+func allowFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "allow", Usage: "accept packages that fail the check `TAG`, with a warning"}
 }
 
 func runBuild(c *cli.Context) error {
@@ -100,7 +105,7 @@ func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
 	options := builder.Options{
 		Jobs: c.Int("jobs"), SkipExisting: c.Bool("skip-existing"), Ccache: c.Bool("ccache"),
 		BuildOptions: strings.Fields(c.String("build-options")), AcceptLicences: listed(c, "accept-licence"),
-		Repo: c.String("repo"), SignKey: c.String("sign-key"), Progress: screen.sink,
+		Repo: c.String("repo"), SignKey: c.String("sign-key"), Allow: listed(c, "allow"), Progress: screen.sink,
 	}
 	if c.Bool("shell") {
 		options.Shell = func() {
@@ -115,6 +120,11 @@ func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
 		return options, usageErrorf(c, "--shell needs the terminal to itself; leave out --jobs")
 	case c.Bool("shell") && !term.IsTerminal(int(os.Stdin.Fd())):
 		return options, usageErrorf(c, "--shell needs a terminal")
+	}
+	if arch := c.String("arch"); arch != "" {
+		if err := builder.CheckArchitecture(c.Context, arch); err != nil {
+			return options, err
+		}
 	}
 	var err error
 	options.Backend, err = backend.Named(c.String("backend"))
@@ -137,7 +147,7 @@ func planToBuild(c *cli.Context, sink progress.Sink) (*plan.Work, error) {
 		}
 		return plan.Open(c.Context, packageName(c), options)
 	}
-	for _, name := range []string{"suite", "variant", "official", "counter", "profile", "backports"} {
+	for _, name := range []string{"suite", "variant", "official", "counter", "build-number", "profile", "backports"} {
 		if c.IsSet(name) {
 			return nil, usageErrorf(c, "--plan has decided --%s already; choose among its cells with --cell", name)
 		}

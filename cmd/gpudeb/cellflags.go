@@ -21,6 +21,8 @@ func cellFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "official",
 			Usage: "use the version and distribution of an official backport; implies --backports"},
 		&cli.IntFlag{Name: "counter", Usage: "set the version's counter to `N`", DefaultText: "the next free one"},
+		&cli.IntFlag{Name: "build-number", DefaultText: "none",
+			Usage: "give versions of their own to the CI pipeline with the number `N`"},
 	)
 }
 
@@ -55,7 +57,8 @@ func planOptions(c *cli.Context, sink progress.Sink) (options plan.Options, err 
 	options = plan.Options{
 		Suites: listed(c, "suite"), Variants: listed(c, "variant"), Profiles: listed(c, "profile"),
 		Out: c.String("output"), Repo: c.String("repo"), Orig: c.String("orig"),
-		Official: c.Bool("official"), Backports: c.Bool("backports"), Counter: c.Int("counter"), Progress: sink,
+		Official: c.Bool("official"), Backports: c.Bool("backports"), Progress: sink,
+		Counter: c.Int("counter"), BuildNumber: c.Int("build-number"),
 	}
 	if !c.IsSet("profile") {
 		options.Profiles = words(os.Getenv("DEB_BUILD_PROFILES"))

@@ -42,7 +42,7 @@ or from the URL or path in the CI variable GPUDEB_DEB.
 
 Example:
    gpudeb ci %s --suite bookworm --suite trixie -o %s`, engine, file),
-		Flags: append(without(cellFlags(), "output", "repo"),
+		Flags: append(without(cellFlags(), "output", "repo", "build-number"),
 			&cli.StringFlag{Name: "file", Aliases: []string{"o"}, TakesFile: true,
 				Usage: "write to `FILE`", DefaultText: "stdout"},
 			&cli.StringFlag{Name: "image", Value: pipeline.DefaultImage,
@@ -54,7 +54,8 @@ Example:
 				Usage: "build in `PLACE`: host (the job's container), or on a privileged runner sandbox or sbuild"},
 			&cli.StringFlag{Name: "build-options", Usage: "the `WORDS` of DEB_BUILD_OPTIONS, such as nocheck"},
 			&cli.BoolFlag{Name: "ccache", Usage: "keep compiler output in the engine's cache"},
-			licenceFlag()),
+			&cli.StringSliceFlag{Name: "tag", Usage: "run the jobs on the runners that have the tag or label `TAG`"},
+			licenceFlag(), allowFlag()),
 		Action: func(c *cli.Context) error { return runCI(c, engine) },
 	}
 }
@@ -69,22 +70,26 @@ func runCI(c *cli.Context, engine pipeline.Engine) error {
 	if err != nil {
 		return usageErrorf(c, "%v", err)
 	}
+	inputs := passOn(c, "arch", "mirror", "extra-repository", "extra-repository-key", "extra-package", "orig")
+	options := pipeline.Options{
+		Package: c.Args().First(), Tags: c.StringSlice("tag"), Backend: place,
+		PlanArgs:  append(passOn(c, "variant", "profile", "official", "counter"), inputs...),
+		BuildArgs: append(passOn(c, "build-options", "ccache", "accept-licence", "allow"), inputs...),
+		Image:     c.String("image"), Deb: c.String("deb"), Before: c.StringSlice("before"),
+	}
+	if err := options.Check(); err != nil {
+		return err
+	}
 	work, err := makePlan(c)
 	if err != nil {
 		return err
 	}
-	inputs := passOn(c, "arch", "mirror", "extra-repository", "extra-repository-key", "extra-package", "orig")
-	options := pipeline.Options{
-		Package: c.Args().First(), Lint: work.Package.Tree != "", Backend: place,
-		PlanArgs:  append(passOn(c, "variant", "profile", "official", "counter"), inputs...),
-		BuildArgs: append(passOn(c, "build-options", "ccache", "accept-licence"), inputs...),
-		Image:     c.String("image"), Deb: c.String("deb"), Before: c.StringSlice("before"),
-	}
+	options.Lint = work.Package.Tree != ""
 	text, err := pipeline.Write(engine, &work.Plan, options)
 	if err != nil {
 		return err
 	}
-	printFindings(c.App.ErrWriter, pipeline.Check(&work.Plan, options))
+	printFindings(c.App.ErrWriter, pipeline.Check(engine, &work.Plan, options))
 	return writeOrPrint(c.String("file"), text)
 }
 
