@@ -14,6 +14,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
 func TestCollect(t *testing.T) {
@@ -95,7 +96,7 @@ func TestJUnitCountsCellsAndKeepsText(t *testing.T) {
 	}
 	must(t, xml.Unmarshal(text, &read))
 	if s := read.Suite; s.Tests != 8 || len(s.Cases) != 8 || s.Failures != 1 || s.Errors != 1 ||
-		s.Cases[2].Failure.Message != "debian/rules binary failed" || !strings.Contains(s.Cases[2].Failure.Text, oneLine(hostile)) {
+		s.Cases[2].Failure.Message != "debian/rules binary failed" || !strings.Contains(s.Cases[2].Failure.Text, terminal.Line(hostile)) {
 		t.Errorf("wrong counts or text:\n%s", text)
 	}
 }
