@@ -121,15 +121,15 @@ func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
 	case c.Bool("shell") && !term.IsTerminal(int(os.Stdin.Fd())):
 		return options, usageErrorf(c, "--shell needs a terminal")
 	}
-	if arch := c.String("arch"); arch != "" {
-		if err := builder.CheckArchitecture(c.Context, arch); err != nil {
-			return options, err
-		}
-	}
 	var err error
 	options.Backend, err = backend.Named(c.String("backend"))
 	if err != nil {
 		return options, usageErrorf(c, "%v", err)
+	}
+	if c.IsSet("arch") { // before that architecture's indexes are fetched
+		if err := backend.Check(c.Context, options.Backend, c.String("arch")); err != nil {
+			return options, err
+		}
 	}
 	options.Cache, err = layerCache()
 	return options, err

@@ -15,7 +15,7 @@ import (
 var overriddenBy = map[string][]string{
 	"suite": {"plan"}, "variant": {"plan"}, "profile": {"plan"},
 	"official": {"plan"}, "counter": {"plan"}, "backports": {"plan", "no-backports"}, "no-backports": {"backports"},
-	"jobs": {"shell"}, "shell": {"jobs"},
+	"build-number": {"plan"}, "jobs": {"shell"}, "shell": {"jobs"},
 	"offline": {"refresh"}, "refresh": {"offline"},
 	"json": {"format", "template"}, "format": {"json", "template"}, "template": {"format", "json"},
 	"history": {"continue", "skip", "abort"}, "upstream-version": {"continue", "skip", "abort"},
