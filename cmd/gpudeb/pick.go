@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/patches/repair"
@@ -115,12 +114,8 @@ func printPicks(w io.Writer, report *pick.Report, dryRun bool) {
 }
 
 func printRepair(w io.Writer, p pick.Picked) {
-	var kinds []string
-	for _, kind := range p.Damage {
-		kinds = append(kinds, string(kind))
-	}
-	if len(kinds) > 0 {
-		fmt.Fprintf(w, "  repaired: %s\n", strings.Join(kinds, "; "))
+	if len(p.Damage) > 0 {
+		fmt.Fprintf(w, "  repaired: %s\n", repair.Describe(p.Damage))
 	}
 	if p.Repair == repair.Proven {
 		fmt.Fprintln(w, "  proven exact: each file has the hash that its index line names")

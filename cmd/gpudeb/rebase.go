@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -81,9 +80,6 @@ func runRebase(c *cli.Context) error {
 		Upstream: c.Args().First(), Version: c.String("upstream-version"), History: c.String("history"),
 		DropLikely: c.Bool("drop-likely"), Author: changelog.Author(os.Getenv), Progress: progress.sink("rebase"),
 	}
-	if cache, err := cacheDir(); err == nil {
-		options.RescueDir = filepath.Join(cache, "rescued")
-	}
 	report, err := step(c.Context, root, options)
 	progress.close()
 	if err != nil {
@@ -110,7 +106,7 @@ func printRebase(c *cli.Context, w io.Writer, r *rebase.Report) {
 		fmt.Fprintf(w, "%s. Nothing was changed.\n", tallyOutcomes(r.Patches))
 	case r.Waiting == "":
 		fmt.Fprintf(w, "Now at %s: %s.\n", r.Version, tallyOutcomes(r.Patches))
-		fmt.Fprintf(w, "The old tree is kept in %s; remove it when you like.\n", r.OldTree)
+		fmt.Fprintf(w, "What you had before is kept in %s.\n", r.OldTree)
 	default:
 		work := "check the files (gpudeb diff shows the merge)"
 		if len(r.Marked) > 0 {

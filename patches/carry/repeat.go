@@ -11,8 +11,15 @@ import (
 // Repeats reports whether tree already has a patch that applied to it all the same, as one does whose added lines
 // leave its context whole. applied is the result of applying it, and how has the options for that.
 func Repeats(p *patches.Patch, how patches.Options, applied *patches.Result, tree patches.Tree) bool {
+	changes := slices.DeleteFunc(slices.Clone(applied.Changes), func(c patches.Change) bool { return c.Old.Equal(c.New) })
 	grows := func(c patches.Change) bool { return len(c.New.Content()) > len(c.Old.Content()) }
-	if !slices.ContainsFunc(applied.Changes, grows) || startsFromHashes(applied) {
+	beyondLines := func(c patches.Change) bool {
+		return c.Old == nil || c.New == nil || executable(c.Old) != executable(c.New)
+	}
+	if len(changes) == 0 {
+		return true
+	}
+	if !slices.ContainsFunc(changes, grows) || slices.ContainsFunc(changes, beyondLines) || startsFromHashes(applied) {
 		return false
 	}
 	how.Reverse = !how.Reverse

@@ -24,6 +24,15 @@ const (
 	HTML          Damage = "HTML"
 )
 
+// Describe lists kinds of damage in one line.
+func Describe(kinds []Damage) string {
+	var text string
+	for _, kind := range kinds {
+		text += "; " + string(kind)
+	}
+	return strings.TrimPrefix(text, "; ")
+}
+
 const blanks = " \t\r\n\f\v"
 
 func isBlank(c byte) bool { return c == ' ' || c >= '\t' && c <= '\r' }

@@ -29,7 +29,7 @@ func readGit(ctx context.Context, repo git.Repo, revision string) (*Found, error
 		selection = []string{"--reverse", "--topo-order", "--no-merges", "--max-count=" + strconv.Itoa(MaxChanges+1)}
 	}
 	boundary := rand.Text()
-	format := "--format=" + boundary + "%H%n%an <%ae>%n%aI%n%s%n%b" + boundary
+	format := "--format=" + boundary + "%H %P%n%an <%ae>%n%aI%n%s%n%b" + boundary
 	log, err := repo.Output(ctx, slices.Concat([]string{"-c", "diff.suppressBlankEmpty=false", "log", format},
 		diffOptions, selection, []string{"--end-of-options", revision, "--"})...)
 	if err != nil {
@@ -38,10 +38,15 @@ func readGit(ctx context.Context, repo git.Repo, revision string) (*Found, error
 	found, project := &Found{}, projectOf(ctx, repo)
 	for record := range slices.Chunk(bytes.Split(log, []byte(boundary))[1:], 2) {
 		facts := strings.SplitN(string(record[0]), "\n", 5)
+		id, parents, _ := strings.Cut(facts[0], " ")
+		if parents == "" && hasParent(ctx, repo, id) {
+			return nil, finding.Errorf("shallow-clone", "the clone is shallow, and lacks the parent of commit %.12s", id).
+				At(string(repo), 0).Remedyf("deepen it with git fetch --deepen=N, or git fetch --unshallow")
+		}
 		c := &Change{
-			Source: "commit " + facts[0][:12], Commit: facts[0], Author: facts[1], Date: parseDate(facts[2]),
+			Source: "commit " + id[:12], Commit: id, Author: facts[1], Date: parseDate(facts[2]),
 			Subject: facts[3], Body: strings.TrimSpace(facts[4]),
-			Diff: bytes.TrimLeft(record[1], "\n"), Exact: true, Parent: repo.Tree(ctx, facts[0]+"^"),
+			Diff: bytes.TrimLeft(record[1], "\n"), Exact: true, Parent: repo.Tree(ctx, id+"^"),
 		}
 		if project != "" {
 			c.Project, c.URL = project, project+"/commit/"+c.Commit
@@ -52,11 +57,29 @@ func readGit(ctx context.Context, repo git.Repo, revision string) (*Found, error
 			found.Changes = append(found.Changes, c)
 		}
 	}
+	if strings.Contains(revision, "..") {
+		merges, err := repo.Output(ctx, "log", "--merges", "--no-show-signature", "--format=%h %s", "--end-of-options",
+			revision, "--")
+		if err != nil {
+			return nil, err
+		}
+		for merge := range strings.Lines(string(merges)) {
+			id, subject, _ := strings.Cut(strings.TrimSpace(merge), " ")
+			found.passOver("merge-commit", "commit "+id, subject, "is a merge")
+		}
+	}
 	if len(found.Changes) == 0 {
 		return nil, finding.Errorf(tagNoPatch, "%s changes nothing in %s", revision, repo).
 			Remedyf("a range is written OLDER..NEWER")
 	}
 	return found, found.check(revision, nil)
+}
+
+// hasParent reads the commit itself, since git log hides the parents that a shallow clone lacks.
+func hasParent(ctx context.Context, repo git.Repo, id string) bool {
+	commit, _ := repo.Output(ctx, "cat-file", "commit", id)
+	header, _, _ := bytes.Cut(commit, []byte("\n\n"))
+	return bytes.Contains(header, []byte("\nparent "))
 }
 
 // projectOf returns the web address of the repository's upstream or origin, if that is GitHub or a GitLab.

@@ -18,6 +18,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/internal/redact"
 	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/repair"
@@ -59,6 +60,7 @@ type Change struct {
 	// Parent is the tree that Diff was made against, if that is at hand.
 	Parent patches.Tree
 
+	received     []byte // Diff, and the text above it that may have been meant for a diff too
 	known        []repair.Damage
 	maybeEscaped bool
 }
@@ -94,7 +96,8 @@ func Read(ctx context.Context, source string, options Options) (*Found, error) {
 	}
 	file, err := os.Open(source)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: no such file\n  give a file, an http or https URL, or a commit with --repo DIR", source)
+		return nil, fmt.Errorf("%s: no such file\n  give a file, an http or https URL, or a commit with --repo DIR",
+			redact.Text(source))
 	} else if err != nil {
 		return nil, err
 	}
@@ -175,9 +178,16 @@ func (f *Found) add(name string, data []byte, depth int) error {
 func (c *Change) Restore(tree patches.Tree, strip int) (*repair.Result, error) {
 	if !c.Exact {
 		options := repair.Options{Strip: strip, Known: c.known, MaybeEscaped: c.maybeEscaped}
-		return repair.Diff(c.Source, c.Diff, tree, options)
+		result, err := repair.Diff(c.Source, c.Diff, tree, options)
+		if err != nil {
+			return nil, err
+		}
+		return result, repair.CheckWhole(result.Patch, c.received)
 	}
 	patch, err := patches.Parse(c.Source, c.Diff)
+	if err == nil {
+		err = repair.CheckWhole(patch, c.received)
+	}
 	if strip == repair.GuessStrip {
 		strip = repair.Strip(patch.Files, tree)
 	}

@@ -45,7 +45,8 @@ func (c *Change) cutDiff(text []byte) (before []byte, found bool) {
 			start += repair.Start(text[start:])
 		}
 	}
-	c.Diff = text[start:]
+	// What stands between a message's closing "---" and the diff may be a part of the diff that is damaged.
+	c.Diff, c.received = text[start:], text[max(0, bytes.LastIndex(text[:start], []byte("\n---\n"))):]
 	return text[:start], true
 }
 

@@ -4,7 +4,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,6 +36,12 @@ func TestEachSiteIsAskedForItsRawForm(t *testing.T) {
 		{"/cgit/r.git/commit/?h=main&id=0123456", "/cgit/r.git/patch/?id=0123456", mail, "upstream, /cgit/r.git/commit/?id=" + id},
 		{"/cgit/r.git/commit/?id=0123456", "/cgit/r.git/commit/?id=0123456", cgitPage, "upstream, /cgit/r.git/commit/?id=" + id},
 		{"/git/?p=a/r.git;a=commitdiff;h=0123456", "/git/?p=a/r.git;a=patch;h=0123456", mail, "upstream, /git/?p=a/r.git;a=commit;h=" + id},
+		{"/r.git/commit/src/a.c?id=0123456", "/r.git/patch/?id=0123456", mail, "upstream, /r.git/commit/?id=" + id},
+		{"/r.git/commit/src/a.c?id=0123456", "/r.git/commit/?id=0123456", cgitPage, "upstream, /r.git/commit/?id=" + id},
+		{"/r.git/commit/a.c?h=fix", "/r.git/patch/?h=fix", mail, "upstream, /r.git/commit/?id=" + id},
+		{"/?p=r.git;h=0123456", "/?p=r.git;a=patch;h=0123456", mail, "upstream, /?p=r.git;a=commit;h=" + id},
+		{"/git/r.git/commit/0123456", "/git/r.git/patch/0123456", mail, "upstream, /git/r.git/commit/" + id},
+		{"/fix?Bugzilla_api_key=secret&X-Amz-Signature=secret", "/fix?Bugzilla_api_key=secret&X-Amz-Signature=secret", diff, "other, /fix\n"},
 		{"/attachment?id=3&private_token=secret", "/attachment?id=3&private_token=secret", diff, "Origin: other, /attachment?id=3\n"},
 	} {
 		root := serve(t, c.fetched, c.body)
@@ -74,5 +82,49 @@ func TestADownloadIsBounded(t *testing.T) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 		server.Close()
+	}
+}
+
+func TestADiffInAConversationIsNeverTheFix(t *testing.T) {
+	for _, status := range []int{403, 404, 429, 503} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasSuffix(r.URL.Path, ".patch") {
+				w.WriteHeader(status)
+				return
+			}
+			_, _ = io.WriteString(w, "<html><title>Fix it</title><p>Why not this?</p><pre>"+diff+"</pre></html>")
+		}))
+		for _, page := range []string{"/o/r/pull/7", "/g/r/-/merge_requests/7", "/o/r/compare/a...b", "/o/r/commit/0123456"} {
+			_, err := ingest.Read(t.Context(), server.URL+page, ingest.Options{})
+			if err == nil || !strings.Contains(err.Error(), "answered "+strconv.Itoa(status)) {
+				t.Errorf("%s after %d: got %v", page, status, err)
+			}
+		}
+		server.Close()
+	}
+}
+
+func TestABusyServerIsAskedAgainWhenItSays(t *testing.T) {
+	for wait, succeeds := range map[string]bool{"0": true, "Mon, 01 Jan 2024 00:00:00 GMT": true, "3600": false} {
+		var asked atomic.Int32
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if asked.Add(1) == 1 {
+				w.Header().Set("Retry-After", wait)
+				w.WriteHeader(http.StatusTooManyRequests)
+			}
+			_, _ = io.WriteString(w, mail)
+		}))
+		if _, err := ingest.Read(t.Context(), server.URL+"/o/r/pull/7", ingest.Options{}); (err == nil) != succeeds {
+			t.Errorf("Retry-After %s: got %v", wait, err)
+		}
+		server.Close()
+	}
+}
+
+func TestAnUnusableURLKeepsItsSecret(t *testing.T) {
+	for _, address := range []string{"http://user:secret/x@127.0.0.1/fix", "ftp://user:secret@127.0.0.1/fix"} {
+		if _, err := ingest.Read(t.Context(), address, ingest.Options{}); err == nil || strings.Contains(err.Error(), "secret") {
+			t.Errorf("got %v", err)
+		}
 	}
 }

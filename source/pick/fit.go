@@ -24,6 +24,14 @@ type fit struct {
 
 func (f *fit) options() patches.Options { return patches.Options{Strip: f.Strip} }
 
+// guess says, for the header, what the repair could not prove, or returns "".
+func (f *fit) guess() string {
+	if f.Certainty != repair.Consistent || len(f.Damage) == 0 {
+		return ""
+	}
+	return repair.Describe(f.Damage) + ";\nwhite space in the added lines is a guess, and may differ from the original."
+}
+
 // fit repairs a change and applies it in memory or, if it does not apply as it is, merges it.
 func (p *picker) fit(change *ingest.Change) (*fit, error) {
 	f, err := p.restore(change, change.Exact || p.AsIs)

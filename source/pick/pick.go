@@ -154,6 +154,9 @@ func (p *picker) add(change *ingest.Change) error {
 	}
 	header := change.Header(f.adapted != "", p.Now)
 	summary, _ := header.Description()
+	if guess := f.guess(); guess != "" {
+		header.Set("Repaired", guess)
+	}
 	name, err := p.chooseName(change, summary)
 	if err != nil {
 		return err

@@ -1,22 +1,20 @@
 package rebase
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"os"
-	"path"
+	"maps"
 	"path/filepath"
 	"slices"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/source"
 )
 
-// Abort puts the tree back exactly as it was before the rebase. What a person has done since is copied
-// to a new directory in Options.RescueDir, which a finding names.
+// Abort puts the tree back as it was before the rebase. Whatever a person has done to it since is rescued into
+// a directory that a finding names.
 func Abort(ctx context.Context, root string, o Options) (*Report, error) {
 	// The series may be damaged, which must not stop this.
 	t, err := stage.Open(ctx, root, stage.Options{Fault: o.Fault})
@@ -24,105 +22,89 @@ func Abort(ctx context.Context, root string, o Options) (*Report, error) {
 		return nil, err
 	}
 	defer t.Close()
-	st, err := readState(t)
-	if err != nil {
+	n := newSession(root, o)
+	if n.state, err = readState(t); err != nil {
 		return nil, err
 	}
-	report := &Report{Patches: []Outcome{}}
-	if st.Swapped {
-		if report.Findings, err = st.putBack(t, o); err != nil {
+	if n.state.Swapped {
+		n.inventory = readInventory(root)
+		if err := n.handBack(t); err != nil {
+			return nil, err
+		}
+		if err := n.swapBack(ctx, t); err != nil {
 			return nil, err
 		}
 	}
 	if err := t.Remove(stateDir); err != nil {
 		return nil, err
 	}
-	return report, t.Commit()
+	if err := t.Commit(); err != nil {
+		return nil, err
+	}
+	return &Report{Patches: []Outcome{}, Findings: append(n.notes, t.Notes()...)}, nil
 }
 
-func (st *state) putBack(t *stage.Tree, o Options) (notes finding.List, err error) {
-	edited, err := editedSinceStop(t)
-	if err != nil {
-		return nil, err
-	}
-	replaced, err := restoreDebian(t)
-	if err != nil {
-		return nil, err
-	}
-	if len(edited) > 0 || slices.ContainsFunc(st.Patches, func(p Outcome) bool { return p.Choice == Kept }) {
-		dir, err := rescue(t.Dir(), slices.Compact(slices.Sorted(slices.Values(slices.Concat(edited, replaced)))), cmp.Or(o.RescueDir, os.TempDir()))
-		if err != nil {
-			return nil, err
+// handBack undoes sortOut: the person's own files, as they are now, return to the old tree.
+func (n *session) handBack(t *stage.Tree) error {
+	v := &n.inventory
+	for _, name := range v.Own {
+		if now, _ := t.Stat(name); now == nil || files.Exists(filepath.Join(n.oldTree, name)) {
+			continue
 		}
-		notes = finding.List{finding.Infof(finding.TagEditsKept, "the files that you edited during the rebase are kept in %s", dir)}
+		if err := t.MoveWhole(name, oldDir+"/"+name); err != nil {
+			return err
+		}
 	}
-	current, err := st.releaseEntries(t, ".")
+	v.Own, v.Sorted = nil, false
+	return v.commit(t)
+}
+
+func (n *session) swapBack(ctx context.Context, t *stage.Tree) error {
+	if err := n.lookAround(ctx); err != nil {
+		return err
+	}
+	if edited := n.found.beyond(n.inventory.Made); len(edited) > 0 {
+		rescue := t.NewRescue()
+		if err := moveAll(rescue, ".", edited); err != nil {
+			return err
+		}
+		n.notes = append(n.notes, finding.Infof(finding.TagEditsKept,
+			"the files that you edited during the rebase are kept in %s", rescue.Dir))
+	}
+	if err := n.restoreDebian(t); err != nil {
+		return err
+	}
+	current, err := n.state.releaseEntries(t, ".")
 	for _, name := range current {
 		err = errors.Join(err, t.Remove(name))
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return notes, st.moveRelease(t, oldDir, ".")
+	return n.state.moveRelease(t, oldDir, ".")
 }
 
-// editedSinceStop lists the files on the disk that were written after the rebase's last step.
-func editedSinceStop(t *stage.Tree) (names []string, err error) {
-	stopped, err := os.Stat(filepath.Join(t.Dir(), stateFile))
+// restoreDebian makes debian/ equal to the old tree's copy. What is equal stays, for a shell or an editor in it.
+func (n *session) restoreDebian(t *stage.Tree) error {
+	was, err := sumTree(n.oldTree, func(e files.Entry) bool { return !source.InDebian(e.Path) })
 	if err != nil {
-		return nil, err
+		return err
 	}
-	entries, err := files.List(t.Dir(), func(e files.Entry) bool { return e.Path != "debian" && isNotUpstream(e) })
-	for _, e := range entries {
-		if info, err := e.Info(); err == nil && info.Mode().IsRegular() && info.ModTime().After(stopped.ModTime()) {
-			names = append(names, e.Path)
-		}
-	}
-	return names, err
-}
-
-// restoreDebian makes debian/ equal to the old tree's copy, and returns the regular files that this replaces.
-func restoreDebian(t *stage.Tree) (replaced []string, err error) {
-	now, nowErr := t.List("debian")
-	before, beforeErr := t.List(oldDir + "/debian")
-	if err := errors.Join(nowErr, beforeErr); err != nil {
-		return nil, err
-	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(now, before)))) {
-		name = "debian/" + name
-		is, isErr := t.Read(name)
-		was, wasErr := t.Read(oldDir + "/" + name)
-		switch {
-		case isErr != nil || wasErr != nil:
-			err = errors.Join(isErr, wasErr)
-		case is != nil && was != nil && is.Mode == was.Mode && bytes.Equal(is.Data, was.Data):
+	staying := sums{}
+	for _, name := range slices.Sorted(maps.Keys(n.found)) {
+		if now, _ := t.Stat(name); now == nil || !source.InDebian(name) {
 			continue
-		case was == nil:
-			err = errors.Join(t.Remove(name), t.Prune(path.Dir(name)))
-		default:
-			err = t.Move(oldDir+"/"+name, name)
 		}
-		if err != nil {
-			return nil, err
-		}
-		if is != nil && is.Mode.IsRegular() {
-			replaced = append(replaced, name)
+		if n.found[name] == was[name] {
+			staying[name] = was[name]
+		} else if err := t.Remove(name); err != nil {
+			return err
 		}
 	}
-	return replaced, nil
-}
-
-// rescue copies files of the tree at root, as the disk has them, into a new directory in parent.
-func rescue(root string, names []string, parent string) (string, error) {
-	if err := os.MkdirAll(parent, 0o777); err != nil {
-		return "", err
-	}
-	dir, err := os.MkdirTemp(parent, "aborted-rebase-")
-	for _, name := range names {
-		target := filepath.Join(dir, name)
-		if err == nil {
-			err = errors.Join(os.MkdirAll(filepath.Dir(target), 0o777), files.CopyEntry(filepath.Join(root, name), target))
+	for _, name := range was.beyond(staying) {
+		if err := t.Move(oldDir+"/"+name, name); err != nil {
+			return err
 		}
 	}
-	return dir, err
+	return nil
 }

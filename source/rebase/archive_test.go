@@ -4,7 +4,6 @@ package rebase
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,13 +60,4 @@ func unpackSource(t *testing.T, name, suiteName string) string {
 	dir := t.TempDir()
 	command(t, dir, "dpkg-source", "--no-check", "--no-copy", "--skip-patches", "-x", dsc, name)
 	return filepath.Join(dir, name)
-}
-
-func command(t *testing.T, dir, program string, args ...string) {
-	t.Helper()
-	cmd := exec.Command(program, args...)
-	cmd.Dir = dir
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", program, err, out)
-	}
 }

@@ -66,6 +66,10 @@ func (n *session) changelogLines() []string {
 			refreshed = refreshed || p.Verdict != Unchanged
 		case p.Verdict == Conflict:
 			lines = append(lines, "Remove "+p.Name+".")
+		case p.Verdict == LikelyUpstream && len(p.Missing) > 0:
+			lines = append(lines, "Remove "+p.Name+", of which upstream has only a part.")
+		case p.Verdict == LikelyUpstream:
+			lines = append(lines, "Remove "+p.Name+", which upstream seems to have.")
 		default:
 			lines = append(lines, "Remove "+p.Name+", applied upstream.")
 		}

@@ -31,7 +31,18 @@ type decision struct {
 }
 
 func (n *session) newJudge(ctx context.Context) (j *judge, err error) {
-	j = &judge{from: release{covered: n.old.pristine}, leftOut: map[string]string{}}
+	j = &judge{leftOut: map[string]string{}}
+	j.from = release{covered: n.old.pristine, foreign: n.bystanders()}
+	j.to = release{covered: patches.MapTree{}, foreign: j.from.foreign}
+	for _, patch := range n.stack.Applied() {
+		names, err := n.stack.Files(patch)
+		for i := 0; err == nil && i < len(names); i++ {
+			j.to.covered[names[i]], err = n.stack.At(0).Read(names[i])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	if j.from.root, err = os.OpenRoot(n.oldTree); err != nil {
 		return nil, err
 	}

@@ -5,9 +5,9 @@
 //
 //  1. Record what is to be done in [source.RebaseDir], and unpack the new release there.
 //  2. Move the old tree there too, with a copy of debian/, and the new release into its place.
-//  3. Carry patches until one needs a person, or all are done. The old tree supplies what each patch did.
-//  4. With the last patch, write the changelog and move the old tree into .pc, for nothing tells a file
-//     that the user added or edited from one of upstream's.
+//  3. Move the files that are in neither release back into the tree.
+//  4. Carry patches until one needs a person, or all are done. The old tree supplies what each patch did.
+//  5. With the last patch, write the changelog, and rescue what of the old tree is not as upstream published it.
 package rebase
 
 import (
@@ -67,7 +67,7 @@ type Report struct {
 	// Waiting names the patch at which the rebase has stopped, and Marked its files with conflict markers.
 	Waiting string   `json:"waiting,omitempty"`
 	Marked  []string `json:"marked,omitempty"`
-	// Version is that of the new changelog entry, and OldTree where the old tree is kept, once all is done.
+	// Version is that of the new changelog entry, and OldTree where the old debian/ and any edited files are kept.
 	Version  string       `json:"version,omitempty"`
 	OldTree  string       `json:"old_tree,omitempty"`
 	Findings finding.List `json:"findings"`
@@ -85,7 +85,6 @@ type Options struct {
 	DropLikely bool
 	Author     string    // of the changelog entry; the default is that of the newest one
 	Now        time.Time // of the changelog entry; the default is the present
-	RescueDir  string    // where Abort keeps what a person did during the rebase; the default is for temporary files
 	Progress   progress.Sink
 	Fault      func() error // as in quilt.Options
 }
@@ -96,7 +95,7 @@ func open(ctx context.Context, root string, readOnly bool, o Options) (*quilt.St
 
 // Start begins to rebase the tree at root, and goes on until it is done or a patch needs a person.
 func Start(ctx context.Context, root string, o Options) (*Report, error) {
-	n := &session{Options: o, root: root, oldTree: filepath.Join(root, oldDir)}
+	n := newSession(root, o)
 	if err := n.begin(ctx); err != nil {
 		return nil, err
 	}
@@ -120,11 +119,11 @@ func DryRun(ctx context.Context, root string, o Options) (*Report, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	n := &session{Options: o, root: filepath.Join(scratch, "new"), oldTree: root, dry: true}
-	if err := n.survey(ctx, root); err != nil {
+	n := &session{Options: o, root: filepath.Join(scratch, "new"), home: root, oldTree: root, dry: true}
+	if err := n.survey(ctx); err != nil {
 		return nil, err
 	}
-	if err := n.lay(ctx, root, n.root, n.root); err != nil {
+	if err := n.lay(ctx, n.root, n.root); err != nil {
 		return nil, err
 	}
 	return n.run(ctx, Kept)

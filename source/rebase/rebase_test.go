@@ -17,6 +17,8 @@ import (
 	"github.com/gpudeb/gpudeb/source"
 )
 
+func TestMain(m *testing.M) { treetest.Main(m) }
+
 func lines(words string) string { return strings.ReplaceAll(words, " ", "\n") + "\n" }
 
 func patchText(header, file, before, after string) string {
@@ -40,7 +42,7 @@ func oldTree() treetest.Files {
 
 func newRelease(t *testing.T) Options {
 	files := treetest.Files{"src/taken": lines("z a B c"), "src/clash": lines("a theirs c"), "near": lines("a b C d"), "added": "y\n", "debian/upstreams": "no\n"}
-	return Options{Upstream: treetest.New(t, files), Version: "1.1", Now: time.Unix(2e9, 0).UTC(), RescueDir: t.TempDir()}
+	return Options{Upstream: treetest.New(t, files), Version: "1.1", Now: time.Unix(2e9, 0).UTC()}
 }
 
 func pushed(t *testing.T, files treetest.Files) string {
@@ -89,12 +91,20 @@ func startAndSkip(ctx context.Context, dir string, o Options) (*Report, error) {
 
 func TestKilledAtAnyStepItCanBeContinuedOrAborted(t *testing.T) {
 	o := newRelease(t)
-	whole := pushed(t, oldTree())
-	start := treetest.Read(t, whole)
+	start := treetest.Read(t, pushed(t, oldTree()))
+	start["src/mine"] = "not upstream's\n"
+	orig := published(t, oldTree()) + "/../demo_1.0.orig.tar.gz"
+	fresh := func() string {
+		dir := t.TempDir() + "/demo"
+		treetest.Write(t, dir, start)
+		treetest.Must(t, os.Link(orig, dir+"/../demo_1.0.orig.tar.gz"))
+		return dir
+	}
+	whole := fresh()
 	run(t, startAndSkip, whole, o)
 	end := treetest.Read(t, whole)
 	for n := int64(1); !t.Failed(); n++ {
-		dir := treetest.New(t, start)
+		dir := fresh()
 		if _, err := startAndSkip(t.Context(), dir, killAt(n, o)); err == nil {
 			break
 		}
@@ -153,7 +163,7 @@ func TestEachStateOfTheTreeGivesTheSamePackaging(t *testing.T) {
 				"  * Remove sub/clash.\n  * Refresh patches.\n\n -- Test Maintainer <test@example.org>  Wed, 18 May 2033 03:33:20 +0000\n\n" + sampleChangelog,
 		})
 		treetest.Equal(t, treetest.Read(t, dir, ".pc"), want)
-		treetest.Equal(t, treetest.Read(t, dir+"/"+report.OldTree), before)
+		treetest.Equal(t, treetest.Read(t, report.OldTree), before)
 	}
 }
 
@@ -165,18 +175,6 @@ func TestAPatchOfDebianFilesIsNotAppliedTwice(t *testing.T) {
 		if report := run(t, do, dir, o); report.Patches[0].Verdict != Unchanged || treetest.Read(t, dir)["debian/list"] != lines("a b") {
 			t.Errorf("got %v", report)
 		}
-	}
-}
-
-func TestAStoredRebaseOfVersion1Continues(t *testing.T) {
-	dir, o := pushed(t, oldTree()), newRelease(t)
-	run(t, Start, dir, o)
-	stored, err := os.ReadFile("testdata/state-v1.json")
-	treetest.Must(t, err)
-	treetest.Write(t, dir, treetest.Files{stateFile: string(stored), "src/clash": lines("a both c")})
-	report := run(t, Continue, dir, o)
-	if report.Version != "2:7.0-1" || report.Patches[0].Reason != "as stored" || report.Patches[1].Choice != Kept {
-		t.Errorf("got %+v", report)
 	}
 }
 

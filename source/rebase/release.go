@@ -2,10 +2,12 @@ package rebase
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/limits"
@@ -13,7 +15,6 @@ import (
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/internal/tarball"
 	"github.com/gpudeb/gpudeb/patches"
-	"github.com/gpudeb/gpudeb/progress"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
@@ -24,10 +25,10 @@ func isNotUpstream(e files.Entry) bool {
 	return e.Path == ".pc" || slices.Contains(notUpstream, e.Path)
 }
 
-// unpack puts a release into the new directory dir. Like dpkg-source, it adds the components that lie
-// beside an orig tarball.
-func unpack(ctx context.Context, upstream, dir string, sink progress.Sink) error {
-	sink.Stepf("unpacking %s", filepath.Base(upstream))
+// unpack puts the new release into the new directory dir, as dpkg-source would.
+func (n *session) unpack(ctx context.Context, dir string) error {
+	upstream := n.state.Upstream
+	n.Progress.Stepf("unpacking %s", filepath.Base(upstream))
 	if files.IsDir(upstream) {
 		if applied, err := os.Stat(filepath.Join(upstream, ".pc/applied-patches")); err == nil && applied.Size() > 0 {
 			return finding.Errorf("upstream-patched", "%s has patches applied, so it is not upstream's release", upstream).
@@ -35,19 +36,52 @@ func unpack(ctx context.Context, upstream, dir string, sink progress.Sink) error
 		}
 		return files.CopyTree(ctx, upstream, dir, isNotUpstream)
 	}
-	if err := tarball.Extract(ctx, upstream, dir); err != nil {
-		return err
-	}
-	main, _ := dsc.ParseOrig(filepath.Base(upstream))
-	for component, file := range origsIn(filepath.Dir(upstream), main.Stem) {
-		if component == "" {
-			continue
-		}
+	tarballs := n.newTarballs()
+	for _, component := range slices.Sorted(maps.Keys(tarballs)) {
 		if err := os.RemoveAll(filepath.Join(dir, component)); err != nil {
 			return err
 		}
-		if err := tarball.Extract(ctx, file, filepath.Join(dir, component)); err != nil {
+		if err := tarball.Extract(ctx, tarballs[component], filepath.Join(dir, component)); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// newTarballs returns the tarball that was given, and the components that lie beside it.
+func (n *session) newTarballs() map[string]string {
+	given, isOrig := dsc.ParseOrig(filepath.Base(n.state.Upstream))
+	if !isOrig && n.old != nil {
+		given.Stem = n.old.log.Top().Source + "_" + n.state.NewRelease
+	}
+	tarballs := origsIn(filepath.Dir(n.state.Upstream), given.Stem)
+	tarballs[""] = n.state.Upstream
+	return tarballs
+}
+
+// oldOrigs returns the old release's orig tarballs that lie beside the tree.
+// The newest entry of the changelog may name the new release already.
+func (n *session) oldOrigs() map[string]string {
+	for _, entry := range n.old.log.Entries {
+		release := dsc.UpstreamVersion(entry.Version)
+		if release != n.state.NewRelease || entry.Distribution != changelog.Unreleased {
+			return origsIn(n.home+"/..", entry.Source+"_"+release)
+		}
+	}
+	return nil
+}
+
+// checkComponents refuses a release, unpacked in dir, that has nothing where the tree has a component.
+func (n *session) checkComponents(dir string) error {
+	holdsFiles := func(dir string) bool {
+		entries, _ := os.ReadDir(dir)
+		return len(entries) > 0
+	}
+	for _, name := range slices.Sorted(maps.Keys(n.oldOrigs())) {
+		if name != "" && holdsFiles(filepath.Join(n.home, name)) && !holdsFiles(filepath.Join(dir, name)) {
+			return finding.Errorf("component-missing", "the new release lacks the component %s", name).
+				Remedyf("put %s_%s.orig-%s.tar.* beside the new tarball; if it is no longer needed, delete %[3]s/ first",
+					n.old.log.Top().Source, n.state.NewRelease, name)
 		}
 	}
 	return nil
@@ -68,7 +102,8 @@ func origsIn(dir, stem string) map[string]string {
 // release reads an unpacked release straight from the disk, and keeps nothing in memory.
 type release struct {
 	root    *os.Root
-	covered patches.MapTree // the files that patches have changed on the disk, as the release has them
+	covered patches.MapTree        // the files that patches have changed on the disk, as the release has them
+	foreign func(files.Entry) bool // what else lies there
 }
 
 // Read implements patches.Tree.
@@ -85,7 +120,7 @@ func (r release) Read(name string) (*patches.Blob, error) {
 
 // Scan implements carry.Release. A file that is too large for people to edit is not worth searching.
 func (r release) Scan(visit func(name string, data []byte)) error {
-	entries, err := files.List(r.root.Name(), isNotUpstream)
+	entries, err := files.List(r.root.Name(), func(e files.Entry) bool { return isNotUpstream(e) || r.foreign(e) })
 	if err != nil {
 		return err
 	}

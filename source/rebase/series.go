@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unicode"
 
+	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
@@ -15,13 +16,29 @@ import (
 type oldSeries struct {
 	patches  []oldPatch
 	pristine patches.MapTree // the files that it touches, as upstream had them
-	applied  bool            // the tree had patches applied
+	series   string          // the text of the series file
+	log      *changelog.File
+	applied  bool // the tree had patches applied
 }
 
 type oldPatch struct {
 	quilt.Entry
 	patch   *patches.Patch
 	changes []patches.Change
+}
+
+// readOld reads the packaging of a tree as it was before the rebase.
+func readOld(s *quilt.Stack) (*oldSeries, error) {
+	log, err := readChangelog(s)
+	if err != nil {
+		return nil, err
+	}
+	old, err := replay(s)
+	if err != nil {
+		return nil, err
+	}
+	old.series, old.log = string(s.Series().Bytes()), log
+	return old, nil
 }
 
 // replay pops and pushes the whole series of a stack that was opened for reading.

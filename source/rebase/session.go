@@ -3,7 +3,6 @@ package rebase
 import (
 	"cmp"
 	"context"
-	"errors"
 	"path"
 	"path/filepath"
 	"slices"
@@ -11,31 +10,45 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/quilt"
-	"github.com/gpudeb/gpudeb/source"
 )
 
 // session is one command's part of a rebase.
 type session struct {
 	Options
-	root    string // the tree that has, or will get, the new release
+	home    string // the person's tree
+	root    string // the tree that gets the new release: home, or in a dry run a scratch copy
 	oldTree string
-	dry     bool // root is a scratch copy
-	stack   *quilt.Stack
-	state   *state
-	old     *oldSeries
-	notes   finding.List
+	dry     bool
+	resumed bool // a person has had the tree with the new release
+
+	stack     *quilt.Stack
+	state     *state
+	old       *oldSeries
+	inventory inventory
+	found     sums // the tree as this command found it, if it was resumed
+	notes     finding.List
+}
+
+func newSession(root string, o Options) *session {
+	return &session{Options: o, home: root, root: root, oldTree: filepath.Join(root, oldDir)}
 }
 
 // resume settles the waiting patch, if there is one, and carries the next ones.
 func resume(ctx context.Context, root string, o Options, choice Choice) (*Report, error) {
-	n := &session{Options: o, root: root, oldTree: filepath.Join(root, oldDir)}
+	n := newSession(root, o)
 	if err := n.recall(ctx, choice); err != nil {
 		return nil, err
+	}
+	n.resumed = n.state.Swapped
+	if !n.resumed {
+		if err := n.swap(ctx); err != nil {
+			return nil, err
+		}
 	}
 	return n.run(ctx, choice)
 }
 
-// recall reads the state and the old series, and finishes a swap that was killed.
+// recall reads the state and the old series.
 func (n *session) recall(ctx context.Context, choice Choice) error {
 	t, err := stage.Open(ctx, n.root, stage.Options{Fault: n.Fault})
 	if err != nil {
@@ -49,18 +62,18 @@ func (n *session) recall(ctx context.Context, choice Choice) error {
 		return finding.Errorf("nothing-to-skip", "no patch is waiting: the rebase was interrupted").
 			Remedyf("run: gpudeb rebase --continue")
 	}
+	n.notes, n.inventory = t.Notes(), readInventory(n.root)
+	packaging := n.oldTree
 	if !n.state.Swapped {
-		if err := n.swap(ctx, t); err != nil {
-			return err
-		}
+		packaging = n.root
 	}
-	n.notes = t.Notes()
-	s, err := open(ctx, n.oldTree, true, Options{})
+	t.Close()
+	s, err := open(ctx, packaging, true, Options{})
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	n.old, err = replay(s)
+	n.old, err = readOld(s)
 	return err
 }
 
@@ -70,7 +83,7 @@ func (n *session) run(ctx context.Context, choice Choice) (report *Report, err e
 		return nil, err
 	}
 	defer n.stack.Close()
-	if err := n.load(); err != nil {
+	if err := n.load(ctx); err != nil {
 		return nil, err
 	}
 	j, err := n.newJudge(ctx)
@@ -103,13 +116,16 @@ func (n *session) run(ctx context.Context, choice Choice) (report *Report, err e
 	return report, nil
 }
 
-// load reads the state again, now that the tree is locked. Before the first patch, it takes the series' changes
-// out of debian/, which the new release has not replaced.
-func (n *session) load() (err error) {
-	if !n.dry {
-		if n.state, err = readState(stage.Of(n.stack)); err != nil {
-			return err
-		}
+// load reads the state again, now that the tree is locked, and finishes the exchange of the releases.
+func (n *session) load(ctx context.Context) (err error) {
+	if n.dry {
+		return n.unpatchDebian(stage.Of(n.stack))
+	}
+	if n.state, err = readState(stage.Of(n.stack)); err != nil {
+		return err
+	}
+	if err := n.sortOut(ctx); err != nil {
+		return err
 	}
 	st := n.state
 	st.DropLikely = st.DropLikely || n.DropLikely
@@ -120,12 +136,10 @@ func (n *session) load() (err error) {
 	for i := range st.Patches {
 		st.Patches[i].Name = n.old.patches[i].Name // JSON cannot hold a name that is not UTF-8
 	}
-	for name, blob := range n.old.pristine {
-		if source.InDebian(name) && len(st.Patches) == 0 {
-			err = errors.Join(err, n.stack.Write(name, blob))
-		}
+	if n.resumed {
+		return n.lookAround(ctx)
 	}
-	return err
+	return nil
 }
 
 func (n *session) carryOn(ctx context.Context, j *judge) error {
@@ -182,6 +196,9 @@ func (n *session) outOfStep(p oldPatch, place string) error {
 
 // remove takes an unapplied patch out of the series, with its file and any directory that it was alone in.
 func (n *session) remove(p oldPatch) error {
+	if err := n.dropComment(p.Name); err != nil {
+		return err
+	}
 	if err := n.stack.Delete(p.Name, true); err != nil {
 		return err
 	}
@@ -206,7 +223,7 @@ func (n *session) takeAsEdited(p oldPatch) (decision, error) {
 
 // finish ends a rebase in which every patch is settled.
 func (n *session) finish(report *Report) (err error) {
-	s, t := n.stack, stage.Of(n.stack)
+	s := n.stack
 	if !n.old.applied {
 		if err := popTo(s, 0); err != nil {
 			return err
@@ -215,11 +232,10 @@ func (n *session) finish(report *Report) (err error) {
 	if report.Version, err = n.writeChangelog(); err != nil {
 		return err
 	}
-	if report.OldTree, err = t.NewRescueDir(); err != nil {
+	if report.OldTree, err = n.retireOldTree(); err != nil {
 		return err
 	}
-	s.Init() // quilt takes a .pc without its version file for one of 2004
-	if err := errors.Join(t.MoveWhole(oldDir, report.OldTree), t.Remove(stateDir)); err != nil {
+	if err := stage.Of(s).Remove(stateDir); err != nil {
 		return err
 	}
 	return s.Commit()

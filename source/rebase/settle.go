@@ -2,10 +2,7 @@ package rebase
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -26,13 +23,13 @@ func (n *session) stop(report *Report) (err error) {
 	for _, marker := range markers {
 		report.Marked = append(report.Marked, marker.File)
 	}
-	if n.state.Offered, err = n.digest(report.Waiting); err != nil {
-		return err
-	}
 	if err := n.state.write(stage.Of(n.stack)); err != nil {
 		return err
 	}
-	return n.stack.Commit()
+	if err := n.stack.Commit(); err != nil {
+		return err
+	}
+	return n.takeStock()
 }
 
 // markers finds the first conflict marker in each of an applied patch's files that had none before.
@@ -60,28 +57,11 @@ func (n *session) markers(patch string) (found finding.List, err error) {
 	return found, nil
 }
 
-// digest sums up an applied patch's files, to tell later whether anyone has touched them.
-func (n *session) digest(patch string) (string, error) {
-	files, err := n.stack.Files(patch)
-	if err != nil {
-		return "", err
-	}
-	sum := sha256.New()
-	for _, file := range files {
-		blob, err := n.stack.After(patch, file)
-		if err != nil {
-			return "", err
-		}
-		fmt.Fprintf(sum, "%q %d\n", file, len(blob.Content()))
-		sum.Write(blob.Content())
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
-}
-
 // settle acts on a person's choice for the waiting patch. They may have popped, replaced or deleted it.
 func (n *session) settle(choice Choice) (err error) {
 	s, outcome := n.stack, n.state.waiting()
 	p := n.old.patches[len(n.state.Patches)-1]
+	written, _ := s.ReadPatch(p.Name)
 	switch {
 	case s.Series().Index(p.Name) < 0:
 		choice = Dropped
@@ -95,8 +75,16 @@ func (n *session) settle(choice Choice) (err error) {
 	if err != nil {
 		return err
 	}
-	outcome.Choice, n.state.Offered = choice, ""
-	return n.warnOfUntrackedEdits()
+	outcome.Choice = choice
+	if choice == Kept {
+		n.warnOfUntrackedEdits(p.Name)
+	}
+	if now, _ := s.ReadPatch(p.Name); bytes.Equal(written, now) || bytes.Equal(written, p.patch.Bytes()) {
+		return nil
+	}
+	rescue, file := stage.Of(s).NewRescue(), s.PatchFile(p.Name)
+	n.notes = append(n.notes, finding.Infof(finding.TagEditsKept, "your version of %s is kept in %s", file, rescue.Dir))
+	return rescue.Write(file, written)
 }
 
 func (n *session) keep(p oldPatch) (Choice, error) {
@@ -127,11 +115,7 @@ func (n *session) keep(p oldPatch) (Choice, error) {
 func (n *session) drop(p oldPatch) error {
 	s, patch := n.stack, p.Name
 	if s.Top() == patch {
-		digest, err := n.digest(patch)
-		if err == nil && digest == n.state.Offered {
-			err = n.emptyTop(patch)
-		}
-		if err != nil {
+		if err := n.emptyIfUntouched(patch); err != nil {
 			return err
 		}
 		if _, err := s.Pop(quilt.PopOptions{Force: true}); err != nil {
@@ -141,9 +125,10 @@ func (n *session) drop(p oldPatch) error {
 	return n.remove(p)
 }
 
-func (n *session) emptyTop(patch string) error {
+// emptyIfUntouched takes back the changes of the top patch, if its files are as the rebase left them.
+func (n *session) emptyIfUntouched(patch string) error {
 	files, err := n.stack.Files(patch)
-	if err != nil {
+	if err != nil || slices.ContainsFunc(files, func(f string) bool { return n.found[f] != n.inventory.Seen[f] }) {
 		return err
 	}
 	for _, file := range files {
@@ -159,17 +144,14 @@ func (n *session) emptyTop(patch string) error {
 }
 
 // warnOfUntrackedEdits names upstream files that were edited while the rebase waited, but not added to the patch.
-func (n *session) warnOfUntrackedEdits() error {
-	s, waiting := n.stack, n.state.Patches[len(n.state.Patches)-1]
-	if waiting.Choice != Kept {
-		return nil
+func (n *session) warnOfUntrackedEdits(patch string) {
+	edited := slices.DeleteFunc(n.found.beyond(n.inventory.Seen), func(name string) bool {
+		return source.InDebian(name) || strings.HasPrefix(name+"/", ".pc/") || n.found[name] == directorySum ||
+			n.stack.Tracks(patch, name)
+	})
+	if len(edited) > 0 && n.inventory.Seen != nil {
+		warning := finding.Warnf("edits-in-no-patch", "%s does not record your changes to %s", patch, someOf(edited))
+		n.notes = append(n.notes,
+			warning.Remedyf("they stay in the tree; a file must be added with gpudeb add before it is edited"))
 	}
-	edited, err := editedSinceStop(stage.Of(s))
-	edited = slices.DeleteFunc(edited, func(file string) bool { return source.InDebian(file) || s.Tracks(waiting.Name, file) })
-	if len(edited) > 0 {
-		const shown = 5
-		n.notes = append(n.notes, finding.Warnf("edits-in-no-patch", "%s does not record your changes to %s", waiting.Name, strings.Join(edited[:min(shown, len(edited))], ", ")).
-			Remedyf("they stay in the tree; a file must be added with gpudeb add before it is edited"))
-	}
-	return err
 }

@@ -32,8 +32,6 @@ type state struct {
 	Swapped bool `json:"swapped"`
 	// Patches has an outcome for each of the old series' first patches. The last may be waiting.
 	Patches []Outcome `json:"patches"`
-	// Offered is the digest of the waiting patch's files as the rebase left them.
-	Offered string `json:"offered,omitempty"`
 }
 
 // waiting returns the outcome that still lacks a person's choice, or nil.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
@@ -19,8 +20,9 @@ import (
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
-// survey checks that the tree at root can be rebased, and reads its series. It changes nothing.
-func (n *session) survey(ctx context.Context, root string) error {
+// survey checks that the tree can be rebased, and reads its series. It changes nothing.
+func (n *session) survey(ctx context.Context) error {
+	root := n.home
 	s, err := open(ctx, root, true, n.Options)
 	if err != nil {
 		return err
@@ -29,10 +31,6 @@ func (n *session) survey(ctx context.Context, root string) error {
 	if files.Exists(filepath.Join(root, stateDir)) {
 		return errUnderWay
 	}
-	log, err := readChangelog(s)
-	if err != nil {
-		return err
-	}
 	if err := source.RequireQuiltFormat(root, "rebase"); err != nil {
 		return err
 	}
@@ -40,19 +38,18 @@ func (n *session) survey(ctx context.Context, root string) error {
 		return finding.Errorf("no-upstream", "the tree has only debian/, and rebase needs the old release too").
 			Remedyf("to unpack it: origtargz --unpack")
 	}
-	if err := n.describe(ctx, root, log.Top()); err != nil {
+	if n.old, err = readOld(s); err != nil {
 		return err
 	}
-	n.old, err = replay(s)
-	n.notes = append(n.notes, s.Notes()...)
-	return err
+	n.notes = s.Notes()
+	return n.describe(ctx, n.old.log.Top())
 }
 
 var errUnderWay = finding.Errorf("rebase-under-way", "a rebase is already under way in this tree").
 	Remedyf("run gpudeb rebase with --continue, --skip or --abort")
 
 // describe makes the state of a new rebase from its options.
-func (n *session) describe(ctx context.Context, root string, top changelog.Entry) (err error) {
+func (n *session) describe(ctx context.Context, top changelog.Entry) (err error) {
 	if _, err := os.Stat(n.Upstream); err != nil {
 		return err
 	}
@@ -71,35 +68,21 @@ func (n *session) describe(ctx context.Context, root string, top changelog.Entry
 			return err
 		}
 	}
-	if st.Stay, err = entriesHolding(root, st.Upstream, st.History); err != nil {
+	if st.Stay, err = entriesHolding(n.home, st.Upstream, st.History); err != nil {
 		return err
 	}
 	n.state = st
-	n.notes, err = st.checkVersion(n.dry)
+	warnings, err := st.checkVersion(n.dry)
+	n.notes = append(n.notes, warnings...)
 	return err
 }
 
 // begin records the rebase, and puts the new release in place.
 func (n *session) begin(ctx context.Context) error {
-	if err := n.survey(ctx, n.root); err != nil {
+	if err := n.survey(ctx); err != nil {
 		return err
 	}
-	t, err := stage.Open(ctx, n.root, stage.Options{Fault: n.Fault})
-	if err != nil {
-		return err
-	}
-	defer t.Close()
-	if files.Exists(filepath.Join(n.root, stateDir)) {
-		return errUnderWay
-	}
-	err = n.swap(ctx, t)
-	if err != nil {
-		// Nothing has changed yet, so a bad tarball should not leave a rebase to abort.
-		t.Discard()
-		_ = t.Remove(stateDir)
-		_ = t.Commit()
-	}
-	return err
+	return n.swap(ctx)
 }
 
 // entriesHolding returns the entries at the root that contain any of the paths, which must not be moved away.
@@ -121,9 +104,12 @@ func entriesHolding(root string, paths ...string) ([]string, error) {
 	return entries, nil
 }
 
-// lay unpacks the new release as the directory release, and copies the debian/ of root into the directory packaging.
-func (n *session) lay(ctx context.Context, root, release, packaging string) error {
-	if err := unpack(ctx, n.state.Upstream, release, n.Progress); err != nil {
+// lay unpacks the new release as the directory release, and copies debian/ into the directory packaging.
+func (n *session) lay(ctx context.Context, release, packaging string) error {
+	if err := n.unpack(ctx, release); err != nil {
+		return err
+	}
+	if err := n.checkComponents(release); err != nil {
 		return err
 	}
 	for _, own := range []string{"debian", ".pc"} {
@@ -131,11 +117,30 @@ func (n *session) lay(ctx context.Context, root, release, packaging string) erro
 			return err
 		}
 	}
-	return files.CopyTree(ctx, filepath.Join(root, "debian"), filepath.Join(packaging, "debian"), nil)
+	return files.CopyTree(ctx, filepath.Join(n.home, "debian"), filepath.Join(packaging, "debian"), nil)
 }
 
 // swap unpacks the new release and exchanges it for the old.
-func (n *session) swap(ctx context.Context, t *stage.Tree) error {
+func (n *session) swap(ctx context.Context) error {
+	t, err := stage.Open(ctx, n.root, stage.Options{Fault: n.Fault})
+	if err != nil {
+		return err
+	}
+	defer t.Close()
+	if other, err := readState(t); err == nil && other.Swapped {
+		return errUnderWay
+	}
+	err = n.exchange(ctx, t)
+	if err != nil {
+		// Nothing has changed yet, so a bad tarball should not leave a rebase to abort.
+		t.Discard()
+		_ = t.Remove(stateDir)
+		_ = t.Commit()
+	}
+	return err
+}
+
+func (n *session) exchange(ctx context.Context, t *stage.Tree) error {
 	st := n.state
 	// A killed rebase may have left part of a release.
 	if err := errors.Join(t.Remove(stateDir), st.write(t)); err != nil {
@@ -144,10 +149,17 @@ func (n *session) swap(ctx context.Context, t *stage.Tree) error {
 	if err := t.Commit(); err != nil {
 		return err
 	}
-	if err := n.lay(ctx, n.root, filepath.Join(n.root, newDir), n.oldTree); err != nil {
+	var reading sync.WaitGroup
+	reading.Go(func() { n.readOldRelease(ctx) })
+	err := n.lay(ctx, filepath.Join(n.root, newDir), n.oldTree)
+	reading.Wait()
+	if err != nil {
 		return err
 	}
 	if err := st.moveRelease(t, ".", oldDir); err != nil {
+		return err
+	}
+	if err := n.unpatchDebian(t); err != nil {
 		return err
 	}
 	st.Swapped = true
@@ -155,6 +167,20 @@ func (n *session) swap(ctx context.Context, t *stage.Tree) error {
 		return err
 	}
 	return t.Commit()
+}
+
+// unpatchDebian takes the series' changes out of debian/, which the new release does not replace.
+func (n *session) unpatchDebian(t *stage.Tree) (err error) {
+	for name, blob := range n.old.pristine {
+		switch {
+		case !source.InDebian(name):
+		case blob == nil:
+			err = errors.Join(err, t.Remove(name))
+		default:
+			err = errors.Join(err, t.Write(name, stage.File{Data: blob.Data, Mode: blob.Mode}))
+		}
+	}
+	return err
 }
 
 // releaseEntries lists what a directory of the tree has on the disk that belongs to a release.
