@@ -46,6 +46,7 @@ func (b *cellBuild) buildBinaries(ctx context.Context) error {
 		Ccache: b.Ccache, AcceptLicences: b.AcceptLicences, Shell: b.Shell,
 		Out: b.path(workDir + "/binaries"), Log: log, Progress: b.sink,
 	})
+	b.result.Findings = append(b.result.Findings, b.built.Findings...)
 	if finding.Is(err, finding.TagBuildFailed) {
 		return b.explain(ctx, log)
 	}

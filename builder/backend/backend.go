@@ -13,6 +13,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/layers"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/progress"
@@ -84,9 +85,10 @@ type Request struct {
 
 // Result is what a build made, and with what. A failed build's has no files.
 type Result struct {
-	Changes string
-	Files   []string       // in Request.Out; the .changes is the last
-	Layers  []layers.Layer // from the base up; none under the Host backend
+	Changes  string
+	Files    []string       // in Request.Out; the .changes is the last
+	Layers   []layers.Layer // from the base up; none under the Host backend
+	Findings finding.List   // warnings and notes, also after a failure
 }
 
 // Check is the backend's own check, after that of the architecture: no backend emulates or cross-compiles.

@@ -85,6 +85,19 @@ func (j *Job) ChangesOptions() []string {
 	return options
 }
 
+// system returns the layers to build on, and notes them in the result.
+func (j *Job) system(ctx context.Context, spec layers.Spec) (layers.System, error) {
+	system, err := j.Workspace.System(ctx, spec)
+	j.result.Layers = system.Layers
+	for _, p := range spec.Base.Install {
+		if option := p.Suite; strings.HasPrefix(option, "--") {
+			j.result.Findings = append(j.result.Findings, finding.Warnf("own-package-in-base",
+				"%s, from %s, is part of the base system, whose maintainer scripts are confined only by a chroot", p, option))
+		}
+	}
+	return system, err
+}
+
 // stageSource copies the source package into a new directory, to be built there.
 func (j *Job) stageSource() (string, error) {
 	dir, err := j.Workspace.NewDir("build")

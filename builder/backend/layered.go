@@ -24,11 +24,10 @@ func (layered) Build(ctx context.Context, j *Job) (string, error) {
 	if j.Ccache {
 		spec.Tools = relation.Names("ccache")
 	}
-	system, err := j.Workspace.System(ctx, spec)
+	system, err := j.system(ctx, spec)
 	if err != nil {
 		return "", err
 	}
-	j.result.Layers = system.Layers
 	dir, err := j.stageSource()
 	if err != nil {
 		return "", err

@@ -37,11 +37,10 @@ func (s sbuild) Build(ctx context.Context, j *Job) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	base, err := j.Workspace.System(ctx, layers.Spec{Base: j.Base})
+	base, err := j.system(ctx, layers.Spec{Base: j.Base})
 	if err != nil {
 		return "", err
 	}
-	j.result.Layers = base.Layers
 	dir, err := j.Workspace.NewDir("results")
 	if err != nil {
 		return "", err
