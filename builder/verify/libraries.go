@@ -86,7 +86,7 @@ func Libraries(
 
 // partsOfLibc begin the names of the other libraries in libc6, which every system has.
 var partsOfLibc = strings.Fields(
-	"ld-linux ld64.so ld.so libanl. libdl. libm. libmvec. libpthread. libresolv. librt. libutil.")
+	"ld-linux ld64.so ld.so libanl. libc. libdl. libm. libmvec. libpthread. libresolv. librt. libutil.")
 
 func optionalRelations(control *deb822.Paragraph) relation.List {
 	recommends, _ := relation.Parse(control.Get("Recommends")) // dpkg-deb has accepted them
