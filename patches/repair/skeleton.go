@@ -216,7 +216,7 @@ func (f *file) print(out *strings.Builder, chosen []reading) {
 				out.WriteString("\n" + noNewline + "\n")
 			}
 		}
-		if i == len(chosen)-1 && !allBlank(r.rest) || continuesHunk(r.rest) {
+		if i == len(chosen)-1 && !allBlank(r.rest) {
 			out.WriteString(strings.TrimSuffix(strings.TrimLeft(r.rest, " "), "\n") + "\n")
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 	"github.com/gpudeb/gpudeb/patches/repair"
@@ -18,8 +17,6 @@ import (
 	"github.com/gpudeb/gpudeb/source"
 	"github.com/gpudeb/gpudeb/source/ingest"
 )
-
-const changelogFile = "debian/changelog"
 
 // Options adjusts a pick. The zero value is usable.
 type Options struct {
@@ -71,15 +68,13 @@ func Add(ctx context.Context, root string, changes []*ingest.Change, o Options) 
 	if o.Name != "" && len(changes) > 1 {
 		return nil, fmt.Errorf("one name cannot serve %d patches", len(changes))
 	}
-	if o.Now.IsZero() {
-		o.Now = time.Now()
-	}
+	o.Now = cmp.Or(o.Now, time.Now())
 	s, err := source.OpenStack(ctx, root, quilt.Options{ReadOnly: o.DryRun})
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	p := &picker{Options: o, stack: s, report: Report{Pushed: []string{}}}
+	p := &picker{Options: o, stack: s}
 	if err := p.prepare(); err != nil {
 		return nil, err
 	}
@@ -119,7 +114,7 @@ type picker struct {
 // prepare applies the whole series, since that is what a new patch at its end must fit.
 func (p *picker) prepare() error {
 	s := p.stack
-	if err := source.RequireQuiltFormat(s.Root(), "pick"); err != nil {
+	if err := source.RequirePatchable(s.Root(), "pick"); err != nil {
 		return err
 	}
 	if err := s.CheckSeries(); err != nil {
@@ -128,23 +123,15 @@ func (p *picker) prepare() error {
 	if err := source.RequireNoRebase(s.Root()); err != nil {
 		return err
 	}
-	if !source.HasUpstream(s.Root()) {
-		return finding.Errorf("no-upstream-files", "this tree holds only debian/, so there is nothing to patch").
-			Remedyf("to unpack upstream's files here: origtargz --unpack")
-	}
 	if _, err := s.Adopt(); err != nil {
 		return err
 	}
-	for s.Next() != "" {
-		p.report.Pushed = append(p.report.Pushed, s.Next())
-		if _, err := s.Push(quilt.PushOptions{Fuzz: quilt.DefaultFuzz}); finding.From(err) != nil {
-			refusal := finding.Errorf("series-broken", "the series must apply before a patch can be added to its end")
-			return append(finding.From(err), refusal)
-		} else if err != nil {
-			return err
-		}
+	p.report.Pushed = quilt.Names(s.Unapplied())
+	_, err := source.PushAll(s)
+	if problems := finding.From(err); problems != nil {
+		return append(problems, finding.Errorf("series-broken", "the series must apply before a patch can be added"))
 	}
-	return nil
+	return err
 }
 
 func (p *picker) add(change *ingest.Change) error {
@@ -210,21 +197,15 @@ func (p *picker) record() error {
 	if p.NoChangelog {
 		return nil
 	}
-	text, err := p.stack.Load(changelogFile)
-	if err != nil {
-		return err
-	} else if text == nil {
-		return finding.Errorf("no-changelog", "the file is missing").At(changelogFile, 0).
-			Remedyf("to pick without it, add --no-changelog")
-	}
-	log, err := changelog.Parse(changelogFile, text)
-	for i := 0; i < len(p.report.Patches) && err == nil; i++ {
-		log, err = log.Record(changeLine(p.report.Patches[i]), p.Maintainer, p.Now)
-	}
+	log, err := source.ReadChangelog(p.stack)
 	if err != nil {
 		return err
 	}
-	return p.stack.Save(changelogFile, log.Bytes())
+	var lines []string
+	for _, picked := range p.report.Patches {
+		lines = append(lines, changeLine(picked))
+	}
+	return source.RecordChanges(p.stack, log, lines, p.Maintainer, p.Now)
 }
 
 func changeLine(p Picked) string {

@@ -3,58 +3,33 @@ package rebase
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 	"pault.ag/go/debian/version"
 )
 
-const changelogFile = "debian/changelog"
-
-func readChangelog(s *quilt.Stack) (*changelog.File, error) {
-	text, err := s.Load(changelogFile)
-	if err != nil {
-		return nil, err
-	}
-	if text == nil {
-		return nil, finding.Errorf("not-a-source-tree", "there is no %s", changelogFile).
-			Remedyf("run this in the source tree of the old release")
-	}
-	return changelog.Parse(changelogFile, text)
-}
-
 // writeChangelog records the rebase, in the newest entry if that is not yet released, and returns the version.
 func (n *session) writeChangelog() (string, error) {
-	log, err := readChangelog(n.stack)
+	log, err := source.ReadChangelog(n.stack)
 	if err != nil {
 		return "", err
 	}
 	top, lines := log.Top(), n.changelogLines()
-	if was, _ := version.Parse(top.Version); was.Version != n.state.NewRelease {
-		number := version.Version{Epoch: was.Epoch, Version: n.state.NewRelease, Revision: "1"}.String()
-		if top.Distribution == changelog.Unreleased {
-			log, err = log.SetVersion(number)
-		} else {
-			log, err = log.AddEntry(changelog.Entry{
-				Version: number, Distribution: changelog.Unreleased, Changes: changelog.Bullet(lines[0]),
-				Maintainer: n.Author, Date: cmp.Or(n.Now, time.Now()),
-			})
-		}
+	if top.Distribution != changelog.Unreleased {
+		log, err = log.Record(lines[0], n.Author, cmp.Or(n.Now, time.Now()))
 	}
-	for _, line := range lines {
-		if err == nil && !slices.Contains(log.Top().Changes, "  * "+line) {
-			log, err = log.Record(line, n.Author, cmp.Or(n.Now, time.Now()))
-		}
+	if was, _ := version.Parse(top.Version); err == nil && was.Version != n.state.NewRelease {
+		log, err = log.SetVersion(version.Version{Epoch: was.Epoch, Version: n.state.NewRelease, Revision: "1"}.String())
 	}
 	if err != nil {
 		return "", err
 	}
 	n.noteMissingOrig(top.Source)
-	return log.Top().Version, n.stack.Save(changelogFile, log.Bytes())
+	return log.Top().Version, source.RecordChanges(n.stack, log, lines, n.Author, n.Now)
 }
 
 func (n *session) changelogLines() []string {
@@ -81,8 +56,8 @@ func (n *session) changelogLines() []string {
 }
 
 // noteMissingOrig says so if a source package cannot yet be made from the tree.
-func (n *session) noteMissingOrig(source string) {
-	stem := source + "_" + n.state.NewRelease
+func (n *session) noteMissingOrig(name string) {
+	stem := name + "_" + n.state.NewRelease
 	if origsIn(n.root+"/..", stem)[""] != "" {
 		return
 	}

@@ -96,7 +96,10 @@ func open(ctx context.Context, root string, readOnly bool, o Options) (*quilt.St
 // Start begins to rebase the tree at root, and goes on until it is done or a patch needs a person.
 func Start(ctx context.Context, root string, o Options) (*Report, error) {
 	n := newSession(root, o)
-	if err := n.begin(ctx); err != nil {
+	if err := n.survey(ctx); err != nil {
+		return nil, err
+	}
+	if err := n.swap(ctx); err != nil {
 		return nil, err
 	}
 	return n.run(ctx, Kept)

@@ -50,7 +50,7 @@ func pushed(t *testing.T, files treetest.Files) string {
 	s, err := source.OpenStack(t.Context(), dir, quilt.Options{})
 	treetest.Must(t, err)
 	defer s.Close()
-	_, err = pushAll(s)
+	_, err = source.PushAll(s)
 	treetest.Must(t, errors.Join(err, s.Commit()))
 	return dir
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 // oldSeries is what the series does to the old release.
@@ -27,62 +28,32 @@ type oldPatch struct {
 	changes []patches.Change
 }
 
-// readOld reads the packaging of a tree as it was before the rebase.
+// readOld reads the packaging of a tree as it was before the rebase, from a stack that was opened for reading.
 func readOld(s *quilt.Stack) (*oldSeries, error) {
-	log, err := readChangelog(s)
+	log, err := source.ReadChangelog(s)
 	if err != nil {
 		return nil, err
 	}
-	old, err := replay(s)
-	if err != nil {
-		return nil, err
-	}
-	old.series, old.log = string(s.Series().Bytes()), log
-	return old, nil
-}
-
-// replay pops and pushes the whole series of a stack that was opened for reading.
-func replay(s *quilt.Stack) (*oldSeries, error) {
 	recorded := len(s.Applied())
-	if err := popTo(s, 0); err != nil {
+	if err := source.PopTo(s, 0); err != nil {
 		return nil, err
 	}
-	old, failure := pushAll(s)
-	if failure == nil || finding.From(failure) == nil {
-		old.applied = recorded > 0
-		return old, failure
-	}
-	// The tree may hold patches that .pc does not know of.
-	if err := popTo(s, min(recorded, len(s.Applied()))); err != nil {
+	all, err := source.PushAll(s)
+	if problems := finding.From(err); problems != nil {
+		// The tree may hold patches that .pc does not know of.
+		if err := source.PopTo(s, recorded); err != nil {
+			return nil, err
+		}
+		if adopted, _ := s.Adopt(); adopted > 0 {
+			return readOld(s)
+		}
+		refusal := finding.Errorf("series-does-not-apply", "the series must apply to the release that the tree has now")
+		return nil, append(problems, refusal.Remedyf("mend it with gpudeb push and refresh"))
+	} else if err != nil {
 		return nil, err
 	}
-	adopted, err := s.Adopt()
-	if err == nil && adopted > 0 {
-		return replay(s)
-	}
-	refusal := finding.Errorf("series-does-not-apply", "the series must apply to the release that the tree has now")
-	return nil, append(finding.From(failure), refusal.Remedyf("mend it with gpudeb push and refresh"))
-}
-
-func popTo(s *quilt.Stack, count int) error {
-	for len(s.Applied()) > count {
-		if _, err := s.Pop(quilt.PopOptions{}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func pushAll(s *quilt.Stack) (*oldSeries, error) {
-	old := &oldSeries{pristine: patches.MapTree{}}
-	if err := s.CheckPush(len(s.Unapplied())); err != nil {
-		return old, err
-	}
-	for s.Next() != "" {
-		pushed, err := s.Push(quilt.PushOptions{Fuzz: quilt.DefaultFuzz})
-		if err != nil {
-			return old, err
-		}
+	old := &oldSeries{pristine: patches.MapTree{}, series: string(s.Series().Bytes()), log: log, applied: recorded > 0}
+	for _, pushed := range all {
 		old.patches = append(old.patches, oldPatch{pushed.Entry, pushed.Patch, pushed.Result.Changes})
 		for _, c := range pushed.Result.Changes {
 			if _, seen := old.pristine[c.Name]; !seen {

@@ -10,6 +10,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 // session is one command's part of a rebase.
@@ -225,7 +226,7 @@ func (n *session) takeAsEdited(p oldPatch) (decision, error) {
 func (n *session) finish(report *Report) (err error) {
 	s := n.stack
 	if !n.old.applied {
-		if err := popTo(s, 0); err != nil {
+		if err := source.PopTo(s, 0); err != nil {
 			return err
 		}
 	}

@@ -105,7 +105,7 @@ func (n *session) keep(p oldPatch) (Choice, error) {
 	if !refreshed.Empty {
 		return Kept, nil
 	}
-	if err := popTo(s, len(s.Applied())-1); err != nil {
+	if err := source.PopTo(s, len(s.Applied())-1); err != nil {
 		return "", err
 	}
 	return Dropped, n.remove(p)

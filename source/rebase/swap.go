@@ -31,12 +31,8 @@ func (n *session) survey(ctx context.Context) error {
 	if files.Exists(filepath.Join(root, stateDir)) {
 		return errUnderWay
 	}
-	if err := source.RequireQuiltFormat(root, "rebase"); err != nil {
+	if err := source.RequirePatchable(root, "rebase"); err != nil {
 		return err
-	}
-	if !source.HasUpstream(root) {
-		return finding.Errorf("no-upstream", "the tree has only debian/, and rebase needs the old release too").
-			Remedyf("to unpack it: origtargz --unpack")
 	}
 	if n.old, err = readOld(s); err != nil {
 		return err
@@ -75,14 +71,6 @@ func (n *session) describe(ctx context.Context, top changelog.Entry) (err error)
 	warnings, err := st.checkVersion(n.dry)
 	n.notes = append(n.notes, warnings...)
 	return err
-}
-
-// begin records the rebase, and puts the new release in place.
-func (n *session) begin(ctx context.Context) error {
-	if err := n.survey(ctx); err != nil {
-		return err
-	}
-	return n.swap(ctx)
 }
 
 // entriesHolding returns the entries at the root that contain any of the paths, which must not be moved away.

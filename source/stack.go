@@ -1,0 +1,63 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/gpudeb/gpudeb/control/changelog"
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/quilt"
+)
+
+// This file has what pick and rebase both do to a tree's stack.
+
+// RequirePatchable fails, saying that what needs it, unless the tree at root has a series and files to apply it to.
+func RequirePatchable(root, what string) error {
+	if err := RequireQuiltFormat(root, what); err != nil || HasUpstream(root) {
+		return err
+	}
+	return finding.Errorf("no-upstream-files", "this tree holds only debian/, and %s needs upstream's files too", what).
+		Remedyf("to unpack them here: origtargz --unpack")
+}
+
+// ReadChangelog reads the changelog as the stack's session has it.
+func ReadChangelog(s *quilt.Stack) (*changelog.File, error) {
+	text, err := s.Load(changelogFile)
+	if err != nil {
+		return nil, err
+	}
+	if text == nil {
+		return nil, finding.Errorf("no-changelog", "the file is missing").At(changelogFile, 0)
+	}
+	return changelog.Parse(changelogFile, text)
+}
+
+// RecordChanges gives the changelog the lines that its newest entry lacks, in a new entry if that one is released.
+func RecordChanges(s *quilt.Stack, log *changelog.File, lines []string, author string, now time.Time) (err error) {
+	for _, line := range lines {
+		if top := log.Top(); top.Distribution == changelog.Unreleased && slices.Contains(top.Changes, "  * "+line) {
+			continue
+		}
+		if log, err = log.Record(line, author, cmp.Or(now, time.Now())); err != nil {
+			return err
+		}
+	}
+	return s.Save(changelogFile, log.Bytes())
+}
+
+// PushAll applies the rest of the series in memory, as quilt would, and returns what each patch did.
+func PushAll(s *quilt.Stack) (all []*quilt.Pushed, err error) {
+	run := quilt.Run{Count: len(s.Unapplied()), Commit: func() error { return nil }}
+	err = s.PushMany(run, quilt.PushOptions{Fuzz: quilt.DefaultFuzz}, func(p *quilt.Pushed, err error) error {
+		all = append(all, p)
+		return err
+	})
+	return all, err
+}
+
+// PopTo takes patches off in memory until count are left.
+func PopTo(s *quilt.Stack, count int) error {
+	run := quilt.Run{Count: max(0, len(s.Applied())-count), Commit: func() error { return nil }}
+	return s.PopMany(run, quilt.PopOptions{}, nil)
+}
