@@ -11,6 +11,7 @@ const (
 	TagHunkFailed            = "hunk-failed"
 	TagInstallFailed         = "install-failed"
 	TagLibraryNotInDepends   = "library-not-in-depends"
+	TagOrigMissing           = "orig-missing"
 	TagPatchEndsMidLine      = "patch-ends-mid-line"
 	TagPatchKept             = "patch-kept"
 	TagPatchTooLarge         = "patch-too-large"

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -15,10 +14,8 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/source/dsc"
 )
-
-// InputField is the field of a generated .dsc that holds its InputHash.
-const InputField = "Gpudeb-Input"
 
 // Spec describes one cell's source package.
 type Spec struct {
@@ -34,29 +31,28 @@ type Spec struct {
 	Distribution string
 	// WithOrig lists the orig tarballs in the .changes.
 	WithOrig bool
-	// Since is the version after which the .changes quotes the changelog. Without it only the newest entry is quoted.
+	// Since is the version after which the .changes quotes the changelog. By default it quotes one entry.
 	Since string
 }
 
 // cell is a spec's debian/, before it gets its version.
 type cell struct {
-	Spec
+	flavour *control.Flavour
 	files   control.Files
 	patches []*patch // the cell's part of the series
 	leftOut []*patch
 }
 
 func (p *Package) render(spec Spec) (*cell, error) {
-	spec.Version, spec.Distribution = cmp.Or(spec.Version, p.Version), cmp.Or(spec.Distribution, spec.Suite.Codename)
-	files, err := p.Packaging.Render(spec.Flavour, p.Version)
-	if err != nil {
-		return nil, err
-	}
-	c := &cell{Spec: spec, files: files}
-	if p.Format != FormatQuilt {
-		return c, p.refuseConditions(c)
-	}
-	return c, p.selectPatches(c)
+	// The cell refers to the flavour, so no other flavour can come to have its address.
+	return once(p, fmt.Sprintf("cell %p %s", spec.Flavour, spec.Suite.Codename), func() (c *cell, err error) {
+		c = &cell{flavour: spec.Flavour}
+		c.files, err = p.Packaging.Render(spec.Flavour, p.Version)
+		if err != nil {
+			return c, err
+		}
+		return c, p.selectPatches(c, spec)
+	})
 }
 
 // InputHash identifies all that goes into a cell's source package, apart from its version. It downloads no tarball.
@@ -66,16 +62,12 @@ func (p *Package) InputHash(ctx context.Context, spec Spec) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return p.hash(ctx, c)
-}
-
-func (p *Package) hash(ctx context.Context, c *cell) (string, error) {
 	origs, err := p.knownOrigs(ctx)
 	if err != nil {
 		return "", err
 	}
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%q %q %t %q %s\n", p.Format, c.Suite.Codename, c.Official, p.options.Author, origsKey(origs))
+	fmt.Fprintf(hash, "%q %q %t %q %s\n", p.Format, spec.Suite, spec.Official, p.options.Author, origsKey(origs))
 	if p.Format != FormatQuilt {
 		rest, err := p.readContent(ctx)
 		if err != nil {
@@ -90,47 +82,49 @@ func (p *Package) hash(ctx context.Context, c *cell) (string, error) {
 	return hex.EncodeToString(hash.Sum(nil)), nil
 }
 
-// stamp gives the cell its version and records its inputs. It returns the date of its newest changelog entry.
-func (p *Package) stamp(ctx context.Context, c *cell) (time.Time, error) {
-	hash, err := p.hash(ctx, c)
+// stamp returns the cell's debian/ with its version and a record of its inputs, and the date of its newest entry.
+func (p *Package) stamp(ctx context.Context, c *cell, spec Spec) (control.Files, time.Time, error) {
+	hash, err := p.InputHash(ctx, spec)
 	if err != nil {
-		return time.Time{}, err
+		return nil, time.Time{}, err
 	}
 	stanzas, err := deb822.Parse(controlFile, c.files[controlFile].Data)
 	if err != nil {
-		return time.Time{}, err
+		return nil, time.Time{}, err
 	}
-	stanzas.Paragraphs[0].Set("XS-"+InputField, hash)
-	c.files.Put(controlFile, stanzas.Bytes())
-	log, err := p.cellChangelog(c)
+	stanzas.Paragraphs[0].Set("XS-"+dsc.InputField, hash)
+	log, err := p.cellChangelog(c, spec)
 	if err != nil {
-		return time.Time{}, err
+		return nil, time.Time{}, err
 	}
-	c.files.Put(changelogFile, log.Bytes())
-	return log.Top().Date, nil
+	stamped := maps.Clone(c.files)
+	stamped.Put(controlFile, stanzas.Bytes())
+	stamped.Put(changelogFile, log.Bytes())
+	return stamped, log.Top().Date, nil
 }
 
-func (p *Package) cellChangelog(c *cell) (*changelog.File, error) {
-	variant := c.Flavour.Variant
-	if c.Version == p.Version {
+func (p *Package) cellChangelog(c *cell, spec Spec) (*changelog.File, error) {
+	variant, toolchain := c.flavour.Variant, c.flavour.Toolchain
+	if spec.Version == p.Version {
 		return p.Changelog.SetSource(variant.Source)
 	}
-	changes := changelog.Bullet("Rebuild for " + c.Distribution + ".")
-	if variant.Source != p.Name {
-		changes = append(changes, changelog.Bullet("This is the variant "+variant.Name+" of "+p.Name+" "+p.Version+".")...)
+	var changes []string
+	say := func(format string, args ...any) {
+		changes = append(changes, changelog.Bullet(fmt.Sprintf(format+".", args...))...)
 	}
-	if toolkit, release := c.Flavour.Toolchain.Compiles(); !release.IsZero() {
-		text := "Build with " + toolkit.Title() + " " + release.String()
-		if targets := c.Flavour.Toolchain.Targets; len(targets) > 0 {
-			text += " for " + strings.Join(targets, ", ")
-		}
-		changes = append(changes, changelog.Bullet(text+".")...)
+	say("Rebuild for %s", spec.Suite)
+	if variant.Source != p.Name {
+		say("This is the variant %s of %s %s", variant.Name, p.Name, p.Version)
+	}
+	if toolkit, release := toolchain.Compiles(); !release.IsZero() {
+		targets := strings.TrimSuffix(" for "+strings.Join(toolchain.Targets, ", "), " for ")
+		say("Build with %s %s%s", toolkit.Title(), release, targets)
 	}
 	for _, left := range c.leftOut {
-		changes = append(changes, changelog.Bullet("Leave out "+left.entry+", which is only for "+left.condition.Relations.String()+".")...)
+		say("Leave out %s, which is only for %s", left.entry.Name, left.condition.Relations)
 	}
 	return p.Changelog.AddEntry(changelog.Entry{
-		Source: variant.Source, Version: c.Version, Distribution: c.Distribution, Changes: changes,
+		Source: variant.Source, Version: spec.Version, Distribution: spec.Distribution, Changes: changes,
 		Maintainer: p.options.Author, Date: p.Changelog.Top().Date.Add(time.Second),
 	})
 }

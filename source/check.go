@@ -2,101 +2,90 @@ package source
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"os"
-	"path"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/patches"
-	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
-// Check says what would stop Write: a mistake in the cell's packaging, a series that does not apply as a whole or in
-// the cell's part, or upstream edits that no patch records. It makes no large download; where the orig tarball would be
-// one, or is missing, it checks against the tree's own files, or says that it could not. The error is never a finding.
+// Check says what would stop Write: a mistake in the cell's packaging, a missing orig, a series that does not apply as
+// a whole or in the cell's part, or upstream edits that no patch records. It downloads a large orig only if the
+// answer depends on it. The error is never a finding.
 func (p *Package) Check(ctx context.Context, spec Spec) (finding.List, error) {
-	c, err := p.render(spec)
-	var findings finding.List
-	if err == nil {
-		findings, err = p.check(ctx, c)
+	c, err := p.check(ctx, spec)
+	if err != nil {
+		return finding.Split(err)
 	}
-	if problems := finding.From(err); problems != nil {
-		return append(findings, problems...), nil
-	}
-	return findings, err
+	return slices.Clone(c.notes), nil
 }
 
-// check returns what stops the cell as the error, and what does not as the list.
-func (p *Package) check(ctx context.Context, c *cell) (finding.List, error) {
-	if p.Format != FormatQuilt {
-		_, notes, err := p.withinReach(ctx)
-		return notes, err
-	}
-	if err := p.checkBinaries(); err != nil {
+// checked is a cell that can be written.
+type checked struct {
+	*cell
+	notes    finding.List
+	upstream *upstream // nil if the origs were not read
+	tree     *patched  // with the cell's patches
+}
+
+// check returns what stops the cell as the error.
+func (p *Package) check(ctx context.Context, spec Spec) (*checked, error) {
+	c, err := p.render(spec)
+	if err != nil {
 		return nil, err
 	}
-	_, notes, err := p.patched(ctx, c)
-	return notes, err
-}
-
-// withinReach reports whether the origs are here or a small download away. If not, a note says so.
-func (p *Package) withinReach(ctx context.Context) (bool, finding.List, error) {
-	origs, err := p.locateOrigs(ctx)
-	switch size := downloadSize(origs); {
-	case isNoOrig(err):
-		warning := finding.From(err)[0]
-		warning.Severity = finding.Warning
-		return false, finding.List{warning}, nil
-	case size > smallDownload:
-		return false, finding.List{finding.Infof("orig-not-fetched", "the upstream source is a download of %s, which is left for the build",
-			humanize.Bytes(uint64(size)))}, nil
-	}
-	return true, nil, err
-}
-
-// patched applies the whole series, and returns upstream with the cell's part of it applied, or nil if there is
-// no upstream to be had.
-func (p *Package) patched(ctx context.Context, c *cell) (*patches.Overlay, finding.List, error) {
-	_, whole, err := p.readSeries(p.files, c.Suite.Vendor)
-	if err != nil {
-		return nil, nil, err
-	}
-	reachable, notes, err := p.withinReach(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	var base patches.Tree
-	if touched := touchedFiles(whole, c.patches, c.leftOut); reachable {
-		var warnings finding.List
-		base, warnings, err = p.checkedUpstream(ctx, touched, whole, seriesFileFor(p.files, c.Suite.Vendor))
-		notes = append(notes, warnings...)
-	} else if base, err = p.unappliedTree(touched, whole); base == nil && len(whole) > 0 {
-		notes[0].Message += "; until then the patches cannot be checked"
-	}
-	if base == nil || err != nil {
-		return nil, notes, err
-	}
-	tree := &patches.Overlay{Base: withPackaging(base, c.files)}
-	for _, member := range c.patches {
-		if err := applyPatch(tree, member); err != nil {
-			return nil, notes, blameLeftOut(err, c.leftOut)
+	return once(p, fmt.Sprintf("check %p", c), func() (*checked, error) {
+		origs, err := p.locateOrigs(ctx)
+		if err != nil || p.Format != FormatQuilt {
+			return &checked{cell: c}, err
 		}
-	}
-	return tree, notes, nil
+		return p.checkSeries(ctx, c, spec.Suite.Vendor, largeDownload(origs))
+	})
 }
 
-// checkedUpstream returns the touched files of the origs, once the whole series is known to apply to them and
-// the user's tree to hold nothing else.
-func (p *Package) checkedUpstream(ctx context.Context, touched []string, whole []*patch, series string) (patches.Tree, finding.List, error) {
-	if p.Tree == "" && len(touched) == 0 {
-		return patches.MapTree{}, nil, nil
+func (p *Package) checkSeries(ctx context.Context, c *cell, vendor string, download int64) (*checked, error) {
+	whole, err := once(p, "series "+vendor, func() (series, error) { return readSeries(p.files, vendor) })
+	if err != nil {
+		return nil, err
 	}
+	problems := p.checkBinaries()
+	for _, member := range c.patches {
+		problems = append(problems, Objections(member.Patch)...)
+	}
+	if problems.HasErrors() {
+		return nil, problems.Err()
+	}
+	result := &checked{cell: c, tree: &patched{}}
+	touched := touchedFiles(whole.members, c.patches)
+	isWhole := slices.EqualFunc(whole.members, c.patches, func(a, b *patch) bool { return a.stored == b.stored }) &&
+		!slices.ContainsFunc(touched, InDebian)
+	if p.Tree == "" && isWhole && download > 0 { // the archive takes no package whose series does not apply
+		result.notes = finding.List{finding.Infof("orig-not-fetched",
+			"the upstream source is a download of %s, which is left for the build", humanize.Bytes(uint64(download)))}
+		return result, nil
+	}
+	if p.Tree == "" && len(touched) == 0 {
+		return result, nil
+	}
+	base, err := once(p, whole.File+plaintext.Digest(touched), func() (*checked, error) {
+		return p.checkWhole(ctx, whole.members, touched)
+	})
+	if err != nil {
+		return nil, err
+	}
+	result.notes, result.upstream, result.tree = base.notes, base.upstream, base.tree
+	if !isWhole {
+		result.tree, err = applySeries(base.upstream.Blobs, c.files, c.patches)
+	}
+	return result, blameLeftOut(err, c.leftOut)
+}
+
+// checkWhole finds out whether the whole series applies to the origs, and the user's tree holds nothing else.
+func (p *Package) checkWhole(ctx context.Context, members []*patch, touched []string) (*checked, error) {
 	var beside sync.WaitGroup
 	defer beside.Wait()
 	if p.Tree != "" {
@@ -104,103 +93,42 @@ func (p *Package) checkedUpstream(ctx context.Context, touched []string, whole [
 	}
 	u, err := p.scanUpstream(ctx, touched)
 	if err != nil {
-		return nil, nil, err
-	}
-	warnings, err := p.checks.Get(series, func() (finding.List, error) {
-		steps, err := applyAll(withPackaging(u.Blobs, p.files), whole)
-		if err != nil || p.Tree == "" {
-			return nil, err
-		}
-		return p.compareTree(ctx, u.Sums, steps)
-	})
-	return u.Blobs, warnings, err
-}
-
-// unappliedTree stands in for the origs with the tree's own files, or returns nil if it has none of the touched ones.
-func (p *Package) unappliedTree(touched []string, whole []*patch) (patches.Tree, error) {
-	if p.Tree == "" {
-		return nil, nil
-	}
-	root, err := os.OpenRoot(p.Tree)
-	if err != nil {
 		return nil, err
 	}
-	defer root.Close()
-	files, room := patches.MapTree{}, allowance(MaxHeld)
-	for _, name := range touched {
-		blob, err := readBlob(root, name, &room)
-		if finding.From(err) != nil || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EIO) {
-			return nil, err
-		}
-		if err == nil && !blob.Mode.IsDir() {
-			files[name] = blob
-		}
+	result := &checked{upstream: u}
+	result.tree, err = applySeries(u.Blobs, p.files, members)
+	if err != nil || p.Tree == "" {
+		return result, err
 	}
-	if len(files) == 0 {
-		return nil, nil
+	found, err := p.compareTree(ctx, u, result.tree)
+	if err == nil && len(found.edited) > 0 {
+		err = finding.Errorf(finding.TagUnrecordedEdits, "no patch records the changes to %s", listed(found.edited)).
+			Remedyf("record them (gpudeb refresh, or dpkg-source --commit), or remove them if a build left them")
 	}
-	series := make([]*patches.Patch, len(whole))
-	for i, member := range whole {
-		series[i] = member.Patch
-	}
-	if _, err := applyAll(withPackaging(files, p.files), whole); err == nil {
-		return files, nil
-	}
-	_, base, err := quilt.CountApplied(files, series)
-	if err != nil {
-		return nil, err
-	}
-	_, err = applyAll(withPackaging(base, p.files), whole)
-	return base, err
+	result.notes = found.warnings()
+	return result, err
 }
 
-// withPackaging lays debian/ over upstream, as dpkg-source does before it applies the series.
-func withPackaging(upstream patches.Tree, files map[string]*patches.Blob) patches.Tree {
-	return patches.TreeFunc(func(name string) (*patches.Blob, error) {
-		if blob := files[name]; blob != nil || InDebian(name) {
-			return blob, nil
-		}
-		return upstream.Read(name)
+// checkBinaries refuses, as dpkg-source does, binary files in a tree's debian/ that are not listed as wanted.
+// They are mostly what a build has left.
+func (p *Package) checkBinaries() finding.List {
+	if p.Tree == "" || p.rules.switches["include-binaries"] {
+		return nil
+	}
+	wanted := listedBinaries(string(p.files.Follow(binariesFile).Content()))
+	unwanted := slices.DeleteFunc(slices.Sorted(maps.Keys(p.files)), func(name string) bool {
+		return wanted[name] || !isBinary(p.files[name].Data)
 	})
+	if len(unwanted) == 0 {
+		return nil
+	}
+	return finding.List{finding.Errorf("unwanted-binaries", "the packaging holds binary data in %s", listed(unwanted)).
+		Remedyf("remove what a build has left (debian/rules clean), and list the rest in %s", binariesFile)}
 }
 
-// applyAll returns the changes that each patch makes in turn.
-func applyAll(base patches.Tree, series []*patch) ([][]patches.Change, error) {
-	tree := &patches.Overlay{Base: base}
-	steps := make([][]patches.Change, len(series))
-	for i, member := range series {
-		step := &patches.Overlay{Base: tree}
-		if err := applyPatch(step, member); err != nil {
-			return nil, err
-		}
-		steps[i] = step.Changes
-		tree.Write(step.Changes...)
-	}
-	return steps, nil
-}
-
-func applyPatch(tree *patches.Overlay, member *patch) error {
-	for _, file := range member.Files {
-		for dir := path.Dir(file.Target(1)); dir != "." && dir != "/"; dir = path.Dir(dir) {
-			if blob, _ := tree.Read(dir); blob != nil && blob.Mode&fs.ModeSymlink != 0 {
-				return finding.Errorf("dpkg-refuses-link", "dpkg-source refuses a path through the symbolic link %s", dir).At(member.Name, file.Line).
-					Remedyf("patch the file under its real path")
-			}
-		}
-	}
-	if err := Objections(member.Patch).Err(); err != nil {
-		return err
-	}
-	changes, err := Apply(member.Patch, tree)
-	tree.Write(changes...)
-	problems := slices.Clone(finding.From(err))
-	if len(problems) == 0 {
-		return err
-	}
-	if last := &problems[len(problems)-1]; last.Remedy == "" {
-		last.Remedy = "builds allow no fuzz; to mend it: gpudeb push --merge " + member.entry + ", then gpudeb refresh"
-	}
-	return problems
+func isBinary(data []byte) bool {
+	const examined = 4096
+	return slices.Contains(data[:min(len(data), examined)], 0)
 }
 
 // blameLeftOut adds to a failure the likely cause, since the series applies as a whole.
@@ -211,7 +139,7 @@ func blameLeftOut(err error, leftOut []*patch) error {
 	}
 	names := make([]string, len(leftOut))
 	for i, member := range leftOut {
-		names[i] = member.entry
+		names[i] = member.entry.Name
 	}
 	last := &problems[len(problems)-1]
 	last.Message += "\nthe whole series applies, but Only-For leaves out " + strings.Join(names, ", ") + " here"

@@ -3,23 +3,22 @@ package source
 import (
 	"archive/tar"
 	"context"
-	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/archive"
-	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tarball"
 	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
 func (p *Package) loadFromArchive(ctx context.Context, name string) error {
@@ -33,170 +32,137 @@ func (p *Package) loadFromArchive(ctx context.Context, name string) error {
 		return err
 	}
 	isQuilt := slices.ContainsFunc(source.Files, func(f archive.File) bool { return isDebianTarball(f.Name) })
-	dsc, err := p.options.Archive.FetchSource(ctx, source, !isQuilt, p.options.Progress)
+	file, err := p.options.Archive.FetchSource(ctx, source, !isQuilt, p.options.Progress)
 	if err != nil {
 		return err
 	}
-	return p.loadDsc(ctx, dsc, source.Files)
+	return p.loadDsc(ctx, file, source.Files)
 }
 
 func isDebianTarball(name string) bool { return strings.Contains(name, ".debian.tar.") }
 
 // loadDsc reads the packaging of a .dsc. remote says where its files can be fetched, if they are not beside it.
-func (p *Package) loadDsc(ctx context.Context, dsc string, remote []archive.File) error {
-	stanza, parts, err := readDsc(dsc)
+func (p *Package) loadDsc(ctx context.Context, file string, remote []archive.File) error {
+	manifest, err := dsc.Read(file)
 	if err != nil {
 		return err
 	}
-	p.Format = stanza.Get("Format")
-	if err := checkFormat(p.Format, dsc); err != nil {
+	p.Format = manifest.Get("Format")
+	if err := checkFormat(p.Format, file); err != nil {
 		return err
 	}
-	var origs []orig
-	for _, part := range parts {
-		if suffix := origSuffix(part.Name); suffix != "" && p.Format != FormatNative {
-			o := orig{File: part, suffix: suffix, path: filepath.Join(filepath.Dir(dsc), part.Name)}
+	var debianTarball string
+	for _, part := range manifest.Files {
+		if name, isOrig := parseOrig(part.Name); isOrig && p.Format != FormatNative {
+			o := orig{archive.File{Name: part.Name, Size: part.Size, SHA256: part.SHA256}, name, manifest.Beside(part.Name)}
 			if at := slices.IndexFunc(remote, func(f archive.File) bool { return f.Name == part.Name }); at >= 0 {
 				o.File = remote[at]
 			}
-			origs = append(origs, o)
-		} else if err := verify(filepath.Join(filepath.Dir(dsc), part.Name), part); err != nil {
+			p.listed = append(p.listed, o)
+			continue
+		}
+		if err := verify(manifest.Beside(part.Name), part.SHA256); err != nil {
 			return err
 		}
+		if isDebianTarball(part.Name) {
+			debianTarball = manifest.Beside(part.Name)
+		}
 	}
-	p.find = func(context.Context) ([]orig, error) { return p.origsOfDsc(origs) }
 	if p.Format != FormatQuilt {
-		return p.unpackDsc(ctx, dsc, parts)
+		return p.unpackDsc(ctx, manifest)
 	}
-	at := slices.IndexFunc(parts, func(f archive.File) bool { return isDebianTarball(f.Name) })
-	if at < 0 || len(origs) == 0 {
-		return finding.Errorf("dsc-syntax", "a %s package needs an orig and a debian tarball", p.Format).At(dsc, 0)
+	if debianTarball == "" || len(p.listed) == 0 {
+		return finding.Errorf("dsc-syntax", "a %s package needs an orig and a debian tarball", p.Format).At(file, 0)
 	}
-	return p.readDebianTarball(ctx, filepath.Join(filepath.Dir(dsc), parts[at].Name))
+	return p.readDebianTarball(ctx, debianTarball)
 }
 
 // origsOfDsc checks the origs that lie beside a .dsc, or where --orig says, against it.
-func (p *Package) origsOfDsc(origs []orig) ([]orig, error) {
+func (p *Package) origsOfDsc() ([]orig, error) {
+	origs, given := slices.Clone(p.listed), p.options.Orig
 	for i, o := range origs {
-		if o.URI != "" {
+		switch {
+		case o.URI != "":
 			continue
+		case files.IsDir(given):
+			origs[i].path = filepath.Join(given, o.Name)
+		case given != "" && o.isMain():
+			origs[i].path = given
 		}
-		if info, err := os.Stat(p.options.Orig); err == nil && !info.IsDir() && strings.HasPrefix(o.suffix, ".orig.tar.") && !o.isSignature() {
-			origs[i].path = p.options.Orig
-		} else if err == nil && info.IsDir() {
-			origs[i].path = filepath.Join(p.options.Orig, o.Name)
-		}
-		if err := verify(origs[i].path, o.File); err != nil {
+		if err := verify(origs[i].path, o.SHA256); err != nil {
 			return nil, err
 		}
 	}
 	return origs, nil
 }
 
-func readDsc(dsc string) (*deb822.Paragraph, []archive.File, error) {
-	data, err := files.ReadUpTo(dsc, limits.Text)
-	if err != nil {
-		return nil, nil, err
-	}
-	file, err := deb822.Parse(dsc, data)
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(file.Paragraphs) != 1 || file.Paragraphs[0].Get("Checksums-Sha256") == "" {
-		return nil, nil, finding.Errorf("dsc-syntax", "expected one stanza, with a Checksums-Sha256 field").At(dsc, 0)
-	}
-	var parts []archive.File
-	field := file.Paragraphs[0].Field("Checksums-Sha256")
-	for line := range strings.Lines(field.Value()) {
-		words := append(strings.Fields(line), "", "", "")
-		size, err := strconv.ParseInt(words[1], 10, 64)
-		if name := words[2]; err != nil || words[3] != "" || name == "." || !filepath.IsLocal(name) || strings.Contains(name, "/") {
-			return nil, nil, finding.Errorf("dsc-syntax", "expected a checksum, a size and a plain file name, found %.200q", strings.TrimSpace(line)).
-				At(dsc, field.Line)
-		}
-		parts = append(parts, archive.File{Name: words[2], Size: size, SHA256: strings.ToLower(words[0])})
-	}
-	return file.Paragraphs[0], parts, nil
-}
-
-func verify(path string, want archive.File) error {
-	got, err := describe(path)
+func verify(file, want string) error {
+	sum, _, err := files.SHA256(file)
 	switch {
+	case want == "":
+		return finding.Errorf("dsc-syntax", "the .dsc gives no SHA-256 checksum for this file").At(file, 0)
 	case os.IsNotExist(err):
-		return finding.Errorf("missing-file", "the .dsc lists this file, but it is missing").At(path, 0).Remedyf("put it beside the .dsc")
-	case err == nil && got.SHA256 != want.SHA256:
-		return finding.Errorf("checksum", "the file is not the one that the .dsc lists: its checksum differs").At(path, 0).Remedyf("fetch it again")
+		return finding.Errorf("missing-file", "the .dsc lists this file, but it is missing").At(file, 0).
+			Remedyf("put it beside the .dsc")
+	case err == nil && sum != want:
+		return finding.Errorf("checksum", "the file is not the one that the .dsc lists: its checksum differs").At(file, 0).
+			Remedyf("fetch it again")
 	}
 	return err
 }
 
 func (p *Package) readDebianTarball(ctx context.Context, file string) error {
-	p.files = control.Files{}
-	room := allowance(MaxHeld)
+	var held allowance
 	err := tarball.Walk(ctx, file, func(header *tar.Header, content io.Reader) (err error) {
-		switch header.Typeflag {
-		case tar.TypeDir:
-		case tar.TypeLink:
-			if earlier := p.files[header.Linkname]; earlier != nil {
-				p.files[header.Name] = earlier
-			}
-		default:
-			p.files[header.Name], err = memberBlob(header, content, &room)
+		if header.Typeflag == tar.TypeLink && p.files[header.Linkname] != nil {
+			p.files[header.Name] = p.files[header.Linkname]
+		} else if header.Typeflag != tar.TypeLink && header.Typeflag != tar.TypeDir {
+			p.files[header.Name], err = memberBlob(header, content, &held)
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
 	for name := range p.files {
-		if link := linkAbove(patches.MapTree(p.files), name); link != "" && err == nil {
-			err = finding.Errorf("unsafe-path", "the member %.200q lies below the link %.200q", name, link).At(file, 0)
+		if link := linkAt(patches.MapTree(p.files), path.Dir(name)); link != "" {
+			return finding.Errorf("unsafe-path", "the member %.200q lies below the link %.200q", name, link).At(file, 0)
 		}
 	}
 	p.files.Put(formatFile, []byte(p.Format+"\n"))
-	return err
+	return nil
 }
 
-// linkAbove returns the parent of name that is in files, and so is no directory, or "".
-func linkAbove(files patches.MapTree, name string) string {
-	for dir := filepath.Dir(name); dir != "."; dir = filepath.Dir(dir) {
-		if files[dir] != nil {
-			return dir
-		}
+func memberBlob(header *tar.Header, content io.Reader, held *allowance) (*patches.Blob, error) {
+	blob := &patches.Blob{Data: []byte(header.Linkname), Mode: plainMode(header.FileInfo().Mode())}
+	err := held.add(header.Name, header.Size+int64(len(header.Linkname)))
+	if err != nil || header.Typeflag == tar.TypeSymlink {
+		return blob, err
 	}
-	return ""
-}
-
-func memberBlob(header *tar.Header, content io.Reader, room *allowance) (*patches.Blob, error) {
-	size := header.Size
-	if header.Typeflag == tar.TypeSymlink {
-		size, content = int64(len(header.Linkname)), strings.NewReader(header.Linkname)
-	}
-	data, err := room.read(header.Name, size, content)
-	return &patches.Blob{Data: data, Mode: plainMode(header.FileInfo().Mode())}, err
+	blob.Data = make([]byte, header.Size)
+	_, err = io.ReadFull(content, blob.Data)
+	return blob, err
 }
 
 // unpackDsc lets dpkg-source unpack a native or 1.0 package into the cache, and reads it as a tree from there.
-func (p *Package) unpackDsc(ctx context.Context, dsc string, parts []archive.File) (err error) {
-	p.root, err = p.cached("tree-"+digest(fmt.Sprint(parts)), func(dir string) error {
-		p.options.Progress.Stepf("unpacking %s", filepath.Base(dsc))
-		for _, part := range parts {
-			if strings.Contains(part.Name, ".tar.") && !strings.HasSuffix(part.Name, ".asc") { // holds it to the limits first
-				if err := tarball.Walk(ctx, filepath.Join(filepath.Dir(dsc), part.Name), func(*tar.Header, io.Reader) error { return nil }); err != nil {
-					return err
-				}
+func (p *Package) unpackDsc(ctx context.Context, manifest *dsc.Manifest) error {
+	entry, err := p.cache.Make(ctx, cache.Upstream, "tree-"+plaintext.Digest(manifest.Files), nil, func(dir string) error {
+		p.options.Progress.Stepf("unpacking %s", filepath.Base(manifest.Path))
+		for _, part := range manifest.Files {
+			if !strings.Contains(part.Name, ".tar.") || strings.HasSuffix(part.Name, ".asc") {
+				continue
+			}
+			holdToLimits := func(*tar.Header, io.Reader) error { return nil }
+			if err := tarball.Walk(ctx, manifest.Beside(part.Name), holdToLimits); err != nil {
+				return err
 			}
 		}
-		absolute, err := filepath.Abs(dsc)
-		if err != nil {
-			return err
-		}
-		return runDpkg(ctx, dpkgSource, filepath.Dir(dir), time.Now(), "--no-copy", "--no-check", "--extract", absolute, dir)
+		file := filepath.Join(realPath(filepath.Dir(manifest.Path)), filepath.Base(manifest.Path))
+		return runDpkg(ctx, dpkgSource, dir, time.Now(), "--no-copy", "--no-check", "--extract", file, "tree")
 	})
 	if err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(p.root)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return p.readDebian(root)
+	p.root = filepath.Join(entry, "tree")
+	return p.readDebian()
 }

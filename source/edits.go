@@ -2,11 +2,13 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,64 +18,48 @@ import (
 	"github.com/gpudeb/gpudeb/patches"
 )
 
-const tagDeleted = "deletion-ignored"
-
 // content is the files of a directory outside debian/.
 type content struct {
 	names     []string
 	emptyDirs []string
 	sums      map[string]fingerprint
-	modes     map[string]fs.FileMode
 	digest    string
 }
 
 // readContent takes the fingerprints of upstream's files in the package's directory.
 func (p *Package) readContent(ctx context.Context) (*content, error) {
-	return p.content.Get("", func() (*content, error) {
-		root, err := os.OpenRoot(p.root)
+	return once(p, "content", func() (*content, error) {
+		names, emptyDirs, err := p.listFiles(".", p.isNotUpstream)
 		if err != nil {
 			return nil, err
 		}
-		defer root.Close()
-		c := &content{sums: map[string]fingerprint{}, modes: map[string]fs.FileMode{}}
-		if c.names, err = listFiles(root, ".", p.isNotUpstream); err != nil {
-			return nil, err
-		}
-		c.emptyDirs = slices.DeleteFunc(slices.Clone(c.names), func(name string) bool { return !isEmptyDir(name) })
-		c.names = slices.DeleteFunc(c.names, isEmptyDir)
+		c := &content{names: names, emptyDirs: emptyDirs, sums: map[string]fingerprint{}}
+		modes := map[string]fs.FileMode{}
 		var mu sync.Mutex
-		buffers := sync.Pool{New: func() any { return new([1 << 16]byte) }}
-		err = parallel.Each(c.names, func(name string) error {
-			buffer := buffers.Get().(*[1 << 16]byte)
-			defer buffers.Put(buffer)
-			sum, mode, err := fingerprintFile(path.Join(p.root, name), buffer[:])
+		err = parallel.Each(names, func(name string) error {
+			sum, mode, err := fingerprintFile(filepath.Join(p.root, name))
 			mu.Lock()
 			defer mu.Unlock()
-			c.sums[name], c.modes[name] = sum, mode
-			if err != nil {
-				return err
-			}
-			return ctx.Err()
+			c.sums[name], modes[name] = sum, mode
+			return errors.Join(err, ctx.Err())
 		})
 		var listing strings.Builder
-		for _, name := range c.names {
-			if p.Format != FormatQuilt {
-				fmt.Fprintf(&listing, "%q %o %x\n", name, c.modes[name], c.sums[name])
-			}
+		for _, name := range names {
+			fmt.Fprintf(&listing, "%q %o %x\n", name, modes[name], c.sums[name])
 		}
-		c.digest = digest(listing.String() + strings.Join(c.emptyDirs, "\x00"))
+		c.digest = digest(listing.String() + strings.Join(emptyDirs, "\x00"))
 		return c, err
 	})
 }
 
 func (p *Package) isNotUpstream(name string, isDir bool) bool {
 	if p.Format == FormatQuilt {
-		return p.ignore.inUpstream(name) || p.files[name] != nil
+		return InDebian(name) || p.files[name] != nil || p.rules.ignoresEdits(name, isDir)
 	}
-	return InDebian(name) || p.ignore.inPackaging(name, isDir)
+	return InDebian(name) || p.rules.leavesOut(name, isDir)
 }
 
-func fingerprintFile(name string, buffer []byte) (fingerprint, fs.FileMode, error) {
+func fingerprintFile(name string) (fingerprint, fs.FileMode, error) {
 	info, err := os.Lstat(name)
 	if err != nil {
 		return fingerprint{}, 0, err
@@ -88,74 +74,53 @@ func fingerprintFile(name string, buffer []byte) (fingerprint, fs.FileMode, erro
 		return fingerprint{}, 0, err
 	}
 	defer f.Close()
-	sum, err := fingerprintOf(f, buffer)
+	sum, err := fingerprintOf(f)
 	return sum, mode, err
 }
 
-// compareTree refuses upstream edits that no patch records. The tree may have any number of the series' patches applied,
-// so it is compared with the state that it is nearest to.
-func (p *Package) compareTree(ctx context.Context, orig map[string]fingerprint, steps [][]patches.Change) (finding.List, error) {
+// difference is how a tree departs from upstream and the patches. dpkg-source passes over deleted files and new empty
+// ones: clean targets delete generated files, and builds leave stamps.
+type difference struct{ edited, deleted, empty []string }
+
+// compareTree compares the tree with the state that it is nearest to, as it may have any number of patches applied.
+func (p *Package) compareTree(ctx context.Context, u *upstream, series *patched) (d difference, err error) {
 	tree, err := p.readContent(ctx)
 	if err != nil || len(tree.names) == 0 {
-		return nil, err
+		return d, err
 	}
-	expected := nearestState(tree.sums, orig, steps)
-	edited := slices.DeleteFunc(slices.Clone(tree.names), func(name string) bool { return tree.sums[name] == expected[name] })
-	if len(edited) > 0 {
-		return nil, finding.Errorf(finding.TagUnrecordedEdits, "no patch records the changes to %s", listed(edited)).
-			Remedyf("record them (gpudeb refresh, or dpkg-source --commit), or remove them if a build left them")
-	}
-	return p.unrepresentable(tree, expected), nil
-}
-
-// unrepresentable warns of deleted files and of new empty ones, which dpkg-source passes over too:
-// clean targets delete generated files, and builds leave stamps.
-func (p *Package) unrepresentable(tree *content, expected map[string]fingerprint) finding.List {
-	var warnings finding.List
-	var deleted []string
-	for name, sum := range expected {
-		if _, present := tree.sums[name]; !present && sum != (fingerprint{}) && !p.isIgnoredPath(name) {
-			deleted = append(deleted, name)
+	expected := nearestState(tree.sums, u.Sums, series.steps)
+	for _, name := range tree.names {
+		if sum, known := expected[name]; sum != tree.sums[name] {
+			d.edited = append(d.edited, name)
+		} else if !known {
+			d.empty = append(d.empty, name)
 		}
 	}
-	if slices.Sort(deleted); len(deleted) > 0 {
-		warnings = append(warnings, finding.Warnf(tagDeleted, "the source package keeps what the tree lacks: %s", listed(deleted)).
+	for name, sum := range expected {
+		if _, present := tree.sums[name]; !present && sum != (fingerprint{}) && !p.isIgnoredPath(name, false) {
+			d.deleted = append(d.deleted, name)
+		}
+	}
+	slices.Sort(d.deleted)
+	return d, nil
+}
+
+func (p *Package) isIgnoredPath(name string, isDir bool) bool {
+	return name != "." && (p.isNotUpstream(name, isDir) || p.isIgnoredPath(path.Dir(name), true))
+}
+
+func (d difference) warnings() (warnings finding.List) {
+	if len(d.deleted) > 0 {
+		const message = "the source package keeps what the tree lacks: %s"
+		warnings = append(warnings, finding.Warnf("deletion-ignored", message, listed(d.deleted)).
 			Remedyf("to delete a file, record that in a patch"))
 	}
-	empty := slices.DeleteFunc(slices.Clone(tree.names), func(name string) bool {
-		_, known := expected[name]
-		return known
-	})
-	if len(empty) > 0 {
-		warnings = append(warnings, finding.Warnf("empty-file-ignored", "a patch cannot add an empty file, so the source package lacks %s", listed(empty)).
+	if len(d.empty) > 0 {
+		const message = "a patch cannot add an empty file, so the source package lacks %s"
+		warnings = append(warnings, finding.Warnf("empty-file-ignored", message, listed(d.empty)).
 			Remedyf("if it is needed, make it in debian/rules"))
 	}
 	return warnings
-}
-
-// checkBinaries refuses, as dpkg-source does, binary files in a tree's debian/ that are not listed as wanted.
-// They are mostly what a build has left.
-func (p *Package) checkBinaries() error {
-	if p.Tree == "" || p.ignore.anyBinaries {
-		return nil
-	}
-	const examined = 4096
-	wanted := listedBinaries(p.files.Follow(binariesFile).Content())
-	var unwanted []string
-	for name, blob := range p.files {
-		if !wanted[name] && slices.Contains(blob.Data[:min(len(blob.Data), examined)], 0) {
-			unwanted = append(unwanted, name)
-		}
-	}
-	if slices.Sort(unwanted); len(unwanted) == 0 {
-		return nil
-	}
-	return finding.Errorf("unwanted-binaries", "the packaging holds binary data in %s", listed(unwanted)).
-		Remedyf("remove what a build has left (debian/rules clean), and list the rest in %s", binariesFile)
-}
-
-func (p *Package) isIgnoredPath(name string) bool {
-	return name != "." && (p.isNotUpstream(name, false) || p.isIgnoredPath(path.Dir(name)))
 }
 
 // nearestState returns orig after as many steps as make it differ from tree in the fewest files.

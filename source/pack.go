@@ -20,8 +20,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var xz = tool.Tool{Name: "xz", Package: "xz-utils"}
-
 // writeTarball packs files into a .tar.xz whose bytes depend on nothing else.
 func writeTarball(ctx context.Context, file string, files control.Files, date time.Time) error {
 	headers := map[string]*tar.Header{}
@@ -49,8 +47,8 @@ func writeTarball(ctx context.Context, file string, files control.Files, date ti
 	if err := archive.Close(); err != nil {
 		return err
 	}
-	dictionary := min(max(plain.Len(), 4<<10), 8<<20) // setting up one larger than the input would take most of the time
-	cmd := xz.Command(ctx, "--lzma2=preset=6,dict="+strconv.Itoa(dictionary), "--threads=1", "--stdout")
+	dictionary := min(max(plain.Len(), 4<<10), 8<<20) // setting up a larger one would take most of the time
+	cmd := tool.Xz.Command(ctx, "--lzma2=preset=6,dict="+strconv.Itoa(dictionary), "--threads=1", "--stdout")
 	cmd.Stdin, cmd.Env = &plain, withoutPackingSettings(cmd.Env)
 	packed, err := tool.Output(cmd)
 	if err != nil {
@@ -60,23 +58,21 @@ func writeTarball(ctx context.Context, file string, files control.Files, date ti
 }
 
 // packTree has dpkg-source build a native or 1.0 package from a copy of the tree with the cell's debian/.
-func (w writer) packTree(ctx context.Context) error {
+func (w writer) packTree(ctx context.Context, hasOrig bool) error {
 	upstream, err := w.readContent(ctx)
 	if err != nil {
 		return err
 	}
-	tree := filepath.Join(w.scratch, w.treeName())
-	for _, name := range upstream.names {
-		if err := copyEntry(filepath.Join(w.root, name), filepath.Join(tree, name), upstream.modes[name]); err != nil {
+	tree := filepath.Join(w.scratch, w.treeName)
+	for _, name := range slices.Concat(upstream.names, upstream.emptyDirs) {
+		if err := os.MkdirAll(filepath.Join(tree, path.Dir(name)), 0o755); err != nil {
+			return err
+		}
+		if err := files.CopyEntry(filepath.Join(w.root, name), filepath.Join(tree, name)); err != nil {
 			return err
 		}
 	}
-	for _, dir := range upstream.emptyDirs {
-		if err := os.MkdirAll(filepath.Join(tree, dir), 0o755); err != nil {
-			return err
-		}
-	}
-	for name, blob := range w.cell.files {
+	for name, blob := range w.debian {
 		if err := writeBlob(filepath.Join(tree, name), blob); err != nil {
 			return err
 		}
@@ -84,25 +80,11 @@ func (w writer) packTree(ctx context.Context) error {
 	if err := level(tree, w.date); err != nil {
 		return err
 	}
-	args := []string{"--build", w.treeName()}
-	if w.Format == FormatOld && len(w.origs) == 0 {
+	args := []string{"--build", w.treeName}
+	if w.Format == FormatOld && !hasOrig {
 		args = append([]string{"-sn"}, args...)
 	}
 	return runDpkg(ctx, dpkgSource, w.scratch, w.date, args...)
-}
-
-func copyEntry(from, to string, mode fs.FileMode) error {
-	if mode&fs.ModeSymlink != 0 {
-		target, err := os.Readlink(from)
-		if err != nil {
-			return err
-		}
-		return writeBlob(to, &patches.Blob{Data: []byte(target), Mode: mode})
-	}
-	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
-		return err
-	}
-	return files.Copy(from, to, mode)
 }
 
 func writeBlob(name string, blob *patches.Blob) error {

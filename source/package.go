@@ -1,5 +1,6 @@
-// Package source loads a Debian source package, from a tree in any state, a .dsc or the archive, and writes the
-// self-contained source package of each of its cells. It never changes the tree, and runs none of the package's code.
+// Package source owns the Debian source package: a tree's root, format and series, its orig tarballs, and the rules
+// of dpkg-source. It loads a package from a tree in any state, a .dsc or the archive, and writes the self-contained
+// source package of each of its cells. It never changes the tree, and runs none of the package's code.
 //
 // A 3.0 (quilt) package is never unpacked. Its debian/ is held in memory, the series is applied to just the files
 // that it touches, and dpkg-source only writes the .dsc.
@@ -7,29 +8,31 @@ package source
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"os"
+	"path"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/cache"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/progress"
-	"github.com/gpudeb/gpudeb/quilt"
 )
 
 // Options says where a package's parts may come from. Only CacheDir is needed.
 type Options struct {
-	// CacheDir gets the directory upstream, whose content may be deleted between runs.
 	CacheDir string
 	// Orig is the upstream tarball, or a directory that holds it.
 	Orig string
 	// Archive supplies NAME/SUITE, and an orig tarball that is nowhere else.
 	Archive *archive.Client
-	// Exclude names directories that are no part of the source even if they lie in the tree, such as the results'.
+	// Exclude names the directories that results go to. Those are no part of the source even if they lie in the tree.
 	Exclude []string
 	// Author signs generated changelog entries. The default is the author of the entry before.
 	Author   string
@@ -45,22 +48,26 @@ type Package struct {
 	Changelog *changelog.File
 	Packaging *control.Packaging
 
-	options  Options
-	files    control.Files
-	root     string // a directory with upstream's files, if there is one
-	ignore   *ignore
-	find     func(context.Context) ([]orig, error) // of the origs
-	origs    memo.Map[[]orig]
-	content  memo.Map[*content]
-	unpacked quilt.Unpacked
-	parsed   memo.Map[*patch]
-	scans    memo.Map[*upstream]
-	checks   memo.Map[finding.List]
+	options Options
+	cache   *cache.Cache
+	files   control.Files
+	root    string    // a directory with upstream's files, if there is one
+	listed  []orig    // the origs of a .dsc
+	rules   treeRules // zero for a .dsc, all of whose files count
+	known   memo.Map[any]
 }
 
-// Load reads the packaging of a source tree, a .dsc, or NAME/SUITE. It leaves upstream's tarballs for when they are needed.
+// once computes what key stands for only the first time that it is asked for.
+func once[T any](p *Package, key string, compute func() (T, error)) (T, error) {
+	value, err := p.known.Get(key, func() (any, error) { return compute() })
+	return value.(T), err
+}
+
+const whatToGive = "give a source tree, a .dsc, or NAME/SUITE such as gpu-burn/trixie"
+
+// Load reads the packaging of a source tree, a .dsc, or NAME/SUITE. The origs are left until they are needed.
 func Load(ctx context.Context, name string, options Options) (*Package, error) {
-	p := &Package{options: options}
+	p := &Package{options: options, cache: cache.Open(options.CacheDir), files: control.Files{}}
 	info, err := os.Stat(name)
 	switch {
 	case err == nil && info.IsDir():
@@ -72,7 +79,7 @@ func Load(ctx context.Context, name string, options Options) (*Package, error) {
 	case looksLikeArchiveName(name) && options.Archive != nil:
 		err = p.loadFromArchive(ctx, name)
 	default:
-		err = fmt.Errorf("%w\n  give a source tree, a .dsc, or NAME/SUITE such as gpu-burn/trixie", err)
+		err = fmt.Errorf("%w\n  %s", err, whatToGive)
 	}
 	if err != nil {
 		return nil, err
@@ -82,12 +89,11 @@ func Load(ctx context.Context, name string, options Options) (*Package, error) {
 
 func looksLikeArchiveName(name string) bool {
 	source, suite, _ := strings.Cut(name, "/")
-	if source == "" || source[0] == '.' || suite == "" || strings.Contains(suite, "/") || strings.HasSuffix(suite, ".dsc") {
+	if source == "" || source[0] == '.' || suite == "" || strings.Contains(suite, "/") || path.Ext(suite) == ".dsc" {
 		return false
 	}
 	_, notSuite := archive.LookupSuite(suite)
-	_, notDirectory := os.Stat(source)
-	return notSuite == nil || notDirectory != nil // or else it is a mistyped path
+	return notSuite == nil || !files.Exists(source) // or else it is a mistyped path
 }
 
 func (p *Package) readPackaging() error {
@@ -95,23 +101,28 @@ func (p *Package) readPackaging() error {
 	if err != nil {
 		return err
 	}
-	if p.Changelog, err = changelog.Parse(changelogFile, []byte(plaintext.Clean(string(text)))); err != nil {
+	p.Changelog, err = changelog.Parse(changelogFile, []byte(plaintext.Clean(string(text))))
+	if err != nil {
 		return err
 	}
-	if p.Packaging, err = control.Read(p.files); err != nil {
+	p.Packaging, err = control.Read(p.files)
+	if err != nil {
 		return err
 	}
 	top := p.Changelog.Top()
 	p.Name, p.Version = top.Source, top.Version
-	switch hasRevision := strings.Contains(p.Version, "-"); {
+	switch {
 	case p.Name != p.Packaging.Source:
-		return finding.Errorf("source-name", "the source is %s here, but %s in debian/control", p.Name, p.Packaging.Source).At(changelogFile, top.Line)
-	case p.Format == FormatQuilt && !hasRevision:
+		return finding.Errorf("source-name", "the source is %s here, but %s in debian/control", p.Name, p.Packaging.Source).
+			At(changelogFile, top.Line)
+	case p.Format == FormatQuilt && !p.hasRevision():
 		return finding.Errorf("version-format", "a %s package needs a Debian revision", p.Format).At(changelogFile, top.Line).
 			Remedyf("write %s-1, or make the format %s", p.Version, FormatNative)
 	}
 	return nil
 }
+
+func (p *Package) hasRevision() bool { return strings.Contains(p.Version, "-") }
 
 func checkFormat(format, file string) error {
 	if format == FormatQuilt || format == FormatNative || format == FormatOld {
@@ -121,14 +132,5 @@ func checkFormat(format, file string) error {
 		Remedyf("use %s, %s or %s", FormatQuilt, FormatNative, FormatOld)
 }
 
-// withoutEpoch is a version as it appears in file names.
-func withoutEpoch(version string) string { return version[strings.IndexByte(version, ':')+1:] }
-
-// upstreamVersion is the part of the version that an orig tarball is named after.
-func (p *Package) upstreamVersion() string {
-	version := withoutEpoch(p.Version)
-	if hyphen := strings.LastIndexByte(version, '-'); hyphen >= 0 {
-		return version[:hyphen]
-	}
-	return version
-}
+// digest is part of the input hashes that results and repositories store, so it cannot change.
+func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

@@ -1,119 +1,123 @@
 package source
 
 import (
-	"fmt"
+	"bytes"
+	"cmp"
+	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/decompress"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 	"github.com/gpudeb/gpudeb/quilt"
 )
 
-const patchesDir = PatchesDir + "/"
-
 // patch is a member of the series.
 type patch struct {
 	*patches.Patch
-	entry     string
+	entry     quilt.Entry
+	stored    *patches.Blob
 	condition control.Condition
 }
 
-// seriesFileFor returns the series that dpkg-source reads on a vendor's system.
-func seriesFileFor(files control.Files, vendor string) string {
-	if name := patchesDir + vendor + ".series"; files[name] != nil {
-		return name
-	}
-	return seriesFile
+// series is the one that dpkg-source reads on a vendor's system.
+type series struct {
+	*quilt.Series
+	members []*patch
 }
 
-// readSeries returns a vendor's series and its patches. With an error it returns those that could be read.
-func (p *Package) readSeries(files control.Files, vendor string) (*quilt.Series, []*patch, error) {
-	name := seriesFileFor(files, vendor)
-	for _, link := range []string{path.Dir(name), name} {
+// readSeries returns, with findings, the members that could be read.
+func readSeries(files control.Files, vendor string) (series, error) {
+	name := seriesFor(vendor, func(name string) bool { return files[name] != nil })
+	for _, link := range []string{PatchesDir, name} {
 		if _, err := files.Content(link); err != nil && files[link] != nil {
-			return nil, nil, err
+			return series{}, err
 		}
 	}
-	series, err := quilt.ParseSeries(name, files.Follow(name).Content())
+	list, err := quilt.ParseSeries(name, files.Follow(name).Content())
 	if err != nil {
-		return nil, nil, err
+		return series{}, err
 	}
-	var members []*patch
+	s := series{Series: list}
 	var problems finding.List
-	for _, entry := range series.Entries {
-		blob := files.Follow(path.Join(patchesDir, entry.Name))
-		if blob == nil || !filepath.IsLocal(entry.Name) {
-			problems = append(problems, finding.Errorf("missing-patch", "there is no patch %s in %s", entry.Name, patchesDir).At(name, entry.Line).
-				Remedyf("restore it, or remove the line"))
+	var held allowance
+	for _, entry := range list.Entries {
+		member := &patch{entry: entry, stored: files.Follow(path.Join(PatchesDir, entry.Name))}
+		if member.stored == nil || strings.Contains("/"+entry.Name, "/../") {
+			problems = append(problems, finding.Errorf("missing-patch", "there is no patch %s in %s/", entry.Name, PatchesDir).
+				At(name, entry.Line).Remedyf("restore it, or remove the line"))
 			continue
 		}
-		member, err := p.parsed.Get(fmt.Sprintf("%p %s", blob, entry.Name), func() (*patch, error) { return p.parsePatch(entry.Name, blob.Data) })
-		if err == nil {
-			members = append(members, member)
-		} else if problems = append(problems, finding.From(err)...); finding.From(err) == nil {
-			return nil, nil, err
+		err := member.parse(&held)
+		switch {
+		case err == nil:
+			s.members = append(s.members, member)
+		case finding.From(err) == nil || finding.Is(err, finding.TagTooLarge):
+			return s, err
 		}
+		problems = append(problems, finding.From(err)...)
 	}
-	return series, members, problems.Err()
+	return s, problems.Err()
 }
 
-func (p *Package) parsePatch(entry string, stored []byte) (*patch, error) {
-	name := path.Join(patchesDir, entry)
-	data, err := p.unpacked.Text(name, stored)
+func (m *patch) parse(held *allowance) (err error) {
+	name, text := path.Join(PatchesDir, m.entry.Name), m.stored.Data
+	if slices.Contains([]string{".gz", ".bz2", ".xz", ".lzma", ".lz", ".zst"}, path.Ext(name)) {
+		text, err = decompress.ReadAll(name, bytes.NewReader(text))
+	}
 	if err != nil {
-		return nil, err
+		return finding.Errorf("damaged-patch", "cannot decompress the patch: %v", err).At(name, 0)
 	}
-	member := &patch{entry: entry}
-	if member.Patch, err = patches.Parse(name, data); err != nil {
-		return nil, err
+	if err := held.add(name, int64(len(text))); err != nil {
+		return err
 	}
-	header := dep3.Parse(member.Header)
-	if err := header.CheckLength(name).Err(); err != nil {
-		return nil, err
-	}
-	member.condition, err = control.OnlyFor(name, header)
-	return member, err
-}
-
-// selectPatches leaves the cell one plain series, without the patches whose Only-For is false.
-func (p *Package) selectPatches(c *cell) error {
-	series, members, err := p.readSeries(c.files, c.Suite.Vendor)
+	m.Patch, err = patches.Parse(name, text)
 	if err != nil {
 		return err
 	}
-	for _, member := range members {
-		if member.condition.Holds(c.Flavour, c.Suite.Vendor, c.Suite.Number) {
+	header := dep3.Parse(m.Header)
+	if err := header.CheckLength(name).Err(); err != nil {
+		return err
+	}
+	m.condition, err = control.OnlyFor(name, header)
+	return err
+}
+
+// selectPatches leaves the cell one plain series, without the patches whose Only-For is false.
+func (p *Package) selectPatches(c *cell, spec Spec) error {
+	s, err := readSeries(c.files, spec.Suite.Vendor)
+	if p.Format != FormatQuilt { // the series is applied, if at all, by the package's rules, which know no conditions
+		for _, member := range s.members {
+			if line := member.condition.Line; line > 0 {
+				return NeedsQuiltFormat(dep3.OnlyFor, p.Format).At(member.Name, line).
+					Remedyf("change %s, or remove the field", formatFile)
+			}
+		}
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	for _, member := range s.members {
+		if member.condition.Holds(spec.Flavour, spec.Suite.Vendor, spec.Suite.Number) {
 			c.patches = append(c.patches, member)
 			continue
 		}
 		c.leftOut = append(c.leftOut, member)
-		series.Remove(member.entry)
+		s.Remove(member.entry.Name)
 		delete(c.files, member.Name)
 	}
-	for _, vendor := range []string{archive.Debian, archive.Ubuntu} {
-		delete(c.files, patchesDir+vendor+".series")
-	}
-	if text := plaintext.Terminated(plaintext.Clean(string(series.Bytes())), "\n"); text != "" || c.files[seriesFile] != nil {
+	delete(c.files, vendorSeries(archive.Debian))
+	delete(c.files, vendorSeries(archive.Ubuntu))
+	text := plaintext.Terminated(plaintext.Clean(string(s.Bytes())), "\n")
+	if text != "" || c.files[seriesFile] != nil {
 		c.files.Put(seriesFile, []byte(text))
-	}
-	return nil
-}
-
-// refuseConditions stops a package whose series is applied, if at all, by its own rules, where Only-For would have no effect.
-func (p *Package) refuseConditions(c *cell) error {
-	_, members, _ := p.readSeries(c.files, c.Suite.Vendor)
-	for _, member := range members {
-		if line := member.condition.Line; line > 0 {
-			return finding.Errorf("source-format", "Only-For needs the source format %s, and this package is %s", FormatQuilt, p.Format).
-				At(member.Name, line).Remedyf("change %s, or remove the field", formatFile)
-		}
 	}
 	return nil
 }
@@ -133,12 +137,14 @@ func (p *Package) UnusedPatches(specs []Spec) finding.List {
 		unused = append(unused, c.leftOut...)
 	}
 	var notes finding.List
-	for _, member := range unused {
-		if !used[member.Name] {
-			used[member.Name] = true
-			notes = append(notes, finding.Infof(finding.TagUnusedPatch, "no cell of this plan needs the patch: it is only for %s", member.condition.Relations).
-				At(member.Name, member.condition.Line).Remedyf("if no other suite or variant does: gpudeb delete -r %s", member.entry))
+	for _, m := range unused {
+		if used[m.Name] {
+			continue
 		}
+		used[m.Name] = true
+		const message = "no cell of this plan needs the patch: it is only for %s"
+		notes = append(notes, finding.Infof(finding.TagUnusedPatch, message, m.condition.Relations).
+			At(m.Name, m.condition.Line).Remedyf("if no other suite or variant does: gpudeb delete -r %s", m.entry.Name))
 	}
 	return notes
 }
@@ -149,12 +155,37 @@ func touchedFiles(lists ...[]*patch) []string {
 	for _, member := range slices.Concat(lists...) {
 		for _, file := range member.Files {
 			oldName, newName := file.Names(1)
-			_, indexName, _ := strings.Cut(file.IndexName, "/")
-			for _, name := range []string{oldName, newName, indexName, file.Target(1)} {
-				names = append(names, path.Clean(name))
-			}
+			names = append(names, path.Clean(oldName), path.Clean(newName), path.Clean(file.Target(1)))
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// patched is upstream with debian/ laid over it, as dpkg-source unpacks it, and then with patches applied.
+type patched struct {
+	patches.Overlay
+	steps [][]patches.Change // what each patch changed
+}
+
+func applySeries(upstream patches.MapTree, packaging control.Files, members []*patch) (*patched, error) {
+	base := patches.MapTree{}
+	maps.Copy(base, upstream)
+	maps.Copy(base, packaging)
+	tree := &patched{Overlay: patches.Overlay{Base: base}}
+	for _, member := range members {
+		changes, err := Apply(member.Patch, tree)
+		if problems := slices.Clone(finding.From(err)); len(problems) > 0 {
+			last := &problems[len(problems)-1]
+			last.Remedy = cmp.Or(last.Remedy,
+				"builds allow no fuzz; to mend it: gpudeb push --merge "+member.entry.Name+", then gpudeb refresh")
+			return nil, problems
+		}
+		if err != nil {
+			return nil, err
+		}
+		tree.Write(changes...)
+		tree.steps = append(tree.steps, changes)
+	}
+	return tree, nil
 }

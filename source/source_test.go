@@ -6,11 +6,11 @@ import (
 	"compress/gzip"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/treetest"
 )
 
@@ -67,7 +67,7 @@ func TestCheckReadsLinksAndLimitsInTheOrig(t *testing.T) {
 	for want, members := range map[string][]tar.Header{
 		"":                  {{Name: "foo-1/a.c"}, {Name: "foo-1/src/b.c", Typeflag: tar.TypeLink, Linkname: "foo-1/a.c"}},
 		"dpkg-refuses-link": {{Name: "foo-1/real/b.c"}, {Name: "foo-1/src", Typeflag: tar.TypeSymlink, Linkname: "real"}},
-		"too-large":         {{Name: "foo-1/src/b.c", Size: MaxHeld}},
+		"too-large":         {{Name: "foo-1/src/b.c", Size: limits.File}},
 	} {
 		p, spec := tinyTree(t, members...)
 		findings, err := p.Check(t.Context(), spec)
@@ -93,21 +93,16 @@ func TestADamagedCacheEntryIsMadeAgain(t *testing.T) {
 	}
 }
 
-func FuzzDscAndOptions(f *testing.F) {
-	f.Add("Format: 3.0 (quilt)\nChecksums-Sha256:\n abc 12 foo_1.orig-doc.tar.xz.asc\n")
-	f.Add("tar-ignore = \"*.[!o]\"\n--extend-diff-ignore=^a$\n")
-	file := filepath.Join(f.TempDir(), "foo.dsc")
-	f.Fuzz(func(t *testing.T, text string) {
-		treetest.Must(t, os.WriteFile(file, []byte(text), 0o644))
-		_, parts, _ := readDsc(file)
-		for _, part := range parts {
-			if filepath.Dir(filepath.Join("dir", part.Name)) != "dir" || strings.Contains(orig{suffix: origSuffix(part.Name)}.component(), "/") {
-				t.Fatalf("%q was accepted", part.Name)
-			}
+func FuzzOptions(f *testing.F) {
+	f.Add("tar-ignore = \"*.[!o]\"")
+	f.Add("--extend-diff-ignore=^a$")
+	f.Fuzz(func(t *testing.T, line string) {
+		rules := treeRules{format: FormatQuilt, switches: map[string]bool{}}
+		if rules.readOption(line) == nil && !rules.leavesOut("debian/files", false) {
+			t.Errorf("%q lets debian/files be packed", line)
 		}
-		ig := &ignore{}
-		if ig.option(text) == nil {
-			ig.inPackaging("debian/rules", false)
+		if len(rules.diffPatterns) > 0 && rules.diffPatterns[0] != nil {
+			rules.ignoresEdits("src/a.c", false)
 		}
 	})
 }

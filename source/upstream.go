@@ -2,23 +2,24 @@ package source
 
 import (
 	"archive/tar"
-	"bufio"
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/gob"
-	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"strings"
+	"sync"
 
+	"github.com/gpudeb/gpudeb/internal/cache"
+	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tarball"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
-// upstream is what one pass over the orig tarballs learned. It is cached, so that later runs need not decompress them.
+// upstream is what one pass over the orig tarballs learned. It is cached, so that later runs need not read them.
 type upstream struct {
 	// Blobs has the files that were asked for, and every symbolic link.
 	Blobs patches.MapTree
@@ -35,9 +36,13 @@ const upstreamFormat = 1
 // which a patch cannot tell apart.
 type fingerprint [sha256.Size]byte
 
-func fingerprintOf(content io.Reader, buffer []byte) (sum fingerprint, err error) {
+var buffers = sync.Pool{New: func() any { return new([1 << 16]byte) }}
+
+func fingerprintOf(content io.Reader) (sum fingerprint, err error) {
+	buffer := buffers.Get().(*[1 << 16]byte)
+	defer buffers.Put(buffer)
 	hash := sha256.New()
-	size, err := io.CopyBuffer(hash, struct{ io.Reader }{content}, buffer)
+	size, err := io.CopyBuffer(hash, struct{ io.Reader }{content}, buffer[:])
 	if size > 0 {
 		hash.Sum(sum[:0])
 	}
@@ -54,82 +59,46 @@ func blobFingerprint(blob *patches.Blob) (sum fingerprint) {
 	return sum
 }
 
-// scanUpstream returns the wanted files of the origs, which must be sorted with the main tarball first.
+// scanUpstream returns the wanted files of the origs.
 func (p *Package) scanUpstream(ctx context.Context, wanted []string) (*upstream, error) {
 	origs, err := p.locateOrigs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	withSums := p.Tree != ""
-	key := digest(fmt.Sprint(upstreamFormat, origsKey(origs), withSums, strings.Join(wanted, "\x00")))
-	return p.scans.Get(key, func() (*upstream, error) {
-		var u *upstream
-		entry, err := p.cached("scan-"+key, func(path string) (err error) {
-			if u, err = p.readOrigs(ctx, wanted, withSums); err != nil {
-				return err
-			}
-			return u.save(path)
-		})
-		if errors.Is(err, errTooLargeToSave) {
-			return u, nil
-		}
-		if err != nil || u != nil {
-			return u, err
-		}
-		if u, err := loadUpstream(entry); err == nil {
-			return u, nil
-		}
-		_ = os.Remove(entry) // damaged, as by a power cut
-		return p.readOrigs(ctx, wanted, withSums)
-	})
-}
-
-// maxSaved bounds the files in a cached scan, since encoding them takes five times their size in memory.
-const maxSaved = 32 << 20
-
-var errTooLargeToSave = errors.New("too large for the cache")
-
-func (u *upstream) save(path string) error {
-	size := 0
-	for _, blob := range u.Blobs {
-		size += len(blob.Content())
+	key := "scan-" + plaintext.Digest(upstreamFormat, origsKey(origs), withSums, strings.Join(wanted, "\x00"))
+	u := &upstream{}
+	if record, found := p.cache.Read(cache.Upstream, key); found {
+		return u, gob.NewDecoder(bytes.NewReader(record)).Decode(u)
 	}
-	if size > maxSaved {
-		return errTooLargeToSave
+	var held allowance
+	u, err = p.readOrigs(ctx, wanted, withSums, &held)
+	if err != nil || held > limits.Text { // encoding files takes five times their size in memory
+		return u, err
 	}
-	f, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(gob.NewEncoder(f).Encode(u), f.Close())
-}
-
-func loadUpstream(path string) (*upstream, error) {
-	f, err := os.Open(path)
-	if err != nil {
+	var record bytes.Buffer
+	if err := gob.NewEncoder(&record).Encode(u); err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	u := &upstream{}
-	return u, gob.NewDecoder(bufio.NewReader(f)).Decode(u)
+	p.cache.Write(cache.Upstream, key, record.Bytes())
+	return u, nil
 }
 
 // readOrigs sees the tarballs as dpkg-source unpacks them: each component replaces the directory of its name,
 // and upstream's own debian/ and .pc are dropped.
-func (p *Package) readOrigs(ctx context.Context, wanted []string, withSums bool) (*upstream, error) {
+func (p *Package) readOrigs(ctx context.Context, wanted []string, withSums bool, held *allowance) (*upstream, error) {
 	origs, err := p.fetchOrigs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	u := &upstream{Blobs: patches.MapTree{}, Sums: map[string]fingerprint{}, Prefixes: map[string]string{}}
-	room := allowance(MaxHeld)
 	for _, o := range origs {
-		if o.isSignature() {
+		if o.Signature {
 			continue
 		}
 		p.options.Progress.Stepf("reading %s", o.Name)
-		dir := strings.TrimPrefix(o.component()+"/", "/")
-		s := tarballScan{wanted: map[string]bool{}, withSums: withSums, room: &room}
+		dir := strings.TrimPrefix(o.Component+"/", "/")
+		s := tarballScan{wanted: map[string]bool{}, withSums: withSums, held: held}
 		for _, name := range wanted {
 			if inside, ok := strings.CutPrefix(name, dir); ok {
 				s.wanted[inside] = true
@@ -138,7 +107,7 @@ func (p *Package) readOrigs(ctx context.Context, wanted []string, withSums bool)
 		if err := s.run(ctx, o.path); err != nil {
 			return nil, err
 		}
-		u.Prefixes[o.component()] = s.top.Prefix()
+		u.Prefixes[o.Component] = s.top.Prefix()
 		graft(u.Blobs, s.blobs, s.top.Prefix(), dir)
 		graft(u.Sums, s.sums, s.top.Prefix(), dir)
 	}
@@ -162,18 +131,18 @@ func isUpstreamPath(name string) bool { return !InDebian(name) && !strings.HasPr
 type tarballScan struct {
 	wanted   map[string]bool
 	withSums bool
-	room     *allowance
+	held     *allowance
 
 	top    tarball.Top
 	blobs  map[string]*patches.Blob
 	sums   map[string]fingerprint
 	missed []string // files that turned out to be wanted through a later hard link
-	buffer []byte
 }
 
 func (s *tarballScan) run(ctx context.Context, file string) error {
-	s.blobs, s.sums, s.buffer = map[string]*patches.Blob{}, map[string]fingerprint{}, make([]byte, 1<<16)
-	if err := tarball.Walk(ctx, file, s.member); err != nil || len(s.missed) == 0 {
+	s.blobs, s.sums = map[string]*patches.Blob{}, map[string]fingerprint{}
+	err := tarball.Walk(ctx, file, s.member)
+	if err != nil || len(s.missed) == 0 {
 		return err
 	}
 	for _, name := range s.missed {
@@ -202,11 +171,12 @@ func (s *tarballScan) member(header *tar.Header, content io.Reader) (err error) 
 			s.sums[name] = s.sums[header.Linkname]
 		}
 	case wanted || header.Typeflag == tar.TypeSymlink:
-		if s.blobs[name], err = memberBlob(header, content, s.room); err == nil && s.withSums {
+		s.blobs[name], err = memberBlob(header, content, s.held)
+		if s.withSums {
 			s.sums[name] = blobFingerprint(s.blobs[name])
 		}
 	case s.withSums:
-		s.sums[name], err = fingerprintOf(content, s.buffer)
+		s.sums[name], err = fingerprintOf(content)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -10,9 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tool"
+	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
 var (
@@ -29,27 +33,24 @@ type Written struct {
 }
 
 // Write makes a cell's source package and its _source.changes in dir, which it creates if need be.
-// Equal inputs give equal bytes. What Check would report as an error, and a missing orig, is a finding.
+// Equal inputs give equal bytes. What Check would report as an error is a finding.
 func (p *Package) Write(ctx context.Context, spec Spec, dir string) (Written, error) {
-	c, err := p.render(spec)
+	spec.Version, spec.Distribution = cmp.Or(spec.Version, p.Version), cmp.Or(spec.Distribution, spec.Suite.Codename)
+	c, err := p.check(ctx, spec)
 	if err != nil {
 		return Written{}, err
 	}
-	origs, err := p.fetchOrigs(ctx)
+	name := spec.Flavour.Variant.Source
+	w := writer{Package: p, spec: spec, stem: dsc.Stem(name, spec.Version), treeName: dsc.TreeName(name, p.Version)}
+	w.debian, w.date, err = p.stamp(ctx, c.cell, spec)
 	if err != nil {
-		return Written{}, err
-	}
-	if _, err := p.check(ctx, c); err != nil {
-		return Written{}, err
-	}
-	w := writer{Package: p, cell: c, origs: origs}
-	if w.date, err = p.stamp(ctx, c); err != nil {
 		return Written{}, err
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return Written{}, err
 	}
-	if w.scratch, err = os.MkdirTemp(dir, ".source-"); err != nil {
+	w.scratch, err = os.MkdirTemp(dir, scratchPrefix)
+	if err != nil {
 		return Written{}, err
 	}
 	defer os.RemoveAll(w.scratch)
@@ -59,70 +60,64 @@ func (p *Package) Write(ctx context.Context, spec Spec, dir string) (Written, er
 	return w.deliver(dir)
 }
 
+const scratchPrefix, changesEnding = ".source-", "_source.changes"
+
 // writer makes the package in a scratch directory, so that a failure leaves nothing half written.
 type writer struct {
 	*Package
-	cell    *cell
-	origs   []orig
-	date    time.Time
-	scratch string
-}
-
-// stem begins the name of each file that belongs to this revision.
-func (w writer) stem() string {
-	return w.cell.Flavour.Variant.Source + "_" + withoutEpoch(w.cell.Version)
-}
-
-// treeName is the directory, in scratch, that dpkg's tools read.
-func (w writer) treeName() string {
-	return w.cell.Flavour.Variant.Source + "-" + w.upstreamVersion()
+	spec     Spec
+	debian   control.Files
+	date     time.Time
+	scratch  string
+	stem     string // begins the name of each file that belongs to this revision
+	treeName string // the directory, in scratch, that dpkg's tools read
 }
 
 func (w writer) pack(ctx context.Context) error {
-	origs, err := w.OrigFiles(ctx, w.cell.Flavour.Variant.Source)
+	origs, err := w.fetchOrigs(ctx)
 	if err != nil {
 		return err
 	}
 	var names []string
-	for i, file := range origs {
-		names = append(names, file.Name)
-		if err := files.Copy(w.origs[i].path, filepath.Join(w.scratch, file.Name), 0o644); err != nil {
+	for i, o := range origs {
+		names = append(names, w.origStem(w.spec.Flavour.Variant.Source)+o.Suffix())
+		if err := files.Copy(o.path, filepath.Join(w.scratch, names[i]), 0o644); err != nil {
 			return err
 		}
 	}
 	if w.Format == FormatQuilt {
 		err = w.packQuilt(ctx, names)
 	} else {
-		err = w.packTree(ctx)
+		err = w.packTree(ctx, len(origs) > 0)
 	}
 	if err != nil {
 		return err
 	}
-	args := []string{"--build=source", "-sd", "-DDistribution=" + w.cell.Distribution, "-O../" + w.stem() + "_source.changes"}
-	if w.cell.WithOrig {
+	args := []string{"--build=source", "-sd", "-DDistribution=" + w.spec.Distribution, "-O../" + w.stem + changesEnding}
+	if w.spec.WithOrig {
 		args[1] = "-sa"
 	}
-	if w.cell.Since != "" {
-		args = append(args, "-v"+w.cell.Since)
+	if w.spec.Since != "" {
+		args = append(args, "-v"+w.spec.Since)
 	}
-	return runDpkg(ctx, dpkgGenchanges, filepath.Join(w.scratch, w.treeName()), w.date, args...)
+	return runDpkg(ctx, dpkgGenchanges, filepath.Join(w.scratch, w.treeName), w.date, args...)
 }
 
 // packQuilt writes the debian tarball, and has dpkg-source describe it. The custom format makes that take the files
 // as they are; its own 3.0 (quilt) would unpack and patch all of upstream, only to learn what Check knows.
 func (w writer) packQuilt(ctx context.Context, origs []string) error {
-	debianTarball := w.stem() + ".debian.tar.xz"
-	if err := writeTarball(ctx, filepath.Join(w.scratch, debianTarball), w.cell.files, w.date); err != nil {
+	debianTarball := w.stem + ".debian.tar.xz"
+	if err := writeTarball(ctx, filepath.Join(w.scratch, debianTarball), w.debian, w.date); err != nil {
 		return err
 	}
 	for _, name := range []string{controlFile, changelogFile, "debian/tests/control"} {
-		if blob := w.cell.files.Follow(name); blob != nil {
-			if err := writeBlob(filepath.Join(w.scratch, w.treeName(), name), blob); err != nil {
+		if blob := w.debian.Follow(name); blob != nil {
+			if err := writeBlob(filepath.Join(w.scratch, w.treeName, name), blob); err != nil {
 				return err
 			}
 		}
 	}
-	args := []string{"--format=3.0 (custom)", "--target-format=" + FormatQuilt, "--build", w.treeName()}
+	args := []string{"--format=3.0 (custom)", "--target-format=" + FormatQuilt, "--build", w.treeName}
 	return runDpkg(ctx, dpkgSource, w.scratch, w.date, slices.Concat(args, origs, []string{debianTarball})...)
 }
 
@@ -132,7 +127,7 @@ func (w writer) deliver(dir string) (Written, error) {
 	if err != nil {
 		return Written{}, err
 	}
-	last := []string{w.stem() + ".dsc", w.stem() + "_source.changes"}
+	last := []string{w.stem + ".dsc", w.stem + changesEnding}
 	var names []string
 	for _, entry := range entries {
 		if !entry.IsDir() && !slices.Contains(last, entry.Name()) {
@@ -156,7 +151,8 @@ func runDpkg(ctx context.Context, program tool.Tool, dir string, date time.Time,
 	cmd.Dir = dir
 	cmd.Env = append(withoutPackingSettings(cmd.Env), "SOURCE_DATE_EPOCH="+strconv.FormatInt(max(date.Unix(), 1), 10))
 	_, err := tool.Output(cmd)
-	if failure, ok := errors.AsType[*tool.Failure](err); ok && ctx.Err() == nil && !strings.Contains(failure.Stderr, "No space left") {
+	failure, failed := errors.AsType[*tool.Failure](err)
+	if failed && ctx.Err() == nil && !strings.Contains(failure.Stderr, "No space left") {
 		return finding.Errorf("dpkg-refuses", "%v", failure)
 	}
 	return err
@@ -164,7 +160,6 @@ func runDpkg(ctx context.Context, program tool.Tool, dir string, date time.Time,
 
 func withoutPackingSettings(environment []string) []string {
 	return slices.DeleteFunc(environment, func(setting string) bool {
-		name, _, _ := strings.Cut(setting, "=")
-		return slices.Contains([]string{"XZ_OPT", "XZ_DEFAULTS", "GZIP", "BZIP2", "TAR_OPTIONS", "DEB_BUILD_PROFILES"}, name)
+		return plaintext.HasAnyPrefix(setting, "XZ_", "GZIP=", "BZIP2=", "TAR_OPTIONS=", "DEB_BUILD_PROFILES=")
 	})
 }

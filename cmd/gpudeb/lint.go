@@ -37,8 +37,7 @@ func runLint(c *cli.Context) error {
 	if c.NArg() > 1 {
 		return usageErrorf(c, "name at most one source tree")
 	}
-	options := lint.Options{Fix: c.Bool("fix"), Spelling: lint.LintianSpelling}
-	report, err := lint.Tree(c.Context, cmp.Or(c.Args().First(), "."), options)
+	report, err := lint.Tree(c.Context, cmp.Or(c.Args().First(), "."), lint.Options{Fix: c.Bool("fix")})
 	if err != nil {
 		return err
 	}

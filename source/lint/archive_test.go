@@ -20,14 +20,15 @@ func TestLintianFindsNothingMore(t *testing.T) {
 	for _, name := range archivetest.Small() {
 		t.Run(name, func(t *testing.T) {
 			dsc, dir := archivetest.Unpack(t, name)
-			report, err := lint.Tree(t.Context(), dir, lint.Options{Spelling: lint.LintianSpelling})
+			report, err := lint.Tree(t.Context(), dir, lint.Options{})
 			treetest.Must(t, err)
 			out, err := exec.Command("lintian", "-C", "debian/patches,debian/patches/dep3,debian/patches/quilt", "-L", ">=pedantic",
 				"--no-override", "--tag-display-limit=0", "--fail-on=none", dsc).Output()
 			treetest.Must(t, err)
 			hints := hint.FindAllStringSubmatch(string(out), -1)
 			for _, h := range hints {
-				if !slices.ContainsFunc(report.Findings, func(f finding.Finding) bool { return f.Tag == h[1] && f.File == h[2] }) {
+				if h[1] != "spelling-error-in-patch-description" &&
+					!slices.ContainsFunc(report.Findings, func(f finding.Finding) bool { return f.Tag == h[1] && f.File == h[2] }) {
 					t.Errorf("missed %s", h[0])
 				}
 			}

@@ -20,8 +20,6 @@ import (
 type Options struct {
 	// Fix mends what needs no judgement.
 	Fix bool
-	// Spelling is the directory of lintian's lists of misspellings. If it is not there, spelling is not checked.
-	Spelling string
 }
 
 // Report is what is wrong with a tree now, and what was wrong until it was fixed.
@@ -38,7 +36,8 @@ func Tree(ctx context.Context, dir string, o Options) (*Report, error) {
 	}
 	var before finding.List
 	if o.Fix {
-		if before, err = run(ctx, root, o); err != nil {
+		before, err = run(ctx, root, o)
+		if err != nil {
 			return nil, err
 		}
 		o.Fix = false
@@ -86,7 +85,8 @@ func run(ctx context.Context, root string, o Options) (finding.List, error) {
 	}
 	defer s.Close()
 	l := &linter{Options: o, stack: s}
-	if l.format, err = source.Format(root); err != nil {
+	l.format, err = source.Format(root)
+	if err != nil {
 		return finding.Split(err)
 	}
 	listed, unlisted, err := l.checkSeries()
@@ -100,7 +100,6 @@ func run(ctx context.Context, root string, o Options) (finding.List, error) {
 	if err := l.checkApplying(listed); err != nil {
 		return nil, err
 	}
-	l.checkSpelling(listed)
 	for _, p := range all {
 		l.report(p.findings...)
 	}

@@ -14,7 +14,7 @@ import (
 
 func (p *patch) report(findings ...finding.Finding) { p.findings = append(p.findings, findings...) }
 
-// checkPatch makes the checks that need only the patch's own text. Of a file outside the series, only the header counts.
+// checkPatch makes the checks that need only the patch's text. Of a file outside the series, only the header counts.
 func (l *linter) checkPatch(p *patch) error {
 	if !l.stack.HasPatch(p.entry.Name) {
 		return nil

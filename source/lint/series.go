@@ -3,6 +3,7 @@ package lint
 import (
 	"bytes"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,7 +11,9 @@ import (
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/gpudeb/gpudeb/source"
 )
@@ -19,11 +22,11 @@ const fixRemedy = "gpudeb lint --fix mends this"
 
 // contents returns a file of the tree, or nil if it cannot be read.
 func (l *linter) contents(name string) []byte {
-	if file, _ := l.stack.Tree().ReadThrough(name); file != nil {
-		return append([]byte{}, file.Data...)
-	}
-	return nil
+	data, _ := l.stack.Load(name)
+	return data
 }
+
+func (l *linter) has(name string) bool { return files.Exists(filepath.Join(l.stack.Root(), name)) }
 
 // checkSeries returns the patches that the series lists, each once, and the other files beside them.
 func (l *linter) checkSeries() (listed, unlisted []*patch, err error) {
@@ -33,7 +36,8 @@ func (l *linter) checkSeries() (listed, unlisted []*patch, err error) {
 	s, series := l.stack, l.stack.Series()
 	text := l.contents(series.File)
 	if bytes.HasPrefix(text, []byte(plaintext.BOM)) {
-		l.report(finding.Errorf("series-byte-order-mark", "dpkg-source takes the byte order mark for part of a name").At(series.File, 1).Remedyf(fixRemedy))
+		l.report(finding.Errorf("series-byte-order-mark", "dpkg-source takes the byte order mark for part of a name").
+			At(series.File, 1).Remedyf(fixRemedy))
 	}
 	if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {
 		l.report(finding.Errorf("quilt-series-without-trailing-newline", "the last line has no newline").
@@ -50,7 +54,8 @@ func (l *linter) checkSeries() (listed, unlisted []*patch, err error) {
 			report(finding.Errorf("duplicate-entry", "%s is listed already, at line %d", entry.Name, line))
 			continue
 		}
-		if first[path.Clean(entry.Name)] = entry.Line; !s.HasPatch(entry.Name) {
+		first[path.Clean(entry.Name)] = entry.Line
+		if !s.HasPatch(entry.Name) {
 			report(finding.Errorf("quilt-series-references-non-existent-patch", "there is no %s", s.PatchFile(entry.Name)))
 		}
 		listed = append(listed, &patch{entry: entry})
@@ -68,13 +73,16 @@ func (l *linter) checkPatchSystem() bool {
 	hasSeries, usesQuilt := l.stack.HasSeries(), l.buildDependsOnQuilt()
 	switch {
 	case hasSeries && !usesQuilt:
-		l.report(finding.Warnf("quilt-series-but-no-build-dep", "format %.40s does not apply the series, and quilt is no build dependency", l.format).
+		l.report(finding.Warnf("quilt-series-but-no-build-dep",
+			"format %.40s does not apply the series, and quilt is no build dependency", l.format).
 			At(l.stack.Series().File, 0).Remedyf("write %s in debian/source/format", source.FormatQuilt))
 	case usesQuilt && !hasSeries:
-		l.report(finding.Warnf("quilt-build-dep-but-no-series-file", "quilt is a build dependency, but there is no series").At("debian/control", 0))
+		l.report(finding.Warnf("quilt-build-dep-but-no-series-file", "quilt is a build dependency, but there is no series").
+			At("debian/control", 0))
 	}
-	if usesQuilt && l.contents("debian/README.source") == nil {
-		l.report(finding.Warnf("patch-system-but-no-source-readme", "no debian/README.source says how to apply the patches").At("debian/control", 0))
+	if usesQuilt && !l.has("debian/README.source") {
+		l.report(finding.Warnf("patch-system-but-no-source-readme", "no debian/README.source says how to apply the patches").
+			At("debian/control", 0))
 	}
 	return usesQuilt || hasSeries
 }
@@ -84,8 +92,8 @@ func (l *linter) buildDependsOnQuilt() bool {
 	if err != nil || len(control.Paragraphs) == 0 {
 		return false
 	}
-	return slices.ContainsFunc([]string{"Build-Depends", "Build-Depends-Arch", "Build-Depends-Indep"}, func(field string) bool {
-		depends, _ := relation.Parse(control.Paragraphs[0].Get(field))
+	return slices.ContainsFunc([]string{"", "-Arch", "-Indep"}, func(ending string) bool {
+		depends, _ := relation.Parse(control.Paragraphs[0].Get("Build-Depends" + ending))
 		return slices.ContainsFunc(depends.Relations(), func(r relation.Relation) bool { return r.Name == "quilt" })
 	})
 }
@@ -97,8 +105,8 @@ func (l *linter) checkAutomaticPatch() {
 		return
 	}
 	log, err := changelog.Parse("debian/changelog", l.contents("debian/changelog"))
-	if err == nil && l.stack.HasPatch(prefix+log.Top().Version) && l.contents("debian/source/patch-header") == nil {
-		l.report(finding.Warnf("format-3.0-but-debian-changes-patch", "dpkg-source made this patch from edits that no other patch records").
+	if err == nil && l.stack.HasPatch(prefix+log.Top().Version) && !l.has("debian/source/patch-header") {
+		l.report(finding.Warnf("format-3.0-but-debian-changes-patch", "dpkg-source made this patch from stray edits").
 			At(l.stack.PatchFile(prefix+log.Top().Version), 0).Remedyf("give it a name and a description, or drop it"))
 	}
 }
@@ -106,21 +114,18 @@ func (l *linter) checkAutomaticPatch() {
 // checkDirectory finds vendors' series, and the files that no series names, not even in a comment.
 func (l *linter) checkDirectory() (unlisted []*patch, err error) {
 	dir := l.stack.PatchesDir()
-	if stat, _ := l.stack.Tree().Stat(dir); stat == nil || !stat.Mode.IsDir() {
-		return nil, nil
-	}
-	files, err := l.stack.Tree().List(dir)
+	names, err := stage.Of(l.stack).List(dir)
 	mentioned := map[string]bool{}
-	for i, file := range files {
-		name := strings.TrimPrefix(file, dir+"/")
-		if files[i] = name; name != "series" && (path.Ext(name) != ".series" || strings.Contains(name, "/")) {
+	for _, name := range names {
+		file := dir + "/" + name
+		if name != "series" && (path.Ext(name) != ".series" || strings.Contains(name, "/")) {
 			continue
 		}
-		if mentioned[name] = true; name != "series" {
-			l.report(finding.Errorf("package-uses-vendor-specific-patch-series", "Debian Policy forbids a vendor's own series").At(dir+"/"+name, 0).
-				Remedyf("list its patches in series, with an Only-For field"))
+		if name != "series" {
+			l.report(finding.Errorf("package-uses-vendor-specific-patch-series", "Policy forbids a vendor's own series").
+				At(file, 0).Remedyf("list its patches in series, with an Only-For field"))
 		}
-		for line := range strings.Lines(plaintext.Clean(string(l.contents(dir + "/" + name)))) {
+		for line := range strings.Lines(plaintext.Clean(string(l.contents(file)))) {
 			if words := strings.Fields(strings.TrimLeft(line, "# \t")); len(words) > 0 {
 				mentioned[path.Clean(words[0])] = true
 			}
@@ -130,15 +135,17 @@ func (l *linter) checkDirectory() (unlisted []*patch, err error) {
 	for _, name := range l.stack.Series().Names() {
 		listed[path.Clean(name)] = true
 	}
-	for _, name := range files {
+	for _, name := range names {
 		base := path.Base(name)
 		if listed[name] || base == "series" || path.Ext(name) == ".series" || base == "README" || base == "README.patches" {
 			continue
 		}
 		p := &patch{entry: quilt.Entry{Name: name}}
-		if unlisted = append(unlisted, p); !mentioned[name] && path.Ext(name) != ".in" {
-			p.report(finding.Warnf("patch-file-present-but-not-mentioned-in-series", "the series does not name this file, so it is not applied").
-				At(dir+"/"+name, 0).Remedyf("add it to the series, there as a comment if it is kept on purpose, or remove it"))
+		unlisted = append(unlisted, p)
+		if !mentioned[name] && path.Ext(name) != ".in" {
+			p.report(finding.Warnf("patch-file-present-but-not-mentioned-in-series",
+				"the series does not name this file, so it is not applied").At(dir+"/"+name, 0).
+				Remedyf("add it to the series, there as a comment if it is kept on purpose, or remove it"))
 		}
 	}
 	return unlisted, err
@@ -147,8 +154,9 @@ func (l *linter) checkDirectory() (unlisted []*patch, err error) {
 func (l *linter) fixSeries() error {
 	file := l.stack.Series().File
 	text := string(l.contents(file))
-	if mended := plaintext.Terminated(strings.TrimPrefix(text, plaintext.BOM), plaintext.Newline(text)); mended != text {
-		return l.stack.Tree().Save(file, []byte(mended))
+	mended := plaintext.Terminated(strings.TrimPrefix(text, plaintext.BOM), plaintext.Newline(text))
+	if mended != text {
+		return l.stack.Save(file, []byte(mended))
 	}
 	return nil
 }
