@@ -3,6 +3,8 @@ package patches
 import (
 	"bytes"
 	"slices"
+
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // contextSeparator opens each hunk of a context diff. GNU diff writes more stars, and GNU patch asks for these.
@@ -92,22 +94,19 @@ func (p *parser) readContextSide(opening string, change byte, mayHaveLines bool)
 	return side, nil
 }
 
-// readMarkedLine reads a mark, a space or tab, and the text. An empty line may have lost either.
+// readMarkedLine reads a mark, a space or tab, and the text. As in GNU patch, the blank after the mark may be missing.
 func readMarkedLine(line []byte, change byte) (markedLine, bool) {
-	if len(line) == 0 {
+	if len(line) == 0 || plaintext.HasAnyPrefix(line, "--", "+++ ") {
 		return markedLine{}, false
 	}
 	if unterminated(line) {
-		line = append(line[:len(line):len(line)], '\n')
+		line = slices.Concat(line, newline)
 	}
 	if lostItsSpace(line[0]) {
 		return markedLine{' ', line}, true
 	}
 	mark, text := line[0], line[1:]
-	if len(trimEOL(text)) > 0 {
-		if text[0] != ' ' && text[0] != '\t' {
-			return markedLine{}, false
-		}
+	if plaintext.HasAnyPrefix(text, " ", "\t") {
 		text = text[1:]
 	}
 	return markedLine{mark, text}, mark == ' ' || mark == '!' || mark == change

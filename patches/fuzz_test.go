@@ -53,6 +53,10 @@ func FuzzDiffAndMerge(f *testing.F) {
 			if !r.Exact() || !bytes.Equal(r.Changes[0].New.Data, after) {
 				t.Errorf("%q gives %q: %v", text, r.Changes[0].New.Data, r.Findings())
 			}
+			r = mustApply(t, text, oneFile(string(after)), Options{Strip: 1, Reverse: true})
+			if !r.Exact() || !bytes.Equal(r.Changes[0].New.Data, before) {
+				t.Errorf("in reverse, %q gives %q: %v", text, r.Changes[0].New.Data, r.Findings())
+			}
 		}
 		merged, conflicts := Merge3(before, after, third, MergeOptions{Diff3: flags&8 != 0})
 		if conflicts > 0 && !bytes.Contains(merged, []byte("<<<<<<<")) {

@@ -156,6 +156,34 @@ func TestApplyAgreesWithGNUPatch(t *testing.T) {
 	}
 }
 
+func TestUnusualHunksApplyAsWithGNUPatch(t *testing.T) {
+	const stars, marker = contextHead + "***************\n", "\\ Pas de fin de ligne\n"
+	for name, c := range map[string]struct{ file, text string }{
+		"context with one blank":  {"a\nc\n", stars + "*** 1,2 ****\n--- 1,3 ----\n a\n+ b\n c\n"},
+		"changes without a blank": {"a\nb\nc\n", stars + "*** 1,3 ****\n a\n!b\n-c\n--- 1,2 ----\n a\n!x\n"},
+		"addition without one":    {"a\n", stars + "*** 1 ****\n--- 1,2 ----\n  a\n+b\n"},
+		"tabs for blanks":         {"a\nb\n", stars + "*** 1,2 ****\n \ta\n!\tb\n--- 1,2 ----\n \ta\n!\tx\n"},
+		"prose after one side":    {"a\nb\n", stars + "*** 1,2 ****\n a\n- b\n--- 1 ----\n and more\n"},
+		"added before removed":    {"a\nb\n", unifiedHead + "@@ -1,2 +1,2 @@\n a\n+x\n" + marker + "-b\n"},
+		"added after the end":     {"a", unifiedHead + "@@ -1 +1,2 @@\n a\n" + marker + "+b\n"},
+		"lost space before a tab": {"\ta\nb\n", unifiedHead + "@@ -1,2 +1,2 @@\n\ta\n-b\n+x\n"},
+		"name lines in a hunk":    {"-- a\nb\nc\n", unifiedHead + "@@ -1 +1 @@\n--- a\n+++ x\n@@ -3 +3 @@\n-c\n+y\n"},
+		"a cramped range":         {"a\n", unifiedHead + "@@ -1+1@@heading\n-a\n+b\n"},
+	} {
+		dir := t.TempDir()
+		said, status := peer(t, dir, map[string][]byte{"f": []byte(c.file), "p": []byte(c.text)}, "patch", "-f", "-p1", "-F0", "-ip")
+		want, _ := os.ReadFile(filepath.Join(dir, "f"))
+		r := mustApply(t, c.text, oneFile(c.file), Options{Strip: 1})
+		if status != 0 || !r.Exact() || !bytes.Equal(r.Changes[0].New.Data, want) {
+			t.Errorf("%s: got %q, %v; GNU patch gave %q, %s", name, r.Changes[0].New.Data, r.Findings(), want, said)
+		}
+		back := mustApply(t, c.text, oneFile(string(want)), Options{Strip: 1, Reverse: true})
+		if !back.Exact() || string(back.Changes[0].New.Data) != c.file {
+			t.Errorf("%s: in reverse, got %q, %v", name, back.Changes[0].New.Data, back.Findings())
+		}
+	}
+}
+
 // agreement fails the test if fewer than the given percentage of the rounds agree.
 func agreement(t *testing.T, percent int, round func(g generator) (got, want string)) {
 	t.Helper()

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/gpudeb/gpudeb/internal/treetest"
 	"github.com/gpudeb/gpudeb/patches"
@@ -237,3 +238,26 @@ func TestADeepStackShowsEachEarlierState(t *testing.T) {
 }
 
 func TestMain(m *testing.M) { treetest.Main(m) }
+
+func TestPopMakesARestoredFileNewerThanItsPatchedVersion(t *testing.T) {
+	for _, linked := range []string{"", "f", ".pc/one/f"} {
+		dir, old := treetest.New(t, sample), time.Unix(1e9, 0)
+		must(t, os.Chtimes(dir+"/f", old, old))
+		twin := t.TempDir() + "/twin"
+		if linked == "f" {
+			must(t, os.Link(dir+"/f", twin))
+		}
+		must(t, session(dir, Options{}, pushAll))
+		if linked == ".pc/one/f" {
+			must(t, os.Link(dir+"/"+linked, twin))
+		}
+		must(t, session(dir, Options{}, popAll))
+		treetest.Equal(t, treetest.Read(t, dir, ".pc"), sample)
+		if info, _ := os.Stat(dir + "/f"); !info.ModTime().After(old) {
+			t.Errorf("with a link to %q, the file kept its old time", linked)
+		}
+		if info, err := os.Stat(twin); err == nil && !info.ModTime().Equal(old) {
+			t.Errorf("the twin of %s was touched", linked)
+		}
+	}
+}

@@ -131,12 +131,30 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		}
 		try push -a; try add spare; echo edit >>spare; try refresh; try pop -a
 		grep -q '^+edit' debian/patches/29 && diff -r -x .pc -x 29 "$1" .`
+	inMountNamespace(t, script)
+}
+
+// inMountNamespace runs a script with a tree of stackedFiles as $1, and an empty directory to mount on as $2.
+func inMountNamespace(t *testing.T, script string) {
 	cmd := exec.Command("unshare", "--map-root-user", "--mount", "bash", "-c", script, "-", treetest.New(t, stackedFiles()), t.TempDir())
 	cmd.Env = append(os.Environ(), "QUILTRC=-")
 	out, err := cmd.CombinedOutput()
 	if err != nil && (cmd.ProcessState.ExitCode() == 77 || strings.HasPrefix(string(out), "unshare:")) {
-		t.Skipf("SKIPPED: cannot mount a small file system: %s", out)
+		t.Skipf("SKIPPED: cannot mount a file system: %s", out)
 	} else if err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}
+}
+
+// In a container, overlayfs refuses to rename the image's directories, so they are copied, whatever their size.
+func TestPoppingAndRescuingWorkOnOverlayfs(t *testing.T) {
+	const script = `set -e; mount -t tmpfs tmpfs "$2" || exit 77
+		cd "$2"; mkdir upper work tree; cp -a "$1" lower
+		(cd lower; gpudeb push -aq; echo mine >shared; mkdir -p .pc/.rescued/1; truncate -s 257M .pc/.rescued/1/huge)
+		mount -t overlay overlay -o lowerdir=lower,upperdir=upper,workdir=work,userxattr tree || exit 77
+		export XDG_STATE_HOME=$PWD/state; cd tree; gpudeb pop -afq
+		diff -r -x .pc "$1" .
+		grep -q mine ../state/gpudeb/rescued/*/shared
+		cmp ../lower/.pc/.rescued/1/huge ../state/gpudeb/rescued/*/1/huge`
+	inMountNamespace(t, script)
 }

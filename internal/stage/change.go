@@ -141,13 +141,22 @@ func (t *Tree) MoveWhole(from, to string) error {
 	return t.place(target, moved)
 }
 
-// Touch gives a file the time of the commit, unless it has other hard links, whose time that would change too.
+// Touch gives a file that was moved to name the time of the commit, so that make sees the change.
+// A copy takes the place of a file that has other hard links, whose time would change too, or that is another user's.
 func (t *Tree) Touch(name string) error {
 	n, err := t.resolve(name, false)
-	if err == nil && n.now != nil && n.now.Mode.IsRegular() && n.now.origin != nil {
-		n.now.touch = n.now.status.links == 1
+	if err != nil || n.now == nil || n.now == n.disk || !n.now.Mode.IsRegular() || n.now.origin == nil {
+		return err
 	}
-	return err
+	e := n.now
+	if e.status.links == 1 && (t.user == 0 || t.user == e.status.user) {
+		e.touch = true
+		return nil
+	}
+	if err := t.load(e); err != nil {
+		return err
+	}
+	return t.place(n, &entry{File: File{Data: e.Data, Mode: e.Mode, Size: e.Size, Sync: true}, status: e.status})
 }
 
 // Remove deletes name, with everything below it. Nothing need be there.

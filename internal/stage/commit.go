@@ -152,7 +152,7 @@ func (p *plan) exchange(m move) error {
 func (p *plan) moveIn(m move) error { return rename(p.tree.work(m.Slot), m.path) }
 
 func (p *plan) setTime(slot string) error {
-	_ = setTime(p.tree.work(slot), p.now) // only its owner may, and the contents are right without it
+	_ = setTime(p.tree.work(slot), p.now) // some file systems keep no times, and the contents are right without it
 	return nil
 }
 

@@ -40,6 +40,7 @@ type Tree struct {
 	dir     string
 	options Options
 	unlock  func()
+	user    int // who we are
 
 	mu     sync.Mutex // guards each node's children
 	root   *node
@@ -56,7 +57,7 @@ func Open(ctx context.Context, dir string, options Options) (*Tree, error) {
 	if _, err := os.Stat(dir + "/."); err != nil {
 		return nil, &fs.PathError{Op: "open", Path: dir, Err: cause(err)}
 	}
-	t := &Tree{dir: dir, options: options}
+	t := &Tree{dir: dir, options: options, user: os.Geteuid()}
 	if err := t.lockAndRecover(ctx); err != nil {
 		t.Close()
 		return nil, err

@@ -130,7 +130,7 @@ func TestAChosenOutsideNameIsARootOfItsOwn(t *testing.T) {
 func dirOnAnotherFileSystem(t *testing.T) string {
 	other, err := os.MkdirTemp("/dev/shm", "stage")
 	if err != nil {
-		t.Skipf("SKIPPED: no second file system: %v", err)
+		t.Fatalf("no second file system: %v", err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(other) })
 	return other
@@ -169,6 +169,21 @@ func TestAHardLinkedTwinIsLeftAlone(t *testing.T) {
 	treetest.Equal(t, treetest.Read(t, twin), treetest.Files{"series": "a", "backup": "b"})
 	if info, _ := os.Stat(twin + "/backup"); !info.ModTime().Equal(old) {
 		t.Errorf("the twin's time became %v", info.ModTime())
+	}
+	if info, _ := os.Stat(dir + "/f"); !info.ModTime().After(old) {
+		t.Errorf("the touched file's time stayed %v", info.ModTime())
+	}
+}
+
+func TestAnotherUsersFileIsTouchedByCopying(t *testing.T) {
+	dir := treetest.New(t, treetest.Files{"backup": treetest.Executable + "b"})
+	before, _ := os.Stat(dir + "/backup")
+	tree := openTree(t, dir, Options{})
+	tree.user++
+	must(t, errors.Join(tree.Move("backup", "f"), tree.Touch("f"), tree.Commit()))
+	treetest.Equal(t, treetest.Read(t, dir), treetest.Files{"f": treetest.Executable + "b"})
+	if after, _ := os.Stat(dir + "/f"); os.SameFile(before, after) {
+		t.Error("the file was kept, although only its owner may set its time")
 	}
 }
 
