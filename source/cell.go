@@ -22,6 +22,8 @@ type Spec struct {
 	Flavour  *control.Flavour
 	Suite    archive.Suite
 	Official bool
+	// AsFirstPlanned is for a cell from a plan of gpudeb's first release, whose source was written a little differently.
+	AsFirstPlanned bool
 
 	// The rest follows from InputHash and from what has been published, so it is no part of the hash.
 
@@ -50,6 +52,9 @@ func (p *Package) render(spec Spec) (*cell, error) {
 		c.files, err = p.Packaging.Render(spec.Flavour, p.Version)
 		if err != nil {
 			return c, err
+		}
+		if spec.AsFirstPlanned {
+			c.files.RevertToFirstInclude()
 		}
 		return c, p.selectPatches(c, spec)
 	})

@@ -171,5 +171,5 @@ func (j *Job) compareWithFrozen() error {
 	}
 	return finding.Errorf("inputs-changed", "the source of %s is not the one that was planned as version %s",
 		j.ID, j.frozen.Version).
-		Remedyf("build from the same files, with the same DEBEMAIL and DEBFULLNAME, or make the plan again")
+		Remedyf("build from the same files, with the same gpudeb, DEBEMAIL and DEBFULLNAME, or make the plan again")
 }

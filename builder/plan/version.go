@@ -63,7 +63,7 @@ func findFile(sources []archive.Source, name string) *archive.File {
 // aimsAtPocket reports whether the upload is for the backports that supply its build dependencies. On Ubuntu only an
 // official one is, since a PPA takes no pocket.
 func (j *Job) aimsAtPocket() bool {
-	if j.frozen != nil && j.frozen.Distribution == "" { // its inputs were hashed without the pocket
+	if j.Spec.AsFirstPlanned { // its inputs were hashed without the pocket
 		return false
 	}
 	return strings.HasPrefix(j.Pocket, "backports") && (j.work.Official || j.Target.Suite.Vendor == archive.Debian)
