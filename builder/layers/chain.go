@@ -142,5 +142,9 @@ func (l *link) identify(parent Layer, user jail.Identity, suite string) {
 	slices.Sort(l.Packages)
 	slices.Sort(inputs)
 	l.ID = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendln(nil, recipe, parent.ID, inputs, l.again)))
-	l.Key = fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendln(nil, user, l.ID)))
+	l.Key = keyOf(user, l.ID)
+}
+
+func keyOf(user jail.Identity, id string) string {
+	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendln(nil, user, id)))
 }

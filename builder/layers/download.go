@@ -60,11 +60,20 @@ func (w *Workspace) prepare(ctx context.Context, packages, base []*archive.Packa
 	return debs, files.WriteTexts(debs.Dir, map[string]string{AnswersName: debs.licences.answers()})
 }
 
+// spareDisk is the free space that new layers must leave.
+const spareDisk = 500e6
+
+// room is how many bytes new layers may take.
+func (w *Workspace) room() (int64, error) {
+	var disk unix.Statfs_t
+	err := unix.Statfs(w.scratch, &disk)
+	return int64(disk.Bavail*uint64(disk.Bsize)) - spareDisk, err
+}
+
 // checkDisk says what the packages will take, and fails if they do not fit.
 func (w *Workspace) checkDisk(packages []*archive.Package) error {
-	const spare = 500e6
-	var disk unix.Statfs_t
-	if err := unix.Statfs(w.scratch, &disk); err != nil {
+	room, err := w.room()
+	if err != nil {
 		return err
 	}
 	var installed, download uint64
@@ -76,7 +85,7 @@ func (w *Workspace) checkDisk(packages []*archive.Package) error {
 	}
 	count, size := countPackages(len(packages)), humanize.Bytes
 	w.Progress.Stepf("%s to install: %s to download, %s on disk", count, size(download), size(installed))
-	if free, needed := disk.Bavail*uint64(disk.Bsize), spare+installed+download; free < needed {
+	if free, needed := uint64(room+spareDisk), spareDisk+installed+download; free < needed {
 		return fmt.Errorf("installing %s needs %s in %s, which has %s free\n"+
 			"  make room (gpudeb cache prune --all), or set XDG_CACHE_HOME to a directory on a larger disk",
 			count, size(needed), w.cache.Dir(), size(free))

@@ -11,10 +11,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/builder/layers/jail"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/progress"
@@ -41,6 +43,8 @@ func Check(ctx context.Context) error {
 type Cache struct {
 	Dir   string
 	Limit int64 // the size in bytes to which a run that adds to the cache trims it; 0 means 30 GB
+	// Images are asked for the layers that Dir lacks. Each is a registry's reference, or a file ending in .tar.
+	Images []string
 }
 
 // Options says where a workspace gets packages from, and whom it tells. Cache and Target are needed.
@@ -55,6 +59,11 @@ type Options struct {
 // Workspace is one run's scratch space, and its hold on the layers that it uses.
 type Workspace struct {
 	Options
+	// Warnings is what went wrong and cost only time.
+	Warnings finding.List
+
+	offers        offers
+	readImages    sync.Once
 	cache         *cache.Cache
 	scratch       string
 	removeScratch func()
@@ -92,6 +101,11 @@ func (w *Workspace) NewDir(purpose string) (string, error) {
 // Logf writes a line of gpudeb's own to the log.
 func (w *Workspace) Logf(format string, args ...any) {
 	fmt.Fprintf(w.Log, "gpudeb: "+format+"\n", args...)
+}
+
+func (w *Workspace) warn(f finding.Finding) {
+	w.Logf("warning: %s", f.Message)
+	w.Warnings = append(w.Warnings, f)
 }
 
 // Trim brings the cache within its limit. It spares what is in use, and only logs a failure.
@@ -133,10 +147,11 @@ type Layer struct {
 	Key      string   `json:"key"`
 	Kind     string   `json:"kind"`
 	Suite    string   `json:"suite"`
-	Parent   string   `json:"parent"`   // a key; the base has none
-	Packages []string `json:"packages"` // as NAME=VERSION
-	Licences []string `json:"licences"` // the packages whose licences were accepted to make it
-	Size     int64    `json:"size"`     // on disk, in bytes
+	Parent   string   `json:"parent"`          // a key; the base has none
+	Packages []string `json:"packages"`        // as NAME=VERSION
+	Licences []string `json:"licences"`        // the packages whose licences were accepted to make it
+	Size     int64    `json:"size"`            // on disk, in bytes
+	Image    string   `json:"image,omitempty"` // the image that it was taken from
 
 	Root   string `json:"-"` // the directory that holds its files
 	Reused bool   `json:"-"` // it was found in the cache
@@ -160,10 +175,13 @@ func (s System) enter(ctx context.Context, options jail.Options) (inside *jail.J
 	if err != nil {
 		return nil, "", err
 	}
-	var roots []string
-	for _, l := range s.Layers {
-		roots = append(roots, l.Root)
-	}
-	inside, err = jail.Enter(ctx, roots, scratch, options)
+	inside, err = jail.Enter(ctx, s.roots(), scratch, options)
 	return inside, filepath.Join(scratch, jail.Changes), err
+}
+
+func (s System) roots() (dirs []string) {
+	for _, l := range s.Layers {
+		dirs = append(dirs, l.Root)
+	}
+	return dirs
 }

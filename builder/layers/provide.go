@@ -3,7 +3,6 @@ package layers
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,8 +33,14 @@ func (w *Workspace) System(ctx context.Context, spec Spec) (System, error) {
 	if err != nil {
 		return System{}, err
 	}
-	isCached := func(l *link) bool { return files.Exists(w.cache.Path(cache.Layers, l.Key)) }
-	if len(chain) > len(flat) && isCached(flat[1]) && !isCached(chain[len(chain)-1]) {
+	isReady := func(l *link) bool {
+		if files.Exists(w.cache.Path(cache.Layers, l.Key)) {
+			return true
+		}
+		_, offered := w.offered(ctx).find(l)
+		return offered
+	}
+	if len(chain) > len(flat) && !isReady(chain[len(chain)-1]) && isReady(flat[1]) {
 		return w.provide(ctx, flat)
 	}
 	system, err := w.provide(ctx, chain)
@@ -48,28 +53,44 @@ func (w *Workspace) System(ctx context.Context, spec Spec) (System, error) {
 
 // provide sees that the chain's layers are in the cache.
 func (w *Workspace) provide(ctx context.Context, chain []*link) (System, error) {
-	var missing []*link
-	for _, l := range chain {
-		dir, whole := w.cache.Find(ctx, cache.Layers, l.Key)
-		if !whole {
-			missing = append(missing, l)
-			continue
-		}
-		if err := w.adopt(l, dir); err != nil {
-			return System{}, err
-		}
-		w.Logf("reusing the %s layer %s (%s)", l.Kind, l.Key, countPackages(len(l.Packages)))
+	missing, err := w.gather(ctx, chain)
+	if err != nil {
+		return System{}, err
 	}
 	if len(missing) > 0 {
 		if err := w.makeLayers(ctx, chain, missing); err != nil {
 			return System{}, err
 		}
-		w.Trim(ctx)
 	}
 	for _, l := range slices.Backward(chain) { // so that a layer is trimmed before those that it lies on
 		w.cache.Touch(cache.Layers, l.Key)
 	}
+	if slices.ContainsFunc(chain, func(l *link) bool { return !l.Reused }) {
+		w.Trim(ctx)
+	}
 	return w.systemOf(chain), nil
+}
+
+// gather finds the chain's layers in the cache and in its images, and returns those that are in neither.
+func (w *Workspace) gather(ctx context.Context, chain []*link) (missing []*link, err error) {
+	for _, l := range chain {
+		dir, whole := w.cache.Find(ctx, cache.Layers, l.Key)
+		if !whole {
+			dir, whole = w.take(ctx, l)
+		}
+		if !whole {
+			missing = append(missing, l)
+			continue
+		}
+		if err := w.adopt(l, dir); err != nil {
+			return nil, err
+		}
+		w.Logf("reusing the %s layer %s (%s)", l.Kind, l.Key, countPackages(len(l.Packages)))
+		if l.Image != "" {
+			w.Logf("that layer was taken from the image %s", l.Image)
+		}
+	}
+	return missing, ctx.Err()
 }
 
 func (w *Workspace) systemOf(chain []*link) System {
@@ -139,15 +160,20 @@ func (w *Workspace) makeLayer(ctx context.Context, l *link, below System, debs D
 	for _, p := range l.install { // the cache's own link is then the last, so trimming it frees the space
 		_ = os.Remove(debs.Path(p))
 	}
-	l.Size = cache.DiskUsage(root)
-	about, err := json.MarshalIndent(l.Layer, "", "  ")
+	if err := os.Rename(root, filepath.Join(dir, rootName)); err != nil {
+		return err
+	}
+	return describe(l.Layer, dir)
+}
+
+// describe finishes a layer's new entry in the cache.
+func describe(l Layer, dir string) error {
+	l.Size = cache.DiskUsage(filepath.Join(dir, rootName))
+	about, err := json.MarshalIndent(l, "", "  ")
 	if err != nil {
 		return err
 	}
-	return errors.Join(
-		os.WriteFile(filepath.Join(dir, cache.AboutName), about, 0o644),
-		os.Rename(root, filepath.Join(dir, rootName)),
-	)
+	return os.WriteFile(filepath.Join(dir, cache.AboutName), about, 0o644)
 }
 
 func countPackages(n int) string { return english.Plural(n, "package", "") }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"os"
 
 	"github.com/klauspost/compress/zstd"
@@ -123,9 +124,21 @@ func (w writer) putSystem(ctx context.Context, system System) (spec.Manifest, er
 }
 
 func (l *Layer) descriptor() spec.Descriptor {
+	annotations := map[string]string{diffIDAnnotation: l.Blob.DiffID.String()}
+	maps.Copy(annotations, l.Annotations)
 	return spec.Descriptor{
-		MediaType: spec.MediaTypeImageLayerZstd, Digest: l.Blob.Digest, Size: l.Blob.Size, Annotations: l.Annotations,
+		MediaType: spec.MediaTypeImageLayerZstd, Digest: l.Blob.Digest, Size: l.Blob.Size, Annotations: annotations,
 	}
+}
+
+const diffIDAnnotation = "gpudeb.diff-id"
+
+// BlobOf returns the blob that Write made for a layer of an image, or none if another tool has repacked the layer.
+func BlobOf(layer spec.Descriptor) Blob {
+	if layer.MediaType != spec.MediaTypeImageLayerZstd {
+		return Blob{}
+	}
+	return Blob{Digest: layer.Digest, DiffID: digest.Digest(layer.Annotations[diffIDAnnotation]), Size: layer.Size}
 }
 
 func (w writer) putLayer(ctx context.Context, layer *Layer) error {

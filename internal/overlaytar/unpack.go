@@ -33,7 +33,7 @@ func Unpack(r io.Reader, dir string, marks Marks, limit int64) error {
 		}
 		limit -= header.Size
 		if limit < 0 || count > limits.Entries {
-			return errors.New("the layer is larger than its description says")
+			return errors.New("the layer does not fit on the disk")
 		}
 		header.Name = path.Clean(header.Name)
 		if err := u.unpack(header, members); err != nil {

@@ -17,6 +17,7 @@ const (
 	initName     = "gpudeb-sandbox"
 	unmappedName = "gpudeb-sandbox-unmapped"
 	socketFD     = 3
+	streamFD     = 4
 )
 
 // The server never leaves init, which Go runs on one thread. That matters: the limits that
@@ -77,6 +78,10 @@ func (s *server) handle(r request) (status int, err error) {
 		return 0, r.Enter.enter()
 	case r.Workdir != "":
 		return 0, mountWorkdir(r.Workdir)
+	case r.Pack != nil:
+		return 0, r.Pack.pack()
+	case r.Unpack != nil:
+		return 0, r.Unpack.unpack()
 	default:
 		return 0, os.RemoveAll(r.Remove)
 	}

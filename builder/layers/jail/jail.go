@@ -39,6 +39,8 @@ type Options struct {
 	Binds   []Bind
 	Devices []string // files under /dev to show at the same paths; with any, all of the host's /sys is shown too
 	Wrapper Wrapper
+
+	stream *os.File // becomes streamFD
 }
 
 // Bind shows a file or directory of the host in a system. Both paths are absolute.
@@ -84,10 +86,12 @@ func (e exitCode) ExitCode() int { return int(e) }
 
 // request has one field set.
 type request struct {
-	Enter   *system  `json:",omitempty"`
-	Run     *Command `json:",omitempty"`
-	Workdir string   `json:",omitempty"`
-	Remove  string   `json:",omitempty"`
+	Enter   *system    `json:",omitempty"`
+	Run     *Command   `json:",omitempty"`
+	Workdir string     `json:",omitempty"`
+	Remove  string     `json:",omitempty"`
+	Pack    *system    `json:",omitempty"`
+	Unpack  *unpacking `json:",omitempty"`
 }
 
 // reply is a piece of a command's output, or else the end of a request.
@@ -103,13 +107,12 @@ func Start(ctx context.Context, options Options) (*Jail, error) {
 	if err != nil {
 		return nil, err
 	}
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "jail"), os.NewFile(uintptr(pair[1]), "jail")
 	j := &Jail{ctx: ctx, init: initCommand(ctx, ids, options), socket: ours, replies: json.NewDecoder(ours)}
-	j.init.ExtraFiles = []*os.File{theirs}
+	j.init.ExtraFiles = []*os.File{theirs, options.stream}
 	err = j.init.Start()
 	theirs.Close()
 	if err != nil {
