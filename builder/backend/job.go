@@ -89,6 +89,7 @@ func (j *Job) ChangesOptions() []string {
 func (j *Job) system(ctx context.Context, spec layers.Spec) (layers.System, error) {
 	system, err := j.Workspace.System(ctx, spec)
 	j.result.Layers = system.Layers
+	j.result.Findings = append(j.result.Findings, j.Workspace.Warnings...)
 	for _, p := range spec.Base.Install {
 		if option := p.Suite; strings.HasPrefix(option, "--") {
 			j.result.Findings = append(j.result.Findings, finding.Warnf("own-package-in-base",

@@ -19,11 +19,17 @@ func (layered) String() string { return "sandbox" }
 
 func (layered) Check(ctx context.Context) error { return layers.Check(ctx) }
 
-func (layered) Build(ctx context.Context, j *Job) (string, error) {
-	spec := layers.Spec{Base: j.Base, Packages: j.Solution, Toolkit: j.Toolkit}
-	if j.Ccache {
+// System is what the Layered backend builds the request in.
+func (r Request) System() layers.Spec {
+	spec := layers.Spec{Base: r.Base, Packages: r.Solution, Toolkit: r.Toolkit}
+	if r.Ccache {
 		spec.Tools = relation.Names("ccache")
 	}
+	return spec
+}
+
+func (layered) Build(ctx context.Context, j *Job) (string, error) {
+	spec := j.System()
 	system, err := j.system(ctx, spec)
 	if err != nil {
 		return "", err

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/builder/layers/jail"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/oci"
 	spec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -52,10 +53,11 @@ type ImageFile struct {
 
 // WrittenImage says what went where.
 type WrittenImage struct {
-	To     string  `json:"to"`
-	Digest string  `json:"digest"`
-	Size   int64   `json:"size"` // compressed, in bytes
-	Layers []Layer `json:"layers"`
+	To       string       `json:"to"`
+	Digest   string       `json:"digest"`
+	Size     int64        `json:"size"` // compressed, in bytes
+	Layers   []Layer      `json:"layers"`
+	Findings finding.List `json:"findings"` // the workspace's warnings
 }
 
 // CheckImageName says what is wrong with the name of an image: a registry's reference, or a file ending in .tar.
@@ -63,7 +65,7 @@ func CheckImageName(name string) error { return oci.Check(name) }
 
 // WriteImage writes an image to a registry or a file.
 func (w *Workspace) WriteImage(ctx context.Context, to string, image Image) (WrittenImage, error) {
-	written := WrittenImage{To: to}
+	written := WrittenImage{To: to, Findings: w.Warnings}
 	packed := map[string]*oci.Layer{}
 	var systems []oci.System
 	for _, named := range image.Systems {

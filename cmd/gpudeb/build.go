@@ -57,6 +57,7 @@ func buildFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "ccache", Usage: "keep compiler output between builds, nvcc's and hipcc's too"},
 		&cli.BoolFlag{Name: "shell", Usage: "open a shell in a build that fails"},
 		licenceFlag(),
+		layersFlag(),
 		allowFlag(),
 		&cli.StringFlag{Name: "sign-key", Usage: "sign the results and --repo with the OpenPGP key `KEY`"},
 	}
@@ -131,7 +132,7 @@ func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
 			return options, err
 		}
 	}
-	options.Cache, err = layerCache()
+	options.Cache, err = layerCache(c)
 	return options, err
 }
 

@@ -110,14 +110,20 @@ func openCache(c *cli.Context) (store *cache.Cache, limit int64, err error) {
 	if c.Args().Present() {
 		return nil, 0, usageErrorf(c, "unexpected argument %q", c.Args().First())
 	}
-	where, err := layerCache()
+	where, err := layerCache(c)
 	store = cache.Open(where.Dir)
 	store.RemoveAll = jail.RemoveAll
 	return store, where.Limit, err
 }
 
-// layerCache is the user's cache, with the limit that the environment sets.
-func layerCache() (where layers.Cache, err error) {
+// layerCache is the user's cache, with the limit that the environment sets and the images of layersFlag.
+func layerCache(c *cli.Context) (where layers.Cache, err error) {
+	where.Images = c.StringSlice("layers")
+	for _, name := range where.Images {
+		if err := layers.CheckImageName(name); err != nil {
+			return where, usageErrorf(c, "--layers: %v", err)
+		}
+	}
 	where.Dir, err = cacheDir()
 	if limit := os.Getenv(cacheLimitVariable); err == nil && limit != "" {
 		where.Limit, err = parseLimit(cacheLimitVariable, limit)

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/gpudeb/gpudeb/builder"
+	"github.com/gpudeb/gpudeb/builder/layers"
+	"github.com/gpudeb/gpudeb/builder/plan"
+	"github.com/urfave/cli/v2"
+)
+
+func init() {
+	addCommand(func() *cli.Command {
+		return &cli.Command{
+			Name:      "image",
+			Category:  groupCI,
+			Usage:     "write a cell's build system as an OCI image",
+			ArgsUsage: "[PACKAGE]",
+			Description: `image installs what one cell needs to be built, and writes that system to a registry or a file. Another
+machine takes its layers with --layers and installs nothing. It is also an ordinary container image, with gpudeb in it.
+
+A registry gets the credentials that docker login stored, or those in the file that REGISTRY_AUTH_FILE names.
+
+Example:
+   gpudeb image gpu-burn/trixie --suite bookworm --to registry.example.org/team/gpu-burn:bookworm`,
+			Flags: slices.Concat([]cli.Flag{
+				&cli.StringFlag{Name: "to",
+					Usage: "write the image to `IMAGE`: HOST/NAME:TAG, or a file ending in .tar"},
+			}, targetFlags(), []cli.Flag{
+				&cli.StringFlag{Name: "orig", TakesFile: true, Usage: "the upstream tarball, or its directory, is `PATH`"},
+				&cli.BoolFlag{Name: "ccache", Usage: "include the layer that build --ccache needs"},
+				licenceFlag(), layersFlag(), jsonFlag(),
+			}),
+			Action: runImage,
+		}
+	})
+}
+
+// layersFlag names images to take layers from. layerCache reads it.
+func layersFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "layers",
+		Usage: "take matching layers from `IMAGE`, which gpudeb image wrote: HOST/NAME:TAG, or a file ending in .tar"}
+}
+
+func runImage(c *cli.Context) error {
+	if !c.IsSet("to") {
+		return usageErrorf(c, "say with --to where the image goes")
+	}
+	if err := layers.CheckImageName(c.String("to")); err != nil {
+		return usageErrorf(c, "--to: %v", err)
+	}
+	var screen display
+	defer screen.close()
+	written, err := writeBuildImage(c, &screen)
+	if err != nil {
+		return err
+	}
+	screen.close()
+	printFindings(c.App.ErrWriter, written.Findings)
+	return show(c, written, func(w io.Writer) {
+		size := humanize.Bytes(uint64(written.Size))
+		fmt.Fprintf(w, "Wrote %s (%s), with the digest %s\n", written.To, size, written.Digest)
+	})
+}
+
+func writeBuildImage(c *cli.Context, screen *display) (none layers.WrittenImage, err error) {
+	where, err := layerCache(c)
+	if err != nil {
+		return none, err
+	}
+	options, err := planOptions(c, screen.sink("plan"))
+	if err != nil {
+		return none, err
+	}
+	work, err := plan.Open(c.Context, packageName(c), options)
+	if err != nil {
+		return none, err
+	}
+	if len(work.Jobs) != 1 {
+		return none, usageErrorf(c, "an image holds one cell, and these are %d; choose with --suite and --variant",
+			len(work.Jobs))
+	}
+	return builder.WriteImage(c.Context, work.Jobs[0], c.String("to"), builder.Options{
+		Cache: where, Ccache: c.Bool("ccache"), AcceptLicences: listed(c, "accept-licence"), Progress: screen.sink,
+	})
+}
