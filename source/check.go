@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
 // Check says what would stop Write: a mistake in the cell's packaging, a missing orig, a series that does not apply as
@@ -18,10 +19,23 @@ import (
 // answer depends on it. The error is never a finding.
 func (p *Package) Check(ctx context.Context, spec Spec) (finding.List, error) {
 	c, err := p.check(ctx, spec)
+	if err == nil && c.needsTrial {
+		err = p.tryWriting(ctx, spec)
+	}
 	if err != nil {
 		return finding.Split(err)
 	}
-	return slices.Clone(c.notes), nil
+	return slices.Concat(p.notes, c.notes), nil
+}
+
+func (p *Package) tryWriting(ctx context.Context, spec Spec) error {
+	dir, remove, err := p.cache.Scratch(ctx)
+	if err != nil {
+		return err
+	}
+	defer remove()
+	_, err = p.Write(ctx, spec, dir)
+	return err
 }
 
 // checked is a cell that can be written.
@@ -30,6 +44,9 @@ type checked struct {
 	notes    finding.List
 	upstream *upstream // nil if the origs were not read
 	tree     *patched  // with the cell's patches
+	edited   []string  // the files whose changes no patch records
+	// needsTrial says that only dpkg-source can tell whether the diff of a 1.0 package can hold the tree's changes.
+	needsTrial bool
 }
 
 // check returns what stops the cell as the error.
@@ -40,11 +57,28 @@ func (p *Package) check(ctx context.Context, spec Spec) (*checked, error) {
 	}
 	return once(p, fmt.Sprintf("check %p", c), func() (*checked, error) {
 		origs, err := p.locateOrigs(ctx)
-		if err != nil || p.Format != FormatQuilt {
-			return &checked{cell: c}, err
+		switch {
+		case err != nil:
+			return nil, err
+		case p.Format == FormatQuilt:
+			return p.checkSeries(ctx, c, spec.Suite.Vendor, largeDownload(origs))
+		case len(origs) > 0 || !p.hasRevision():
+			return &checked{cell: c, needsTrial: len(origs) > 0 && p.Tree != ""}, nil
 		}
-		return p.checkSeries(ctx, c, spec.Suite.Vendor, largeDownload(origs))
+		native := p.nativeWithRevision()
+		return &checked{cell: c, notes: native}, native.Err()
 	})
+}
+
+// nativeWithRevision is an error in the format 3.0 (native), and a warning in 1.0, as it is for dpkg-source.
+func (p *Package) nativeWithRevision() finding.List {
+	f := finding.Warnf("native-with-revision", "there is no orig, so the package is native despite its revision").
+		Remedyf("if it has an orig, fetch that with origtargz, or name it with --orig")
+	if p.Format == FormatNative {
+		f = finding.Errorf("version-format", "the version of a %s package may not have a Debian revision", p.Format).
+			Remedyf("write %s, or make the format %s", dsc.UpstreamVersion(p.Version), FormatQuilt)
+	}
+	return finding.List{f.At(changelogFile, p.Changelog.Top().Line)}
 }
 
 func (p *Package) checkSeries(ctx context.Context, c *cell, vendor string, download int64) (*checked, error) {
@@ -97,7 +131,7 @@ func (p *Package) checkWhole(ctx context.Context, members []*patch, touched []st
 	}
 	result := &checked{upstream: u}
 	result.tree, err = applySeries(u.Blobs, p.files, members)
-	if err != nil || p.Tree == "" {
+	if err != nil || p.Tree == "" || p.editsRecorded {
 		return result, err
 	}
 	found, err := p.compareTree(ctx, u, result.tree)
@@ -105,7 +139,7 @@ func (p *Package) checkWhole(ctx context.Context, members []*patch, touched []st
 		err = finding.Errorf(finding.TagUnrecordedEdits, "no patch records the changes to %s", listed(found.edited)).
 			Remedyf("record them (gpudeb refresh, or dpkg-source --commit), or remove them if a build left them")
 	}
-	result.notes = found.warnings()
+	result.notes, result.edited = found.warnings(), found.edited
 	return result, err
 }
 

@@ -29,6 +29,9 @@ func Objections(p *patches.Patch) finding.List {
 	if ending := path.Ext(p.Name); ending == ".zst" || ending == ".lz" {
 		o.refuse(0, "dpkg-refuses-compression", "a patch compressed as "+ending, "decompress it")
 	}
+	if string(p.Header) == plaintext.BOM && len(p.Files) > 0 {
+		o.refuse(1, finding.TagDpkgRefusesText, "a diff that starts with a byte order mark", "save the patch without one")
+	}
 	o.checkProse(p.Header, 1)
 	next := 1 + countLines(p.Header)
 	for _, f := range p.Files {

@@ -51,6 +51,10 @@ func (p *Package) loadDsc(ctx context.Context, file string, remote []archive.Fil
 	if err := checkFormat(p.Format, file); err != nil {
 		return err
 	}
+	if manifest.Signed && remote == nil {
+		p.notes = append(p.notes, finding.Warnf("signature-not-checked", "gpudeb does not check who signed this file").
+			At(file, 0).Remedyf("check it with dscverify, or give NAME/SUITE, which apt verifies"))
+	}
 	var debianTarball string
 	for _, part := range manifest.Files {
 		if name, isOrig := parseOrig(part.Name); isOrig && p.Format != FormatNative {

@@ -102,6 +102,9 @@ func (p *Package) compareTree(ctx context.Context, u *upstream, series *patched)
 		}
 	}
 	slices.Sort(d.deleted)
+	if p.rules.switches["include-removal"] {
+		d.edited, d.deleted = append(d.edited, d.deleted...), nil
+	}
 	return d, nil
 }
 

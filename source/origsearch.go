@@ -41,6 +41,9 @@ func (p *Package) searchOrigs(ctx context.Context) ([]orig, error) {
 	if origs != nil || ctx.Err() != nil {
 		return origs, ctx.Err()
 	}
+	if err == nil && p.Format == FormatOld { // dpkg-source then makes a native package
+		return nil, nil
+	}
 	missing := finding.Errorf(finding.TagOrigMissing,
 		"%s.orig.tar.* is not beside the tree, in pristine-tar or in the archive", p.origStem(p.Name))
 	if err != nil {

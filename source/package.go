@@ -34,6 +34,8 @@ type Options struct {
 	Archive *archive.Client
 	// Exclude names the directories that results go to. Those are no part of the source even if they lie in the tree.
 	Exclude []string
+	// RecordEdits puts upstream edits that no patch records into a last patch, as dpkg-source's auto-commit does.
+	RecordEdits bool
 	// Author signs generated changelog entries. The default is the author of the entry before.
 	Author   string
 	Progress progress.Sink
@@ -55,6 +57,9 @@ type Package struct {
 	listed  []orig    // the origs of a .dsc
 	rules   treeRules // zero for a .dsc, all of whose files count
 	known   memo.Map[any]
+
+	notes         finding.List // what loading has to tell of every cell
+	editsRecorded bool         // in the automatic patch, so that the tree need not match any state of the series
 }
 
 // once computes what key stands for only the first time that it is asked for.
@@ -84,7 +89,7 @@ func Load(ctx context.Context, name string, options Options) (*Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p, p.readPackaging()
+	return p, p.readPackaging(ctx)
 }
 
 func looksLikeArchiveName(name string) bool {
@@ -96,7 +101,7 @@ func looksLikeArchiveName(name string) bool {
 	return notSuite == nil || !files.Exists(source) // or else it is a mistyped path
 }
 
-func (p *Package) readPackaging() error {
+func (p *Package) readPackaging(ctx context.Context) error {
 	text, err := p.files.Content(changelogFile)
 	if err != nil {
 		return err
@@ -105,12 +110,17 @@ func (p *Package) readPackaging() error {
 	if err != nil {
 		return err
 	}
+	top := p.Changelog.Top()
+	p.Name, p.Version = top.Source, top.Version
+	if name := p.autoPatchName(); name != "" && HasUpstream(p.Tree) {
+		if err := p.recordEdits(ctx, name); err != nil {
+			return err
+		}
+	}
 	p.Packaging, err = control.Read(p.files)
 	if err != nil {
 		return err
 	}
-	top := p.Changelog.Top()
-	p.Name, p.Version = top.Source, top.Version
 	switch {
 	case p.Name != p.Packaging.Source:
 		return finding.Errorf("source-name", "the source is %s here, but %s in debian/control", p.Name, p.Packaging.Source).

@@ -6,11 +6,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/dlclark/regexp2"
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
+
+// PipelineDir is where a pipeline's jobs write, at the root of the tree.
+const PipelineDir = "gpudeb-build"
 
 // localCI is where gitlab-ci-local keeps its state.
 const localCI = ".gitlab-ci-local"
@@ -19,12 +24,13 @@ const localCI = ".gitlab-ci-local"
 // in debian/source/ that change them.
 type treeRules struct {
 	format   string   // empty if every file counts
-	excluded []string // from the tree's root
+	excluded []string // where results and given origs are, from the tree's root
 	binaries []string // the packages, whose build directories lie in debian/
 
 	switches     map[string]bool // the options that have no value
-	diffPatterns []*regexp.Regexp
-	tarPatterns  []*regexp.Regexp
+	diffPatterns []*regexp2.Regexp
+	tarPatterns  []*regexp2.Regexp
+	tooSlow      error // why the patterns are no longer tried
 }
 
 func readRules(root, format string, exclude []string) (treeRules, error) {
@@ -69,22 +75,37 @@ func (r *treeRules) readOption(line string) error {
 	case name == "tar-ignore":
 		// As for tar, a pattern matches any trailing part of a path, and its wildcards match slashes too.
 		wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".", `\[!`, "[^", `\[`, "[", `\]`, "]")
-		pattern, err := regexp.Compile("(?:^|/)" + wildcards.Replace(regexp.QuoteMeta(value)) + "$")
+		pattern, err := compile("(?:^|/)" + wildcards.Replace(regexp.QuoteMeta(value)) + "$")
 		r.tarPatterns = append(r.tarPatterns, pattern)
 		return err
 	case name == "diff-ignore" || name == "extend-diff-ignore":
-		pattern, err := regexp.Compile(value)
+		pattern, err := compile(value)
 		r.diffPatterns = append(r.diffPatterns, pattern)
 		return err
 	}
 	return nil
 }
 
+// compile takes Perl's syntax, as dpkg-source does.
+func compile(expression string) (*regexp2.Regexp, error) {
+	pattern, err := regexp2.Compile(expression, regexp2.RE2)
+	if err == nil {
+		pattern.MatchTimeout = 2 * time.Second
+	}
+	return pattern, err
+}
+
+// receivesResults reports whether name is, or lies below, a directory that results go to.
+func (r *treeRules) receivesResults(name string) bool {
+	return slices.Contains(r.excluded, name) || name != "." && r.receivesResults(path.Dir(name))
+}
+
 // ignoresEdits reports whether a difference from the orig tarball does not count.
-func (r *treeRules) ignoresEdits(name string, _ bool) bool {
+// As in dpkg-source, a pattern that matches a directory says nothing of the files in it.
+func (r *treeRules) ignoresEdits(name string, isDir bool) bool {
 	// The CI engines want their files at the root, and no build reads them.
-	return slices.Contains([]string{".pc", ".github", ".gitlab-ci.yml", localCI}, name) ||
-		slices.Contains(r.excluded, name) || isToolDebris(path.Base(name)) || matches(r.diffPatterns, name)
+	return slices.Contains([]string{".pc", ".github", ".gitlab-ci.yml", localCI, PipelineDir}, name) ||
+		isToolDebris(path.Base(name)) || !isDir && r.matches(r.diffPatterns, name)
 }
 
 // leavesOut reports whether a file is left out of the tarball that holds debian/.
@@ -93,8 +114,8 @@ func (r *treeRules) leavesOut(name string, isDir bool) bool {
 	switch {
 	case r.format == "":
 		return false
-	case base == ".git", name == localCI, slices.Contains(r.excluded, name), r.isBuildDebris(name, isDir),
-		matches(r.tarPatterns, name):
+	case base == ".git", name == localCI, name == PipelineDir, r.isBuildDebris(name, isDir),
+		r.matches(r.tarPatterns, name):
 		return true
 	case r.format == FormatOld:
 		return isToolDebris(base)
@@ -131,6 +152,13 @@ func isToolDebris(base string) bool {
 	return isSwapFile || strings.HasSuffix(base, "~") || plaintext.HasAnyPrefix(base, ".#", ",,")
 }
 
-func matches(patterns []*regexp.Regexp, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
+func (r *treeRules) matches(patterns []*regexp2.Regexp, name string) bool {
+	return r.tooSlow == nil && slices.ContainsFunc(patterns, func(pattern *regexp2.Regexp) bool {
+		matched, err := pattern.MatchString(name)
+		if err != nil {
+			r.tooSlow = finding.Errorf("source-options", "the pattern %.80s takes too long on %s", pattern, name).
+				At(settingsDir+"/options", 0).Remedyf("write it without nested repetitions")
+		}
+		return matched
+	})
 }

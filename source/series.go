@@ -47,7 +47,13 @@ func readSeries(files control.Files, vendor string) (series, error) {
 	s := series{Series: list}
 	var problems finding.List
 	var held allowance
+	seen := map[string]bool{}
 	for _, entry := range list.Entries {
+		if seen[path.Clean(entry.Name)] {
+			problems = append(problems, finding.Errorf("duplicate-entry", "%s is listed twice", entry.Name).At(name, entry.Line))
+			continue
+		}
+		seen[path.Clean(entry.Name)] = true
 		member := &patch{entry: entry, stored: files.Follow(path.Join(PatchesDir, entry.Name))}
 		if member.stored == nil || strings.Contains("/"+entry.Name, "/../") {
 			problems = append(problems, finding.Errorf("missing-patch", "there is no patch %s in %s/", entry.Name, PatchesDir).
@@ -155,11 +161,26 @@ func touchedFiles(lists ...[]*patch) []string {
 	for _, member := range slices.Concat(lists...) {
 		for _, file := range member.Files {
 			oldName, newName := file.Names(1)
-			names = append(names, path.Clean(oldName), path.Clean(newName), path.Clean(file.Target(1)))
+			for _, name := range []string{oldName, newName, file.Target(1), file.Target(member.entry.Strip)} {
+				names = append(names, path.Clean(name))
+			}
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// checkOptions refuses a patch that applies both with its options in the series, and without them as in dpkg-source.
+func (m *patch) checkOptions(tree patches.Tree) error {
+	if m.entry.Strip == 1 && !m.entry.Reverse || len(m.Files) == 0 {
+		return nil
+	}
+	result, _ := patches.Apply(m.Patch, tree, patches.Options{Strip: m.entry.Strip, Reverse: m.entry.Reverse})
+	if result == nil || !result.OK() {
+		return nil
+	}
+	return finding.Errorf("dpkg-refuses-patch", "dpkg-source ignores the patch's options, and would change other lines").
+		At(m.Name, 0).Remedyf("gpudeb push %s, and then: gpudeb refresh -p ab", m.entry.Name)
 }
 
 // patched is upstream with debian/ laid over it, as dpkg-source unpacks it, and then with patches applied.
@@ -182,6 +203,9 @@ func applySeries(upstream patches.MapTree, packaging control.Files, members []*p
 			return nil, problems
 		}
 		if err != nil {
+			return nil, err
+		}
+		if err := member.checkOptions(tree); err != nil {
 			return nil, err
 		}
 		tree.Write(changes...)

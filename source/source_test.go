@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/gpudeb/gpudeb/control/archive"
@@ -31,16 +32,28 @@ func tinyTree(t *testing.T, members ...tar.Header) (*Package, Spec) {
 	}
 	_ = w.Close()
 	treetest.Must(t, zipper.Close())
-	dir := treetest.New(t, treetest.Files{
+	dir := treetest.New(t, tinyPackaging())
+	treetest.Write(t, dir, treetest.Files{
 		"foo_1.orig.tar.gz":          orig.String(),
-		"foo/debian/source/format":   FormatQuilt,
-		"foo/debian/changelog":       "foo (1-1) sid; urgency=low\n\n  * New.\n\n -- Test Maintainer <test@example.org>  Sun, 01 Jun 2025 10:00:00 +0000\n",
-		"foo/debian/control":         "Source: foo\n\nPackage: foo\nArchitecture: any\n",
-		"foo/debian/rules":           "#!/usr/bin/make -f\n",
 		"foo/debian/patches/series":  "b.patch\n",
 		"foo/debian/patches/b.patch": "--- a/src/b.c\n+++ b/src/b.c\n@@ -1 +1 @@\n-old\n+new\n",
 	})
-	p, err := Load(t.Context(), filepath.Join(dir, "foo"), Options{CacheDir: filepath.Join(dir, "cache")})
+	return load(t, filepath.Join(dir, "foo"))
+}
+
+func tinyPackaging() treetest.Files {
+	return treetest.Files{
+		"foo/debian/source/format": FormatQuilt,
+		"foo/debian/changelog":     "foo (1-1) sid; urgency=low\n\n  * New.\n\n -- Test Maintainer <test@example.org>  Sun, 01 Jun 2025 10:00:00 +0000\n",
+		"foo/debian/control":       "Source: foo\nMaintainer: Test Maintainer <test@example.org>\n\nPackage: foo\nArchitecture: any\n",
+		"foo/debian/rules":         "#!/usr/bin/make -f\n",
+	}
+}
+
+// load returns the package in a tree, and its base variant for sid. The cache is beside the tree.
+func load(t *testing.T, tree string) (*Package, Spec) {
+	t.Helper()
+	p, err := Load(t.Context(), tree, Options{CacheDir: filepath.Join(tree, "../cache")})
 	treetest.Must(t, err)
 	index, err := archive.NewIndex("amd64", "")
 	treetest.Must(t, err)
@@ -105,4 +118,13 @@ func FuzzOptions(f *testing.F) {
 			rules.ignoresEdits("src/a.c", false)
 		}
 	})
+}
+
+func TestAPatternThatNeverEndsIsRefused(t *testing.T) {
+	p, _ := tinyTree(t, tar.Header{Name: "foo-1/src/b.c"})
+	treetest.Write(t, p.Tree, treetest.Files{"debian/source/options": "extend-diff-ignore=^(a+)+b", strings.Repeat("a", 60): "x"})
+	p, spec := load(t, p.Tree)
+	if findings, err := p.Check(t.Context(), spec); err != nil || len(findings) != 1 || findings[0].Tag != "source-options" {
+		t.Errorf("got %v, %v", findings, err)
+	}
 }

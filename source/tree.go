@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/control"
+	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
@@ -59,35 +62,42 @@ func (p *Package) readDebian() error {
 	if err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(p.root)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
 	for name := range listedBinaries(list) {
-		info, err := root.Lstat(name)
-		if err == nil && info.Mode().IsRegular() && !InDebian(name) && p.Format == FormatQuilt {
+		info, err := os.Lstat(filepath.Join(p.root, name))
+		if err == nil && info.Mode().IsRegular() && filepath.IsLocal(name) && !InDebian(name) && p.Format == FormatQuilt {
 			names = append(names, name)
 		}
 	}
+	p.files, err = p.readFiles(names)
+	if p.files[formatFile] != nil {
+		p.files.Put(formatFile, []byte(p.Format+"\n"))
+	}
+	return err
+}
+
+// readFiles returns those of the names that are files or links in the package's directory.
+func (p *Package) readFiles(names []string) (control.Files, error) {
+	root, err := os.OpenRoot(p.root)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	found := control.Files{}
 	var held allowance
 	for _, name := range names {
 		blob, err := files.ReadBlob(root, name)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if blob == nil {
-			return fmt.Errorf("%s was removed while it was being read", name)
+		if blob == nil || blob.Mode.IsDir() {
+			continue
 		}
 		if err := held.add(name, int64(len(blob.Data))); err != nil {
-			return err
+			return nil, err
 		}
-		p.files[name] = &patches.Blob{Data: blob.Data, Mode: plainMode(blob.Mode)}
+		found[name] = &patches.Blob{Data: blob.Data, Mode: plainMode(blob.Mode)}
 	}
-	if p.files[formatFile] != nil {
-		p.files.Put(formatFile, []byte(p.Format+"\n"))
-	}
-	return nil
+	return found, nil
 }
 
 func listedBinaries(list string) map[string]bool {
@@ -103,7 +113,7 @@ func listedBinaries(list string) map[string]bool {
 func (p *Package) listFiles(dir string, skip func(name string, isDir bool) bool) (names, empty []string, err error) {
 	_, err = files.List(filepath.Join(p.root, dir), func(entry files.Entry) bool {
 		name := path.Join(dir, entry.Path)
-		if skip(name, entry.IsDir()) {
+		if skip(name, entry.IsDir()) || p.isBesideResults(name) {
 			return true
 		}
 		if !entry.IsDir() {
@@ -113,21 +123,40 @@ func (p *Package) listFiles(dir string, skip func(name string, isDir bool) bool)
 			return true
 		}
 		inside, _ := os.ReadDir(filepath.Join(p.root, name))
-		if len(inside) == 0 {
+		if len(inside) == 0 && !p.rules.receivesResults(name) {
 			empty = append(empty, name+"/")
 		}
 		return slices.ContainsFunc(inside, func(e fs.DirEntry) bool { return p.isResult(name, e) })
 	})
-	return names, empty, err
+	return names, empty, errors.Join(err, p.rules.tooSlow)
 }
 
-// isResult reports whether an earlier run wrote this entry of dir.
+// isResult reports whether an entry shows that dir is a cell's, from an earlier run.
 func (p *Package) isResult(dir string, entry fs.DirEntry) bool {
-	if !strings.HasSuffix(entry.Name(), ".dsc") || !entry.Type().IsRegular() {
-		return false
+	name := entry.Name()
+	if strings.HasSuffix(name, ".dsc") && entry.Type().IsRegular() {
+		manifest, err := dsc.Read(filepath.Join(p.root, dir, name))
+		return err == nil && manifest.Get(dsc.InputField) != ""
 	}
-	manifest, err := dsc.Read(filepath.Join(p.root, dir, entry.Name()))
-	return err == nil && manifest.Get(dsc.InputField) != ""
+	_, notSuite := archive.LookupSuite(path.Base(path.Dir(dir)))
+	return notSuite == nil && p.rules.receivesResults(dir) &&
+		plaintext.HasAnyPrefix(name, "result.json", "build.log", ".work", scratchPrefix)
+}
+
+// isBesideResults names the tarball that --orig gives, and what gpudeb keeps at the top of OUT or of a repository.
+// Anything else in those directories is the package's own, as in a build/ that upstream ships.
+func (p *Package) isBesideResults(name string) bool {
+	dir, base := path.Dir(name), path.Base(name)
+	switch {
+	case slices.Contains(p.rules.excluded, name):
+		return !files.IsDir(filepath.Join(p.root, name))
+	case !slices.Contains(p.rules.excluded, dir):
+		return false
+	case base == "dists" || base == "pool":
+		return files.Exists(filepath.Join(p.root, dir, ".lock"))
+	}
+	return dsc.IsOrig(base) || plaintext.HasAnyPrefix(base, ".pending-", ".packages-", ".sources-") ||
+		slices.Contains([]string{".lock", ".locks", "plan.json", "route.json", "report.html", "junit.xml"}, base)
 }
 
 // allowance counts the memory that files take: those of debian/, and again those that the series touches.

@@ -51,6 +51,12 @@ func TestErrorsAreWhatDpkgSourceRefuses(t *testing.T) {
 		{"a path outside", "p\n", "--- a/../f\n+++ b/../f\n" + hunk, "any"},
 		{"a path through a link", "p\n", "--- a/here/f\n+++ b/here/f\n" + hunk, "any"},
 		{"a .dpkg-orig name", "p\n", "--- a/f.dpkg-orig\n+++ b/f\n" + hunk, "dpkg-refuses-name"},
+		{"context that lost its space before a tab", "p\n", "--- a/tabs\n+++ b/tabs\n@@ -1,2 +1,2 @@\n\tone\n-two\n+2\n", "dpkg-refuses-hunk"},
+		{"text that touches the closing @@", "p\n", names + strings.Replace(hunk, "@@\n", "@@main\n", 1), "any"},
+		{"a line between the names and the hunk", "p\n", names + "note\n" + hunk, "any"},
+		{"a quoted diff that does not apply", "p\n", " --- a/g\n +++ b/g\n @@ -1 +1 @@\n -a\n +b\n" + names + hunk, "dpkg-refuses-text"},
+		{"a quoted hunk without names", "p\n", " @@ -1 +1 @@\n -a\n +b\n" + names + hunk, ""},
+		{"a change to a link", "p\n", "diff --git a/here b/here\nindex 1..2 120000\n--- a/here\n+++ b/here\n@@ -1 +1 @@\n-.\n\\ No newline at end of file\n+f\n\\ No newline at end of file\n", "dpkg-refuses-link"},
 		{"a missing file", "p\n", "--- a/g\n+++ b/g\n" + hunk, "any"},
 		{"a binary patch", "p\n", "diff --git a/g b/g\nnew file mode 100644\nindex 0000000..f76dd23\nGIT binary patch\nliteral 1\nIcmZPo000310RR91\n\nliteral 0\nHcmV?d00001\n\n", "any"},
 	} {
@@ -73,7 +79,7 @@ func TestErrorsAreWhatDpkgSourceRefuses(t *testing.T) {
 }
 
 func newPackage(t *testing.T, series, patch string) string {
-	parent := treetest.New(t, treetest.Files{"demo/f": "1\n2\n3\n4\n5\n6\n7\n8\n\n10\n"})
+	parent := treetest.New(t, treetest.Files{"demo/f": "1\n2\n3\n4\n5\n6\n7\n8\n\n10\n", "demo/tabs": "\tone\ntwo\n"})
 	dir := filepath.Join(parent, "demo")
 	treetest.Must(t, os.Symlink(".", filepath.Join(dir, "here")))
 	treetest.Must(t, exec.Command("tar", "-C", parent, "-czf", filepath.Join(parent, "demo_1.orig.tar.gz"), "demo").Run())
