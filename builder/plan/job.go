@@ -126,7 +126,7 @@ func (j *Job) resolve(ctx context.Context) error {
 	j.Findings, j.resolved = append(j.Findings, findings...), !findings.HasErrors()
 	j.Toolchain, j.Targets = flavour.Toolchain, append([]string{}, flavour.Toolchain.Targets...)
 	j.Spec = source.Spec{Flavour: flavour, Suite: j.Target.Suite, Official: j.work.Official}
-	j.Spec.AsFirstPlanned = j.frozen != nil && j.frozen.Distribution == ""
+	j.Spec.AsFirstPlanned = j.frozen != nil && j.frozen.Version != "" && j.frozen.Distribution == ""
 	// The pocket is among the inputs where it changes the source package. Official implies the plain backports.
 	if !j.aimsAtPocket() || j.work.Official && j.Pocket == "backports" {
 		j.Spec.Suite.Pocket = ""
