@@ -77,7 +77,8 @@ func GitHead(from, to string, before, after *Blob) []byte {
 		// Only an index line can say that a changed file is a link. Patch programs ignore its hashes.
 		out = fmt.Appendf(out, "index %.7s..%.7s 120000\n", BlobHash(before.Data), BlobHash(after.Data))
 	}
-	if from, to = stripName(from, 1), stripName(to, 1); from != to {
+	from, to = stripName(from, 1), stripName(to, 1)
+	if from != to {
 		out = fmt.Appendf(out, "rename from %s\nrename to %s\n", QuoteName(from), QuoteName(to))
 	}
 	return out

@@ -32,7 +32,13 @@ func (s *Stack) PopMany(run Run, options PopOptions, each func(*Popped)) error {
 	check := func(count int) {
 		unedited = make([]bool, count)
 		s.whileThereIsRoom(min(count, len(s.applied)), func(depth int) {
-			edited, err := s.editsTo(len(s.applied) - 1 - depth)
+			i := len(s.applied) - 1 - depth
+			if compressorOf(s.applied[i]) != nil {
+				return
+			}
+			files, _ := s.backups(s.applied[i])
+			s.whileThereIsRoom(2*len(files), func(n int) { _, _ = s.fileAt(i+n%2, files[n/2]) }) // before and after
+			edited, err := s.editsTo(i)
 			unedited[depth] = err == nil && len(edited) == 0
 		})
 	}
@@ -47,13 +53,14 @@ func (s *Stack) PopMany(run Run, options PopOptions, each func(*Popped)) error {
 }
 
 // inBatches takes the run's steps. Before each batch it calls prepare, which may leave any of its work to the steps.
+// It does so for compressed patches, as it cannot know their size beforehand.
 func (s *Stack) inBatches(run Run, prepare func(count int), step func() error) error {
 	if run.Commit == nil {
 		run.Commit = s.Commit
 	}
 	prepared := 0
 	for left := run.Count; left > 0; left-- {
-		if s.tree.Held() > batchMemory && !s.options.ReadOnly {
+		if s.tree.Held()+s.unpacked.Load() > batchMemory && !s.options.ReadOnly {
 			if err := run.Commit(); err != nil {
 				return err
 			}
@@ -85,6 +92,9 @@ func (s *Stack) whileThereIsRoom(count int, job func(int)) {
 func (s *Stack) readAhead(count int) {
 	entries := s.Unapplied()[:min(count, len(s.Unapplied()))]
 	s.whileThereIsRoom(len(entries), func(i int) {
+		if compressorOf(entries[i].Name) != nil {
+			return
+		}
 		if p, _ := s.Patch(entries[i].Name); p != nil {
 			files := namedFiles(p, entries[i].Strip)
 			s.whileThereIsRoom(len(files), func(n int) { _, _ = s.tree.Read(files[n]) })

@@ -1,6 +1,7 @@
 package quilt
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,9 +12,11 @@ import (
 	"testing"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/internal/treetest"
 	"github.com/gpudeb/gpudeb/patches"
+	"github.com/klauspost/compress/zstd"
 	"pgregory.net/rapid"
 )
 
@@ -120,4 +123,19 @@ func TestPCIsTheSameHoweverManyArePushedAtOnce(t *testing.T) {
 		must(t, session(singly, Options{}, func(s *Stack) error { _, err := s.Push(PushOptions{}); return err }))
 	}
 	treetest.Equal(t, treetest.Read(t, singly), treetest.Read(t, atOnce))
+}
+
+func TestCompressedPatchesShareOneLimit(t *testing.T) {
+	encoder, err := zstd.NewWriter(nil)
+	must(t, err)
+	half := string(bytes.Repeat(encoder.EncodeAll(bytes.Repeat([]byte("x"), 1<<20), nil), limits.File>>21+1))
+	files := treetest.Files{"patches/a.zst": half, "patches/b.zst": half, "patches/c.zst": half, "patches/plain": "x"}
+	must(t, session(treetest.New(t, files), Options{}, func(s *Stack) error {
+		for _, name := range []string{"a.zst", "a.zst", "b.zst", "c.zst", "plain"} {
+			if _, err := s.Patch(name); finding.Is(err, finding.TagPatchTooLarge) != (name == "c.zst") {
+				t.Errorf("%s: got %v", name, err)
+			}
+		}
+		return nil
+	}))
 }

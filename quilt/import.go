@@ -94,7 +94,7 @@ func (s *Stack) storeIncoming(file Incoming, name string, how Imported, keep Kee
 	if how == ImportedInPlace {
 		return nil
 	}
-	text, err := s.Decompress(file.Path, file.data)
+	text, err := Decompress(file.Path, file.data)
 	switch {
 	case err != nil:
 		return err

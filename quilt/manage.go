@@ -1,7 +1,6 @@
 package quilt
 
 import (
-	"errors"
 	"path"
 	"slices"
 	"strconv"
@@ -94,7 +93,10 @@ func (s *Stack) Rename(name, newName string) error {
 		if compressorOf(name) == nil && compressorOf(newName) == nil || path.Ext(name) == path.Ext(newName) {
 			return s.tree.Move(s.PatchFile(name), s.PatchFile(newName))
 		}
-		return errors.Join(s.copyPatch(name, newName), s.tree.Remove(s.PatchFile(name)))
+		if err := s.copyPatch(name, newName); err != nil {
+			return err
+		}
+		return s.tree.Remove(s.PatchFile(name))
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"path"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/decompress"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/patches"
@@ -38,7 +40,7 @@ func (s *Stack) ReadPatch(name string) ([]byte, error) {
 	if file == nil || err != nil {
 		return nil, err
 	}
-	return s.Decompress(s.PatchFile(name), file.Data)
+	return Decompress(s.PatchFile(name), file.Data)
 }
 
 // parsedPatch remembers the parsing of one version of a file.
@@ -63,10 +65,14 @@ func (s *Stack) Patch(name string) (*patches.Patch, error) {
 			return known.patch, known.err
 		}
 	}
-	text, err := s.unpacked.Text(s.PatchFile(name), file.Data)
+	if s.unpacked.Load() > limits.File && compressorOf(name) != nil {
+		return nil, patchTooLarge("the text of the compressed patches before this one", s.PatchFile(name))
+	}
+	text, err := Decompress(s.PatchFile(name), file.Data)
 	if err != nil {
 		return nil, err
 	}
+	s.unpacked.Add(int64(len(text) - len(file.Data)))
 	parsed := &parsedPatch{stored: file.Data}
 	parsed.patch, parsed.err = patches.Parse(s.PatchFile(name), text)
 	s.parsed.Store(name, parsed)
@@ -122,6 +128,21 @@ func (s *Stack) compress(name string, text []byte) ([]byte, error) {
 }
 
 // Decompress returns the text of a patch that is stored in a file of the given name.
-func (s *Stack) Decompress(file string, data []byte) ([]byte, error) {
-	return s.unpacked.Text(file, data)
+func Decompress(file string, data []byte) ([]byte, error) {
+	if compressorOf(file) == nil || len(data) == 0 {
+		return data, nil
+	}
+	text, err := decompress.ReadAll(file, bytes.NewReader(data))
+	if finding.Is(err, finding.TagTooLarge) {
+		return nil, patchTooLarge("the patch's text", file)
+	} else if err != nil {
+		return nil, finding.Errorf("patch-unreadable", "cannot decompress the patch: %v", err).At(file, 0)
+	}
+	return text, nil
+}
+
+func patchTooLarge(what, file string) error {
+	refusal := limits.TooLarge(what, limits.File).At(file, 0)
+	refusal.Tag = finding.TagPatchTooLarge
+	return refusal
 }

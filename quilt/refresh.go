@@ -2,7 +2,6 @@ package quilt
 
 import (
 	"bytes"
-	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -163,9 +162,14 @@ func (s *Stack) saveRefreshed(name string, refreshed *Refreshed, backup bool) er
 		if backup {
 			err = s.BackUpPatch(name)
 		}
-		err = errors.Join(err, s.WritePatch(name, refreshed.Text))
+		if err == nil {
+			err = s.WritePatch(name, refreshed.Text)
+		}
 	}
-	return errors.Join(err, s.tree.Remove(s.pc(name+refreshSuffix)))
+	if err != nil {
+		return err
+	}
+	return s.tree.Remove(s.pc(name + refreshSuffix))
 }
 
 // refreshedOptions are an entry's options for a patch that is no longer reversed, and has the given style.

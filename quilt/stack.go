@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/stage"
@@ -56,8 +57,8 @@ type Stack struct {
 	appliedSaved []string
 	initialize   bool
 
-	parsed   sync.Map // a patch's name to its *parsedPatch
-	unpacked Unpacked
+	parsed   sync.Map     // a patch's name to its *parsedPatch
+	unpacked atomic.Int64 // what decompressing has added to those
 	trackers trackers
 	notes    finding.List
 }
@@ -106,14 +107,12 @@ func (s *Stack) Commit() error {
 		s.series.changed, s.hasSeries = false, true
 	}
 	s.parsed.Clear()
+	s.unpacked.Store(0)
 	return s.tree.Commit()
 }
 
 // Close releases the lock, and drops what was not committed.
 func (s *Stack) Close() { s.tree.Close() }
-
-// Tree gives access to the other files of the session, such as a changelog that must change with the series.
-func (s *Stack) Tree() *stage.Tree { return s.tree }
 
 // Root is the tree's directory, as Open got it.
 func (s *Stack) Root() string { return s.tree.Dir() }

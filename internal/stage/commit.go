@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"github.com/gpudeb/gpudeb/internal/parallel"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
-// waiters is how many files are synced, or freed, at once. Both wait for the disk, which can serve many together.
+// waiters is how many files are made, synced or freed at once. These wait for the disk, which can serve many together.
 const waiters = 32
 
 var errChanged = errors.New("changed by another program meanwhile; run the command again")
@@ -86,13 +87,28 @@ func (t *Tree) do(change func() error) error {
 	return change()
 }
 
+// buildAll fills many directories at once, but each on one goroutine, as the kernel locks it for each new entry.
 func (p *plan) buildAll() error {
-	for _, level := range p.builds {
-		if err := parallel.Each(level, p.build); err != nil {
-			return err
+	var group errgroup.Group
+	group.SetLimit(waiters)
+	var fill func(dir string) error
+	fill = func(dir string) error {
+		for _, b := range p.builds[dir] {
+			err := p.build(b)
+			if err == nil && b.node.now.isDir() {
+				started := group.TryGo(func() error { return fill(b.slot) })
+				if !started {
+					err = fill(b.slot)
+				}
+			}
+			if err != nil {
+				return err
+			}
 		}
+		return nil
 	}
-	return nil
+	group.Go(func() error { return fill(".") })
+	return group.Wait()
 }
 
 func (p *plan) build(b build) error {

@@ -56,7 +56,7 @@ func open(path string, flags int, perm fs.FileMode) (*os.File, error) {
 	return os.OpenFile(path, flags|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, perm)
 }
 
-// readContents reads what lstat has described.
+// readContents is not files.ReadBlob, as it must read the file that st describes: a commit checks that it is unchanged.
 func readContents(path string, st status) ([]byte, error) {
 	switch {
 	case st.mode&fs.ModeSymlink != 0:

@@ -1,8 +1,8 @@
 package stage
 
 import (
+	"path"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -12,8 +12,8 @@ type plan struct {
 	journal journal
 	now     time.Time
 
-	changed []*node   // the topmost nodes that differ from the disk
-	builds  [][]build // new files and directories, by depth
+	changed []*node            // the topmost nodes that differ from the disk
+	builds  map[string][]build // new files and directories, by the slot of the directory that they go in
 	synced  []build
 	touched []string
 
@@ -31,6 +31,7 @@ type build struct {
 
 func (t *Tree) plan() *plan {
 	p := &plan{tree: t, doomed: map[*node]string{}, wanted: map[*node]bool{}, settled: map[*node]bool{}}
+	p.builds = map[string][]build{}
 	for _, root := range append([]*node{t.root}, t.mounts...) {
 		p.findChanges(root)
 	}
@@ -163,11 +164,7 @@ func (p *plan) assemble(n *node, slot string) {
 }
 
 func (p *plan) addBuild(n *node, slot string) {
-	depth := strings.Count(slot, "/")
-	if depth == len(p.builds) {
-		p.builds = append(p.builds, nil)
-	}
-	p.builds[depth] = append(p.builds[depth], build{slot, n})
+	p.builds[path.Dir(slot)] = append(p.builds[path.Dir(slot)], build{slot, n})
 }
 
 func (p *plan) touch(e *entry, slot string) {

@@ -100,15 +100,3 @@ func (t *Tree) deliverRescues() (delivered []string) {
 	_ = os.Remove(transit) // only if it is empty
 	return delivered
 }
-
-// NewRescueDir returns an unused name below .pc/.rescued.
-//
-// Deprecated: use NewRescue.
-func (t *Tree) NewRescueDir() (string, error) {
-	for number := 1; ; number++ {
-		name := fmt.Sprint(".pc/.rescued/", number)
-		if file, err := t.Stat(name); file == nil {
-			return name, err
-		}
-	}
-}

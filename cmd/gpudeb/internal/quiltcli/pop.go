@@ -71,7 +71,8 @@ func (c *call) popCount(goal string) (int, error) {
 	default:
 		count = 1
 	}
-	if count = min(count, len(applied)); count > 0 {
+	count = min(count, len(applied))
+	if count > 0 {
 		return count, nil
 	}
 	c.warnf("No patch removed\n")
