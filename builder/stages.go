@@ -89,7 +89,11 @@ func (b *cellBuild) admitBinaries(context.Context) error {
 
 func (b *cellBuild) verify(ctx context.Context) error {
 	b.sink.Stepf("checking the packages")
-	code, findings, err := verify.Build(ctx, b.job, b.built.Files)
+	status, err := backend.HostStatus(b.Backend)
+	if err != nil {
+		return err
+	}
+	code, findings, err := verify.Build(ctx, b.job, b.built.Files, status)
 	b.result.DeviceCode = append(b.result.DeviceCode, code...)
 	for i, f := range findings {
 		if f.Severity != finding.Error {

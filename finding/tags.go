@@ -12,6 +12,7 @@ const (
 	TagInstallFailed         = "install-failed"
 	TagLibraryNotInDepends   = "library-not-in-depends"
 	TagOrigMissing           = "orig-missing"
+	TagMakesUninstallable    = "makes-uninstallable"
 	TagPatchEndsMidLine      = "patch-ends-mid-line"
 	TagPatchKept             = "patch-kept"
 	TagPatchTooLarge         = "patch-too-large"

@@ -75,6 +75,14 @@ func (h host) Build(ctx context.Context, j *Job) (string, error) {
 	return dir, j.unpackAndBuild(onHost{ctx, dir, env, j.Log})
 }
 
+// HostStatus returns dpkg's status file if b builds in this system, and otherwise nothing.
+func HostStatus(b Backend) ([]byte, error) {
+	if b != Host {
+		return nil, nil
+	}
+	return os.ReadFile(dpkgStatus)
+}
+
 // install installs what this system lacks, from the target's repositories.
 func (h host) install(ctx context.Context, j *Job) error {
 	status, err := os.ReadFile(dpkgStatus)

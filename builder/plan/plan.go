@@ -19,6 +19,7 @@ import (
 	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/changelog"
+	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
@@ -48,6 +49,11 @@ type Options struct {
 	BuildNumber int
 	// Profiles are build profiles to turn on, such as nocheck.
 	Profiles []string
+	// Awaits are packages that later steps of a route will supply. The check that a result can be installed counts on
+	// them.
+	Awaits []deb822.Stanza
+	// Allow lists the tags of the checks after a build that are only to warn. A route then does not avoid them.
+	Allow []string
 	// SkipScan leaves out the search for source lines that the toolkit rejects, which gives only warnings.
 	SkipScan bool
 	// CacheDir, if set, keeps the findings in upstream's sources between runs.

@@ -11,9 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/gpu/devicecode"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
-	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
 func checkLibraries(ctx context.Context, b build) (finding.List, error) {
@@ -21,39 +19,34 @@ func checkLibraries(ctx context.Context, b build) (finding.List, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Libraries(ctx, b.debs, b.code.Objects, slices.Concat(b.job.Base.Install, b.job.Solution.Install), index)
+	return b.libraries(slices.Concat(b.job.Base.Install, b.job.Solution.Install), index), nil
 }
 
-// Libraries refuses each shared library that a package links with, and that its Depends does not bring. Where the
+// libraries refuses each shared library that a package links with, and that its Depends does not bring. Where the
 // package recommends or suggests it, its maintainer meant it to be optional, and that is only noted.
-// objects are the ELF files in a cell's packages, and installed is what they were built with.
+// installed is what the packages were built with.
 //
 // A library's package is known by the name that Debian Policy (8.1) derives from its SONAME, or by providing that name
 // or the SONAME. The libraries whose packages follow neither custom are listed as unchecked.
-func Libraries(
-	ctx context.Context, debs []string, objects []devicecode.Object, installed []*archive.Package, index *archive.Index,
-) (finding.List, error) {
-	own, controls, err := readControls(ctx, index.Arch(), debs)
-	if err != nil {
-		return nil, err
-	}
+func (b build) libraries(installed []*archive.Package, suite *archive.Index) finding.List {
+	index, _ := suite.Replacing(b.controls)
 	owners := libraryOwners(installed)
-	for _, object := range objects {
+	for _, object := range b.code.Objects {
 		// A cell's own copy counts too, such as one that a program finds by its run path.
 		for _, key := range []string{bare(object.Soname), bare(path.Base(object.Path))} {
-			owners[key] = append(owners[key], controls[object.Package].Get("Package"))
+			owners[key] = append(owners[key], b.controls[slices.Index(b.debs, object.Package)].Get("Package"))
 		}
 	}
 
 	var findings finding.List
 	unchecked := map[string]bool{}
 	brought, offered := map[string]map[string]bool{}, map[string]map[string]bool{}
-	for _, object := range objects {
-		control := controls[object.Package]
+	for _, object := range b.code.Objects {
+		control := b.controls[slices.Index(b.debs, object.Package)]
 		name := control.Get("Package")
 		if brought[name] == nil {
-			brought[name] = closure(relation.Names(append(index.Essential(), name)...), own, index)
-			offered[name] = closure(optionalRelations(control), own, index)
+			brought[name] = closure(relation.Names(append(index.Essential(), name)...), index)
+			offered[name] = closure(optionalRelations(control), index)
 		}
 		for _, soname := range object.Needed {
 			candidates := owners[bare(soname)]
@@ -81,39 +74,17 @@ func Libraries(
 			"no package is named after %s, so whether Depends brings it was not checked",
 			strings.Join(slices.Sorted(maps.Keys(unchecked)), " or ")))
 	}
-	return findings, nil
+	return findings
 }
 
 // partsOfLibc begin the names of the other libraries in libc6, which every system has.
 var partsOfLibc = strings.Fields(
 	"ld-linux ld64.so ld.so libanl. libc. libdl. libm. libmvec. libpthread. libresolv. librt. libutil.")
 
-func optionalRelations(control *deb822.Paragraph) relation.List {
+func optionalRelations(control deb822.Stanza) relation.List {
 	recommends, _ := relation.Parse(control.Get("Recommends")) // dpkg-deb has accepted them
 	suggests, _ := relation.Parse(control.Get("Suggests"))
 	return slices.Concat(recommends, suggests)
-}
-
-// readControls returns an index of the .debs, and each one's control file.
-// pault's reader of .deb files is not used, as it would bring an unmaintained xz decoder into the program.
-func readControls(
-	ctx context.Context, arch string, debs []string,
-) (*archive.Index, map[string]*deb822.Paragraph, error) {
-	var texts []string
-	controls := map[string]*deb822.Paragraph{}
-	for _, deb := range debs {
-		text, err := tool.Output(tool.DpkgDeb.Command(ctx, "--field", "--", deb))
-		if err != nil {
-			return nil, nil, err
-		}
-		parsed, err := deb822.Parse(deb, text)
-		if err != nil {
-			return nil, nil, err
-		}
-		texts, controls[deb] = append(texts, string(text)), parsed.Paragraphs[0]
-	}
-	own, err := archive.NewIndex(arch, strings.Join(texts, "\n"))
-	return own, controls, err
 }
 
 // libraryOwners maps each bare name that the packages have or provide to their names.
@@ -134,14 +105,14 @@ func bare(name string) string {
 }
 
 // closure is every package that some relations may bring. Each alternative counts, so that no finding is false.
-func closure(pending relation.List, own, index *archive.Index) map[string]bool {
+func closure(pending relation.List, index *archive.Index) map[string]bool {
 	seen := map[string]bool{}
 	for len(pending) > 0 {
 		alternatives := pending[0]
 		pending = pending[1:]
 		for _, wanted := range alternatives {
 			wanted = relation.Relation{Name: wanted.Name}
-			for _, p := range slices.Concat(own.Satisfiers(wanted), index.Satisfiers(wanted)) {
+			for _, p := range index.Satisfiers(wanted) {
 				if !seen[p.Name] {
 					seen[p.Name] = true
 					pending = append(append(pending, p.PreDepends...), p.Depends...)

@@ -80,14 +80,15 @@ func TestLibraries(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	findings, err := Libraries(t.Context(), []string{program, library}, []devicecode.Object{
+	b, err := examine(t.Context(), []string{program, library})
+	b.code.Objects = []devicecode.Object{
 		{Package: program, Path: "/usr/bin/app", Needed: strings.Fields(
 			"libc.so.6 libm.so.6 libamdhip64.so.5 libprivate.so libcublas.so.12 libpng16.so.16 libOpenCL.so.1 libown.so.1")},
 		{Package: program, Path: "/usr/lib/app/libprivate.so", Needed: []string{"libcublas.so.12"}},
 		{Package: library, Path: "/usr/lib/libown.so.1.0", Soname: "libown.so.1", Needed: []string{"libamdhip64.so.5", "libz.so.1"}},
-	}, installed, index)
+	}
 	var lacking []string
-	for _, f := range findings {
+	for _, f := range b.libraries(installed, index) {
 		if f.Severity == finding.Error {
 			lacking = append(lacking, f.Message[strings.LastIndex(f.Message, " ")+1:])
 		} else {

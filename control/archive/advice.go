@@ -123,12 +123,12 @@ func (a *adviser) supply(ctx context.Context, missing relation.Alternatives) Bac
 
 // findLater returns a package that fits a dependency, from the nearest following suite that has one.
 func (a *adviser) findLater(ctx context.Context, missing relation.Alternatives) (*Target, *Index, *Package) {
-	for donor, _ := a.target.next(); donor != nil; donor, _ = donor.next() {
+	for donor, _ := a.target.Next(); donor != nil; donor, _ = donor.Next() {
 		index, err := donor.Index(ctx)
 		if err != nil {
 			continue
 		}
-		for _, p := range index.preferred(missing) {
+		for _, p := range index.Fitting(missing) {
 			if p.Suite == donor.Suite.Codename {
 				return donor, index, p
 			}
@@ -161,11 +161,11 @@ func (a *adviser) supplyDepends(ctx context.Context, donor *Index, p *Package) {
 	}
 	a.followed = append(a.followed, p)
 	for _, need := range slices.Concat(p.PreDepends, p.Depends) {
-		switch there := donor.preferred(need); {
+		switch there := donor.Fitting(need); {
 		case len(there) == 0:
 		case there[0].Source == p.Source:
 			a.supplyDepends(ctx, donor, there[0])
-		case len(a.index.preferred(need)) > 0 || generated(need[0], there[0]):
+		case len(a.index.Fitting(need)) > 0 || generated(need[0], there[0]):
 		default:
 			a.supply(ctx, need)
 		}

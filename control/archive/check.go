@@ -11,7 +11,12 @@ import (
 // Check finds packages that meet the dependencies, avoid the conflicts and can be installed together, among all
 // versions of each. It needs no apt. If there are none, the error is an [Unsatisfiable] that says why.
 func (x *Index) Check(ctx context.Context, depends, conflicts relation.List) ([]*Package, error) {
-	g := x.graph(&Package{Depends: depends, Conflicts: conflicts})
+	return x.CheckPackage(ctx, &Package{Depends: depends, Conflicts: conflicts})
+}
+
+// CheckPackage is Check for installing one of the index's packages. It returns what must be installed with it.
+func (x *Index) CheckPackage(ctx context.Context, p *Package) ([]*Package, error) {
+	g := x.graph(p)
 	if problems := g.missing(); len(problems) > 0 {
 		return nil, problems
 	}
@@ -60,7 +65,7 @@ func (x *Index) graph(request *Package) *graph {
 		var needs []*rule
 		for _, alternatives := range slices.Concat(g.packages[owner].PreDepends, g.packages[owner].Depends) {
 			need := &rule{owner: owner, relation: alternatives}
-			for _, p := range x.preferred(alternatives) {
+			for _, p := range x.Fitting(alternatives) {
 				if _, known := g.ids[p]; !known {
 					g.ids[p], g.packages = len(g.packages), append(g.packages, p)
 				}
@@ -73,8 +78,8 @@ func (x *Index) graph(request *Package) *graph {
 	return g
 }
 
-// preferred lists the packages that fit any of the alternatives, with those from backports and experimental last.
-func (x *Index) preferred(alternatives relation.Alternatives) []*Package {
+// Fitting lists the packages that fit any of the alternatives, with those from backports and experimental last.
+func (x *Index) Fitting(alternatives relation.Alternatives) []*Package {
 	var fitting []*Package
 	for _, r := range alternatives {
 		fitting = append(fitting, x.Satisfiers(r)...)

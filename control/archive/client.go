@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/files"
@@ -48,6 +49,14 @@ type Options struct {
 
 // Client reaches the archives. It is safe for concurrent use, and it reads each index once.
 type Client struct {
+	*session
+	hidden  []string
+	planned []deb822.Stanza
+	targets memo.Map[*Target]
+}
+
+// session is what a Client shares with its views.
+type session struct {
 	options Options
 	cache   *cache.Cache
 	host    *hostApt
@@ -57,7 +66,6 @@ type Client struct {
 	began   time.Time
 
 	listings memo.Map[*listing]
-	targets  memo.Map[*Target]
 
 	tabling sync.Mutex // one index at a time is held in memory
 
@@ -68,7 +76,7 @@ type Client struct {
 
 // New checks the options and reads this machine's apt settings. It fetches nothing.
 func New(ctx context.Context, options Options) (*Client, error) {
-	c := &Client{began: time.Now(), cache: cache.Open(options.CacheDir)}
+	c := &Client{session: &session{began: time.Now(), cache: cache.Open(options.CacheDir)}}
 	var err error
 	if c.suites, err = readSuites(c.began); err != nil {
 		return nil, err
@@ -97,6 +105,12 @@ func New(ctx context.Context, options Options) (*Client, error) {
 		c.keys = append(c.keys, stored)
 	}
 	return c, nil
+}
+
+// View returns a Client that reads the local repository afresh, and shares all else with c. It does not see that
+// repository's binary packages of the hidden sources. It does see the planned packages, which cannot be downloaded.
+func (c *Client) View(hidden []string, planned ...deb822.Stanza) *Client {
+	return &Client{session: c.session, hidden: hidden, planned: planned}
 }
 
 // Arch is the architecture that packages are looked up for.

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,9 @@ type Problem struct {
 	Wanted, Missing relation.Alternatives
 	// AlsoMissing is what else Wanted leads to and nothing fits.
 	AlsoMissing relation.List
+	// Through names the packages that lead from Wanted to Missing, or the two sides of a conflict and those that
+	// lead to them.
+	Through []string
 }
 
 // Finding is the problem as a verdict against the input.
@@ -48,12 +52,18 @@ func (g *graph) missing() Unsatisfiable {
 		if !wanted.unmet(broken) {
 			continue
 		}
-		need, message := wanted, fmt.Sprintf("the build dependency %s is not available", wanted.relation)
-		if len(wanted.others) > 0 {
-			message = fmt.Sprintf("the build dependency %s cannot be installed", wanted.relation)
+		subject, verdict := "the build dependency "+wanted.relation.String(), " is not available"
+		if request := g.packages[0]; request.Name != "" {
+			subject = fmt.Sprintf("%s needs %s, which", request.Name, wanted.relation)
 		}
+		if len(wanted.others) > 0 {
+			verdict = " cannot be installed"
+		}
+		need, message := wanted, subject+verdict
+		var through []string
 		for len(need.others) > 0 {
 			need = broken[need.others[0]]
+			through = append(through, g.packages[need.owner].Name)
 			message += fmt.Sprintf("\n%s needs %s", g.packages[need.owner], need.relation)
 		}
 		if need != wanted {
@@ -65,7 +75,7 @@ func (g *graph) missing() Unsatisfiable {
 			message += fmt.Sprintf("\nalso not available: %s", also)
 		}
 		if !slices.ContainsFunc(problems, func(p Problem) bool { return p.Message == message }) {
-			problems = append(problems, Problem{message, wanted.relation, need.relation, also})
+			problems = append(problems, Problem{message, wanted.relation, need.relation, also, through})
 		}
 	}
 	return problems
@@ -125,14 +135,22 @@ func (g *graph) conflicts(clash []*rule) Unsatisfiable {
 		owner, other := g.packages[r.owner], g.packages[r.others[0]]
 		message := fmt.Sprintf("%s conflicts with %s", owner, other)
 		switch {
-		case r.owner == 0:
+		case owner.Name == "":
 			message = fmt.Sprintf("Build-Conflicts rules out %s", other)
 		case len(r.relation) == 0:
 			message = fmt.Sprintf("%s is needed in two versions, %s and %s", owner.Name, owner.Version, other.Version)
 		case r.relation.String() != other.Name:
 			message += fmt.Sprintf(", as %s", r.relation)
 		}
-		problems = append(problems, Problem{Message: message + g.chain(r.owner, via) + g.chain(r.others[0], via)})
+		problem := Problem{Message: message + g.chain(r.owner, via) + g.chain(r.others[0], via)}
+		problem.Through = []string{other.Name, owner.Name}
+		for _, side := range []int{r.others[0], r.owner} {
+			for need := via[side]; need != nil; need = via[need.owner] {
+				problem.Through = append(problem.Through, g.packages[need.owner].Name)
+			}
+		}
+		problem.Through = slices.DeleteFunc(problem.Through, func(name string) bool { return name == "" })
+		problems = append(problems, problem)
 	}
 	return problems
 }
@@ -149,7 +167,7 @@ func neededVia(rules []*rule) map[int]*rule {
 	for pending := []int{0}; len(pending) > 0; pending = pending[1:] {
 		for _, need := range needs[pending[0]] {
 			for _, other := range need.others {
-				if via[other] == nil {
+				if via[other] == nil && other != 0 {
 					via[other], pending = need, append(pending, other)
 				}
 			}
@@ -168,5 +186,5 @@ func (g *graph) chain(id int, via map[int]*rule) string {
 		return ""
 	}
 	slices.Reverse(steps)
-	return "\nthe build needs " + strings.Join(steps, ", which needs ")
+	return "\n" + cmp.Or(g.packages[0].Name, "the build") + " needs " + strings.Join(steps, ", which needs ")
 }

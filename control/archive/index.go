@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
@@ -16,6 +15,8 @@ type Index struct {
 	arch     string
 	listings []*listing
 	digest   string
+	// replacements, if set, is the first listing, and hides all other versions of its packages.
+	replacements *listing
 
 	versions memo.Map[[]*Package]
 	names    memo.Map[[]string] // under each of the tables' other keys
@@ -49,11 +50,13 @@ func (x *Index) Lookup(name string) []*Package {
 func (x *Index) readVersions(name string) []*Package {
 	var versions []*Package
 	for _, l := range x.listings {
-		for _, text := range l.values(name) {
-			p := parsePackage(deb822.Stanza(text), l)
+		for _, p := range l.packages(name) {
 			if p.Name == name && (p.Arch == x.arch || p.Arch == "all") {
 				versions = append(versions, p)
 			}
+		}
+		if l == x.replacements && len(versions) > 0 {
+			break
 		}
 	}
 	slices.SortStableFunc(versions, func(a, b *Package) int {
@@ -94,7 +97,7 @@ func (x *Index) Names(prefix string) []string {
 	var names []string
 	for _, l := range x.listings {
 		l.each(prefix, func(key, _ string) {
-			if key != keyEssential && !strings.HasPrefix(key, keyProvides) {
+			if !plaintext.HasAnyPrefix(key, keyEssential, keyProvides, keyUsers) {
 				names = append(names, key)
 			}
 		})

@@ -30,8 +30,9 @@ func (t *Target) indexFor(ctx context.Context, request Request) (*Index, error) 
 	})
 }
 
-// withInstalled returns the index as a system sees it: its own packages come first, and no older version can be had.
-func (x *Index) withInstalled(status []byte) (*Index, error) {
+// WithInstalled returns the index as a system with that dpkg status sees it: its own packages come first,
+// and no older version can be had.
+func (x *Index) WithInstalled(status []byte) (*Index, error) {
 	var builder tableBuilder
 	err := deb822.Scan(bytes.NewReader(status), func(s deb822.Stanza) error {
 		if strings.HasSuffix(s.Get("Status"), " installed") {

@@ -10,8 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/redact"
 	"golang.org/x/sync/errgroup"
@@ -43,6 +45,18 @@ type listing struct {
 	*table
 	repository Repository
 	local      bool // the user's own results or extra packages
+	parsed     memo.Map[[]*Package]
+}
+
+// packages returns the binary packages that have the name.
+func (l *listing) packages(name string) []*Package {
+	packages, _ := l.parsed.Get(name, func() (packages []*Package, _ error) {
+		for _, text := range l.values(name) {
+			packages = append(packages, parsePackage(deb822.Stanza(text), l))
+		}
+		return packages, nil
+	})
+	return packages
 }
 
 // list returns the repositories' listings, fetching side by side those that are missing or stale.
@@ -92,7 +106,7 @@ func (c *Client) cachedIndex(kind string, repository Repository) cachedIndex {
 	if kind == binaries {
 		what = c.options.Arch
 	}
-	name := what + "-" + plaintext.Digest(redact.UserInfo(repository.line(kind)))
+	name := what + "-" + plaintext.Digest(tableFormat, redact.UserInfo(repository.line(kind)))
 	if plaintext.IsName(repository.Suite) {
 		name = repository.Suite + "-" + name
 	}

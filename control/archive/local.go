@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/deb822"
@@ -17,11 +18,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// The Suite of packages that are in no archive.
+const (
+	InRepo  = "--repo"
+	Planned = "planned" // given to [Client.View] or [Index.Replacing]
+)
+
 // localListings lists the user's own packages, which are trusted as they are.
 func (t *Target) localListings(ctx context.Context) ([]*listing, error) {
-	listings, err := t.repoListing("binary-" + t.Arch + "/Packages")
+	listings, err := t.repoListing("binary-"+t.Arch+"/Packages", t.client.hidden)
 	if err != nil {
 		return nil, err
+	}
+	if len(t.client.planned) > 0 {
+		listings = slices.Insert(listings, 0, plannedListing(t.client.planned))
 	}
 	debs, err := t.ExtraPackages()
 	if err != nil || len(debs) == 0 {
@@ -38,6 +48,14 @@ func (t *Target) localListings(ctx context.Context) ([]*listing, error) {
 	return append(listings, localListing(&builder, "/", "--extra-package")), nil
 }
 
+func plannedListing(packages []deb822.Stanza) *listing {
+	var builder tableBuilder
+	for _, p := range packages {
+		builder.add(p, "main")
+	}
+	return localListing(&builder, "/", Planned)
+}
+
 func localListing(builder *tableBuilder, dir, name string) *listing {
 	return &listing{
 		table:      builder.table(tableHead{Priority: priorityNormal}),
@@ -47,7 +65,7 @@ func localListing(builder *tableBuilder, dir, name string) *listing {
 }
 
 // repoListing reads an index of the local repository, if it has one for the suite.
-func (t *Target) repoListing(index string) ([]*listing, error) {
+func (t *Target) repoListing(index string, hidden []string) ([]*listing, error) {
 	if t.client.options.Repo == "" {
 		return nil, nil
 	}
@@ -55,14 +73,14 @@ func (t *Target) repoListing(index string) ([]*listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	var builder tableBuilder
+	builder := tableBuilder{hidden: hidden}
 	err = builder.readFile(filepath.Join(dir, "dists", t.Suite.Codename, "main", index), "main")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("--repo: %w", err)
 	}
-	return []*listing{localListing(&builder, dir, "--repo")}, nil
+	return []*listing{localListing(&builder, dir, InRepo)}, nil
 }
 
 // ExtraPackages returns the absolute path of each .deb that the options name, directly or by its directory.

@@ -84,6 +84,11 @@ func indexRelations(text string) relation.List {
 	return list
 }
 
+// Meets reports whether p fits one of the alternatives of a dependency, on a system of one architecture.
+func (p *Package) Meets(need relation.Alternatives, arch string) bool {
+	return slices.ContainsFunc(need, func(r relation.Relation) bool { return p.satisfies(r, arch) })
+}
+
 // satisfies reports whether p, by its name or by what it provides, fits r on a system of one architecture.
 func (p *Package) satisfies(r relation.Relation, arch string) bool {
 	if r.Qualifier == "any" && p.MultiArch != "allowed" {
@@ -109,4 +114,10 @@ func (p *Package) matches(r relation.Relation, arch string) bool {
 // provided returns the items of p's Provides that have the name.
 func (p *Package) provided(name string) relation.List {
 	return p.Provides.Map(func(r relation.Relation) (relation.Relation, bool) { return r, r.Name == name })
+}
+
+// Displaces reports whether p says that it conflicts with, breaks or replaces the other package.
+func (p *Package) Displaces(other *Package) bool {
+	declared := slices.Concat(p.Conflicts, p.Breaks, indexRelations(p.text.Get("Replaces"))).Relations()
+	return slices.ContainsFunc(declared, func(r relation.Relation) bool { return other.matches(r, other.Arch) })
 }

@@ -50,7 +50,7 @@ func (t *Target) Solve(ctx context.Context, request Request) (Solution, error) {
 	if err != nil {
 		return Solution{}, err
 	}
-	const format = 4
+	const format = 5
 	key := plaintext.Digest(format, index.digest, request.Depends, request.Conflicts, request.Base.Key(),
 		string(request.Status))
 	return t.solutions.Get(key, func() (Solution, error) {
@@ -112,7 +112,7 @@ func (c *Client) solve(ctx context.Context, index *Index, request Request) (aptA
 	if _, refused := errors.AsType[*tool.Failure](err); !refused {
 		return answer, err
 	}
-	if index, err = index.withInstalled(request.Status); err != nil {
+	if index, err = index.WithInstalled(request.Status); err != nil {
 		return aptAnswer{}, err
 	}
 	chosen, err := index.Check(ctx, request.Depends, request.Conflicts)

@@ -2,11 +2,13 @@ package archive
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"io"
+	"iter"
 	"os"
 	"runtime"
 	"slices"
@@ -28,7 +30,7 @@ type table struct {
 }
 
 const (
-	tableFormat = 1
+	tableFormat = 2
 	// lineBreak stands for a line break inside a value.
 	lineBreak = "\x1f"
 )
@@ -36,6 +38,7 @@ const (
 // Keys are package names, and also these prefixes.
 const (
 	keyProvides  = "+" // and a virtual or binary name: the package that provides or builds it
+	keyUsers     = "<" // and a name: the packages that depend on it, separated by spaces
 	keyEssential = "!" // alone: an essential package
 )
 
@@ -115,8 +118,10 @@ func (t *table) save(path string) error {
 
 // tableBuilder collects the paragraphs of Packages or Sources files.
 type tableBuilder struct {
-	lines []string
-	size  int
+	hidden []string // the source packages whose binaries are left out
+	lines  []string
+	users  map[string][]byte
+	size   int
 }
 
 func (b *tableBuilder) read(r io.Reader, component string) error {
@@ -135,22 +140,28 @@ func (b *tableBuilder) add(s deb822.Stanza, component string) {
 	if name == "" || strings.ContainsAny(name, " \t\n") {
 		return
 	}
+	if len(b.hidden) > 0 {
+		if source, _, _ := strings.Cut(s.Get("Source"), " "); slices.Contains(b.hidden, cmp.Or(source, name)) {
+			return
+		}
+	}
 	kept := make([]byte, 0, 1024)
 	for field, text := range s.Fields() {
 		switch value := text[len(field)+1:]; strings.ToLower(field) {
 		case "provides", "binary":
-			for item := range strings.SplitSeq(value, ",") {
-				words := strings.FieldsFunc(item, func(r rune) bool { return r <= ' ' || r == '(' || r == ':' })
-				if len(words) > 0 {
-					b.put(keyProvides+words[0], name)
-				}
+			for provided := range namesIn(value) {
+				b.put(keyProvides+provided, name)
+			}
+		case "depends", "pre-depends":
+			for needed := range namesIn(value) {
+				b.addUser(needed, name)
 			}
 		case "essential":
 			if strings.TrimSpace(value) == "yes" {
 				b.put(keyEssential, name)
 			}
 		case "package", "source", "version", "architecture", "multi-arch", "section", "priority", "important",
-			"protected", "depends", "pre-depends", "conflicts", "breaks", "replaces", "filename", "size",
+			"protected", "conflicts", "breaks", "replaces", "filename", "size",
 			"installed-size", "sha256", "build-depends", "build-depends-arch", "build-depends-indep", "build-conflicts",
 			"build-conflicts-arch", "build-conflicts-indep", "directory", "checksums-sha256", "extra-source-only",
 			"gpudeb-input":
@@ -162,6 +173,29 @@ func (b *tableBuilder) add(s deb822.Stanza, component string) {
 	b.put(name, string(kept)+"Component: "+component+"\n")
 }
 
+// namesIn yields the package names in a relation field, without the cost of parsing it.
+func namesIn(field string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for item := range strings.FieldsFuncSeq(field, func(r rune) bool { return r == ',' || r == '|' }) {
+			name := strings.TrimSpace(item)
+			if end := strings.IndexAny(name, " \t\n(:"); end >= 0 {
+				name = name[:end]
+			}
+			if name != "" && !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+func (b *tableBuilder) addUser(needed, user string) {
+	if b.users == nil {
+		b.users = map[string][]byte{}
+	}
+	b.users[needed] = append(append(b.users[needed], ' '), user...)
+	b.size += len(needed) + len(user)
+}
+
 func (b *tableBuilder) put(key, value string) {
 	line := key + "\t" + strings.ReplaceAll(value, "\n", lineBreak) + "\n"
 	const overhead = 32 // in memory, so that the limit also holds for many short lines
@@ -169,6 +203,9 @@ func (b *tableBuilder) put(key, value string) {
 }
 
 func (b *tableBuilder) table(head tableHead) *table {
+	for needed, users := range b.users {
+		b.put(keyUsers+needed, string(users))
+	}
 	slices.Sort(b.lines)
 	lines := make([]byte, 0, b.size)
 	for _, line := range slices.Compact(b.lines) {

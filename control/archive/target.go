@@ -148,7 +148,7 @@ func (t *Target) Reload() {
 
 // NextSources returns the source packages of the suite that users upgrade to. It is empty if the mirror lacks that.
 func (t *Target) NextSources(ctx context.Context) (*SourceIndex, error) {
-	next, err := t.next()
+	next, err := t.Next()
 	if next == nil {
 		return &SourceIndex{}, err
 	}
@@ -158,8 +158,8 @@ func (t *Target) NextSources(ctx context.Context) (*SourceIndex, error) {
 	return &SourceIndex{listings: listings}, err
 }
 
-// next returns the target of the following suite, or nil if there is none.
-func (t *Target) next() (*Target, error) {
+// Next returns the target of the following suite, or nil if there is none.
+func (t *Target) Next() (*Target, error) {
 	if t.Suite.Next == "" {
 		return nil, nil
 	}
@@ -181,6 +181,6 @@ func (t *Target) Sources(ctx context.Context) (*SourceIndex, error) {
 	if err != nil {
 		return nil, err
 	}
-	local, err := t.repoListing("source/Sources")
+	local, err := t.repoListing("source/Sources", nil)
 	return &SourceIndex{listings: append(listings, local...)}, err
 }

@@ -1,0 +1,209 @@
+package route
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/finding"
+)
+
+// obstacle is what keeps a step from being built, or its packages from being installed.
+type obstacle struct {
+	node
+	purpose  string // "to be built" or "to be installed"
+	index    *archive.Index
+	problems archive.Unsatisfiable
+}
+
+// mend adds the steps that remove an obstacle, or else notes a dead end. It returns an edge for each change after
+// which it is worth checking again.
+func (s *search) mend(ctx context.Context, d draft, o obstacle) (_ draft, added []edge, err error) {
+	if len(o.problems[0].Missing) == 0 {
+		return s.untangle(ctx, d, o)
+	}
+	before := d
+	for _, problem := range o.problems {
+		_, index, err := s.view(ctx, d, "")
+		if err != nil {
+			return d, nil, err
+		}
+		if d.size() > before.size() && len(index.Fitting(problem.Missing)) > 0 {
+			continue // what was added for an earlier problem has mended this one too
+		}
+		size := d.size()
+		var to string
+		d, to, err = s.supply(ctx, d, o, problem, before)
+		if err != nil {
+			return d, nil, err
+		}
+		if d.size() > size {
+			added = append(added, edge{to: to, via: problem.Wanted})
+		}
+	}
+	return d, added, nil
+}
+
+// supply adds the step that brings a missing dependency, and returns its source. before is the draft that was checked.
+func (s *search) supply(
+	ctx context.Context, d draft, o obstacle, problem archive.Problem, before draft,
+) (draft, string, error) {
+	why := fmt.Sprintf("%s needs %s %s", o.Source, problem.Missing, o.purpose)
+	if len(problem.Through) > 0 {
+		why = fmt.Sprintf("%s depends on %s", problem.Through[len(problem.Through)-1], problem.Missing)
+	}
+	candidates := s.requestedFor(problem.Missing)
+	if len(candidates) == 0 {
+		s.eachDonor(ctx, func(from *donor) bool {
+			candidates = from.origins(from.index.Fitting(problem.Missing), why)
+			return len(candidates) > 0
+		})
+	}
+	isNew := func(c origin) bool { return before.at(c.source) < 0 && d.at(c.source) >= 0 }
+	if slices.ContainsFunc(candidates, isNew) {
+		return d, "", nil // the next check will tell, since the dependency may yet be adapted to it
+	}
+	best, source, end, err := s.addShortest(ctx, d, candidates)
+	if source != "" || err != nil {
+		return best, source, err
+	}
+	if len(candidates) == 0 {
+		end.finding = finding.Errorf("missing-build-dependency", "no later suite has it").
+			Remedyf("check its spelling, or supply it with --extra-repository or --extra-package")
+	}
+	end.finding.Message = fmt.Sprintf("%s, which %s lacks%s\n%s",
+		why, s.Suite.Codename, s.nearest(problem.Missing), end.finding.Message)
+	end.source, end.missing = o.Source, problem.Missing
+	if o.purpose == "to be built" {
+		end.via = problem.Wanted
+	}
+	return d.withDeadEnd(end), standInSource, nil
+}
+
+// nearest says which version of a missing package the suite has, if it has one.
+func (s *search) nearest(missing relation.Alternatives) string {
+	if versions := s.index.Lookup(missing[0].Name); len(versions) > 0 {
+		return " (it has " + versions[0].Version + ")"
+	}
+	return ""
+}
+
+// addShortest adds the candidate that costs least, and returns its source. If none may be added, it says why not.
+func (s *search) addShortest(
+	ctx context.Context, d draft, candidates []origin,
+) (best draft, source string, end deadEnd, err error) {
+	const mostCompared = 4
+	compared := 0
+	for _, candidate := range candidates {
+		if at := slices.IndexFunc(s.requests, func(r request) bool { return r.source == candidate.source }); at >= 0 {
+			candidate = s.requests[at].origin
+		}
+		if refusal, refused := s.refuse(d, candidate); refused {
+			if end.finding.Tag == "" || refusal.cycle != nil {
+				end = refusal
+			}
+			continue
+		}
+		tried, err := s.add(ctx, d, candidate)
+		if err != nil {
+			return d, "", end, err
+		}
+		if source == "" || tried.shorterThan(best) {
+			best, source = tried, candidate.source
+		}
+		compared++
+		if best.size() == d.size()+1 || compared == mostCompared {
+			break
+		}
+	}
+	return best, source, end, nil
+}
+
+// refuse says why a step cannot be added.
+func (s *search) refuse(d draft, o origin) (end deadEnd, refused bool) {
+	switch at := slices.Index(s.open, o.source); {
+	case at >= 0:
+		end.cycle = slices.Clone(s.open[at:])
+		circle := strings.Join(end.cycle, ", ") + " need each other to be built"
+		if len(end.cycle) == 1 {
+			circle = o.source + " needs its own packages to be built"
+		}
+		end.finding = finding.Errorf("build-cycle", "%s, and no build profile avoids that", circle)
+	case d.at(o.source) >= 0 && d.nodes[d.at(o.source)].Control == nil: // its own dead end says why
+	case d.at(o.source) >= 0:
+		end.finding = finding.Errorf("backport-falls-short", "the backport of %s, %s, will not meet that",
+			o.pkg, d.nodes[d.at(o.source)].Version)
+	case s.offLimits(o) != "":
+		end.finding = finding.Errorf("needs-decision", "it comes from %s, which %s", o.pkg, s.offLimits(o)).
+			Remedyf("if you do mean to replace that, add %s to this command", o.pkg)
+	case !o.requested && (len(d.nodes)+len(s.open) >= len(s.requests)+maxSteps || s.tries > maxTries*len(s.requests)):
+		end.finding = finding.Errorf("route-too-long", "it comes from %s, but the route is too long already", o.pkg)
+	default:
+		return end, false
+	}
+	return end, true
+}
+
+// newerThan returns the source, in the nearest later suite, of a newer version of a package that the suite has.
+func (s *search) newerThan(ctx context.Context, p *archive.Package, why string) (origins []origin) {
+	s.eachDonor(ctx, func(from *donor) bool {
+		newer := slices.DeleteFunc(from.own(from.index.Lookup(p.Name)), func(q *archive.Package) bool {
+			return relation.CompareVersions(q.SourceVersion, p.SourceVersion) <= 0
+		})
+		origins = from.origins(newer, why)
+		return true
+	})
+	return origins
+}
+
+// untangle ends a conflict by backporting a newer version of a package that has a part in it.
+func (s *search) untangle(ctx context.Context, d draft, o obstacle) (draft, []edge, error) {
+	problem := o.problems[0]
+	conflict, _, _ := strings.Cut(problem.Message, "\n")
+	var candidates []origin
+	for _, name := range problem.Through {
+		if p := o.index.Lookup(name)[0]; p.Suite != archive.Planned {
+			why := fmt.Sprintf("%s needs a newer %s %s: %s", o.Source, name, o.purpose, conflict)
+			candidates = append(candidates, s.newerThan(ctx, p, why)...)
+		}
+	}
+	var end deadEnd
+	// The package nearest to the conflict is the likeliest cure, so the others are not compared with it.
+	for _, candidate := range candidates {
+		tried, source, refusal, err := s.addShortest(ctx, d, []origin{candidate})
+		if err != nil || source != "" {
+			return tried, []edge{{to: source}}, err
+		}
+		if refusal.cycle != nil {
+			end = refusal
+			break
+		}
+	}
+	message := fmt.Sprintf("what %s needs %s conflicts: %s\n%s", o.Source, o.purpose, problem.Message, end.finding.Message)
+	end.source = o.Source
+	end.finding = finding.Errorf(cmp.Or(end.finding.Tag, "conflicting-dependencies"), "%s", strings.TrimSpace(message))
+	return d.withDeadEnd(end), nil, nil
+}
+
+// rescue backports the packages of the suite that a step's packages would make uninstallable.
+func (s *search) rescue(ctx context.Context, d draft, n node, stranded []archive.Stranded) (draft, []edge, error) {
+	for _, victim := range stranded {
+		if victim.Obsolete() || slices.Contains(s.Allow, finding.TagMakesUninstallable) {
+			continue
+		}
+		why := victim.String()
+		tried, source, _, err := s.addShortest(ctx, d, s.newerThan(ctx, victim.Package, why))
+		if err != nil || source != "" {
+			return tried, []edge{{to: source}}, err
+		}
+		problem := finding.Errorf(finding.TagMakesUninstallable, "%s", why).
+			Remedyf("no newer %s can be backported; if it may be removed, add --allow %s",
+				victim.Name, finding.TagMakesUninstallable)
+		d = d.withDeadEnd(deadEnd{source: n.Source, finding: problem})
+	}
+	return d, nil, nil
+}
