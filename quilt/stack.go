@@ -128,7 +128,7 @@ func (s *Stack) PCDir() string { return s.options.PC }
 
 // Notes returns, once, what the user should hear of the session so far, such as where discarded edits are kept.
 func (s *Stack) Notes() finding.List {
-	notes := append(s.notes, s.tree.Notes()...)
+	notes := slices.Concat(s.notes, s.tree.Notes())
 	s.notes = nil
 	return notes
 }

@@ -261,3 +261,14 @@ func TestPopMakesARestoredFileNewerThanItsPatchedVersion(t *testing.T) {
 		}
 	}
 }
+
+func TestPopKeepsAHardLinkWithinOneDirectory(t *testing.T) {
+	dir := treetest.New(t, sample)
+	must(t, os.Link(dir+"/f", dir+"/alias"))
+	must(t, session(dir, Options{}, pushAll))
+	must(t, session(dir, Options{}, popAll))
+	restored, _ := os.Stat(dir + "/f")
+	if alias, _ := os.Stat(dir + "/alias"); !os.SameFile(restored, alias) {
+		t.Error("the link was broken")
+	}
+}

@@ -142,14 +142,14 @@ func (t *Tree) MoveWhole(from, to string) error {
 }
 
 // Touch gives a file that was moved to name the time of the commit, so that make sees the change.
-// A copy takes the place of a file that has other hard links, whose time would change too, or that is another user's.
+// A copy takes the place of another user's file, and of one with hard links elsewhere, whose time must not change.
 func (t *Tree) Touch(name string) error {
 	n, err := t.resolve(name, false)
 	if err != nil || n.now == nil || n.now == n.disk || !n.now.Mode.IsRegular() || n.now.origin == nil {
 		return err
 	}
 	e := n.now
-	if e.status.links == 1 && (t.user == 0 || t.user == e.status.user) {
+	if (t.user == 0 || t.user == e.status.user) && (e.status.links == 1 || t.linksBeside(n) == e.status.links) {
 		e.touch = true
 		return nil
 	}
@@ -157,6 +157,20 @@ func (t *Tree) Touch(name string) error {
 		return err
 	}
 	return t.place(n, &entry{File: File{Data: e.Data, Mode: e.Mode, Size: e.Size, Sync: true}, status: e.status})
+}
+
+// linksBeside counts the names that n's file has in its own directory. As in quilt, such links last through a pop.
+func (t *Tree) linksBeside(n *node) (count uint64) {
+	if n.parent == nil {
+		return 0
+	}
+	siblings, _ := t.contents(n.parent)
+	for _, sibling := range siblings {
+		if sibling.now.origin != nil && sibling.now.status.inode == n.now.status.inode {
+			count++
+		}
+	}
+	return count
 }
 
 // Remove deletes name, with everything below it. Nothing need be there.
