@@ -17,6 +17,7 @@ const (
 	patchesRecord = ".quilt_patches"
 	seriesRecord  = ".quilt_series"
 	appliedRecord = "applied-patches"
+	ignoreRecord  = ".gitignore"
 	snapshotDir   = ".snap"
 	oldRescueDir  = ".rescued" // where earlier releases kept rescued files
 	refreshSuffix = "~refresh" // after a patch's name: it was forced, and must be refreshed
@@ -69,6 +70,9 @@ func (s *Stack) saveApplied() error {
 		records := map[string]string{
 			versionRecord: FormatVersion, patchesRecord: s.options.Patches, seriesRecord: s.options.Series,
 		}
+		if s.options.GitIgnore {
+			records[ignoreRecord] = "*"
+		}
 		for name, text := range records {
 			if err := s.tree.Write(s.pc(name), stage.File{Data: []byte(text + "\n")}); err != nil {
 				return err
@@ -96,7 +100,9 @@ func (s *Stack) pruneUnusedPC() error {
 // isSafeName reports whether a patch of this name stays inside the patches' directory, and has room in .pc.
 func isSafeName(name string) bool {
 	first, _, _ := strings.Cut(path.Clean(name), "/")
-	reserved := []string{".", versionRecord, patchesRecord, seriesRecord, appliedRecord, snapshotDir, oldRescueDir}
+	reserved := []string{
+		".", versionRecord, patchesRecord, seriesRecord, appliedRecord, ignoreRecord, snapshotDir, oldRescueDir,
+	}
 	return filepath.IsLocal(name) && !slices.Contains(reserved, first) && !strings.Contains("/"+name+"/", "/../") &&
 		!strings.HasSuffix(name, refreshSuffix) && !strings.HasSuffix(name, marksSuffix)
 }

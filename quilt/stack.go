@@ -30,6 +30,8 @@ type Options struct {
 	SeriesInPatches bool
 	// Forget passes over what .pc remembers, and records the locations anew when a patch is applied.
 	Forget bool
+	// GitIgnore gives a new .pc a .gitignore, which keeps all of it out of git.
+	GitIgnore bool
 	// FollowLinks lets those three lead outside the tree, for a user who has set them up so.
 	FollowLinks bool
 	// ReadOnly lets other readers in, and forbids Commit.

@@ -18,6 +18,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source/checkout"
 )
 
 // FormatQuilt is the only source format whose series dpkg-source applies. The other two can be built as well.
@@ -71,6 +72,7 @@ func StackRoot(dir string) (root string, found bool) {
 func StackOptions(root string, options quilt.Options) quilt.Options {
 	series := seriesFor(archive.Debian, func(name string) bool { return files.Exists(filepath.Join(root, name)) })
 	options.Patches, options.Series, options.SeriesInPatches = PatchesDir, cmp.Or(options.Series, path.Base(series)), true
+	options.GitIgnore = checkout.Within(root)
 	return options
 }
 

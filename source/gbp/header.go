@@ -1,0 +1,141 @@
+package gbp
+
+import (
+	"bytes"
+	"fmt"
+	"net/mail"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/patches/dep3"
+)
+
+// width is that to which gbp has Python's email package fold a field.
+const width = 77
+
+// Header rewrites a DEP-3 header as gbp pq export writes one, up to and with its "---" line. The fields that a commit
+// has no place for end its message. author and date stand in for those that the header lacks.
+func Header(h *dep3.Header, author string, date time.Time) []byte {
+	summary, long := h.Description()
+	var rest []string
+	hasAuthor := false
+	for _, f := range h.Fields() {
+		name := strings.ToLower(f.Name)
+		written, notDate := mail.ParseDate(f.Value)
+		switch {
+		case f.Placeholder, f.Is(dep3.Description), name == "mime-version", strings.HasPrefix(name, "content-"):
+		case f.Is(dep3.Author) && !hasAuthor && address().MatchString(f.Value):
+			author, hasAuthor = f.Value, true
+		case f.Is(dep3.Author): // at the start of a message, git would take From for the author
+			rest = append(rest, dep3.Author+": "+f.Value)
+		case name == "date" && notDate == nil:
+			date = written
+		default:
+			rest = append(rest, f.Name+": "+f.Raw)
+		}
+	}
+	body := strings.Trim(strings.TrimRight(long, " \t\n")+"\n\n"+strings.Join(rest, "\n"), "\n")
+	body = endsMessage().ReplaceAllString(strings.ToValidUTF8(body, "?"), "> $0")
+	text := from(author) + "Date: " + date.Format("Mon, 2 Jan 2006 15:04:05 -0700") + "\n" +
+		field("Subject", plaintext.OneLine(strings.ToValidUTF8(summary, "?")), "")
+	if !isASCII(body) {
+		text += "MIME-Version: 1.0\nContent-Type: text/plain; charset=\"utf-8\"\nContent-Transfer-Encoding: 8bit\n"
+	}
+	return []byte(text + "\n" + plaintext.Terminated(body, "\n") + "---\n")
+}
+
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
+
+var (
+	address = pattern(`^([^<>]*[^<>\s])\s*<([^<>\s]+@[^<>\s]+)>$`)
+	// endsMessage is a line that git takes for the start of the diff, or that gbp takes for a command.
+	endsMessage = pattern(`(?m)^(?:---(?:\s*$| \S)|diff -|Index: |(?i:gbp(?:-pq)?:))`)
+	exported    = pattern(`(?s)\AFrom: [^\n]*\n(?: [^\n]*\n)*Date: [^\n]*\nSubject: .*?\n---\n`)
+	summaryLine = pattern(`(?m)^ (?:.* \| .*|\d+ files? changed.*|(?:create|delete) mode .*|mode change .*)\n`)
+)
+
+// ExportedHeader returns a patch's header without its diffstat if gbp pq export wrote it, and otherwise nil.
+func ExportedHeader(header []byte) []byte {
+	kept := exported().Find(header)
+	stat := header[len(kept):]
+	if len(stat) == 0 || len(bytes.TrimSpace(summaryLine().ReplaceAll(stat, nil))) > 0 {
+		return nil
+	}
+	return kept
+}
+
+func from(author string) string {
+	name, mailbox := author, "unknown"
+	if parts := address().FindStringSubmatch(author); parts != nil {
+		name, mailbox = parts[1], parts[2]
+	}
+	name = strings.Trim(plaintext.OneLine(strings.ToValidUTF8(name, "?")), ` .,:;"\'`) // as git does
+	if strings.ContainsAny(name, `,.@()[]\:;`) {
+		name = `"` + name + `"`
+	}
+	return field("From", name, "<"+mailbox+">")
+}
+
+func isASCII(text string) bool { return len(text) == utf8.RuneCountInString(text) }
+
+// field writes text, encoded if need be, and then any plain word, in lines as Python folds them.
+func field(name, text, last string) string {
+	done, line := "", []string{name + ":"} // the words of the line that is being filled
+	words := strings.Fields(text + " " + last)
+	if !isASCII(text) {
+		encoded := encode(text, width-len(name+": "))
+		for _, word := range encoded[:len(encoded)-1] {
+			done, line = done+strings.Join(append(line, word), " ")+"\n", []string{""}
+		}
+		line, words = append(line, encoded[len(encoded)-1]), strings.Fields(last)
+	}
+	for _, word := range words {
+		line = append(line, word)
+		if at := breakPoint(line); len(strings.Join(line, " ")) > width && (at > 1 || line[0] != "") {
+			if at == 1 {
+				line[0] += " "
+			}
+			done, line = done+strings.Join(line[:at], " ")+"\n", append([]string{""}, line[at:]...)
+		}
+	}
+	return done + strings.Join(line, " ") + "\n"
+}
+
+// breakPoint returns the word that should start the next line: the last after a semicolon or a comma, or the last.
+func breakPoint(line []string) int {
+	for _, mark := range []string{";", ","} {
+		for at := len(line) - 1; at > 1; at-- {
+			if strings.HasSuffix(line[at-1], mark) {
+				return at
+			}
+		}
+	}
+	return len(line) - 1
+}
+
+// encode writes text as RFC 2047's words, of which the first must fit into room and each other on a line of its own.
+func encode(text string, room int) (words []string) {
+	const opening, closing = "=?utf-8?q?", "?="
+	word := ""
+	for _, r := range text {
+		spelled := string(r)
+		switch {
+		case r == ' ':
+			spelled = "_"
+		case r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-!*+/", r):
+			spelled = "=" + strings.ReplaceAll(fmt.Sprintf("% X", spelled), " ", "=")
+		}
+		if len(opening+word+spelled+closing) > room {
+			words, word, room = append(words, opening+word+closing), "", width-1
+		}
+		word += spelled
+	}
+	return append(words, opening+word+closing)
+}
