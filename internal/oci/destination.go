@@ -8,6 +8,7 @@ import (
 	"io"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/renameio/v2"
 	"github.com/opencontainers/go-digest"
@@ -23,7 +24,8 @@ func openDestination(ctx context.Context, location string) (destination, error) 
 		if err != nil {
 			return nil, err
 		}
-		return &archive{file: file, members: tar.NewWriter(file), written: map[digest.Digest]bool{}}, nil
+		written := map[digest.Digest]bool{}
+		return &archive{name: imageName(location), file: file, members: tar.NewWriter(file), written: written}, nil
 	}
 	repository, err := connect(location)
 	if err != nil {
@@ -57,9 +59,17 @@ func (registry) close() {}
 
 // archive is an OCI image layout in a tar file.
 type archive struct {
+	name    string
 	file    *renameio.PendingFile
 	members *tar.Writer
 	written map[digest.Digest]bool
+}
+
+// imageName is what a container engine calls the image in a file: gpudeb/my-system:latest for My_System.tar.
+func imageName(file string) string {
+	isOther := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }
+	words := strings.FieldsFunc(strings.TrimSuffix(strings.ToLower(filepath.Base(file)), ".tar"), isOther)
+	return path.Join("gpudeb", strings.Join(words, "-")) + ":latest"
 }
 
 func blobPath(blob spec.Descriptor) string {
@@ -80,7 +90,7 @@ func (a *archive) put(_ context.Context, blob spec.Descriptor, data io.Reader) e
 }
 
 func (a *archive) finish(_ context.Context, root spec.Descriptor, runnable spec.Manifest) error {
-	root.Annotations = map[string]string{spec.AnnotationRefName: "latest"}
+	root.Annotations = map[string]string{spec.AnnotationRefName: a.name}
 	var layers []string
 	for _, layer := range runnable.Layers {
 		layers = append(layers, blobPath(layer))
@@ -95,7 +105,7 @@ func (a *archive) finish(_ context.Context, root spec.Descriptor, runnable spec.
 			Manifests: []spec.Descriptor{root},
 		}},
 		// This is what docker load reads.
-		{"manifest.json", []map[string]any{{"Config": blobPath(runnable.Config), "Layers": layers}}},
+		{"manifest.json", []map[string]any{{"Config": blobPath(runnable.Config), "Layers": layers, "RepoTags": []string{a.name}}}},
 	}
 	for _, document := range documents {
 		if err := a.putJSON(document.name, document.value); err != nil {
