@@ -3,11 +3,13 @@ package builder
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/builder/backend"
 	"github.com/gpudeb/gpudeb/builder/layers"
 	"github.com/gpudeb/gpudeb/builder/plan"
+	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/internal/redact"
 )
 
@@ -34,11 +36,24 @@ func WriteImage(ctx context.Context, job *plan.Job, to string, options Options) 
 	if err != nil {
 		return layers.WrittenImage{}, err
 	}
-	suite := job.Target.Repositories[0]
-	sources := fmt.Sprintf("deb %s %s %s\n", redact.Text(suite.URI), suite.Suite, strings.Join(suite.Components, " "))
 	return workspace.WriteImage(ctx, to, layers.Image{
 		Systems:     []layers.NamedSystem{{System: system}},
-		Files:       map[string]layers.ImageFile{"etc/apt/sources.list": {Text: sources}},
+		Files:       filesToPlan(job.Target.Repositories[0]),
 		WithProgram: true,
 	})
+}
+
+// filesToPlan is what gpudeb needs in a build system to reach the suite from there. Installing packages for that
+// would change what a build finds.
+func filesToPlan(suite archive.Repository) map[string]layers.ImageFile {
+	sources := fmt.Sprintf("deb %s %s %s\n", redact.Text(suite.URI), suite.Suite, strings.Join(suite.Components, " "))
+	files := map[string]layers.ImageFile{"etc/apt/sources.list": {Text: sources}}
+	copied, _ := filepath.Glob(filepath.Join(archive.DistroInfoDir, "*.csv"))
+	if strings.HasPrefix(suite.URI, "https:") {
+		copied = append(copied, "/etc/ssl/certs/ca-certificates.crt")
+	}
+	for _, path := range copied {
+		files[path[1:]] = layers.ImageFile{From: path}
+	}
+	return files
 }

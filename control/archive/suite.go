@@ -22,7 +22,8 @@ const (
 	Ubuntu = "ubuntu"
 )
 
-const distroInfoDir = "/usr/share/distro-info"
+// DistroInfoDir holds the lists of suites, which the package distro-info-data installs.
+const DistroInfoDir = "/usr/share/distro-info"
 
 // Suite is one release of a distribution.
 type Suite struct {
@@ -123,7 +124,7 @@ func (s *suites) lookup(name string) (Suite, error) {
 func readSuites(now time.Time) (*suites, error) {
 	known := &suites{aliases: map[string]string{"unstable": "sid"}}
 	for _, vendor := range []string{Debian, Ubuntu} {
-		data, err := os.ReadFile(filepath.Join(distroInfoDir, vendor+".csv"))
+		data, err := os.ReadFile(filepath.Join(DistroInfoDir, vendor+".csv"))
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the list of suites: %w\n  to install it: apt install distro-info-data", err)
 		}
