@@ -105,7 +105,9 @@ func (a *archive) finish(_ context.Context, root spec.Descriptor, runnable spec.
 			Manifests: []spec.Descriptor{root},
 		}},
 		// This is what docker load reads.
-		{"manifest.json", []map[string]any{{"Config": blobPath(runnable.Config), "Layers": layers, "RepoTags": []string{a.name}}}},
+		{"manifest.json", []map[string]any{
+			{"Config": blobPath(runnable.Config), "Layers": layers, "RepoTags": []string{a.name}},
+		}},
 	}
 	for _, document := range documents {
 		if err := a.putJSON(document.name, document.value); err != nil {
