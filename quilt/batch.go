@@ -1,6 +1,10 @@
 package quilt
 
-import "github.com/gpudeb/gpudeb/internal/parallel"
+import (
+	"runtime"
+
+	"github.com/gpudeb/gpudeb/internal/parallel"
+)
 
 const (
 	batchSize   = 256      // how many patches are prepared at once, on all processors
@@ -58,6 +62,10 @@ func (s *Stack) inBatches(run Run, prepare func(count int), step func() error) e
 	if run.Commit == nil {
 		run.Commit = s.Commit
 	}
+	// What a batch reads stays in use, so collecting garbage while the heap grows takes a fifth of a run and frees
+	// little. The collector counts this block, which is never touched and so takes no memory, and starts later.
+	headroom := make([]byte, min(max(run.Count, 0), batchSize/2)*(batchMemory/batchSize))
+	defer runtime.KeepAlive(headroom)
 	prepared := 0
 	for left := run.Count; left > 0; left-- {
 		if s.tree.Held()+s.unpacked.Load() > batchMemory && !s.options.ReadOnly {

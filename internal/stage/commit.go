@@ -117,11 +117,25 @@ func (p *plan) build(b build) error {
 
 // emptyTrash removes the work directory. What cannot be cleared away now is left to the next Open.
 func (t *Tree) emptyTrash() {
-	slots, _ := os.ReadDir(t.work(""))
-	_ = parallel.EachOn(waiters, slots, func(slot fs.DirEntry) error {
-		return t.do(func() error { return removeAll(t.work(slot.Name())) })
+	_ = t.do(func() error { return removeAtOnce(t.work(""), waiters) })
+	_ = t.do(func() error { return removeAll(t.work("")) })
+}
+
+// removeAtOnce removes what it can of a directory, several entries at a time, as freeing each may wait for the disk.
+func removeAtOnce(path string, workers int) error {
+	dir, err := open(path, os.O_RDONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	entries, _ := dir.ReadDir(-1)
+	_ = parallel.EachOn(workers, entries, func(entry fs.DirEntry) error {
+		if entry.IsDir() {
+			return removeAtOnce(path+"/"+entry.Name(), max(1, workers/4))
+		}
+		return unix.Unlink(path + "/" + entry.Name())
 	})
-	_ = t.do(func() error { return os.Remove(t.work("")) })
+	return unix.Rmdir(path)
 }
 
 // checkUnchanged guards against programs that do not take the lock, such as editors.
