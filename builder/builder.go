@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/gpudeb/gpudeb/builder/backend"
 	"github.com/gpudeb/gpudeb/builder/layers"
@@ -13,7 +12,6 @@ import (
 	"github.com/gpudeb/gpudeb/builder/repo"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/progress"
-	"golang.org/x/sync/errgroup"
 )
 
 // Options says how to build. Only the cache's directory is needed.
@@ -24,6 +22,9 @@ type Options struct {
 	Jobs int
 	// SkipExisting keeps a cell's earlier build if nothing that went into it has changed.
 	SkipExisting bool
+	// Update keeps Repo up to date. A cell's earlier build is kept unless its source, its profiles and options, or its
+	// build dependencies from Repo have changed. A cell that is built again gets a version that Repo does not have yet.
+	Update bool
 
 	BuildOptions   []string // DEB_BUILD_OPTIONS
 	Ccache         bool
@@ -45,44 +46,31 @@ type Options struct {
 // Build builds the jobs, which may be of several packages, and returns their results in the same order. A job that
 // fails does not stop the others, and is no error: its result says why. The error is for what stops them all.
 func Build(ctx context.Context, jobs []*plan.Job, options Options) ([]result.Result, error) {
-	options.Backend = cmp.Or(options.Backend, backend.Layered)
-	buildable := slices.DeleteFunc(slices.Clone(jobs), func(job *plan.Job) bool { return !job.Buildable })
-	if err := options.check(ctx, buildable); err != nil {
-		return nil, err
-	}
-	options.Jobs = max(1, min(options.Jobs, len(buildable)))
-	results := make([]result.Result, len(jobs))
-	var group errgroup.Group
-	group.SetLimit(options.Jobs)
+	var suites []string
+	tasks := make([]Task, len(jobs))
 	for i, job := range jobs {
-		build := cellBuild{Options: options, job: job}
-		if options.Progress != nil {
-			build.sink = options.Progress(job.ID)
+		tasks[i] = Task{Name: job.ID, Plan: func(context.Context) (*plan.Job, error) { return job, nil }}
+		if job.Buildable {
+			suites = append(suites, job.Suite)
 		}
-		group.Go(func() error {
-			if ctx.Err() == nil {
-				results[i] = build.run(ctx)
-			}
-			return ctx.Err()
-		})
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
+	if len(suites) > 0 {
+		if err := options.Check(ctx, jobs[0].Target.Arch, suites...); err != nil {
+			return nil, err
+		}
 	}
-	return results, nil
+	options.Jobs = min(options.Jobs, len(suites))
+	return Run(ctx, tasks, options)
 }
 
-// check finds, before anything long begins, what would stop every cell or spoil it at its end.
-func (o Options) check(ctx context.Context, jobs []*plan.Job) error {
-	if len(jobs) == 0 {
-		return nil
-	}
-	for _, job := range jobs {
-		if err := o.repository().Check(job.Suite); err != nil && o.Repo != "" {
+// Check finds, before anything long begins, what would stop every cell or spoil it at its end.
+func (o Options) Check(ctx context.Context, arch string, codenames ...string) error {
+	for _, codename := range codenames {
+		if err := o.repository().Check(codename); err != nil && o.Repo != "" {
 			return err
 		}
 	}
-	return errors.Join(backend.Check(ctx, o.Backend, jobs[0].Target.Arch), checkKey(ctx, o.SignKey))
+	return errors.Join(backend.Check(ctx, cmp.Or(o.Backend, backend.Layered), arch), checkKey(ctx, o.SignKey))
 }
 
 func (o Options) repository() repo.Repository { return repo.Repository{Dir: o.Repo, Key: o.SignKey} }

@@ -26,6 +26,7 @@ import (
 type cellBuild struct {
 	Options
 	job    *plan.Job
+	cpus   int // its share
 	sink   progress.Sink
 	result result.Result
 
@@ -51,7 +52,13 @@ func (b *cellBuild) run(ctx context.Context) result.Result {
 		return b.result
 	}
 	began := time.Now()
-	err = b.build(ctx)
+	if b.Update {
+		b.job, err = b.job.Unpublished(ctx)
+		b.result = b.newResult()
+	}
+	if err == nil {
+		err = b.build(ctx)
+	}
 	if errors.Is(err, archive.ErrGone) {
 		err = b.buildFromNewIndexes(ctx)
 	}
@@ -75,7 +82,8 @@ func (b *cellBuild) claim(ctx context.Context) (release func(), err error) {
 	unreserve := func() {}
 	if b.Repo != "" && b.job.Buildable {
 		waiting := func() { b.sink.Stepf("waiting for another build of %s for %s", b.job.Source, b.Repo) }
-		if unreserve, err = b.repository().Reserve(ctx, b.job.Suite, b.job.Source, waiting); err != nil {
+		unreserve, err = b.repository().Reserve(ctx, b.job.Suite, b.job.Source, waiting)
+		if err != nil {
 			unlock()
 			return nil, err
 		}
@@ -106,7 +114,10 @@ func (b *cellBuild) store(ctx context.Context, err error) {
 // reusable returns the earlier result if it may stand for this build, and all its files are as it left them.
 func (b *cellBuild) reusable() (result.Result, bool) {
 	earlier, err := result.Read(b.job.Dir)
-	if !b.SkipExisting || err != nil || earlier.Status != result.Built || earlier.BuildHash != b.result.BuildHash {
+	if !b.SkipExisting && !b.Update {
+		return earlier, false
+	}
+	if err != nil || earlier.Status != result.Built || earlier.BuildHash != b.result.BuildHash {
 		return earlier, false
 	}
 	for _, f := range earlier.Findings {
@@ -129,13 +140,30 @@ func (b *cellBuild) newResult() result.Result {
 	r := b.job.Result(b.job.Target.Arch)
 	r.Status, r.Findings = result.Unbuildable, slices.Clone(b.job.Findings)
 	if b.job.Buildable {
-		inputs := fmt.Sprintf("%q", []any{
-			r.InputHash, r.Version, r.Architecture, b.job.Base.Key(), b.job.Solution.Key(),
-			b.job.Profiles, b.BuildOptions, b.Backend, b.SignKey,
-		}) + strings.Join(b.Allow, " ")
-		r.Status, r.BuildHash = result.Built, fmt.Sprintf("%x", sha256.Sum256([]byte(inputs)))
+		r.Status, r.BuildHash = result.Built, fmt.Sprintf("%x", sha256.Sum256([]byte(b.inputs())))
 	}
 	return r
+}
+
+// inputs is what must be the same for an earlier build to be kept.
+func (b *cellBuild) inputs() string {
+	job := b.job
+	if !b.Update {
+		return fmt.Sprintf("%q", []any{
+			job.InputHash, job.Version, job.Target.Arch, job.Base.Key(), job.Solution.Key(),
+			job.Profiles, b.BuildOptions, b.Backend, b.SignKey,
+		}) + strings.Join(b.Allow, " ")
+	}
+	// As in Debian's archive, an update of the suite's own packages is no reason to build again.
+	var own archive.Solution
+	for _, p := range slices.Concat(job.Base.Install, job.Solution.Install) {
+		if p.Suite == archive.InRepo {
+			own.Install = append(own.Install, p)
+		}
+	}
+	isParallel := func(option string) bool { return strings.HasPrefix(option, "parallel=") }
+	options := slices.DeleteFunc(slices.Clone(b.BuildOptions), isParallel)
+	return fmt.Sprintf("%q", []any{job.InputHash, job.Version, job.Target.Arch, own.Key(), job.Profiles, options})
 }
 
 // settle records an error as the cell's outcome.

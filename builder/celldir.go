@@ -15,6 +15,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/lock"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/progress"
+	"github.com/gpudeb/gpudeb/source/checkout"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
@@ -30,6 +31,9 @@ var reservedNames = []string{result.FileName, logName, failedDir, othersDir}
 
 // lockDir makes a cell's directory, and waits until no other run is using it.
 func lockDir(ctx context.Context, dir string, sink progress.Sink) (unlock func(), err error) {
+	if err := checkout.MakeIgnored(filepath.Dir(filepath.Dir(dir))); err != nil { // OUT
+		return nil, err
+	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}

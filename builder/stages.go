@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -42,7 +41,7 @@ func (b *cellBuild) buildBinaries(ctx context.Context) error {
 		Dsc: b.written.Dsc, Cache: b.Cache, Target: b.job.Target, Base: b.job.Base, Solution: b.job.Solution,
 		Depends: b.job.Depends, Conflicts: b.job.Conflicts, Toolkit: b.job.Core,
 		Distribution: b.job.Spec.Distribution, Since: b.job.Spec.Since,
-		Profiles: b.job.Profiles, Options: b.BuildOptions, Parallel: (runtime.GOMAXPROCS(0) + b.Jobs - 1) / b.Jobs,
+		Profiles: b.job.Profiles, Options: b.BuildOptions, Parallel: b.cpus,
 		Ccache: b.Ccache, AcceptLicences: b.AcceptLicences, Shell: b.Shell,
 		Out: b.path(workDir + "/binaries"), Log: log, Progress: b.sink,
 	})

@@ -64,8 +64,15 @@ func Write(engine Engine, planned *plan.Plan, options Options) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, cell := range planned.Cells {
+		j.Builds = append(j.Builds, build{Cell: cell.ID, Dir: cell.ID, Image: j.Images[cell.Suite]})
+	}
+	return j.render()
+}
+
+func (j *jobs) render() ([]byte, error) {
 	functions := template.FuncMap{"yaml": yamlString, "script": yamlScript, "json": jsonText, "join": strings.Join}
-	name := string(engine) + ".yml.tmpl"
+	name := string(j.engine) + ".yml.tmpl"
 	parsed, err := template.New(name).Delims("<%", "%>").Funcs(functions).ParseFS(templates, name)
 	if err != nil {
 		return nil, err
@@ -80,9 +87,21 @@ type jobs struct {
 	Options
 	engine  Engine
 	planned *plan.Plan
-	Cells   []*plan.Cell
-	Images  map[string]string // by suite; empty under NoImage
-	suites  []string          // as --suite takes them
+	Builds  []build
+	// IsRoute says that the builds are the steps of a route, and routeArgs ask gpudeb backport for it.
+	IsRoute   bool
+	routeArgs []string
+	Images    map[string]string // by suite; empty under NoImage
+	suites    []string          // as --suite takes them
+}
+
+// build is the job of one cell or step.
+type build struct {
+	// Cell is the cell's id or the step's source, and Dir its directory in OUT.
+	Cell, Dir, Image string
+	// ID names a step's job on GitHub, and After has the steps whose results it needs.
+	ID    string
+	After []build
 }
 
 func newJobs(engine Engine, planned *plan.Plan, options Options) (*jobs, error) {
@@ -91,7 +110,7 @@ func newJobs(engine Engine, planned *plan.Plan, options Options) (*jobs, error) 
 	if err := options.Check(); err != nil {
 		return nil, err
 	}
-	j := &jobs{Options: options, engine: engine, planned: planned, Cells: planned.Cells, Images: map[string]string{}}
+	j := &jobs{Options: options, engine: engine, planned: planned, Images: map[string]string{}}
 	if err := j.checkRunners(); err != nil {
 		return nil, err
 	}
@@ -126,7 +145,7 @@ func (j *jobs) addSuite(name string) error {
 }
 
 // MainImage is the image of the jobs that belong to no cell.
-func (j *jobs) MainImage() string { return j.Images[j.Cells[0].Suite] }
+func (j *jobs) MainImage() string { return j.Images[j.planned.Cells[0].Suite] }
 
 // gitHubRunners are the machines that GitHub itself provides.
 var gitHubRunners = map[string]string{"amd64": "ubuntu-24.04", "arm64": "ubuntu-24.04-arm"}

@@ -61,7 +61,7 @@ func (j *jobs) backendPackages() string {
 }
 
 func (j *jobs) LintScript() []string {
-	return []string{command("gpudeb", "lint", j.operand())}
+	return []string{command("gpudeb", "lint", operand(j.Package))}
 }
 
 // runNumber names the variable that counts a project's pipelines.
@@ -69,24 +69,34 @@ var runNumber = map[Engine]string{GitLab: "CI_PIPELINE_IID", GitHub: "GITHUB_RUN
 
 // PlanScript passes even if some cells cannot be built: their own jobs say why, and the others go ahead.
 func (j *jobs) PlanScript() []string {
-	args := []string{"gpudeb", "plan", j.operand(), "--output=" + out}
+	args := []string{"gpudeb", "plan", operand(j.Package), "--output=" + out}
 	for _, suite := range j.suites {
 		args = append(args, "--suite="+suite)
 	}
-	plan := command(append(args, j.PlanArgs...)...)
-	if !j.planned.Official { // the archive decides an official upload's counter
-		plan += ` --build-number="${` + runNumber[j.engine] + `:-0}"`
+	if j.IsRoute {
+		args = slices.Concat([]string{"gpudeb", "backport", "--dry-run"}, j.routeArgs)
 	}
+	plan := command(append(args, j.PlanArgs...)...) + j.buildNumber()
 	return append(j.preparation(),
 		plan+" || [ $? = 1 ]",
 		plan+" --json > "+planFile+" || [ -s "+planFile+" ]")
 }
 
-// BuildScript builds the cell in $CELL.
+func (j *jobs) buildNumber() string {
+	if j.planned.Official { // the archive decides an official upload's counter
+		return ""
+	}
+	return ` --build-number="${` + runNumber[j.engine] + `:-0}"`
+}
+
+// BuildScript builds the cell or step in $CELL.
 func (j *jobs) BuildScript() []string {
-	args := []string{"gpudeb", "build", j.operand(), "--output=" + out, "--plan=" + planFile}
-	args = append(args, "--backend="+j.Backend.String())
-	build := command(append(args, j.BuildArgs...)...) + ` --cell="$CELL"`
+	args := []string{"gpudeb", "build", operand(j.Package), "--output=" + out, "--plan=" + planFile}
+	choice := ` --cell="$CELL"`
+	if j.IsRoute {
+		args, choice = slices.Concat([]string{"gpudeb", "backport"}, j.routeArgs), j.buildNumber()+` --step="$CELL"`
+	}
+	build := command(slices.Concat(args, []string{"--backend=" + j.Backend.String()}, j.BuildArgs)...) + choice
 	lines := j.preparation()
 	if j.Backend == backend.Sbuild { // it needs subordinate ids even as root
 		lines = append(lines,
@@ -105,8 +115,12 @@ func (j *jobs) BuildScript() []string {
 }
 
 // ReportCommand may be followed by more options.
-func (*jobs) ReportCommand() string {
-	return "gpudeb report " + out + " --plan=" + planFile +
+func (j *jobs) ReportCommand() string {
+	expected := " --plan="
+	if j.IsRoute {
+		expected = " --route="
+	}
+	return "gpudeb report " + out + expected + planFile +
 		" --html=" + out + "/report.html --junit=" + out + "/junit.xml"
 }
 
@@ -118,10 +132,10 @@ func (j *jobs) preparation() []string {
 	return lines
 }
 
-// operand is the package, in a form that is not taken for an option.
-func (j *jobs) operand() string {
-	if strings.HasPrefix(j.Package, "-") {
-		return "./" + j.Package
+// operand is a package in a form that is not taken for an option.
+func operand(name string) string {
+	if strings.HasPrefix(name, "-") {
+		return "./" + name
 	}
-	return j.Package
+	return name
 }

@@ -34,6 +34,7 @@ type Job struct {
 	variant  *control.Variant
 	frozen   *Cell    // the stored cell whose version and inputs the job must have, if there is one
 	known    []record // the earlier versions that it was numbered from
+	rebuild  bool     // it may not have a version that the local repository has, even from the same inputs
 	resolved bool     // its toolkit was found
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/gpudeb/gpudeb/builder/repo"
 	"github.com/gpudeb/gpudeb/builder/result"
@@ -34,6 +35,9 @@ func (j *Job) records(ctx context.Context) ([]record, error) {
 	var records []record
 	for _, s := range sources.Lookup(j.Source) {
 		r := record{version: s.Version, inputHash: s.InputHash, place: s.Suite, local: s.Local}
+		if s.Local && j.rebuild {
+			r.inputHash = ""
+		}
 		if s.Local {
 			r.place = "the local repository"
 		}
@@ -53,6 +57,17 @@ func (j *Job) records(ctx context.Context) ([]record, error) {
 		records = append(records, r)
 	}
 	return records, nil
+}
+
+// Unpublished returns the job, or if the local repository has its version already, the same job with a higher one.
+// That is for building the same source again, as against a newer library.
+func (j *Job) Unpublished(ctx context.Context) (*Job, error) {
+	if !j.Buildable || !slices.ContainsFunc(j.known, func(r record) bool { return r.local && r.version == j.Version }) {
+		return j, nil
+	}
+	again := j.work.newJob(j.Target, j.variant)
+	again.rebuild = true
+	return again, again.fill(ctx)
 }
 
 // recordsInOut reads the result files and source packages of the cell's suite, whichever variant wrote them.

@@ -23,26 +23,35 @@ import (
 // It reads only their packaging, so it checks no patch. A package's results are looked for in OUT/SOURCE.
 // A bare name stands for the source package of the nearest later suite. rebuilt is as in [route.Options].
 func Route(ctx context.Context, packages, rebuilt []string, options Options) (*route.Route, error) {
-	targets, err := options.targets()
+	target, err := options.Target()
+	if err != nil {
+		return nil, err
+	}
+	var prefetch sync.WaitGroup
+	defer prefetch.Wait()
+	prefetch.Go(func() { _ = fetchIndexes(ctx, target) }) // whatever fails here, the search reports
+	r := &router{options: options, asked: slices.Clone(packages)}
+	for i, name := range packages {
+		if plaintext.IsPackageName(name) && !files.Exists(name) {
+			r.asked[i], err = inLaterSuite(ctx, name, target, options.Archive)
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return r.find(ctx, target.Suite, rebuilt)
+}
+
+// Target returns the one suite that the options name, to which a route leads.
+func (o Options) Target() (*archive.Target, error) {
+	targets, err := o.targets()
 	if err != nil {
 		return nil, err
 	}
 	if len(targets) > 1 {
 		return nil, errors.New("a route leads to one suite; name one with --suite")
 	}
-	var prefetch sync.WaitGroup
-	defer prefetch.Wait()
-	prefetch.Go(func() { _ = fetchIndexes(ctx, targets[0]) }) // whatever fails here, the search reports
-	r := &router{options: options, asked: slices.Clone(packages)}
-	for i, name := range packages {
-		if plaintext.IsPackageName(name) && !files.Exists(name) {
-			r.asked[i], err = inLaterSuite(ctx, name, targets[0], options.Archive)
-			if err != nil {
-				return nil, err
-			}
-		}
-	}
-	return r.find(ctx, targets[0].Suite, rebuilt)
+	return targets[0], nil
 }
 
 // inLaterSuite returns NAME/SUITE for the nearest suite after the target that has a source package of that name.
@@ -124,7 +133,7 @@ func (j *Job) sketch(ctx context.Context) (route.Cell, error) {
 func (j *Job) routeCell() (route.Cell, error) {
 	cell := route.Cell{
 		Source: j.Source, Variant: j.Variant, ID: j.ID, Version: j.Version, Profiles: j.Profiles,
-		Base: j.Package.Version, Findings: j.Findings,
+		Name: j.Package.Name, Base: j.Package.Version, Findings: j.Findings,
 	}
 	if j.Findings.HasErrors() {
 		return cell, nil

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -44,11 +46,16 @@ func (r Repository) change(ctx context.Context, codename string, edit func(*suit
 	if err := r.Check(codename); err != nil {
 		return err
 	}
+	before := s.indexes()
 	if err := s.mend(ctx); err != nil {
 		return err
 	}
 	if err := edit(s); err != nil {
 		return err
+	}
+	isSound := files.Exists(s.dist()) && !slices.ContainsFunc(s.oldDatabases(), files.Exists)
+	if isSound && r.Key == "" && maps.EqualFunc(before, s.indexes(), bytes.Equal) {
+		return nil
 	}
 	return s.commit(ctx)
 }

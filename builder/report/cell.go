@@ -18,6 +18,14 @@ import (
 // OK reports whether the cell was built.
 func (c Cell) OK() bool { return c.Status == result.Built }
 
+// Name tells the cell from the others in its report: a step of a route goes by its source.
+func (c Cell) Name() string {
+	if c.Why != "" {
+		return c.Source
+	}
+	return c.ID
+}
+
 // Suite is the first half of the cell's name.
 func (c Cell) Suite() string {
 	suite, _, _ := strings.Cut(c.ID, "/")

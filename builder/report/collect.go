@@ -10,9 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/builder/chain"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 )
 
 // MaxDepth is how far below a directory Collect looks for cells. CI engines put a level or two above SUITE/VARIANT.
@@ -23,31 +25,49 @@ const MaxDepth = 6
 //
 // With a plan, which may be nil, the report has the planned cells and no others. One that has no record is Missing,
 // and one that was built from other inputs or as another version is Stale.
+// Without one, a directory that gpudeb backport wrote to is reported along its route.
 func Collect(dirs []string, planned *plan.Plan) (Report, error) {
-	found := records{byID: map[string][]Cell{}}
-	for _, dir := range dirs {
-		_, err := os.Stat(dir)
-		switch {
-		case planned != nil && errors.Is(err, fs.ErrNotExist): // as when every job died
-			found.note(finding.Warnf("no-such-directory", "there is no such directory").At(dir, 0))
-		case err != nil:
-			return Report{}, err
-		case filepath.Base(dir) == result.FileName:
-			found.read(filepath.Dir(dir))
-		default:
-			if err := found.search(dir, MaxDepth); err != nil {
-				return Report{}, err
-			}
-		}
+	found, err := find(dirs, planned != nil)
+	if err != nil {
+		return Report{}, err
 	}
 	if planned != nil {
 		return found.against(planned), nil
+	}
+	if len(dirs) == 1 && files.Exists(filepath.Join(dirs[0], chain.FileName)) {
+		outcome, err := chain.Read(filepath.Join(dirs[0], chain.FileName))
+		if err != nil {
+			return Report{}, err
+		}
+		steps, others := found.along(outcome)
+		return newReport(append(steps, others...), slices.Concat(outcome.Findings, found.findings)), nil
 	}
 	if len(found.cells) == 0 && len(found.findings) == 0 {
 		found.note(finding.Errorf("no-results", "there is no %s in or below %s", result.FileName, strings.Join(dirs, ", ")).
 			Remedyf("name the directory that gpudeb build wrote to"))
 	}
 	return newReport(found.cells, found.findings), nil
+}
+
+// find reads the records. Where it is known which are expected, a directory may be missing, as when every job died.
+func find(dirs []string, expected bool) (*records, error) {
+	found := &records{byID: map[string][]Cell{}}
+	for _, dir := range dirs {
+		_, err := os.Stat(dir)
+		switch {
+		case expected && errors.Is(err, fs.ErrNotExist):
+			found.note(finding.Warnf("no-such-directory", "there is no such directory").At(dir, 0))
+		case err != nil:
+			return nil, err
+		case filepath.Base(dir) == result.FileName:
+			found.read(filepath.Dir(dir))
+		default:
+			if err := found.search(dir, MaxDepth); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return found, nil
 }
 
 // records is what a search found.

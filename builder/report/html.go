@@ -25,6 +25,7 @@ type page struct {
 	Report
 	Title, Verdict string
 	Style          template.CSS
+	Route          *drawing
 	Variants       []string
 	Grid           []gridRow
 	Charts         []chart
@@ -50,7 +51,10 @@ func (r Report) HTML(dir string) ([]byte, error) {
 	for i, cell := range r.Cells {
 		p.Details = append(p.Details, pageCell{Cell: cell, Anchor: i, LogLink: cell.logLink(dir)})
 	}
-	p.layOutGrid()
+	p.Route = draw(p.Details)
+	if p.Route == nil {
+		p.layOutGrid()
+	}
 	slices.SortStableFunc(p.Details, func(a, b pageCell) int { return cmp.Compare(b.urgency(), a.urgency()) })
 	parsed, err := template.New("page").Funcs(template.FuncMap{
 		"bytes": func(size int64) string { return humanize.Bytes(uint64(size)) },
@@ -68,6 +72,9 @@ func (r Report) HTML(dir string) ([]byte, error) {
 func (r Report) title() string {
 	if len(r.Cells) == 0 {
 		return "gpudeb"
+	}
+	if r.isRoute() {
+		return "Backports for " + r.Cells[0].Suite()
 	}
 	return slices.MinFunc(r.Cells, func(a, b Cell) int { return cmp.Compare(len(a.Source), len(b.Source)) }).Source
 }

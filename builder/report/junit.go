@@ -45,7 +45,7 @@ func (r Report) JUnit() ([]byte, error) {
 		switch cell.Status {
 		case result.Built:
 			test.Output = details
-		case result.Failed, result.Unbuildable:
+		case result.Failed, result.Unbuildable, result.Blocked:
 			test.Failure = problem
 		default:
 			test.Error = problem

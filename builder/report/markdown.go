@@ -28,7 +28,7 @@ func (r Report) Markdown() []byte {
 	}
 	for _, cell := range r.Cells {
 		if lines := cell.details(); len(lines) > 0 {
-			fmt.Fprintf(&text, "\n### %s\n\n%s", codeSpan(cell.ID), codeBlock(lines))
+			fmt.Fprintf(&text, "\n### %s\n\n%s", codeSpan(cell.Name()), codeBlock(lines))
 		}
 	}
 	return text.Bytes()

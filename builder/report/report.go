@@ -30,6 +30,9 @@ type Report struct {
 type Cell struct {
 	result.Result
 	Dir string `json:"directory"`
+	// Why and Needs are those of a step of a route.
+	Why   string   `json:"why,omitempty"`
+	Needs []string `json:"needs,omitempty"`
 }
 
 // New returns the report of some results, in their order.
@@ -46,6 +49,8 @@ func newReport(cells []Cell, findings finding.List) Report {
 	return Report{OK: ok, Cells: append([]Cell{}, cells...), Findings: findings}
 }
 
+func (r Report) isRoute() bool { return len(r.Cells) > 0 && r.Cells[0].Why != "" }
+
 // Summary counts the cells: "5 cells: 3 built, 1 failed, 1 missing".
 func (r Report) Summary() string {
 	statuses, counts := []result.Status{result.Built}, map[result.Status]int{}
@@ -59,5 +64,9 @@ func (r Report) Summary() string {
 	for i, status := range statuses {
 		parts[i] = fmt.Sprintf("%d %s", counts[status], status)
 	}
-	return english.Plural(len(r.Cells), "cell", "") + ": " + strings.Join(parts, ", ")
+	noun := "cell"
+	if r.isRoute() {
+		noun = "step"
+	}
+	return english.Plural(len(r.Cells), noun, "") + ": " + strings.Join(parts, ", ")
 }

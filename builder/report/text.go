@@ -17,7 +17,7 @@ func (r Report) Text() []byte {
 	}
 	for _, cell := range r.Cells {
 		if lines := cell.details(); len(lines) > 0 {
-			fmt.Fprintf(&text, "%s:\n  %s\n\n", terminal.Line(cell.ID), strings.Join(lines, "\n  "))
+			fmt.Fprintf(&text, "%s:\n  %s\n\n", terminal.Line(cell.Name()), strings.Join(lines, "\n  "))
 		}
 	}
 	if len(r.Cells) == 0 {

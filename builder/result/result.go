@@ -29,6 +29,7 @@ const (
 	Built       Status = "built"
 	Failed      Status = "failed"      // the package did not build, or what came out is wrong
 	Unbuildable Status = "unbuildable" // the plan refused the cell, and nothing was tried
+	Blocked     Status = "blocked"     // a cell that it needs was not built; never in a stored record
 	Errored     Status = "error"       // a failure of the tool or the machine, which says nothing about the package
 )
 

@@ -62,6 +62,8 @@ type Cell struct {
 	// Profiles are the build profiles that are on.
 	Profiles []string `json:"profiles"`
 
+	// Name is the package's own source name, of which Source may be a twin.
+	Name string `json:"-"`
 	// Base is the version in the package's own changelog.
 	Base string `json:"-"`
 	// Control is the debian/control of the cell's generated source package. It is nil if Findings has an error.

@@ -58,7 +58,7 @@ func planOptions(c *cli.Context, sink progress.Sink) (options plan.Options, err 
 		Suites: listed(c, "suite"), Variants: listed(c, "variant"), Profiles: listed(c, "profile"),
 		Out: c.String("output"), Repo: c.String("repo"), Orig: c.String("orig"),
 		Official: c.Bool("official"), Backports: c.Bool("backports"), Progress: sink,
-		Counter: c.Int("counter"), BuildNumber: c.Int("build-number"),
+		Allow: listed(c, "allow"), Counter: c.Int("counter"), BuildNumber: c.Int("build-number"),
 	}
 	if !c.IsSet("profile") {
 		options.Profiles = words(os.Getenv("DEB_BUILD_PROFILES"))
@@ -69,7 +69,7 @@ func planOptions(c *cli.Context, sink progress.Sink) (options plan.Options, err 
 		}
 	}
 	switch {
-	case c.NArg() > 1:
+	case c.NArg() > 1 && !strings.HasSuffix(c.Command.ArgsUsage, "...]"):
 		return options, usageErrorf(c, "expected one package, but got %d arguments: %s",
 			c.NArg(), strings.Join(c.Args().Slice(), " "))
 	case c.IsSet("counter") && options.Counter < 1:

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/builder/backend"
+	"github.com/gpudeb/gpudeb/builder/chain"
 	"github.com/gpudeb/gpudeb/builder/pipeline"
+	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/urfave/cli/v2"
 )
@@ -55,7 +57,9 @@ Example:
 			&cli.StringFlag{Name: "build-options", Usage: "the `WORDS` of DEB_BUILD_OPTIONS, such as nocheck"},
 			&cli.BoolFlag{Name: "ccache", Usage: "keep compiler output in the engine's cache"},
 			&cli.StringSliceFlag{Name: "tag", Usage: "run the jobs on the runners that have the tag or label `TAG`"},
-			licenceFlag(), allowFlag()),
+			&cli.StringFlag{Name: "route", TakesFile: true,
+				Usage: "write a job for each step in `FILE`, from backport --dry-run --json"},
+			licenceFlag(), allowFlag(), layersFlag()),
 		Action: func(c *cli.Context) error { return runCI(c, engine) },
 	}
 }
@@ -74,11 +78,14 @@ func runCI(c *cli.Context, engine pipeline.Engine) error {
 	options := pipeline.Options{
 		Package: c.Args().First(), Tags: c.StringSlice("tag"), Backend: place,
 		PlanArgs:  append(passOn(c, "variant", "profile", "official", "counter"), inputs...),
-		BuildArgs: append(passOn(c, "build-options", "ccache", "accept-licence", "allow"), inputs...),
+		BuildArgs: append(passOn(c, "build-options", "ccache", "accept-licence", "allow", "layers"), inputs...),
 		Image:     c.String("image"), Deb: c.String("deb"), Before: c.StringSlice("before"),
 	}
 	if err := options.Check(); err != nil {
 		return err
+	}
+	if c.IsSet("route") {
+		return writeRoutePipeline(c, engine, options)
 	}
 	work, err := makePlan(c)
 	if err != nil {
@@ -90,6 +97,23 @@ func runCI(c *cli.Context, engine pipeline.Engine) error {
 		return err
 	}
 	printFindings(c.App.ErrWriter, pipeline.Check(engine, &work.Plan, options))
+	return writeOrPrint(c.String("file"), text)
+}
+
+func writeRoutePipeline(c *cli.Context, engine pipeline.Engine, options pipeline.Options) error {
+	decided := append(c.Args().Slice(), passOn(c, "suite", "variant", "profile", "official", "counter", "backports")...)
+	if len(decided) > 0 {
+		return usageErrorf(c, "--route has decided what to build; give %s to gpudeb backport", decided[0])
+	}
+	route, err := chain.Read(c.String("route"))
+	if err != nil {
+		return err
+	}
+	text, err := pipeline.WriteRoute(engine, route, options)
+	if err != nil {
+		return err
+	}
+	printFindings(c.App.ErrWriter, pipeline.Check(engine, &plan.Plan{Architecture: route.Architecture}, options))
 	return writeOrPrint(c.String("file"), text)
 }
 

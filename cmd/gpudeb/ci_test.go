@@ -134,3 +134,25 @@ func TestGitHubMatrixHasThePlansCellsAndTheKeysThatAreUsed(t *testing.T) {
 		}
 	}
 }
+
+func TestARoutesPipelineBuildsEachStepOnceAndGathersARepository(t *testing.T) {
+	c := newCheckout(t)
+	maker, err := filepath.Abs(repoRoot + "/testdata/backport/make-package")
+	must(t, err)
+	c.run(`note() { echo "echo $1 >>$PWD/../built"; }
+		` + maker + ` library 1 '' '' "$(note library)" && ` + maker + ` user 1 '' library "$(note user)"
+		gpudeb backport user library --dry-run --no-backports --json > route.json
+		gpudeb ci gitlab --route route.json -o debian/salsa-ci.yml
+		gpudeb ci github --route route.json -o .github/workflows/route.yml
+		grep -qF 'needs: [plan, "build library"]' debian/salsa-ci.yml
+		grep -qF 'needs: [plan, step-1]' .github/workflows/route.yml
+		` + c.tool("actionlint"))
+	output, err := c.runGitLab()
+	if err != nil || !strings.Contains(output, "2 steps: 2 built") {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	got := c.run("cat ../built; grep -c ^Package: gpudeb-build/apt-repository/dists/*/main/source/Sources")
+	if got != "library\nuser\n2\n" {
+		t.Errorf("built and published:\n%s", got)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/gpudeb/gpudeb/builder/chain"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/report"
 	"github.com/urfave/cli/v2"
@@ -27,6 +28,7 @@ Example:
    gpudeb report saxpy-build --plan plan.json --html report.html`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "plan", Usage: "expect the cells in `FILE`, from plan --json", TakesFile: true},
+			&cli.StringFlag{Name: "route", Usage: "expect the steps in `FILE`, from backport --json", TakesFile: true},
 			&cli.StringFlag{Name: "html", Usage: "write one self-contained page to `FILE`", TakesFile: true},
 			&cli.StringFlag{Name: "junit", Usage: "write JUnit XML to `FILE`", TakesFile: true},
 			&cli.StringFlag{Name: "markdown", Usage: "write Markdown to `FILE`", TakesFile: true},
@@ -36,17 +38,11 @@ Example:
 	}
 }
 
-func runReport(c *cli.Context) (err error) {
+func runReport(c *cli.Context) error {
 	if !c.Args().Present() {
 		return usageErrorf(c, "name the directories that hold the results")
 	}
-	var planned *plan.Plan
-	if c.IsSet("plan") {
-		if planned, err = plan.Read(c.String("plan")); err != nil {
-			return err
-		}
-	}
-	merged, err := report.Collect(c.Args().Slice(), planned)
+	merged, err := collectResults(c)
 	if err != nil {
 		return err
 	}
@@ -59,6 +55,27 @@ func runReport(c *cli.Context) (err error) {
 		return errVerdict
 	}
 	return err
+}
+
+func collectResults(c *cli.Context) (report.Report, error) {
+	dirs := c.Args().Slice()
+	switch {
+	case c.IsSet("plan") && c.IsSet("route"):
+		return report.Report{}, usageErrorf(c, "give only one of --plan and --route")
+	case c.IsSet("plan"):
+		planned, err := plan.Read(c.String("plan"))
+		if err != nil {
+			return report.Report{}, err
+		}
+		return report.Collect(dirs, planned)
+	case c.IsSet("route"):
+		route, err := chain.Read(c.String("route"))
+		if err != nil {
+			return report.Report{}, err
+		}
+		return report.CollectRoute(dirs, route)
+	}
+	return report.Collect(dirs, nil)
 }
 
 // writeReportFiles writes the forms that were asked for, and returns the one that belongs on stdout.

@@ -13,8 +13,9 @@ import (
 
 // overriddenBy lists for a setting the other options that cannot go with it. If the user types one, it wins.
 var overriddenBy = map[string][]string{
-	"suite": {"plan"}, "variant": {"plan"}, "profile": {"plan"},
-	"official": {"plan"}, "counter": {"plan"}, "backports": {"plan", "no-backports"}, "no-backports": {"backports"},
+	"suite": {"route", "plan"}, "variant": {"route", "plan"}, "profile": {"route", "plan"},
+	"official": {"route", "plan"}, "counter": {"route", "plan"},
+	"backports": {"route", "plan", "no-backports"}, "no-backports": {"backports"},
 	"build-number": {"plan"}, "jobs": {"shell"}, "shell": {"jobs"},
 	"offline": {"refresh"}, "refresh": {"offline"},
 	"json": {"format", "template"}, "format": {"json", "template"}, "template": {"format", "json"},
