@@ -41,8 +41,16 @@ var cudaToolkit = Descriptor{
 	},
 	Access: Access{
 		Nodes:     []string{"/dev/nvidiactl", "/dev/nvidia[0-9]*", "/dev/nvidia-uvm*", "/dev/nvidia-caps/*"},
-		Libraries: []string{"libcuda.so.1", "libnvidia-*.so*"},
-		Packages:  []string{"libcuda1", "libcuda.so.1", "libnvidia-ml1", "libnvidia-ml.so.1"},
+		Libraries: []string{"libcuda.so.1", "libnvidia-*.so*", "libnvcuvid.so.1", "libnvoptix.so.1"},
+		Programs:  []string{"nvidia-smi"},
+		Packages: []string{
+			"libcuda1", "libcuda.so.1", "libcuda1-any", "libnvidia-ml1", "libnvidia-ml.so.1", "libnvidia-ptxjitcompiler1",
+			"libnvcuvid1", "libnvidia-encode1", "libnvoptix1", "nvidia-opencl-icd", "nvidia-smi", "nvidia-driver",
+		},
+		CDIKind:  "nvidia.com/gpu",
+		LateNode: "/dev/nvidia-uvm", MakeLateNode: "nvidia-modprobe -u -c 0",
+
+		OpenCLLibrary: "libnvidia-opencl.so.1", ForcePortable: "CUDA_FORCE_PTX_JIT=1",
 	},
 	configure: configureCUDA,
 	check: func(t Toolchain) finding.List {

@@ -29,7 +29,7 @@ var hipToolkit = Descriptor{
 		runsPortable: func(_ target, built string) bool { return built == AMDSPIRV },
 		isMajor:      func(name string, _ bool) bool { return hasWord(rocmMajorTargets, name) },
 	},
-	Access:    Access{Nodes: []string{"/dev/kfd", "/dev/dri/renderD*"}},
+	Access:    Access{Nodes: []string{"/dev/kfd", "/dev/dri/renderD*"}, CDIKind: "amd.com/gpu"},
 	configure: configureHIP,
 }
 

@@ -12,6 +12,7 @@ var openCLToolkit = Descriptor{
 		Through: []string{"ocl-icd-opencl-dev", "opencl-dev"},
 		Aliases: []string{"opencl-headers", "opencl-clhpp-headers"},
 	}},
+	Access:    Access{Nodes: []string{"/dev/dri/renderD*"}, OnCPU: "pocl-opencl-icd", OnCPULibrary: "libpocl.so*"},
 	configure: configureOpenCL,
 }
 

@@ -49,8 +49,20 @@ type Access struct {
 	Nodes []string
 	// Libraries are patterns of the sonames that must be the machine's own, as they must match its kernel module.
 	Libraries []string
-	// Packages are those that the machine's libraries stand for.
+	// Programs come with those libraries.
+	Programs []string
+	// Packages are those that the machine's libraries and programs stand for.
 	Packages []string
+	// CDIKind is the kind of the vendor's Container Device Interface files, which list the machine's nodes and libraries.
+	CDIKind string
+	// LateNode is a node that is made on first use, which a sandbox cannot do. The command MakeLateNode makes it.
+	LateNode, MakeLateNode string
+	// OpenCLLibrary is the one of the libraries that is an OpenCL driver.
+	OpenCLLibrary string
+	// ForcePortable is a setting of the environment that makes the driver pass over machine code, and compile PTX.
+	ForcePortable string
+	// OnCPU is the package of a driver that needs no GPU, and OnCPULibrary the pattern of its library.
+	OnCPU, OnCPULibrary string
 }
 
 // Need is a part of a toolkit that Toolkit in debian/variants and Only-For in a patch can name.

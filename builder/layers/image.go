@@ -114,7 +114,7 @@ func (w *Workspace) imageLayer(ctx context.Context, stack []Layer) *oci.Layer {
 		if err != nil {
 			return err
 		}
-		return jail.Pack(ctx, stream, System{Layers: stack}.roots(), scratch)
+		return jail.Pack(ctx, stream, System{Layers: stack}.Roots(), scratch)
 	}
 	return layer
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // debsInside is where an installation sees its packages.
@@ -41,7 +42,7 @@ func (w *Workspace) installLayer(ctx context.Context, l *link, below System, deb
 	})
 }
 
-// replay runs dpkg as apt would, once for each run of steps of one kind.
+// replay runs dpkg as apt would.
 func (w *Workspace) replay(l *link, run func(args ...string) error) error {
 	steps, err := w.reopen(l, run)
 	if err != nil {
@@ -51,6 +52,25 @@ func (w *Workspace) replay(l *link, run func(args ...string) error) error {
 	for _, p := range l.install {
 		debs[p.Name] = path.Join(debsInside, debName(p))
 	}
+	runs := DpkgRuns(steps, debs)
+	last := runs[len(runs)-1]
+	for _, args := range runs[:len(runs)-1] {
+		if err := run(args...); err != nil {
+			return err
+		}
+	}
+	err = run(last...)
+	if finding.From(err) != nil && len(l.again) > 0 {
+		// What the toolkit set up without this layer may be put right only by the last triggers, too late for a script.
+		w.Logf("configuring again, now that the triggers have run")
+		return run(last...)
+	}
+	return err
+}
+
+// DpkgRuns returns the commands that apt would run for some steps: one for each run of steps of one kind, and a last
+// that configures all that is left and takes the triggers. debs has the path of each package to unpack.
+func DpkgRuns(steps []archive.Step, debs map[string]string) (runs [][]string) {
 	for len(steps) > 0 {
 		action := steps[0].Action
 		args := append([]string{"dpkg", "--no-triggers"}, map[archive.Action][]string{
@@ -65,20 +85,11 @@ func (w *Workspace) replay(l *link, run func(args ...string) error) error {
 				args = append(args, steps[0].Name)
 			}
 		}
-		if action == archive.Configure && len(steps) == 0 {
-			break // the last run, below, also takes the triggers
-		}
-		if err := run(args...); err != nil {
-			return err
+		if action != archive.Configure || len(steps) > 0 {
+			runs = append(runs, args)
 		}
 	}
-	err = run("dpkg", "--configure", "--pending")
-	if finding.From(err) != nil && len(l.again) > 0 {
-		// What the toolkit set up without this layer may be put right only by the last triggers, too late for a script.
-		w.Logf("configuring again, now that the triggers have run")
-		return run("dpkg", "--configure", "--pending")
-	}
-	return err
+	return append(runs, []string{"dpkg", "--configure", "--pending"})
 }
 
 // reopen marks the packages of the layers below as not yet configured, and returns the steps to take.
@@ -122,20 +133,26 @@ func Inherit(names ...string) []string {
 	})
 }
 
-// Install logs a command that installs what. If it fails, the finding quotes the lines around dpkg's first error,
-// or else the last ones.
+// Install logs a command that installs what. If it fails, the finding quotes dpkg's complaint.
 func (w *Workspace) Install(what string, run func(output io.Writer) error) error {
-	const before, after = 4, 2
 	var output strings.Builder
 	err := run(io.MultiWriter(w.Log, &output))
 	if _, failed := errors.AsType[jail.ExitStatus](err); !failed {
 		return err
 	}
-	lines := strings.Split(strings.TrimSpace(output.String()), "\n")
+	return finding.Errorf(finding.TagInstallFailed, "installing %s failed:\n%s", what, DpkgComplaint(output.String()))
+}
+
+// DpkgComplaint returns the lines around dpkg's first error, or else the last ones, without its routine messages.
+func DpkgComplaint(output string) string {
+	const before, after = 4, 2
+	lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(output), "\n"), func(line string) bool {
+		return plaintext.HasAnyPrefix(line, "Selecting previously ", "(Reading database", "Preparing to unpack ",
+			"Unpacking ", "Setting up ", "Removing ", "Purging configuration ", "Processing triggers ")
+	})
 	at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "dpkg: error") })
 	if at < 0 {
 		at = len(lines) - 1
 	}
-	excerpt := strings.Join(lines[max(0, at-before):min(len(lines), at+after)], "\n")
-	return finding.Errorf(finding.TagInstallFailed, "installing %s failed:\n%s", what, excerpt)
+	return strings.Join(lines[max(0, at-before):min(len(lines), at+after)], "\n")
 }

@@ -175,11 +175,12 @@ func (s System) enter(ctx context.Context, options jail.Options) (inside *jail.J
 	if err != nil {
 		return nil, "", err
 	}
-	inside, err = jail.Enter(ctx, s.roots(), scratch, options)
+	inside, err = jail.Enter(ctx, s.Roots(), scratch, options)
 	return inside, filepath.Join(scratch, jail.Changes), err
 }
 
-func (s System) roots() (dirs []string) {
+// Roots lists the layers' directories, from the base up.
+func (s System) Roots() (dirs []string) {
 	for _, l := range s.Layers {
 		dirs = append(dirs, l.Root)
 	}

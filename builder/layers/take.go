@@ -17,6 +17,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/oci"
+	"github.com/gpudeb/gpudeb/internal/tarball"
 	spec "github.com/opencontainers/image-spec/specs-go/v1"
 )
 
@@ -31,12 +32,13 @@ type offer struct {
 type offers struct {
 	layers  []offer
 	systems map[string][]Layer
+	files   map[string]offer // the layer of [Image.Files], by the name of the system that it lies on
 }
 
 // offered reads the images' descriptions when it is first called. An image that cannot be read is passed over.
 func (w *Workspace) offered(ctx context.Context) *offers {
 	w.readImages.Do(func() {
-		w.offers.systems = map[string][]Layer{}
+		w.offers.systems, w.offers.files = map[string][]Layer{}, map[string]offer{}
 		for _, name := range w.Cache.Images {
 			w.Progress.Stepf("reading the image %s", name)
 			image, err := oci.Open(ctx, name)
@@ -66,6 +68,9 @@ func (o *offers) add(name string, image *oci.Image) error {
 		}
 		if named := manifest.Annotations[systemAnnotation]; named != "" && o.systems[named] == nil {
 			o.systems[named] = system
+			if len(manifest.Layers) > len(system) {
+				o.files[named] = offer{Layer{Image: name}, image, manifest.Layers[len(system)]}
+			}
 		}
 	}
 	if len(o.layers) == before {
@@ -99,6 +104,37 @@ func (w *Workspace) SystemNamed(ctx context.Context, name string) (system System
 	}
 	missing, err := w.gather(ctx, chain)
 	return w.systemOf(chain), len(missing) == 0 && err == nil, err
+}
+
+// FilesNamed unpacks the [Image.Files] of the image whose first system has the name, if any has, into scratch space.
+// A top directory that holds them all is left out.
+func (w *Workspace) FilesNamed(ctx context.Context, name string) (dir string, found bool, err error) {
+	offered, found := w.offered(ctx).files[name]
+	if !found {
+		return "", false, nil
+	}
+	room, err := w.room()
+	if err != nil {
+		return "", false, err
+	}
+	packed, err := os.CreateTemp(w.scratch, "files*.tar")
+	if err != nil {
+		return "", false, err
+	}
+	defer packed.Close()
+	err = offered.from.ReadLayer(ctx, offered.blob, func(int64) {}, func(stream io.Reader) error {
+		_, err := io.Copy(packed, io.LimitReader(stream, room/2))
+		return err
+	})
+	dir = strings.TrimSuffix(packed.Name(), ".tar")
+	if err == nil {
+		err = tarball.Extract(ctx, packed.Name(), dir)
+	}
+	if err != nil {
+		w.warn(finding.Warnf("image-refused", "the files of the image %s are refused: %v", offered.Image, err).
+			Remedyf("write the image again with gpudeb image"))
+	}
+	return dir, err == nil, ctx.Err()
 }
 
 // take puts a layer into the cache from the first image that has it intact. An image that fails is not asked again.

@@ -67,7 +67,7 @@ func (c *Cell) SuiteName() string { return archive.Suite{Codename: c.Suite, Pock
 func (c *Cell) Result(architecture string) result.Result {
 	r := result.New(c.ID)
 	r.Source, r.Version, r.Architecture = c.Source, c.Version, architecture
-	r.InputHash, r.Toolchain = c.InputHash, c.Toolchain
+	r.InputHash, r.Toolchain, r.Pocket = c.InputHash, c.Toolchain, c.Pocket
 	return r
 }
 

@@ -18,7 +18,7 @@ const (
 	// FileName is the record's name in OUT/SUITE/VARIANT.
 	FileName = "result.json"
 	// Format is the version of the record that this release writes. It reads every earlier one.
-	Format = 1
+	Format = 2
 )
 
 // Status is how a cell ended.
@@ -40,6 +40,8 @@ type Result struct {
 	Source       string `json:"source"`
 	Version      string `json:"version"`
 	Architecture string `json:"architecture"`
+	// Pocket is the part of the suite, such as "backports", that the build drew on besides the suite itself.
+	Pocket string `json:"pocket,omitempty"`
 	// InputHash is the plan's. BuildHash also covers the version, the build dependencies and the build's options.
 	InputHash string `json:"input_hash"`
 	BuildHash string `json:"build_hash"`
@@ -56,6 +58,8 @@ type Result struct {
 	// Log is the build log's path, from the record's directory. Excerpt is its lines that explain a failure.
 	Log     string   `json:"log"`
 	Excerpt []string `json:"excerpt"`
+	// Tests has the last verdict of each test, on each GPU that it was given. Format 1 has none.
+	Tests []Test `json:"tests,omitempty"`
 }
 
 // File is one of a build's products.

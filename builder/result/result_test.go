@@ -40,7 +40,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 
 func TestOtherFilesAreRefusedWithTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"format": 2, "id": ["a"]}`: "written by a later gpudeb",
+		`{"format": 3, "id": ["a"]}`: "written by a later gpudeb",
 		`{"format": 1, "id": "a/b"`:  "not a result",
 		`{"name": "something else"}`: "lacks a format",
 	} {

@@ -64,7 +64,7 @@ type upgrade struct {
 
 // lose looks at the users of a package that goes because of a new one.
 func (u *upgrade) lose(old, by *Package) {
-	for _, name := range u.before.usersOf(old) {
+	for _, name := range u.before.UsersOf(old) {
 		versions := u.after.Lookup(name)
 		stillFits := func(user *Package) bool { return u.lostNeed(user, old) == nil }
 		if u.gone[name] || len(versions) == 0 || slices.ContainsFunc(versions, stillFits) {
@@ -94,8 +94,8 @@ func (u *upgrade) lostNeed(user, old *Package) relation.Alternatives {
 	return nil
 }
 
-// usersOf names the packages that depend on what p is or provides.
-func (x *Index) usersOf(p *Package) []string {
+// UsersOf names the packages that depend on what p is or provides.
+func (x *Index) UsersOf(p *Package) []string {
 	var users []string
 	for _, r := range slices.Concat(relation.Names(p.Name), p.Provides).Relations() {
 		for _, line := range x.namesUnder(keyUsers + r.Name) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
@@ -25,6 +26,8 @@ type Request struct {
 	// Status is the dpkg status file of a running system. Nothing in it is downgraded, and to match it the suite's
 	// updates, security fixes and backports are drawn on too.
 	Status []byte
+	// Replacing are packages that take the place of all other versions of them, as in [Index.Replacing].
+	Replacing []deb822.Stanza
 }
 
 // Base is the system that every build starts from: the essential packages, apt, build-essential and fakeroot.
@@ -49,6 +52,9 @@ func (t *Target) Solve(ctx context.Context, request Request) (Solution, error) {
 	index, err := t.indexFor(ctx, request)
 	if err != nil {
 		return Solution{}, err
+	}
+	if len(request.Replacing) > 0 {
+		index, _ = index.Replacing(request.Replacing)
 	}
 	const format = 5
 	key := plaintext.Digest(format, index.digest, request.Depends, request.Conflicts, request.Base.Key(),

@@ -29,6 +29,8 @@ type Source struct {
 	Architectures relation.Archs
 	// BuildDepends and BuildConflicts include the -Arch and -Indep fields.
 	BuildDepends, BuildConflicts relation.List
+	// Binaries names the packages that it builds, on any architecture.
+	Binaries []string
 	// InputHash identifies the inputs from which gpudeb generated the package, if it did.
 	InputHash string
 	Files     []File
@@ -59,6 +61,7 @@ func parseSource(s deb822.Stanza, from *listing) Source {
 	source := Source{
 		Name: s.Get("Package"), Version: s.Get("Version"), Suite: from.repository.Suite, Local: from.local,
 		Architectures: strings.Fields(s.Get("Architecture")), InputHash: s.Get(dsc.InputField),
+		Binaries: slices.Collect(namesIn(s.Get("Binary"))),
 	}
 	for _, ending := range []string{"", "-Arch", "-Indep"} {
 		source.BuildDepends = append(source.BuildDepends, indexRelations(s.Get("Build-Depends"+ending))...)
@@ -98,6 +101,11 @@ func (c *Client) FindSource(ctx context.Context, name string, suite Suite) (Sour
 		return Source{}, missing.Remedyf("did you mean %s/%s?", nearest, suite)
 	}
 	return Source{}, missing
+}
+
+// FetchSource is [Client.FetchSource].
+func (t *Target) FetchSource(ctx context.Context, source Source, withOrigs bool, sink progress.Sink) (string, error) {
+	return t.client.FetchSource(ctx, source, withOrigs, sink)
 }
 
 // FetchSource downloads a source package into the cache and returns the path of its .dsc, beside which its other

@@ -40,6 +40,9 @@ type Options struct {
 	Devices []string // files under /dev to show at the same paths; with any, all of the host's /sys is shown too
 	Wrapper Wrapper
 
+	// Guest is the layers of a second system, which is shown at GuestDir. Root can run its programs through chroot.
+	Guest []string
+
 	stream *os.File // becomes streamFD
 }
 

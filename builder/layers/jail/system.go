@@ -23,7 +23,7 @@ type system struct {
 // enter prepares every mount while the host is in view, and attaches them only once it is not.
 // So a symbolic link that a package left in a layer cannot lead a mount onto the host's files.
 func (s system) enter() error {
-	if err := s.mountLayers(); err != nil {
+	if err := errors.Join(s.mountGuest(), s.mountLayers()); err != nil {
 		return err
 	}
 	if err := errors.Join(s.mountDev(), s.mountProc(), s.mountSys()); err != nil {
@@ -60,6 +60,20 @@ func mountWorkdir(dir string) error {
 		return err
 	}
 	return os.NewSyscallError("mount", unix.Mount(dir, Workdir, "", unix.MS_BIND|unix.MS_REC, ""))
+}
+
+// GuestDir is where a jail shows [Options.Guest].
+const GuestDir = "/guest"
+
+func (s system) mountGuest() error {
+	if s.Guest == nil {
+		return nil
+	}
+	guest := system{Layers: s.Guest, Scratch: filepath.Join(s.Scratch, "guest")}
+	if err := os.Mkdir(guest.Scratch, 0o755); err != nil {
+		return err
+	}
+	return guest.mountLayers()
 }
 
 // mountLayers changes to the scratch directory, and mounts the layers on "merged" in it.
@@ -189,9 +203,16 @@ func (s system) detachMounts() (mounts []detached, err error) {
 		m, detachErr := detach(from, to, attributes)
 		mounts, err = append(mounts, m), errors.Join(err, detachErr)
 	}
-	add("dev", "/dev", 0)
-	add("proc", "/proc", 0)
-	add("sys", "/sys", unix.MOUNT_ATTR_RDONLY)
+	roots := []string{""}
+	if s.Guest != nil {
+		roots = append(roots, GuestDir)
+		add("guest/merged", GuestDir, 0)
+	}
+	for _, root := range roots {
+		add("dev", root+"/dev", 0)
+		add("proc", root+"/proc", 0)
+		add("sys", root+"/sys", unix.MOUNT_ATTR_RDONLY)
+	}
 	for _, bind := range s.Binds {
 		attributes := uint64(unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV)
 		if bind.Writable {
