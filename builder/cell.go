@@ -213,7 +213,8 @@ func (b *cellBuild) build(ctx context.Context) error {
 
 // buildFromNewIndexes is the second try, after the archive has dropped a package that the cached indexes listed.
 func (b *cellBuild) buildFromNewIndexes(ctx context.Context) (err error) {
-	if b.job, err = b.job.Again(ctx); err != nil {
+	b.job, err = b.job.Again(ctx)
+	if err != nil {
 		return err
 	}
 	b.result, b.written = b.newResult(), source.Written{}

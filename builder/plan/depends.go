@@ -15,7 +15,8 @@ const placedProblems = 100
 
 // solve has apt work out what the cell's build installs. If it cannot, the cell gets the reasons and advice.
 func (j *Job) solve(ctx context.Context) (err error) {
-	if j.Base, err = j.Target.Base(ctx); err != nil {
+	j.Base, err = j.Target.Base(ctx)
+	if err != nil {
 		if findings := finding.From(err); findings != nil {
 			return finding.Errorf("broken-base-system",
 				"the base system of %s cannot be installed at present\n%v", j.Suite, findings)

@@ -87,8 +87,8 @@ func (j *Job) readSources(ctx context.Context, key string) (*scan.Tree, error) {
 	walked, err := j.Package.WalkUpstream(ctx, j.Spec, scan.Wants, func(name string, data []byte) {
 		tooLarge = cmp.Or(tooLarge, tree.Add(name, data))
 	})
-	if err = cmp.Or(err, tooLarge); err != nil || !walked {
-		return nil, err
+	if err != nil || tooLarge != nil || !walked {
+		return nil, cmp.Or(err, tooLarge)
 	}
 	j.work.scanner.key, j.work.scanner.tree = key, tree
 	return tree, nil

@@ -141,7 +141,8 @@ func (j *Job) resolve(ctx context.Context) error {
 
 // checkSource numbers the cell, checks that its patches apply, and looks for what its toolkit rejects.
 func (j *Job) checkSource(ctx context.Context) (err error) {
-	if j.InputHash, err = j.Package.InputHash(ctx, j.Spec); err != nil {
+	j.InputHash, err = j.Package.InputHash(ctx, j.Spec)
+	if err != nil {
 		return err
 	}
 	if err := j.compareWithFrozen(); err != nil {

@@ -19,12 +19,14 @@ func (j *Job) number(ctx context.Context) error {
 		return err
 	}
 	published := sources.Lookup(j.Source)
-	if j.known, err = j.records(ctx); err != nil {
+	j.known, err = j.records(ctx)
+	if err != nil {
 		return err
 	}
 	if j.Version == "" {
 		scheme := j.scheme()
-		if j.Version, err = scheme.Version(j.counter(scheme)); err != nil {
+		j.Version, err = scheme.Version(j.counter(scheme))
+		if err != nil {
 			return err
 		}
 		if j.work.options.Counter != 0 && !scheme.Counted() {
@@ -115,9 +117,10 @@ func (j *Job) scheme() changelog.Scheme {
 func sameInputs(known []record, version, inputHash string) (same bool) {
 	for _, r := range known {
 		if r.version == version && !r.unused {
-			if same = r.inputHash == inputHash; !same {
-				break
+			if r.inputHash != inputHash {
+				return false
 			}
+			same = true
 		}
 	}
 	return same

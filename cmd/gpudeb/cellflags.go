@@ -77,7 +77,8 @@ func planOptions(c *cli.Context, sink progress.Sink) (options plan.Options, err 
 	case c.Bool("refresh") && c.Bool("offline"):
 		return options, usageErrorf(c, "--refresh and --offline exclude each other")
 	}
-	if options.CacheDir, err = cacheDir(); err != nil {
+	options.CacheDir, err = cacheDir()
+	if err != nil {
 		return options, err
 	}
 	options.Archive, err = archive.New(c.Context, archive.Options{
