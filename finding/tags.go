@@ -13,6 +13,7 @@ const (
 	TagLibraryNotInDepends   = "library-not-in-depends"
 	TagOrigMissing           = "orig-missing"
 	TagMakesUninstallable    = "makes-uninstallable"
+	TagNeedsDecision         = "needs-decision"
 	TagPatchEndsMidLine      = "patch-ends-mid-line"
 	TagPatchKept             = "patch-kept"
 	TagPatchTooLarge         = "patch-too-large"

@@ -36,6 +36,8 @@ type Job struct {
 	known    []record // the earlier versions that it was numbered from
 	rebuild  bool     // it may not have a version that the local repository has, even from the same inputs
 	resolved bool     // its toolkit was found
+
+	lacksPackages bool // its toolkit or its other build dependencies cannot be installed
 }
 
 func (w *Work) newJob(target *archive.Target, variant *control.Variant) *Job {
@@ -86,6 +88,7 @@ func (j *Job) fill(ctx context.Context) error {
 	if err := j.resolve(ctx); err != nil {
 		return err
 	}
+	j.lacksPackages = !j.resolved && j.laterFlavour(ctx) != nil
 	if err := j.note(j.checkSource(ctx)); err != nil {
 		return err
 	}
@@ -96,7 +99,10 @@ func (j *Job) fill(ctx context.Context) error {
 		return err
 	}
 	j.Buildable = !j.Findings.HasErrors()
-	return nil
+	if j.lacksPackages {
+		j.Findings = append(j.Findings, j.advise(ctx)...)
+	}
+	return ctx.Err()
 }
 
 // note adds the findings that err wraps to the cell's, and returns any other error.

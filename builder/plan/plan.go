@@ -23,6 +23,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/progress"
 	"github.com/gpudeb/gpudeb/source"
@@ -54,6 +55,9 @@ type Options struct {
 	Awaits []deb822.Stanza
 	// Allow lists the tags of the checks after a build that are only to warn. A route then does not avoid them.
 	Allow []string
+	// Typed is the package and the options of the user's command that gpudeb backport should be given too, if the plan
+	// advises it. It is stored in the plan, so it must hold no secret.
+	Typed []string
 	// SkipScan leaves out the search for source lines that the toolkit rejects, which gives only warnings.
 	SkipScan bool
 	// CacheDir, if set, keeps the findings in upstream's sources between runs.
@@ -70,6 +74,7 @@ type Work struct {
 
 	options Options
 	scanner scanner
+	advice  memo.Map[finding.List] // by target
 }
 
 // Load reads a source tree, a .dsc or NAME/SUITE, without the results that may lie in the tree.

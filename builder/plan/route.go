@@ -10,8 +10,10 @@ import (
 	"sync"
 
 	"github.com/gpudeb/gpudeb/builder/route"
+	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/memo"
@@ -114,10 +116,16 @@ func (r *router) sketch(ctx context.Context, name string, target *archive.Target
 
 // sketch works out as much of a new job as a route needs.
 func (j *Job) sketch(ctx context.Context) (route.Cell, error) {
-	j.Findings = j.work.checkArchitecture(j.variant)
 	if err := j.resolve(ctx); err != nil {
 		return route.Cell{}, err
 	}
+	if !j.resolved {
+		// With a later suite's toolkit among its build dependencies, the route will backport that.
+		if later := j.laterFlavour(ctx); later != nil {
+			j.Spec.Flavour, j.Toolchain, j.Findings = later, later.Toolchain, nil
+		}
+	}
+	j.Findings = append(j.work.checkArchitecture(j.variant), j.Findings...)
 	var err error
 	j.InputHash, err = j.Package.InputHash(ctx, j.Spec)
 	if err == nil {
@@ -127,6 +135,23 @@ func (j *Job) sketch(ctx context.Context) (route.Cell, error) {
 		return route.Cell{}, err
 	}
 	return j.routeCell()
+}
+
+// laterFlavour returns the job's variant with the toolkit of the nearest later suite that has one for it, if that takes
+// packages which the target lacks.
+func (j *Job) laterFlavour(ctx context.Context) *control.Flavour {
+	own, err := j.Target.Index(ctx)
+	if err != nil || len(j.variant.Toolkit) == 0 {
+		return nil
+	}
+	isLacking := func(need relation.Alternatives) bool { return len(own.Fitting(need)) == 0 }
+	for _, index := range j.Target.Later(ctx) {
+		flavour, findings := j.Package.Packaging.Resolve(j.variant, index, j.Profiles)
+		if !findings.HasErrors() && slices.ContainsFunc(flavour.Added, isLacking) {
+			return flavour
+		}
+	}
+	return nil
 }
 
 // routeCell describes a job that has its toolkit and its version.

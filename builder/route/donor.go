@@ -16,16 +16,6 @@ type donor struct {
 	index  *archive.Index
 }
 
-// eachDonor visits the suites that follow the target, nearest first, until visit returns true. It fetches the index of
-// each only when it gets there, and passes over one that cannot be fetched.
-func (s *search) eachDonor(ctx context.Context, visit func(*donor) bool) {
-	for target, _ := s.target.Next(); target != nil; target, _ = target.Next() {
-		if index, err := target.Index(ctx); err == nil && visit(&donor{target, index}) {
-			return
-		}
-	}
-}
-
 // donorNamed returns the suite of that name, or nil if there is none or its index cannot be had.
 func (s *search) donorNamed(ctx context.Context, name string) *donor {
 	suite, err := archive.LookupSuite(name)

@@ -113,8 +113,12 @@ func reach(edges map[string][]string, from ...string) map[string]bool {
 func (s *search) remarks(n node, step *Step) finding.List {
 	var remarks finding.List
 	if profiles := strings.Join(n.breakers, " and "); profiles != "" {
-		remarks = append(remarks, finding.Warnf("cycle-broken",
-			"%s is built with the profile %s, since a full build would need its own packages", n.Source, profiles))
+		lacks := "what that leaves out"
+		if profiles == "nocheck" {
+			lacks = "its tests"
+		}
+		remarks = append(remarks, finding.Warnf("cycle-broken", "a full build of %s would need its own packages, "+
+			"so it is built with the profile %s, and without %s", n.Source, profiles, lacks))
 	}
 	if step.Large {
 		remarks = append(remarks, finding.Infof("large-step", "%s is large, and may take hours to build", n.Source))

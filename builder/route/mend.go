@@ -58,10 +58,7 @@ func (s *search) supply(
 	}
 	candidates := s.requestedFor(problem.Missing)
 	if len(candidates) == 0 {
-		s.eachDonor(ctx, func(from *donor) bool {
-			candidates = from.origins(from.index.Fitting(problem.Missing), why)
-			return len(candidates) > 0
-		})
+		candidates = s.suppliers(ctx, problem.Missing, why)
 	}
 	isNew := func(c origin) bool { return before.at(c.source) < 0 && d.at(c.source) >= 0 }
 	if slices.ContainsFunc(candidates, isNew) {
@@ -82,6 +79,16 @@ func (s *search) supply(
 		end.via = problem.Wanted
 	}
 	return d.withDeadEnd(end), standInSource, nil
+}
+
+// suppliers returns the sources that meet a dependency, in the nearest later suite that has any.
+func (s *search) suppliers(ctx context.Context, need relation.Alternatives, why string) []origin {
+	for target, index := range s.target.Later(ctx) {
+		if origins := (&donor{target, index}).origins(index.Fitting(need), why); len(origins) > 0 {
+			return origins
+		}
+	}
+	return nil
 }
 
 // nearest says which version of a missing package the suite has, if it has one.
@@ -138,7 +145,7 @@ func (s *search) refuse(d draft, o origin) (end deadEnd, refused bool) {
 		end.finding = finding.Errorf("backport-falls-short", "the backport of %s, %s, will not meet that",
 			o.pkg, d.nodes[d.at(o.source)].Version)
 	case s.offLimits(o) != "":
-		end.finding = finding.Errorf("needs-decision", "it comes from %s, which %s", o.pkg, s.offLimits(o)).
+		end.finding = finding.Errorf(finding.TagNeedsDecision, "it comes from %s, which %s", o.pkg, s.offLimits(o)).
 			Remedyf("if you do mean to replace that, add %s to this command", o.pkg)
 	case !o.requested && (len(d.nodes)+len(s.open) >= len(s.requests)+maxSteps || s.tries > maxTries*len(s.requests)):
 		end.finding = finding.Errorf("route-too-long", "it comes from %s, but the route is too long already", o.pkg)
@@ -148,16 +155,15 @@ func (s *search) refuse(d draft, o origin) (end deadEnd, refused bool) {
 	return end, true
 }
 
-// newerThan returns the source, in the nearest later suite, of a newer version of a package that the suite has.
-func (s *search) newerThan(ctx context.Context, p *archive.Package, why string) (origins []origin) {
-	s.eachDonor(ctx, func(from *donor) bool {
-		newer := slices.DeleteFunc(from.own(from.index.Lookup(p.Name)), func(q *archive.Package) bool {
+// newerThan returns the source, in the next suite, of a newer version of a package that the target has.
+func (s *search) newerThan(ctx context.Context, p *archive.Package, why string) []origin {
+	for target, index := range s.target.Later(ctx) {
+		newer := slices.DeleteFunc(slices.Clone(index.Lookup(p.Name)), func(q *archive.Package) bool {
 			return relation.CompareVersions(q.SourceVersion, p.SourceVersion) <= 0
 		})
-		origins = from.origins(newer, why)
-		return true
-	})
-	return origins
+		return (&donor{target, index}).origins(newer, why)
+	}
+	return nil
 }
 
 // untangle ends a conflict by backporting a newer version of a package that has a part in it.

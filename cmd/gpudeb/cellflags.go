@@ -8,6 +8,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/internal/redact"
 	"github.com/gpudeb/gpudeb/progress"
 	"github.com/urfave/cli/v2"
 )
@@ -59,6 +60,7 @@ func planOptions(c *cli.Context, sink progress.Sink) (options plan.Options, err 
 		Out: c.String("output"), Repo: c.String("repo"), Orig: c.String("orig"),
 		Official: c.Bool("official"), Backports: c.Bool("backports"), Progress: sink,
 		Allow: listed(c, "allow"), Counter: c.Int("counter"), BuildNumber: c.Int("build-number"),
+		Typed: typedForBackport(c),
 	}
 	if !c.IsSet("profile") {
 		options.Profiles = words(os.Getenv("DEB_BUILD_PROFILES"))
@@ -88,6 +90,22 @@ func planOptions(c *cli.Context, sink progress.Sink) (options plan.Options, err 
 		Progress: sink,
 	})
 	return options, err
+}
+
+// typedForBackport returns the part of the command line that the plan does not know, for the command that it advises.
+func typedForBackport(c *cli.Context) []string {
+	typed := []string{packageName(c)}
+	for _, flag := range []string{"arch", "mirror", "orig"} {
+		if value := c.String(flag); value != "" {
+			typed = append(typed, "--"+flag, redact.Text(value))
+		}
+	}
+	for _, flag := range []string{"extra-repository", "extra-repository-key", "extra-package"} {
+		for _, value := range c.StringSlice(flag) {
+			typed = append(typed, "--"+flag, redact.Text(value))
+		}
+	}
+	return typed
 }
 
 // listed returns the words of a flag that may be repeated.

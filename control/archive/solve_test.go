@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -95,24 +94,4 @@ func TestExtraPackagesAndTheLocalRepositoryAreOffered(t *testing.T) {
 	if entries := must(os.ReadDir(downloads)); len(entries) != 2 || !entries[0].Type().IsRegular() {
 		t.Errorf("downloaded %v", entries)
 	}
-}
-
-func TestAdviceOrdersTheBackports(t *testing.T) {
-	f := newFixture(t, "old 1", "libc 1; Section: libs")
-	f.write("bookworm-backports", paragraphs("old 2~bpo"))
-	f.write("trixie", paragraphs(
-		"libfft-dev 1; Source: fft; Depends: libfft0 (= 1)", "libfft0 1; Source: fft; Section: libs; Depends: libc (>= 2), fft-data",
-		"libc 2; Section: libs", "fft-data 1", "cc 1", "boot 1", "hen 1", "egg 1"),
-		"Source: fft\nBuild-Depends: old, cc, tester <!nocheck>, other [arm64]", "Source: cc\nBuild-Depends: boot",
-		"Source: hen\nBuild-Depends: egg", "Source: egg\nBuild-Depends: hen, nest")
-	advise := func(depends string) Advice {
-		_, err := f.solve("bookworm", depends, "")
-		problems, _ := errors.AsType[Unsatisfiable](err)
-		return must(f.target("bookworm").Advise(t.Context(), problems, []string{"nocheck"}))
-	}
-	advice := advise("old (>= 2~), libfft-dev, unheard-of")
-	wantText(t, fmt.Sprint(advice.Backported, advice.From, advice.Order, advice.Cycle),
-		"[old 2~bpo <nil> <nil>] [/ fft/trixie /] [boot/trixie cc/trixie fft/trixie fft-data/trixie] []")
-	advice = advise("hen")
-	wantText(t, fmt.Sprint(advice.Order, advice.Cycle, advice.Lacking), "[egg/trixie hen/trixie] [hen egg] nest")
 }

@@ -3,6 +3,7 @@ package archive
 import (
 	"context"
 	"fmt"
+	"iter"
 	"os"
 	"slices"
 	"strconv"
@@ -156,6 +157,18 @@ func (t *Target) NextSources(ctx context.Context) (*SourceIndex, error) {
 	repository.Optional = true
 	listings, err := t.client.list(ctx, sources, []Repository{repository})
 	return &SourceIndex{listings: listings}, err
+}
+
+// Later yields the suites that follow the target, nearest first, with their indexes. It fetches each only when it gets
+// there, and passes over one that cannot be fetched.
+func (t *Target) Later(ctx context.Context) iter.Seq2[*Target, *Index] {
+	return func(yield func(*Target, *Index) bool) {
+		for later, _ := t.Next(); later != nil; later, _ = later.Next() {
+			if index, err := later.Index(ctx); err == nil && !yield(later, index) {
+				return
+			}
+		}
+	}
 }
 
 // Next returns the target of the following suite, or nil if there is none.
