@@ -84,7 +84,17 @@ func (p *Package) InputHash(ctx context.Context, spec Spec) (string, error) {
 		fmt.Fprintf(hash, "%q %o %d\n", name, c.files[name].Mode, len(c.files[name].Data))
 		hash.Write(c.files[name].Data)
 	}
+	for _, dir := range p.emptyDirsOf(spec) {
+		fmt.Fprintf(hash, "%q\n", dir)
+	}
 	return hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+func (p *Package) emptyDirsOf(spec Spec) []string {
+	if spec.AsFirstPlanned {
+		return nil
+	}
+	return p.emptyDirs
 }
 
 // stamp returns the cell's debian/ with its version and a record of its inputs, and the date of its newest entry.

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"context"
 	"io"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -117,18 +118,25 @@ func verify(file, want string) error {
 
 func (p *Package) readDebianTarball(ctx context.Context, file string) error {
 	var held allowance
+	var dirs []string
+	inUse := map[string]bool{}
 	err := tarball.Walk(ctx, file, func(header *tar.Header, content io.Reader) (err error) {
-		if header.Typeflag == tar.TypeLink && p.files[header.Linkname] != nil {
-			p.files[header.Name] = p.files[header.Linkname]
-		} else if header.Typeflag != tar.TypeLink && header.Typeflag != tar.TypeDir {
+		inUse[path.Dir(header.Name)+"/"] = true
+		switch {
+		case header.Typeflag == tar.TypeDir:
+			dirs = append(dirs, header.Name+"/")
+		case header.Typeflag != tar.TypeLink:
 			p.files[header.Name], err = memberBlob(header, content, &held)
+		case p.files[header.Linkname] != nil:
+			p.files[header.Name] = p.files[header.Linkname]
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	for name := range p.files {
+	p.keepEmpty(slices.DeleteFunc(dirs, func(dir string) bool { return inUse[dir] }))
+	for _, name := range slices.AppendSeq(slices.Clone(p.emptyDirs), maps.Keys(p.files)) {
 		if link := linkAt(patches.MapTree(p.files), path.Dir(name)); link != "" {
 			return finding.Errorf("unsafe-path", "the member %.200q lies below the link %.200q", name, link).At(file, 0)
 		}

@@ -21,13 +21,15 @@ import (
 )
 
 // writeTarball packs files into a .tar.xz whose bytes depend on nothing else.
-func writeTarball(ctx context.Context, file string, files control.Files, date time.Time) error {
+func writeTarball(ctx context.Context, file string, files control.Files, emptyDirs []string, date time.Time) error {
 	headers := map[string]*tar.Header{}
 	for name, blob := range files {
 		headers[name] = &tar.Header{Typeflag: tar.TypeReg, Mode: int64(blob.Mode.Perm()), Size: int64(len(blob.Data))}
 		if blob.Mode&fs.ModeSymlink != 0 {
 			headers[name] = &tar.Header{Typeflag: tar.TypeSymlink, Mode: 0o777, Linkname: string(blob.Data)}
 		}
+	}
+	for _, name := range slices.AppendSeq(slices.Clone(emptyDirs), maps.Keys(files)) {
 		for dir := path.Dir(name); dir != "." && headers[dir+"/"] == nil; dir = path.Dir(dir) {
 			headers[dir+"/"] = &tar.Header{Typeflag: tar.TypeDir, Mode: 0o755}
 		}
@@ -74,6 +76,11 @@ func (w writer) packTree(ctx context.Context, hasOrig bool) error {
 	}
 	for name, blob := range w.debian {
 		if err := writeBlob(filepath.Join(tree, name), blob); err != nil {
+			return err
+		}
+	}
+	for _, dir := range w.emptyDirsOf(w.spec) {
+		if err := os.MkdirAll(filepath.Join(tree, dir), 0o755); err != nil {
 			return err
 		}
 	}

@@ -50,13 +50,14 @@ type Package struct {
 	Changelog *changelog.File
 	Packaging *control.Packaging
 
-	options Options
-	cache   *cache.Cache
-	files   control.Files
-	root    string    // a directory with upstream's files, if there is one
-	listed  []orig    // the origs of a .dsc
-	rules   treeRules // zero for a .dsc, all of whose files count
-	known   memo.Map[any]
+	options   Options
+	cache     *cache.Cache
+	files     control.Files
+	emptyDirs []string  // in debian/
+	root      string    // a directory with upstream's files, if there is one
+	listed    []orig    // the origs of a .dsc
+	rules     treeRules // zero for a .dsc, all of whose files count
+	known     memo.Map[any]
 
 	notes         finding.List // what loading has to tell of every cell
 	editsRecorded bool         // in the automatic patch, so that the tree need not match any state of the series

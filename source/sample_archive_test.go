@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/treetest"
 )
 
@@ -32,7 +33,7 @@ func TestTreesOfTheArchiveAreWrittenAsTheyUnpack(t *testing.T) {
 			written, err := p.Write(t.Context(), spec, dir+"/out")
 			treetest.Must(t, err)
 			run(t, dir, "dpkg-source", "--no-check", "--no-copy", "-x", written.Dsc, "ours")
-			treetest.Equal(t, unpacked(t, p, dir+"/ours"), unpacked(t, p, dir+"/theirs"))
+			treetest.Equal(t, unpacked(t, dir+"/ours"), unpacked(t, dir+"/theirs"))
 		})
 	}
 }
@@ -60,11 +61,15 @@ func drawSources(t *testing.T, client *archive.Client, count int) (drawn []archi
 	return drawn
 }
 
-// unpacked reads a tree without the files that every cell has in a form of its own.
-func unpacked(t *testing.T, p *Package, dir string) treetest.Files {
-	tree := treetest.Read(t, dir, ".pc", "debian/control", "debian/rules", "debian/gpu.mk")
-	if text, found := tree[seriesFile]; found && text != "" && text[len(text)-1] != '\n' && p.Format == FormatQuilt {
-		tree[seriesFile] += "\n"
+// unpacked reads a tree without the files that every cell has in a form of its own, and without those that
+// dpkg-source -b leaves out of debian/ too. It ends the lines of the two files whose last line Write ends.
+func unpacked(t *testing.T, dir string) treetest.Files {
+	tree := treetest.Read(t, dir, ".pc", "debian/control", "debian/rules", "debian/gpu.mk", "debian/.gitignore")
+	for _, name := range []string{seriesFile, formatFile} {
+		tree[name] = plaintext.Terminated(tree[name], "\n")
+	}
+	if tree[PatchesDir] == treetest.EmptyDir {
+		delete(tree, PatchesDir)
 	}
 	return tree
 }

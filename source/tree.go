@@ -54,10 +54,11 @@ func realPath(name string) string {
 
 // readDebian reads debian/, and the files outside it that debian/source/include-binaries adds to the packaging.
 func (p *Package) readDebian() error {
-	names, _, err := p.listFiles("debian", p.rules.leavesOut)
+	names, empty, err := p.listFiles("debian", p.rules.leavesOut)
 	if err != nil {
 		return err
 	}
+	p.keepEmpty(empty)
 	list, _, err := readSetting(p.root, binariesFile)
 	if err != nil {
 		return err
@@ -73,6 +74,13 @@ func (p *Package) readDebian() error {
 		p.files.Put(formatFile, []byte(p.Format+"\n"))
 	}
 	return err
+}
+
+// keepEmpty records those of debian/'s directories, each with a final slash, that hold no file. debian/rules may need
+// them. That of the patches is left out, since quilt leaves it behind where a fresh checkout has none.
+func (p *Package) keepEmpty(dirs []string) {
+	p.emptyDirs = slices.DeleteFunc(dirs, func(dir string) bool { return strings.HasPrefix(dir, PatchesDir+"/") })
+	slices.Sort(p.emptyDirs)
 }
 
 // readFiles returns those of the names that are files or links in the package's directory.

@@ -107,7 +107,8 @@ func (w writer) pack(ctx context.Context) error {
 // as they are; its own 3.0 (quilt) would unpack and patch all of upstream, only to learn what Check knows.
 func (w writer) packQuilt(ctx context.Context, origs []string) error {
 	debianTarball := w.stem + ".debian.tar.xz"
-	if err := writeTarball(ctx, filepath.Join(w.scratch, debianTarball), w.debian, w.date); err != nil {
+	err := writeTarball(ctx, filepath.Join(w.scratch, debianTarball), w.debian, w.emptyDirsOf(w.spec), w.date)
+	if err != nil {
 		return err
 	}
 	for _, name := range []string{controlFile, changelogFile, "debian/tests/control"} {
