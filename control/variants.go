@@ -98,8 +98,10 @@ func (r *variantsReader) report(line int, findings ...finding.Finding) {
 func (r *variantsReader) variant(stanza *deb822.Paragraph) *Variant {
 	v := &Variant{Name: stanza.Get("Variant"), Source: r.Source, stanza: stanza, renames: map[string]deb822.Item{}}
 	v.Profile = r.profile(v.Name)
-	allKnown := r.checkFields(stanza)
-	if allKnown || v.Name != "" {
+	fields := []string{"Variant", "Source", "Toolkit", "Targets", "Rename", "Architecture"}
+	unknown := UnknownFields(variantsFile, stanza, fields)
+	r.problems = append(r.problems, unknown[:min(len(unknown), max(0, maxMistakes-len(r.problems)))]...)
+	if unknown == nil || v.Name != "" {
 		r.checkName(v)
 	}
 	if field := stanza.Field("Source"); field != nil {
@@ -135,17 +137,16 @@ func (r *variantsReader) each(items []deb822.Item, read func(deb822.Item) findin
 	}
 }
 
-// checkFields reports whether the stanza has only known fields.
-func (r *variantsReader) checkFields(stanza *deb822.Paragraph) bool {
-	known, before := []string{"Variant", "Source", "Toolkit", "Targets", "Rename", "Architecture"}, len(r.problems)
+// UnknownFields reports the fields of a stanza in one of gpudeb's own files that are neither known nor start with X-.
+func UnknownFields(file string, stanza *deb822.Paragraph, known []string) (problems finding.List) {
 	for _, field := range stanza.Fields {
 		isKnown := slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, field.Name) })
-		if !isKnown && !strings.HasPrefix(strings.ToUpper(field.Name), "X-") && len(r.problems) < maxMistakes {
-			r.report(field.Line, finding.Errorf("unknown-field", "unknown field %.80q", field.Name).
-				Remedyf("%s", suggest.Hint(field.Name, known)))
+		if !isKnown && !strings.HasPrefix(strings.ToUpper(field.Name), "X-") && len(problems) < maxMistakes {
+			problems = append(problems, finding.Errorf("unknown-field", "unknown field %.80q", field.Name).
+				At(file, field.Line).Remedyf("%s", suggest.Hint(field.Name, known)))
 		}
 	}
-	return len(r.problems) == before
+	return problems
 }
 
 func (r *variantsReader) checkName(v *Variant) {

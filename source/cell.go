@@ -84,6 +84,9 @@ func (p *Package) InputHash(ctx context.Context, spec Spec) (string, error) {
 		fmt.Fprintf(hash, "%q %o %d\n", name, c.files[name].Mode, len(c.files[name].Data))
 		hash.Write(c.files[name].Data)
 	}
+	for _, adaptation := range p.Adaptations {
+		fmt.Fprintf(hash, "%q\n", adaptation.Message)
+	}
 	for _, dir := range p.emptyDirsOf(spec) {
 		fmt.Fprintf(hash, "%q\n", dir)
 	}
@@ -134,6 +137,9 @@ func (p *Package) cellChangelog(c *cell, spec Spec) (*changelog.File, error) {
 	if toolkit, release := toolchain.Compiles(); !release.IsZero() {
 		targets := strings.TrimSuffix(" for "+strings.Join(toolchain.Targets, ", "), " for ")
 		say("Build with %s %s%s", toolkit.Title(), release, targets)
+	}
+	for _, adaptation := range p.Adaptations {
+		say("%s", adaptation.Message)
 	}
 	for _, left := range c.leftOut {
 		say("Leave out %s, which is only for %s", left.entry.Name, left.condition.Relations)

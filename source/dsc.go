@@ -32,6 +32,7 @@ func (p *Package) loadFromArchive(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	p.fetchedFrom = suite
 	isQuilt := slices.ContainsFunc(source.Files, func(f archive.File) bool { return isDebianTarball(f.Name) })
 	file, err := p.options.Archive.FetchSource(ctx, source, !isQuilt, p.options.Progress)
 	if err != nil {

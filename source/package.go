@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control"
+	"github.com/gpudeb/gpudeb/control/adapt"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
@@ -49,6 +50,8 @@ type Package struct {
 	Tree      string
 	Changelog *changelog.File
 	Packaging *control.Packaging
+	// Adaptations lists the edits in the Packaging of a package that [Package.Adapted] has returned.
+	Adaptations []adapt.Adaptation
 
 	options   Options
 	cache     *cache.Cache
@@ -57,7 +60,9 @@ type Package struct {
 	root      string    // a directory with upstream's files, if there is one
 	listed    []orig    // the origs of a .dsc
 	rules     treeRules // zero for a .dsc, all of whose files count
-	known     memo.Map[any]
+	known     *memo.Map[any]
+	// fetchedFrom is the suite of a package from the archive.
+	fetchedFrom archive.Suite
 
 	notes         finding.List // what loading has to tell of every cell
 	editsRecorded bool         // in the automatic patch, so that the tree need not match any state of the series
@@ -73,7 +78,7 @@ const whatToGive = "give a source tree, a .dsc, or NAME/SUITE such as gpu-burn/t
 
 // Load reads the packaging of a source tree, a .dsc, or NAME/SUITE. The origs are left until they are needed.
 func Load(ctx context.Context, name string, options Options) (*Package, error) {
-	p := &Package{options: options, cache: cache.Open(options.CacheDir), files: control.Files{}}
+	p := &Package{options: options, cache: cache.Open(options.CacheDir), files: control.Files{}, known: &memo.Map[any]{}}
 	info, err := os.Stat(name)
 	switch {
 	case err == nil && info.IsDir():

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/gpudeb/gpudeb/control"
+	"github.com/gpudeb/gpudeb/control/adapt"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
@@ -31,11 +32,12 @@ type Job struct {
 	Writable bool
 
 	work     *Work
-	variant  *control.Variant
-	frozen   *Cell    // the stored cell whose version and inputs the job must have, if there is one
-	known    []record // the earlier versions that it was numbered from
-	rebuild  bool     // it may not have a version that the local repository has, even from the same inputs
-	resolved bool     // its toolkit was found
+	variant  *control.Variant // of Package, which may be adapted
+	written  *control.Variant // of the package as it was loaded
+	frozen   *Cell            // the stored cell whose version and inputs the job must have, if there is one
+	known    []record         // the earlier versions that it was numbered from
+	rebuild  bool             // it may not have a version that the local repository has, even from the same inputs
+	resolved bool             // its toolkit was found
 
 	lacksPackages bool // its toolkit or its other build dependencies cannot be installed
 }
@@ -44,17 +46,18 @@ func (w *Work) newJob(target *archive.Target, variant *control.Variant) *Job {
 	cell := &Cell{
 		ID: target.Suite.Codename + "/" + variant.Name, Suite: target.Suite.Codename, Pocket: target.Suite.Pocket,
 		Variant: variant.Name, Source: variant.Source, Binaries: append([]string{}, variant.Binaries...),
+		Adaptations: []adapt.Adaptation{},
 	}
 	return &Job{
 		Cell: cell, Package: w.Package, Target: target, Dir: filepath.Join(w.Out, cell.ID), Profiles: w.Profiles,
-		work: w, variant: variant,
+		work: w, variant: variant, written: variant,
 	}
 }
 
 // Again plans the job anew, from indexes that are read again. It keeps its version.
 func (j *Job) Again(ctx context.Context) (*Job, error) {
 	j.Target.Reload()
-	again := j.work.newJob(j.Target, j.variant)
+	again := j.work.newJob(j.Target, j.written)
 	again.frozen = cmp.Or(j.frozen, j.Cell)
 	return again, again.fill(ctx)
 }
@@ -69,7 +72,7 @@ func (j *Job) Current(ctx context.Context) (*Job, error) {
 	if err != nil || slices.Equal(known, j.known) {
 		return j, err
 	}
-	current := j.work.newJob(j.Target, j.variant)
+	current := j.work.newJob(j.Target, j.written)
 	current.frozen = j.frozen
 	if err := current.fill(ctx); err != nil {
 		return j, err
@@ -93,7 +96,7 @@ func (j *Job) fill(ctx context.Context) error {
 		return err
 	}
 	j.Writable = !j.Findings.HasErrors()
-	if problems := j.work.checkArchitecture(j.variant); len(problems) > 0 {
+	if problems := j.work.checkArchitecture(j.written); len(problems) > 0 {
 		j.Findings = append(problems, j.Findings...)
 	} else if err := j.note(j.solve(ctx)); err != nil {
 		return err
@@ -127,6 +130,9 @@ func fetchIndexes(ctx context.Context, target *archive.Target) error {
 func (j *Job) resolve(ctx context.Context) error {
 	index, err := j.Target.Index(ctx)
 	if err != nil {
+		return err
+	}
+	if err := j.note(j.adapt(ctx, index)); err != nil {
 		return err
 	}
 	flavour, findings := j.Package.Packaging.Resolve(j.variant, index, j.Profiles)

@@ -17,6 +17,7 @@ import (
 	"sync"
 
 	"github.com/gpudeb/gpudeb/control"
+	"github.com/gpudeb/gpudeb/control/adapt"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/control/deb822"
@@ -58,6 +59,8 @@ type Options struct {
 	// Typed is the package and the options of the user's command that gpudeb backport should be given too, if the plan
 	// advises it. It is stored in the plan, so it must hold no secret.
 	Typed []string
+	// Guesses holds the edits that the user wants made to packages, beyond the certain ones. It may be nil.
+	Guesses *adapt.File
 	// SkipScan leaves out the search for source lines that the toolkit rejects, which gives only warnings.
 	SkipScan bool
 	// CacheDir, if set, keeps the findings in upstream's sources between runs.
@@ -174,6 +177,9 @@ func (w *Work) layOut() error {
 	}
 	targets, err := w.options.targets()
 	if err != nil {
+		return err
+	}
+	if err := w.useOwnBackports(targets); err != nil {
 		return err
 	}
 	variants, err := w.variants()

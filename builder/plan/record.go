@@ -65,7 +65,7 @@ func (j *Job) Unpublished(ctx context.Context) (*Job, error) {
 	if !j.Buildable || !slices.ContainsFunc(j.known, func(r record) bool { return r.local && r.version == j.Version }) {
 		return j, nil
 	}
-	again := j.work.newJob(j.Target, j.variant)
+	again := j.work.newJob(j.Target, j.written)
 	again.rebuild = true
 	return again, again.fill(ctx)
 }

@@ -125,7 +125,7 @@ func (j *Job) sketch(ctx context.Context) (route.Cell, error) {
 			j.Spec.Flavour, j.Toolchain, j.Findings = later, later.Toolchain, nil
 		}
 	}
-	j.Findings = append(j.work.checkArchitecture(j.variant), j.Findings...)
+	j.Findings = append(j.work.checkArchitecture(j.written), j.Findings...)
 	var err error
 	j.InputHash, err = j.Package.InputHash(ctx, j.Spec)
 	if err == nil {
@@ -158,7 +158,7 @@ func (j *Job) laterFlavour(ctx context.Context) *control.Flavour {
 func (j *Job) routeCell() (route.Cell, error) {
 	cell := route.Cell{
 		Source: j.Source, Variant: j.Variant, ID: j.ID, Version: j.Version, Profiles: j.Profiles,
-		Name: j.Package.Name, Base: j.Package.Version, Findings: j.Findings,
+		Name: j.Package.Name, Base: j.Package.Version, Findings: j.Findings, Adaptations: j.Adaptations,
 	}
 	if j.Findings.HasErrors() {
 		return cell, nil
@@ -176,7 +176,7 @@ func (j *Job) routeCell() (route.Cell, error) {
 // name, directory, toolkit and version.
 func (j *Job) Siblings(ctx context.Context) ([]*Job, error) {
 	var siblings []*Job
-	for _, variant := range j.Package.Packaging.Variants {
+	for _, variant := range j.work.Package.Packaging.Variants {
 		at := slices.IndexFunc(j.work.Jobs, func(other *Job) bool {
 			return other.Target == j.Target && other.Variant == variant.Name
 		})

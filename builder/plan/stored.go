@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder/internal/stored"
 	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/control/adapt"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
@@ -52,6 +53,8 @@ type Cell struct {
 	Targets      []string      `json:"targets"`
 	Binaries     []string      `json:"binaries"`
 	BuildDepends []string      `json:"build_depends"`
+	// Adaptations are the edits that the packaging gets for the suite.
+	Adaptations []adapt.Adaptation `json:"adaptations"`
 	// Packages, DownloadSize and InstalledSize measure what the build installs on top of the base system.
 	Packages      int          `json:"packages"`
 	DownloadSize  int64        `json:"download_size"`

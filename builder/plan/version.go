@@ -98,7 +98,7 @@ func (j *Job) scheme() changelog.Scheme {
 	scheme := changelog.Scheme{
 		Base: j.Package.Version, SuiteNumber: suite.Number, Label: j.Toolchain.Label(), Official: j.work.Official,
 		Ubuntu: suite.Vendor == archive.Ubuntu, Unstable: suite.Codename == "sid" || suite.Codename == "experimental",
-		SameSuite: j.isOwnSuite() && j.work.options.BuildNumber == 0,
+		SameSuite: j.isOwnSuite() && j.work.options.BuildNumber == 0 && len(j.Adaptations) == 0,
 	}
 	above := scheme
 	above.Held = true

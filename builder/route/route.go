@@ -10,6 +10,7 @@ package route
 import (
 	"context"
 
+	"github.com/gpudeb/gpudeb/control/adapt"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/finding"
@@ -61,6 +62,8 @@ type Cell struct {
 	Version string `json:"version"`
 	// Profiles are the build profiles that are on.
 	Profiles []string `json:"profiles"`
+	// Adaptations are the edits that the packaging gets for the suite.
+	Adaptations []adapt.Adaptation `json:"adaptations"`
 
 	// Name is the package's own source name, of which Source may be a twin.
 	Name string `json:"-"`

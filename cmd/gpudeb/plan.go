@@ -79,6 +79,9 @@ func printPlan(w io.Writer, p *plan.Plan) {
 	for _, cell := range p.Cells {
 		fmt.Fprintf(w, "\n%s: %s\n", cell.ID, cell.Source)
 		fmt.Fprintf(w, "  build dependencies: %s\n", cmp.Or(strings.Join(cell.BuildDepends, ", "), "none"))
+		for _, adaptation := range cell.Adaptations {
+			fmt.Fprintf(w, "  adapted: %s\n", adaptation.Message)
+		}
 		for _, f := range cell.Findings {
 			if !isShared[f] {
 				fmt.Fprintf(w, "  %s\n", strings.ReplaceAll(f.Labelled(), "\n", "\n  "))
