@@ -23,14 +23,20 @@ func checkKey(ctx context.Context, key string) error {
 	return nil
 }
 
-// sign signs both .changes files, and the .dsc and .buildinfo that they list.
 func (b *cellBuild) sign(ctx context.Context) error {
-	if b.SignKey == "" {
+	return signChanges(ctx, b.SignKey, b.path(workDir), b.written.Changes, b.built.Changes)
+}
+
+// signChanges signs the .changes files in dir, and the .dsc and .buildinfo that they list, if there is a key.
+func signChanges(ctx context.Context, key, dir string, changes ...string) error {
+	if key == "" {
 		return nil
 	}
-	cmd := debsign.Command(ctx, "--re-sign", "-k", b.SignKey,
-		"./"+filepath.Base(b.written.Changes), "./"+filepath.Base(b.built.Changes))
-	cmd.Dir = b.path(workDir)
+	cmd := debsign.Command(ctx, "--re-sign", "-k", key)
+	for _, file := range changes {
+		cmd.Args = append(cmd.Args, "./"+filepath.Base(file))
+	}
+	cmd.Dir = dir
 	_, err := tool.Output(cmd)
 	return err
 }

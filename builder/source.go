@@ -23,17 +23,20 @@ type Source struct {
 }
 
 // WriteSources writes each job's source package into its directory. What would only stop a build is a warning here,
-// since the package may be meant for another machine.
-func WriteSources(ctx context.Context, jobs []*plan.Job) ([]*Source, error) {
+// since the package may be meant for another machine. With a signKey it signs them.
+func WriteSources(ctx context.Context, jobs []*plan.Job, signKey string) ([]*Source, error) {
+	if err := checkKey(ctx, signKey); err != nil {
+		return nil, err
+	}
 	sources := make([]*Source, len(jobs))
 	for i, job := range jobs {
 		sources[i] = &Source{ID: job.ID, Source: job.Source, Version: job.Version, Findings: job.Findings, job: job}
 		sources[i].Files = []string{}
 	}
-	return sources, parallel.Each(sources, func(s *Source) error { return s.write(ctx) })
+	return sources, parallel.Each(sources, func(s *Source) error { return s.write(ctx, signKey) })
 }
 
-func (s *Source) write(ctx context.Context) error {
+func (s *Source) write(ctx context.Context, signKey string) error {
 	if !s.job.Writable {
 		return nil
 	}
@@ -50,6 +53,9 @@ func (s *Source) write(ctx context.Context) error {
 	work := filepath.Join(job.Dir, workDir)
 	defer os.RemoveAll(work)
 	written, err := job.Package.Write(ctx, job.Spec, work)
+	if err == nil {
+		err = signChanges(ctx, signKey, work, written.Changes)
+	}
 	if err == nil {
 		err = deliver(job, written.Files)
 	}

@@ -64,7 +64,8 @@ func (p *Package) recordEdits(ctx context.Context, name string) error {
 	}
 	p.files.Put(s.File, s.Bytes())
 	const message = "the source package records in %s the changes to %s"
-	p.notes = append(found.notes, finding.Infof("edits-recorded", message, file, listed(found.edited)))
+	p.notes = append(p.notes, finding.Infof("edits-recorded", message, file, listed(found.edited)))
+	p.notes = append(p.notes, found.notes...)
 	p.editsRecorded = true
 	return nil
 }

@@ -23,7 +23,8 @@ func (p *Package) Check(ctx context.Context, spec Spec) (finding.List, error) {
 		err = p.tryWriting(ctx, spec)
 	}
 	if err != nil {
-		return finding.Split(err)
+		problems, failure := finding.Split(err)
+		return append(problems, p.notes...), failure
 	}
 	return slices.Concat(p.notes, c.notes), nil
 }

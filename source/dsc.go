@@ -22,25 +22,6 @@ import (
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
-func (p *Package) loadFromArchive(ctx context.Context, name string) error {
-	name, suiteName, _ := strings.Cut(name, "/")
-	suite, err := archive.LookupSuite(suiteName)
-	if err != nil {
-		return err
-	}
-	source, err := p.options.Archive.FindSource(ctx, name, suite)
-	if err != nil {
-		return err
-	}
-	p.fetchedFrom = suite
-	isQuilt := slices.ContainsFunc(source.Files, func(f archive.File) bool { return isDebianTarball(f.Name) })
-	file, err := p.options.Archive.FetchSource(ctx, source, !isQuilt, p.options.Progress)
-	if err != nil {
-		return err
-	}
-	return p.loadDsc(ctx, file, source.Files)
-}
-
 func isDebianTarball(name string) bool { return strings.Contains(name, ".debian.tar.") }
 
 // loadDsc reads the packaging of a .dsc. remote says where its files can be fetched, if they are not beside it.

@@ -109,7 +109,7 @@ func (p *Package) compareTree(ctx context.Context, u *upstream, series *patched)
 }
 
 func (p *Package) isIgnoredPath(name string, isDir bool) bool {
-	return name != "." && (p.isNotUpstream(name, isDir) || p.isIgnoredPath(path.Dir(name), true))
+	return name != "." && (p.gitIgnores[name] || p.isNotUpstream(name, isDir) || p.isIgnoredPath(path.Dir(name), true))
 }
 
 func (d difference) warnings() (warnings finding.List) {

@@ -15,12 +15,14 @@ import (
 	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tool"
+	"github.com/gpudeb/gpudeb/source/checkout"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
 var pristineTar = tool.Tool{Name: "pristine-tar", Package: "pristine-tar"}
 
-// searchOrigs looks where --orig says, or else beside the tree, in its pristine-tar branch and in the archive.
+// searchOrigs looks where --orig says, or else beside the tree, in gbp's tarball-dir, in the tree's pristine-tar
+// branch and in the archive.
 func (p *Package) searchOrigs(ctx context.Context) ([]orig, error) {
 	switch {
 	case p.Tree == "":
@@ -31,6 +33,9 @@ func (p *Package) searchOrigs(ctx context.Context) ([]orig, error) {
 		return p.givenOrigs(p.options.Orig)
 	}
 	origs, err := origsIn(filepath.Dir(p.Tree), p.ownOrig)
+	if err == nil && origs == nil && files.IsDir(p.tarballDir) {
+		origs, err = origsIn(p.tarballDir, p.ownOrig)
+	}
 	if err == nil && origs == nil {
 		origs, err = p.origsInPristineTar(ctx)
 	}
@@ -124,7 +129,7 @@ func origsIn(dir string, accept func(name string) (dsc.Orig, bool)) ([]orig, err
 
 // origsInPristineTar regenerates the origs that the tree's repository has a record of, once, into the cache.
 func (p *Package) origsInPristineTar(ctx context.Context) ([]orig, error) {
-	if !files.Exists(filepath.Join(p.Tree, ".git")) {
+	if !checkout.Within(p.Tree) {
 		return nil, nil
 	}
 	repo := git.Repo(p.Tree)
@@ -133,7 +138,7 @@ func (p *Package) origsInPristineTar(ctx context.Context) ([]orig, error) {
 	if len(branch) == 0 { // also where git is not installed
 		return nil, ctx.Err()
 	}
-	listing, err := repo.Output(ctx, "ls-tree", "-z", strings.TrimSpace(string(branch)))
+	listing, err := repo.Output(ctx, "ls-tree", "-z", "--full-tree", strings.TrimSpace(string(branch)))
 	if err != nil {
 		return nil, err
 	}

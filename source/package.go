@@ -11,7 +11,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
-	"path"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control"
@@ -20,10 +19,10 @@ import (
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
-	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/progress"
+	"github.com/gpudeb/gpudeb/source/checkout"
 )
 
 // Options says where a package's parts may come from. Only CacheDir is needed.
@@ -33,6 +32,8 @@ type Options struct {
 	Orig string
 	// Archive supplies NAME/SUITE, and an orig tarball that is nowhere else.
 	Archive *archive.Client
+	// Ref names a commit of the tree's git repository, which is read in place of the tree's own files.
+	Ref string
 	// Exclude names the directories that results go to. Those are no part of the source even if they lie in the tree.
 	Exclude []string
 	// RecordEdits puts upstream edits that no patch records into a last patch, as dpkg-source's auto-commit does.
@@ -64,6 +65,10 @@ type Package struct {
 	// fetchedFrom is the suite of a package from the archive.
 	fetchedFrom archive.Suite
 
+	checkout   *checkout.Checkout // nil if git does not track the tree
+	gitIgnores map[string]bool    // files and directories
+	tarballDir string             // where gbp.conf says that origs are
+
 	notes         finding.List // what loading has to tell of every cell
 	editsRecorded bool         // in the automatic patch, so that the tree need not match any state of the series
 }
@@ -76,13 +81,15 @@ func once[T any](p *Package, key string, compute func() (T, error)) (T, error) {
 
 const whatToGive = "give a source tree, a .dsc, or NAME/SUITE such as gpu-burn/trixie"
 
-// Load reads the packaging of a source tree, a .dsc, or NAME/SUITE. The origs are left until they are needed.
+// Load reads the packaging of a source tree, a .dsc, NAME/SUITE or NAME=VERSION. It leaves the origs for later.
 func Load(ctx context.Context, name string, options Options) (*Package, error) {
 	p := &Package{options: options, cache: cache.Open(options.CacheDir), files: control.Files{}, known: &memo.Map[any]{}}
 	info, err := os.Stat(name)
 	switch {
 	case err == nil && info.IsDir():
-		err = p.loadTree(name)
+		err = p.loadTree(ctx, name)
+	case options.Ref != "":
+		err = fmt.Errorf("--ref needs a source tree in git, which %s is not", name)
 	case err == nil && strings.HasSuffix(name, ".dsc"):
 		err = p.loadDsc(ctx, name, nil)
 	case err == nil:
@@ -98,15 +105,6 @@ func Load(ctx context.Context, name string, options Options) (*Package, error) {
 	return p, p.readPackaging(ctx)
 }
 
-func looksLikeArchiveName(name string) bool {
-	source, suite, _ := strings.Cut(name, "/")
-	if source == "" || source[0] == '.' || suite == "" || strings.Contains(suite, "/") || path.Ext(suite) == ".dsc" {
-		return false
-	}
-	_, notSuite := archive.LookupSuite(suite)
-	return notSuite == nil || !files.Exists(source) // or else it is a mistyped path
-}
-
 func (p *Package) readPackaging(ctx context.Context) error {
 	text, err := p.files.Content(changelogFile)
 	if err != nil {
@@ -118,7 +116,7 @@ func (p *Package) readPackaging(ctx context.Context) error {
 	}
 	top := p.Changelog.Top()
 	p.Name, p.Version = top.Source, top.Version
-	if name := p.autoPatchName(); name != "" && HasUpstream(p.Tree) {
+	if name := p.autoPatchName(); name != "" && HasUpstream(p.root) {
 		if err := p.recordEdits(ctx, name); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,28 +22,34 @@ import (
 )
 
 // loadTree reads the packaging of the tree at dir, or of the one that the current directory is in.
-func (p *Package) loadTree(dir string) error {
+func (p *Package) loadTree(ctx context.Context, dir string) error {
 	root, err := FindRoot(dir)
 	if err != nil || dir != "." && !files.Exists(filepath.Join(dir, changelogFile)) {
 		return fmt.Errorf("%s has no %s\n  %s", realPath(dir), changelogFile, whatToGive)
 	}
 	p.Tree = realPath(root)
 	p.root = p.Tree
-	if err := RequireNoRebase(p.Tree); err != nil {
+	if err := p.useCheckout(ctx); err != nil {
 		return err
 	}
-	p.Format, err = Format(p.Tree)
+	if err := RequireNoRebase(p.root); err != nil {
+		return err
+	}
+	p.Format, err = Format(p.root)
 	if err != nil {
 		return err
 	}
 	if err := checkFormat(p.Format, formatFile); err != nil {
 		return err
 	}
-	p.rules, err = readRules(p.Tree, p.Format, append(slices.Clip(p.options.Exclude), p.options.Orig))
+	p.rules, err = readRules(p.root, p.Format, append(slices.Clip(p.options.Exclude), p.options.Orig))
 	if err != nil {
 		return err
 	}
-	return p.readDebian()
+	if err := p.readDebian(); err != nil {
+		return err
+	}
+	return p.compareWithGit(ctx)
 }
 
 // realPath returns a path as an absolute one, and without links if it exists.
@@ -117,11 +124,11 @@ func listedBinaries(list string) map[string]bool {
 }
 
 // listFiles returns the regular files and symbolic links below dir and, with a final slash, the empty directories.
-// It passes over what skip names, and over the results of earlier runs.
+// It passes over what skip names, what git ignores, and the results of earlier runs.
 func (p *Package) listFiles(dir string, skip func(name string, isDir bool) bool) (names, empty []string, err error) {
 	_, err = files.List(filepath.Join(p.root, dir), func(entry files.Entry) bool {
 		name := path.Join(dir, entry.Path)
-		if skip(name, entry.IsDir()) || p.isBesideResults(name) {
+		if skip(name, entry.IsDir()) || p.gitIgnores[name] || p.isBesideResults(name) {
 			return true
 		}
 		if !entry.IsDir() {

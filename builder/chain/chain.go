@@ -201,7 +201,7 @@ func (b *backport) build(ctx context.Context, a attempt) error {
 func (b *backport) planStep(ctx context.Context, a attempt, step *Step) (*plan.Job, error) {
 	options := b.Plan
 	if !step.Requested {
-		options.Orig = ""
+		options.Orig, options.Ref = "", ""
 	}
 	pkg, err := plan.Load(ctx, step.Package, options)
 	if err != nil {

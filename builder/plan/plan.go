@@ -40,6 +40,8 @@ type Options struct {
 	Out, Repo string
 	// Orig is the upstream tarball, or a directory that holds it.
 	Orig string
+	// Ref names the commit to take in place of the working tree.
+	Ref string
 	// Official asks for the versions and distribution of the vendor's own backports. It implies Backports.
 	Official bool
 	// Backports lets each suite's backports supply the build dependencies that the suite itself cannot.
@@ -85,7 +87,7 @@ func Load(ctx context.Context, name string, options Options) (*source.Package, e
 	exclude := slices.DeleteFunc([]string{options.Out, options.Repo}, func(dir string) bool { return dir == "" })
 	return source.Load(ctx, name, source.Options{
 		CacheDir: options.CacheDir, Orig: options.Orig, Archive: options.Archive, Progress: options.Progress,
-		Author: changelog.Author(os.Getenv), Exclude: exclude,
+		Author: changelog.Author(os.Getenv), Exclude: exclude, Ref: options.Ref,
 	})
 }
 

@@ -89,7 +89,7 @@ func (r *router) find(ctx context.Context, suite archive.Suite, rebuilt []string
 func (r *router) sketch(ctx context.Context, name string, target *archive.Target) ([]route.Cell, error) {
 	options := r.options
 	if !slices.Contains(r.asked, name) {
-		options.Variants, options.Orig = nil, ""
+		options.Variants, options.Orig, options.Ref = nil, "", ""
 	}
 	pkg, err := r.loaded.Get(name, func() (*source.Package, error) { return Load(ctx, name, options) })
 	if err != nil {

@@ -19,6 +19,7 @@ func cellFlags() []cli.Flag {
 		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true,
 			Usage: "results are in `OUT`/SUITE/VARIANT", DefaultText: "SOURCE-build beside the tree"},
 		&cli.StringFlag{Name: "orig", TakesFile: true, Usage: "the upstream tarball, or its directory, is `PATH`"},
+		&cli.StringFlag{Name: "ref", Usage: "take the git `COMMIT`, such as a tag, in place of the working tree"},
 		&cli.BoolFlag{Name: "official",
 			Usage: "use the version and distribution of an official backport; implies --backports"},
 		&cli.IntFlag{Name: "counter", Usage: "set the version's counter to `N`", DefaultText: "the next free one"},
@@ -57,7 +58,7 @@ func packageName(c *cli.Context) string { return cmp.Or(c.Args().First(), ".") }
 func planOptions(c *cli.Context, sink progress.Sink) (options plan.Options, err error) {
 	options = plan.Options{
 		Suites: listed(c, "suite"), Variants: listed(c, "variant"), Profiles: listed(c, "profile"),
-		Out: c.String("output"), Repo: c.String("repo"), Orig: c.String("orig"),
+		Out: c.String("output"), Repo: c.String("repo"), Orig: c.String("orig"), Ref: c.String("ref"),
 		Official: c.Bool("official"), Backports: c.Bool("backports"), Progress: sink,
 		Allow: listed(c, "allow"), Counter: c.Int("counter"), BuildNumber: c.Int("build-number"),
 		Typed: typedForBackport(c),
@@ -95,7 +96,7 @@ func planOptions(c *cli.Context, sink progress.Sink) (options plan.Options, err 
 // typedForBackport returns the part of the command line that the plan does not know, for the command that it advises.
 func typedForBackport(c *cli.Context) []string {
 	typed := []string{packageName(c)}
-	for _, flag := range []string{"arch", "mirror", "orig"} {
+	for _, flag := range []string{"arch", "mirror", "orig", "ref"} {
 		if value := c.String(flag); value != "" {
 			typed = append(typed, "--"+flag, redact.Text(value))
 		}

@@ -44,7 +44,7 @@ or from the URL or path in the CI variable GPUDEB_DEB.
 
 Example:
    gpudeb ci %s --suite bookworm --suite trixie -o %s`, engine, file),
-		Flags: append(without(cellFlags(), "output", "repo", "build-number"),
+		Flags: append(without(cellFlags(), "output", "repo", "build-number", "ref"),
 			&cli.StringFlag{Name: "file", Aliases: []string{"o"}, TakesFile: true,
 				Usage: "write to `FILE`", DefaultText: "stdout"},
 			&cli.StringFlag{Name: "image", Value: pipeline.DefaultImage,

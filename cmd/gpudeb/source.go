@@ -22,12 +22,15 @@ func init() {
 			Description: `Writes a .dsc, its tarballs and a _source.changes into OUT/SUITE/VARIANT. Each is self-contained,
 so sbuild or a PPA builds it without gpudeb. Equal inputs give equal bytes, and the tree is not changed.
 
-PACKAGE is a source tree (default: the current directory), a .dsc, or NAME/SUITE from the archive.
+PACKAGE is a source tree (default: the current directory), a .dsc, or from the archive
+NAME/SUITE or NAME=VERSION.
 The exit status is 1 if a source package cannot be written. Missing build dependencies are only a warning.
 
 Example:
    gpudeb source --suite bookworm --variant cuda -o ../upload`,
-			Flags:  append(cellFlags(), jsonFlag()),
+			Flags: append(cellFlags(),
+				&cli.StringFlag{Name: "sign-key", Usage: "sign the .dsc and the .changes with the OpenPGP key `KEY`"},
+				jsonFlag()),
 			Action: runSource,
 		}
 	})
@@ -45,7 +48,7 @@ func runSource(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	sources, err := builder.WriteSources(c.Context, work.Jobs)
+	sources, err := builder.WriteSources(c.Context, work.Jobs, c.String("sign-key"))
 	if err != nil {
 		return err
 	}
