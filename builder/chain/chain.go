@@ -11,12 +11,15 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/gpudeb/gpudeb/builder"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/builder/route"
+	"github.com/gpudeb/gpudeb/control/adapt"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/source/checkout"
@@ -70,10 +73,14 @@ func Run(ctx context.Context, options Options) (*Outcome, error) {
 	options.Plan.Out = options.Out()
 	options.Build.Repo, options.Build.Update = options.Plan.Repo, true
 	b := &backport{Options: options, failed: map[string]*Step{}}
-	if err := b.prepare(ctx); err != nil {
+	guesses, err := b.prepare(ctx)
+	if err != nil {
 		return nil, err
 	}
-	found, err := b.find(ctx)
+	if b.Try {
+		return b.try(ctx, guesses)
+	}
+	found, err := b.find(ctx, guesses)
 	if err != nil {
 		return nil, err
 	}
@@ -81,10 +88,10 @@ func Run(ctx context.Context, options Options) (*Outcome, error) {
 }
 
 // prepare checks the options, and returns the user's guesses.
-func (b *backport) prepare(ctx context.Context) error {
+func (b *backport) prepare(ctx context.Context) (*adapt.File, error) {
 	target, err := b.Plan.Target()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	suite := target.Suite
 	b.request = Request{
@@ -93,21 +100,41 @@ func (b *backport) prepare(ctx context.Context) error {
 		Variants: append([]string{}, b.Plan.Variants...), Profiles: append([]string{}, b.Plan.Profiles...),
 		Official: b.Plan.Official,
 	}
-	if b.DryRun {
-		return nil
+	guesses, err := adapt.ParseFile(b.File, nil)
+	if b.File != "" && (!b.Try || files.Exists(b.File)) {
+		guesses, err = adapt.ReadFile(b.File)
 	}
-	return b.Build.Check(ctx, b.request.Architecture, suite.Codename)
+	if err != nil {
+		return nil, err
+	}
+	if len(b.Packages) == 0 {
+		b.Packages = guesses.Packages()
+	}
+	if len(b.Packages) == 0 {
+		return nil, finding.Errorf("no-packages", "the file names no package").At(b.File, 0).
+			Remedyf("add a stanza such as: Package: clpeak/trixie")
+	}
+	if b.DryRun {
+		return guesses, nil
+	}
+	return guesses, b.Build.Check(ctx, b.request.Architecture, suite.Codename)
 }
 
 // attempt is a route, with the guesses under which it was found.
 type attempt struct {
 	*Outcome
+	guesses *adapt.File
 	// offered are the guesses that would unblock or shorten it.
 	offered []route.Guess
 }
 
-func (b *backport) find(ctx context.Context) (attempt, error) {
+func (b *backport) find(ctx context.Context, guesses *adapt.File) (attempt, error) {
+	guesses, err := b.retarget(guesses)
+	if err != nil {
+		return attempt{}, err
+	}
 	options := b.Plan
+	options.Guesses = guesses
 	found, err := plan.Route(ctx, b.Packages, b.builtEarlier(), options)
 	if err != nil {
 		return attempt{}, err
@@ -126,7 +153,26 @@ func (b *backport) find(ctx context.Context) (attempt, error) {
 	if b.Step != "" {
 		err = o.narrow(b.Step)
 	}
-	return attempt{o, found.Guesses}, err
+	return attempt{o, guesses, found.Guesses}, err
+}
+
+// retarget adds Options.Targets to the guesses of the packages that were asked for.
+func (b *backport) retarget(guesses *adapt.File) (_ *adapt.File, err error) {
+	if len(b.Targets) == 0 {
+		return guesses, nil
+	}
+	for _, target := range b.Targets {
+		if err := gpu.CheckTargetName(target).Err(); err != nil {
+			return nil, fmt.Errorf("--targets: %s", err.Error())
+		}
+	}
+	for _, name := range b.Packages {
+		guesses, err = guesses.With(name, adapt.FieldTargets, strings.Join(b.Targets, " "))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return guesses, nil
 }
 
 // builtEarlier lists the sources that have a result in OUT.
@@ -189,6 +235,9 @@ func (b *backport) build(ctx context.Context, a attempt) error {
 		return err
 	}
 	for i, step := range steps {
+		if earlier := b.failed[a.key(step.Source)]; earlier != nil && earlier.Result != nil {
+			results[i] = *earlier.Result
+		}
 		a.record(step, results[i])
 	}
 	if b.Step != "" {
@@ -199,6 +248,9 @@ func (b *backport) build(ctx context.Context, a attempt) error {
 
 // planStep plans a step against the repository as it is now.
 func (b *backport) planStep(ctx context.Context, a attempt, step *Step) (*plan.Job, error) {
+	if earlier := b.failed[a.key(step.Source)]; earlier != nil {
+		return nil, earlier.Findings
+	}
 	options := b.Plan
 	if !step.Requested {
 		options.Orig, options.Ref = "", ""
@@ -209,7 +261,7 @@ func (b *backport) planStep(ctx context.Context, a attempt, step *Step) (*plan.J
 	}
 	options.Archive, options.Out = options.Archive.View(step.Hidden), filepath.Join(options.Out, pkg.Name)
 	options.Variants, options.Profiles = []string{step.Variant}, step.Profiles
-	options.Awaits = step.Awaits
+	options.Guesses, options.Awaits = a.guesses, step.Awaits
 	work, err := plan.Make(ctx, pkg, options)
 	if err != nil {
 		return nil, err

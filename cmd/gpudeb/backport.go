@@ -33,7 +33,11 @@ Example:
    gpudeb backport fastfetch --suite bookworm --repo ~/backports`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "repo", TakesFile: true, Usage: "build into the apt repository `DIR`"},
+			&cli.StringFlag{Name: "file", TakesFile: true,
+				Usage: "take your guesses from `FILE`, and the packages too if you name none"},
 			&cli.BoolFlag{Name: "dry-run", Aliases: []string{"n"}, Usage: "only show the route"},
+			&cli.BoolFlag{Name: "try", Usage: "make guesses, and write those that build to the --file"},
+			&cli.StringSliceFlag{Name: "targets", Usage: "build the packages for the GPU `TARGETS`, such as sm_80,sm_90"},
 			&cli.BoolFlag{Name: "no-backports", Usage: "take nothing from the suite's backports"},
 			&cli.StringFlag{Name: "step", Usage: "build only the step of `SOURCE`, and those that it needs"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true,
@@ -124,6 +128,14 @@ func printRoute(w io.Writer, outcome *chain.Outcome) {
 			fmt.Fprintf(w, "%d\t%s\t%s\t%s\n", i+1, step.Source, cmp.Or(step.Version, "-"), why)
 		}
 	})
+	for _, step := range outcome.Steps {
+		if len(step.Adaptations) > 0 {
+			fmt.Fprintf(w, "\n%s is adapted to %s:\n", step.Source, outcome.Suite)
+		}
+		for _, adaptation := range step.Adaptations {
+			fmt.Fprintf(w, "  %s\n", adaptation.Message)
+		}
+	}
 	fmt.Fprintln(w)
 }
 
