@@ -1,11 +1,9 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -18,8 +16,7 @@ const buildSuite = "trixie"
 func init() { topics["build"] = benchBuild }
 
 func benchBuild(s *session) {
-	parallel := fmt.Sprint("DEB_BUILD_OPTIONS=parallel=", runtime.GOMAXPROCS(0))
-	b := buildBench{s, []string{"XDG_CACHE_HOME=" + filepath.Join(s.dir, "cache"), parallel}}
+	b := newBuildBench(s)
 	base := b.mmdebstrap()
 	b.firstAndAgain("sl", base)
 	if s.heavy {
@@ -98,13 +95,21 @@ func (b buildBench) mmdebstrap() timing {
 
 // sbuild times a build, and also returns that time less what apt reports for its downloads.
 func (b buildBench) sbuild(name string) (whole, lessDownloads timing) {
-	command := script(`sbuild --chroot-mode=unshare --chroot="$PWD/chroot.tar" --dist=` + buildSuite + ` \
-		--no-run-lintian --nolog --build-dir=out "$DSC" >sbuild.log`)
+	return b.sbuildDsc(b.source(name+"/"+buildSuite), "")
+}
+
+// sbuildDsc is sbuild for any .dsc, and with a file of settings if config is not empty.
+func (b buildBench) sbuildDsc(dsc, config string) (whole, lessDownloads timing) {
+	command := script(`mkdir -p out/sbuild; sbuild --chroot-mode=unshare --chroot="$PWD/chroot.tar" --dist=` + buildSuite + ` \
+		--no-run-lintian --nolog --build-dir=out/sbuild --build-path=/build/reproducible-path "$DSC" >sbuild.log`)
 	if os.Geteuid() == 0 { // sbuild wants subordinate ids even of root, who gets them here for this one command
 		command = slices.Concat([]string{"unshare", "--mount"}, script(`echo root:1000000000:65536 >subid
 			mount --bind subid /etc/subuid; mount --bind subid /etc/subgid; exec "$@"`), []string{"bash"}, command)
 	}
-	env := append([]string{"DSC=" + b.source(name+"/"+buildSuite)}, b.env...)
+	env := append([]string{"DSC=" + dsc}, b.env...)
+	if config != "" {
+		env = append(env, "SBUILD_CONFIG="+config)
+	}
 	whole = b.time(job{runs: 1, prepare: "sync", command: command, env: env})
 	log, err := os.ReadFile(filepath.Join(b.dir, "sbuild.log"))
 	check(err)

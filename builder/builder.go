@@ -11,6 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/repo"
 	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/progress"
 )
 
@@ -27,12 +28,16 @@ type Options struct {
 	Update bool
 
 	BuildOptions   []string // DEB_BUILD_OPTIONS
-	Ccache         bool
 	AcceptLicences []string // the packages whose licence may be accepted when they are installed
 	// Allow lists the tags of the checks after a build that are only to warn.
 	Allow []string
-	// Shell, if set, is called when a build fails; then a shell opens in it.
-	Shell func()
+	// Ccache keeps what compilers make for later builds. A draft always does, and so does a build with SharedCcache.
+	Ccache       bool
+	SharedCcache backend.SharedCcache
+	// Shell, if set, is called when a build fails, or has failed before from the same inputs.
+	// Then a shell opens in the failed tree, with ShellPackages installed too.
+	Shell         func()
+	ShellPackages relation.List
 
 	// Repo, if set, is an apt repository that gets each good build.
 	Repo string
@@ -41,6 +46,8 @@ type Options struct {
 
 	// Progress, if set, gives each cell's sink.
 	Progress func(cell string) progress.Sink
+	// LogLine, if set, gets each line of a cell's log as it is written.
+	LogLine func(cell, line string)
 }
 
 // Build builds the jobs, which may be of several packages, and returns their results in the same order. A job that
@@ -70,7 +77,8 @@ func (o Options) Check(ctx context.Context, arch string, codenames ...string) er
 			return err
 		}
 	}
-	return errors.Join(backend.Check(ctx, cmp.Or(o.Backend, backend.Layered), arch), checkKey(ctx, o.SignKey))
+	place := cmp.Or(o.Backend, backend.Layered)
+	return errors.Join(backend.Check(ctx, place, arch), checkKey(ctx, o.SignKey), o.SharedCcache.Check())
 }
 
 func (o Options) repository() repo.Repository { return repo.Repository{Dir: o.Repo, Key: o.SignKey} }

@@ -37,6 +37,9 @@ type cellBuild struct {
 
 // run builds the cell, stores its result and publishes it. An interrupted build leaves the earlier result as it was.
 func (b *cellBuild) run(ctx context.Context) result.Result {
+	if b.job.Draft {
+		b.Repo, b.SignKey = "", ""
+	}
 	b.result = b.newResult()
 	release, err := b.claim(ctx)
 	if err != nil {
@@ -138,6 +141,7 @@ func (b *cellBuild) path(name string) string { return filepath.Join(b.job.Dir, n
 
 func (b *cellBuild) newResult() result.Result {
 	r := b.job.Result(b.job.Target.Arch)
+	r.Draft = b.job.Draft
 	r.Status, r.Findings = result.Unbuildable, slices.Clone(b.job.Findings)
 	if b.job.Buildable {
 		r.Status, r.BuildHash = result.Built, fmt.Sprintf("%x", sha256.Sum256([]byte(b.inputs())))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder/backend"
 	"github.com/gpudeb/gpudeb/builder/buildlog"
+	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/builder/verify"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
@@ -42,10 +43,17 @@ func (b *cellBuild) buildBinaries(ctx context.Context) error {
 		Depends: b.job.Depends, Conflicts: b.job.Conflicts, Toolkit: b.job.Core,
 		Distribution: b.job.Spec.Distribution, Since: b.job.Spec.Since,
 		Profiles: b.job.Profiles, Options: b.BuildOptions, Parallel: b.cpus,
-		Ccache: b.Ccache, AcceptLicences: b.AcceptLicences, Shell: b.Shell,
-		Out: b.path(workDir + "/binaries"), Log: log, Progress: b.sink,
+		Ccache: b.Ccache || b.job.Draft || b.SharedCcache.Address != "", SharedCcache: b.SharedCcache,
+		Family: b.job.Package.Name, Variant: b.job.Variant, Draft: b.job.Draft,
+		AcceptLicences: b.AcceptLicences, Shell: b.Shell, ShellPackages: b.ShellPackages,
+		Out: b.path(workDir + "/binaries"), Log: b.echoing(log), Progress: b.sink,
 	})
 	b.result.Findings = append(b.result.Findings, b.built.Findings...)
+	if compiles, hits := b.built.Compiles, b.built.CacheHits; compiles > 0 {
+		b.result.Ccache = &result.Ccache{Compiles: compiles, Hits: hits}
+		b.result.Findings = append(b.result.Findings, finding.Infof("ccache",
+			"the compile cache had %d of %d compiles (%d%%)", hits, compiles, 100*hits/compiles))
+	}
 	if finding.Is(err, finding.TagBuildFailed) {
 		return b.explain(ctx, log)
 	}
@@ -60,7 +68,7 @@ func (b *cellBuild) explain(ctx context.Context, log *os.File) error {
 	}
 	b.result.Excerpt = append(b.result.Excerpt, diagnosis.Excerpt...)
 	failure := finding.Errorf(finding.TagBuildFailed, "the build failed: %s", strings.TrimSpace(diagnosis.Text)).
-		At(log.Name(), diagnosis.Line).Remedyf("to look around in the failed build, add --shell")
+		At(log.Name(), diagnosis.Line).Remedyf("to look around in the failed tree, run the same command with --shell")
 	if cause := diagnosis.Cause; cause != nil {
 		failure.Tag, failure.Message, failure.Remedy = cause.Tag, failure.Message+"\n"+cause.Meaning, cause.Remedy
 	}

@@ -73,10 +73,21 @@ type Request struct {
 	Profiles       []string // DEB_BUILD_PROFILES
 	Options        []string // DEB_BUILD_OPTIONS
 	Parallel       int      // jobs, unless Options has parallel=N; default: one for each CPU
-	Ccache         bool
 	AcceptLicences []string // the packages whose licence questions may be answered with yes
-	// Shell, if set, is called when the build fails. Then a shell opens in the build, on the process's terminal.
-	Shell func()
+	// Draft trades the packages' size for time: they are compressed quickly, and dwz is not run.
+	Draft bool
+
+	// Ccache keeps what compilers make. Requests share that only if they have the same Family; default: Dsc's source.
+	Ccache       bool
+	Family       string
+	SharedCcache SharedCcache
+
+	// Variant tells the requests for one source and target apart. The last failed tree of each is kept in the cache.
+	Variant string
+	// Shell, if set, is called when the build fails, or has failed before from the same inputs.
+	// Then a shell opens in the failed tree, on the process's terminal, with ShellPackages installed too.
+	Shell         func()
+	ShellPackages relation.List
 
 	Out      string // the directory for the results
 	Log      io.Writer
@@ -89,6 +100,8 @@ type Result struct {
 	Files    []string       // in Request.Out; the .changes is the last
 	Layers   []layers.Layer // from the base up; none under the Host backend
 	Findings finding.List   // warnings and notes, also after a failure
+	// Compiles went through the compile cache, and CacheHits of them were found in it.
+	Compiles, CacheHits int
 }
 
 // Check is the backend's own check, after that of the architecture: no backend emulates or cross-compiles.
@@ -113,7 +126,7 @@ func Build(ctx context.Context, b Backend, r Request) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	defer j.close()
+	defer j.close(ctx)
 	dir, err := b.Build(ctx, j)
 	if ctx.Err() != nil {
 		return j.result, ctx.Err()

@@ -204,31 +204,6 @@ func TestALicenceNeedsExplicitAcceptance(t *testing.T) {
 	f.fails(Layered, r, "licence-not-accepted", "--accept-licence encumbered")
 }
 
-func TestAFailedBuildOpensAShellInItsTree(t *testing.T) {
-	f := newFixture(t)
-	child := f.child(f.request("", "echo evidence-$((6*7)) >clue; exit 1"))
-	child.Stdin = strings.NewReader("cat clue; tty; whoami\n")
-	out, err := child.CombinedOutput()
-	f.must(err)
-	f.contains(string(out), "opening a shell", "evidence-42", "/dev/pts/0", "builder", "result: dpkg-buildpackage failed")
-}
-
-func TestCcacheSparesASecondCompilation(t *testing.T) {
-	f := newFixture(t)
-	f.deb("nvcc", "1", "", map[string]string{"usr/lib/nvidia-cuda-toolkit/bin/nvcc": "#!/bin/sh\nexec /usr/bin/gcc $NVCC_APPEND_FLAGS \"$@\"\n"})
-	hits := func(flags, want string) {
-		t.Helper()
-		r := f.request("nvcc", "export NVCC_APPEND_FLAGS="+flags+`
-			echo 'int x;' >a.c; ccache -z; gcc -c a.c -o a.o; /usr/lib/nvidia-cuda-toolkit/bin/nvcc -c a.c -o b.o; ccache --print-stats | grep ^direct_cache_hit`)
-		r.Ccache = true
-		f.build(r)
-		f.contains(f.log.String(), "direct_cache_hit\t"+want)
-	}
-	hits("-DA", "0")
-	hits("-DA", "2")
-	hits("-DB", "1")
-}
-
 func TestTheAutomaticTrimTakesDownloadsBeforeLayers(t *testing.T) {
 	f := newFixture(t)
 	f.deb("kept", "1", "", nil)

@@ -2,37 +2,71 @@ package backend
 
 import (
 	"context"
-	_ "embed" // for the wrapper
+	"errors"
 	"os"
 	"path/filepath"
 
+	"github.com/gpudeb/gpudeb/builder/backend/internal/compilers"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
 )
 
-// compilerWrapper takes a compiler's own place. Links in a directory on PATH would miss the builds that call it by its
-// path, and would mislead those that look for the toolkit beside nvcc.
-//
-//go:embed ccache-wrapper.sh
-var compilerWrapper string
-
-// compilers are the files that the names of compilers lead to. hipcc and cuda-g++ are scripts that run them.
-var compilers = []string{
-	"/usr/bin/*-linux-gnu*-g[c+][c+]-[0-9]*", "/usr/lib/llvm-*/bin/clang", "/opt/rocm-*/lib/llvm/bin/clang-[0-9]*",
-	"/usr/lib/nvidia-cuda-toolkit/bin/nvcc", "/usr/local/cuda-*/bin/nvcc",
+// SharedCcache is a server through which machines share their compile caches.
+type SharedCcache struct {
+	Address  string // redis://, rediss://, http:// or https://; empty for none
+	ReadOnly bool
 }
 
-// openCcache returns the source package's own compiler cache, to which no other package's code can write.
-// The first release kept its objects, which can be stale, in a directory of another name.
-func (j *Job) openCcache(ctx context.Context, b Backend) (string, error) {
-	dir, err := j.cache.Use(ctx, cache.CompilerCaches, j.Source.Source+"_"+b.String()+"_2")
-	if err != nil {
-		return "", err
+// Check returns an error if the address cannot be used. It does not reach the server.
+func (s SharedCcache) Check() error {
+	if s.Address == "" {
+		return nil
 	}
-	objects := filepath.Join(dir, "objects")
-	return objects, os.MkdirAll(objects, 0o755)
+	return compilers.CheckAddress(s.Address)
 }
 
-// ccacheSettings tells ccache what identifies the compilers, since it sees only their wrappers.
-func ccacheSettings(dir, compilersKey string) []string {
-	return []string{"CCACHE_DIR=" + dir, "CCACHE_COMPILERCHECK=string:" + compilersKey}
+// openCcache returns the package's own compile cache, which no other package's code can reach, with its paths on this
+// machine. finish adds to the result how the cache has served.
+func (j *Job) openCcache(ctx context.Context, b Backend) (c compilers.Cache, finish func(), err error) {
+	// The first release kept its objects, which can be stale, in directories without the number.
+	dir, err := j.cache.Use(ctx, cache.CompilerCaches, j.Family+"_"+b.String()+"_2")
+	if err != nil {
+		return c, nil, err
+	}
+	c.Objects = filepath.Join(dir, "objects")
+	c.State, err = j.Workspace.NewDir("ccache")
+	if err != nil {
+		return c, nil, err
+	}
+	if err := errors.Join(os.MkdirAll(c.Objects, 0o755), compilers.PrepareState(c.State)); err != nil {
+		return c, nil, err
+	}
+	stopSharing := func() {}
+	if j.SharedCcache.Address != "" {
+		c.Socket, stopSharing, err = j.share(ctx)
+	}
+	return c, func() {
+		stopSharing()
+		compiles, hits := compilers.Count(c.State)
+		j.result.Compiles, j.result.CacheHits = j.result.Compiles+compiles, j.result.CacheHits+hits
+		j.grewCache = j.grewCache || compiles > hits
+	}, err
+}
+
+// share starts the proxy to the shared cache.
+func (j *Job) share(ctx context.Context) (socket string, stop func(), err error) {
+	dir, err := os.MkdirTemp("/tmp", "gpudeb-ccache") // a socket's path must be short, which the cache's need not be
+	if err != nil {
+		return "", nil, err
+	}
+	proxy, err := compilers.StartProxy(ctx, dir, j.SharedCcache.Address, j.Family, j.SharedCcache.ReadOnly)
+	if err != nil {
+		return "", nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return filepath.Join(dir, compilers.SocketName), func() {
+		if trouble := proxy.Close(); trouble != nil {
+			j.note(finding.Warnf("shared-ccache-failed", "the shared compile cache failed: %v", trouble))
+		}
+		_ = os.RemoveAll(dir)
+	}, nil
 }

@@ -13,10 +13,12 @@ import (
 	"syscall"
 
 	"github.com/gpudeb/gpudeb/builder/layers"
+	"github.com/gpudeb/gpudeb/builder/layers/jail"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lock"
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
@@ -55,24 +57,17 @@ func (h host) Build(ctx context.Context, j *Job) (string, error) {
 		return "", err
 	}
 	defer release()
-	if err := h.install(ctx, j); err != nil {
+	if err := h.install(ctx, j, nil); err != nil {
 		return "", err
 	}
-	dir, err := j.stageSource()
-	if err != nil {
-		return "", err
-	}
-	// The other variables are left out, since those of a CI job hold its secrets.
-	env := slices.Concat(j.Settings(), layers.Inherit("PATH", "TMPDIR", "USER", "LOGNAME"),
-		[]string{"HOME=/nonexistent", "SHELL=/bin/sh"})
-	if j.Ccache {
-		settings, err := h.ccache(ctx, j, dir)
-		if err != nil {
-			return "", err
+	return j.buildIn(ctx, h, func(dir string, forShell bool) (*session, error) {
+		if forShell && len(j.ShellPackages) > 0 {
+			if err := h.install(ctx, j, j.ShellPackages); err != nil {
+				return nil, err
+			}
 		}
-		env = append(env, settings...)
-	}
-	return dir, j.unpackAndBuild(onHost{ctx, dir, env, j.Log})
+		return h.open(ctx, j, dir)
+	})
 }
 
 // HostStatus returns dpkg's status file if b builds in this system, and otherwise nothing.
@@ -84,12 +79,12 @@ func HostStatus(b Backend) ([]byte, error) {
 }
 
 // install installs what this system lacks, from the target's repositories.
-func (h host) install(ctx context.Context, j *Job) error {
+func (h host) install(ctx context.Context, j *Job, more relation.List) error {
 	status, err := os.ReadFile(dpkgStatus)
 	if err != nil {
 		return err
 	}
-	depends := slices.Concat(relation.Names("build-essential", "fakeroot"), j.Depends)
+	depends := slices.Concat(relation.Names("build-essential", "fakeroot"), j.Depends, more)
 	if j.Ccache {
 		depends = append(depends, relation.Names("ccache")...)
 	}
@@ -132,51 +127,92 @@ func (h host) install(ctx context.Context, j *Job) error {
 	})
 }
 
-// ccache puts wrappers for the compilers first on PATH, and leaves the system's own files alone.
-// nvcc gets none, since builds look for the toolkit beside it.
-func (h host) ccache(ctx context.Context, j *Job, buildDir string) ([]string, error) {
-	objects, err := j.openCcache(ctx, h)
-	if err != nil {
-		return nil, err
-	}
+func (h host) open(ctx context.Context, j *Job, root string) (*session, error) {
 	bin, err := j.Workspace.NewDir("bin")
 	if err != nil {
 		return nil, err
 	}
-	wrappers := map[string]string{}
-	for _, name := range []string{"cc", "c++", "gcc", "g++", "cuda-gcc", "cuda-g++", "clang", "clang++"} {
-		if compiler, err := exec.LookPath(name); err == nil {
-			wrappers[name] = fmt.Sprintf("#!/bin/sh\nexec ccache '%s' \"$@\"\n", compiler)
+	// The other variables are left out, since those of a CI job hold its secrets.
+	s := &session{close: func() {}, env: slices.Concat(j.Settings(), layers.Inherit("PATH", "TMPDIR", "USER", "LOGNAME"),
+		[]string{"HOME=/nonexistent", "SHELL=/bin/sh"})}
+	s.run = func(dir string, env, args []string, output io.Writer) error {
+		cmd := tool.Tool{Name: args[0], Package: "dpkg-dev"}.Command(ctx, args[1:]...)
+		cmd.Dir, cmd.Env = filepath.Join(root, dir), env
+		return runOnHost(cmd, output)
+	}
+	if j.Draft {
+		if err := files.WriteTexts(bin, map[string]string{"dwz": doNothing}); err != nil {
+			return nil, err
 		}
 	}
-	installed, _, err := files.SHA256(dpkgStatus)
-	settings := append(ccacheSettings(objects, installed), "PATH="+bin+":"+os.Getenv("PATH"), "CCACHE_BASEDIR="+buildDir)
-	return settings, errors.Join(err, files.WriteTexts(bin, wrappers))
+	if j.Draft || j.Ccache && os.Geteuid() != 0 {
+		s.env = append(s.env, "PATH="+bin+":"+os.Getenv("PATH"))
+	}
+	if j.Ccache {
+		err = h.addCcache(ctx, j, s, filepath.Join(root, j.treeName()), bin)
+	}
+	return s, err
 }
 
-// onHost is the place of a build in this system.
-type onHost struct {
-	ctx  context.Context
-	root string
-	env  []string
-	log  io.Writer
+// addCcache lets root wrap this system's compilers until the session is closed. Another user gets shims in bin.
+// The wrappers leave alone all compiles outside the tree, so one that a killed run leaves does no harm.
+func (h host) addCcache(ctx context.Context, j *Job, s *session, tree, bin string) error {
+	c, finish, err := j.openCcache(ctx, h)
+	if err != nil {
+		return err
+	}
+	unwrap := func() {}
+	c.Program = "/usr/bin/ccache"
+	c.Tree, err = filepath.EvalSymlinks(filepath.Dir(tree)) // compilers see the physical path
+	c.Tree = filepath.Join(c.Tree, filepath.Base(tree))
+	if err == nil {
+		c.System, _, err = files.SHA256(dpkgStatus)
+	}
+	if err == nil && os.Geteuid() == 0 {
+		unwrap, err = wrapHost(ctx, c.Wrapper())
+	} else if err == nil {
+		err = c.WriteShims(bin)
+	}
+	if err != nil {
+		finish()
+		return err
+	}
+	s.prepare = c.ListNames()
+	s.close = func() {
+		unwrap()
+		finish()
+	}
+	return nil
 }
 
-func (p onHost) run(dir string, args ...string) error {
-	cmd := tool.Tool{Name: args[0], Package: "dpkg-dev"}.Command(p.ctx, args[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = filepath.Join(p.root, dir), p.env, p.log, p.log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+func wrapHost(ctx context.Context, wrapper jail.Wrapper) (unwrap func(), err error) {
+	release, err := lock.Wait(ctx, "/usr/bin", lock.Exclusive, nil) // against runs with other caches
+	if err != nil {
+		return nil, err
+	}
+	unwrap = func() {
+		wrapper.Remove()
+		release()
+	}
+	if err := wrapper.Install(); err != nil {
+		unwrap()
+		return nil, err
+	}
+	return unwrap, nil
+}
+
+// runOnHost gives a command the process's terminal if output is nil.
+func runOnHost(cmd *exec.Cmd, output io.Writer) error {
+	if output == nil {
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGHUP) }
+		return cmd.Run()
+	}
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = output, output, &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	err := cmd.Run()
 	if errors.Is(err, exec.ErrWaitDelay) { // a daemon that the build left holds the log open
 		return nil
 	}
 	return err
-}
-
-func (p onHost) shell(dir string) error {
-	cmd := exec.CommandContext(p.ctx, "bash")
-	cmd.Dir, cmd.Env = filepath.Join(p.root, dir), append(layers.Inherit("TERM"), p.env...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	return cmd.Run()
 }

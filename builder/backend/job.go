@@ -3,7 +3,6 @@ package backend
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"runtime"
@@ -12,10 +11,8 @@ import (
 	"sync"
 
 	"github.com/gpudeb/gpudeb/builder/layers"
-	"github.com/gpudeb/gpudeb/builder/layers/jail"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
-	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
@@ -25,9 +22,14 @@ type Job struct {
 	Source    *dsc.Manifest
 	Workspace *layers.Workspace
 
-	cache  *cache.Cache
-	result Result
+	cache     *cache.Cache
+	workplace *workplace
+	grewCache bool // the build added objects or a failed tree
+	result    Result
 }
+
+// doNothing stands in for dwz in a draft.
+const doNothing = "#!/bin/sh\n"
 
 // terminal is held by the build whose shell is open.
 var terminal sync.Mutex
@@ -47,15 +49,21 @@ func newJob(ctx context.Context, r Request) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Log = workspace.Log
+	r.Log, r.Family, r.Variant = workspace.Log, cmp.Or(r.Family, source.Source), cmp.Or(r.Variant, "base")
 	r.Distribution = cmp.Or(r.Distribution, r.Target.Suite.Codename)
 	r.Parallel = cmp.Or(r.Parallel, runtime.GOMAXPROCS(0))
 	return &Job{Request: r, Source: source, Workspace: workspace, cache: cache.Open(r.Cache.Dir)}, nil
 }
 
-func (j *Job) close() {
-	j.Workspace.Close()
+func (j *Job) close(ctx context.Context) {
+	if j.workplace != nil {
+		j.workplace.leave()
+	}
 	j.cache.Close()
+	if j.grewCache && ctx.Err() == nil {
+		j.Workspace.Trim(ctx)
+	}
+	j.Workspace.Close()
 }
 
 // Settings is what every backend puts into the environment of dpkg-buildpackage.
@@ -70,6 +78,9 @@ func (j *Job) Settings() []string {
 		options = append(options, fmt.Sprint("parallel=", j.Parallel))
 	}
 	settings := []string{"LC_ALL=C.UTF-8", "DEB_BUILD_OPTIONS=" + strings.Join(options, " ")}
+	if j.Draft {
+		settings = append(settings, "DPKG_DEB_COMPRESSOR_TYPE=gzip", "DPKG_DEB_COMPRESSOR_LEVEL=1")
+	}
 	if len(j.Profiles) > 0 {
 		settings = append(settings, "DEB_BUILD_PROFILES="+strings.Join(j.Profiles, " "))
 	}
@@ -92,57 +103,13 @@ func (j *Job) system(ctx context.Context, spec layers.Spec) (layers.System, erro
 	j.result.Findings = append(j.result.Findings, j.Workspace.Warnings...)
 	for _, p := range spec.Base.Install {
 		if option := p.Suite; strings.HasPrefix(option, "--") {
-			j.result.Findings = append(j.result.Findings, finding.Warnf("own-package-in-base",
+			j.note(finding.Warnf("own-package-in-base",
 				"%s, from %s, is part of the base system, whose maintainer scripts are confined only by a chroot", p, option))
 		}
 	}
 	return system, err
 }
 
-// stageSource copies the source package into a new directory, to be built there.
-func (j *Job) stageSource() (string, error) {
-	dir, err := j.Workspace.NewDir("build")
-	if err != nil {
-		return "", err
-	}
-	for _, name := range j.Source.Names() {
-		if err := files.Copy(j.Source.Beside(name), filepath.Join(dir, name), 0o644); err != nil {
-			return "", fmt.Errorf("copying the files of %s: %w", j.Dsc, err)
-		}
-	}
-	return dir, nil
-}
+func (j *Job) note(f finding.Finding) { j.result.Findings = append(j.result.Findings, f) }
 
-// place runs a build's commands, in directories relative to the one that holds the source package.
-type place interface {
-	run(dir string, args ...string) error
-	// shell runs a shell on the process's terminal.
-	shell(dir string) error
-}
-
-// unpackAndBuild builds the source package, which has been copied to the place.
-func (j *Job) unpackAndBuild(p place) error {
-	j.Progress.Stepf("building %s %s", j.Source.Source, j.Source.Version)
-	tree := dsc.TreeName(j.Source.Source, j.Source.Version)
-	step := func(dir string, args ...string) error {
-		j.Workspace.Logf("%s", strings.Join(args, " "))
-		err := p.run(dir, args...)
-		if exit, ok := errors.AsType[jail.ExitStatus](err); ok {
-			return finding.Errorf(finding.TagBuildFailed, "%s failed with exit status %d", args[0], exit.ExitCode())
-		}
-		return err
-	}
-	if err := step(".", "dpkg-source", "--no-copy", "--extract", "./"+filepath.Base(j.Dsc), tree); err != nil {
-		return err
-	}
-	err := step(tree, append([]string{"dpkg-buildpackage", "--build=binary", "--no-sign"}, j.ChangesOptions()...)...)
-	if finding.From(err) != nil && j.Shell != nil {
-		terminal.Lock()
-		defer terminal.Unlock()
-		j.Shell()
-		if shellErr := p.shell(tree); shellErr != nil {
-			j.Workspace.Logf("shell: %v", shellErr)
-		}
-	}
-	return err
-}
+func (j *Job) treeName() string { return dsc.TreeName(j.Source.Source, j.Source.Version) }

@@ -30,8 +30,8 @@ func (sbuild) Check(ctx context.Context) error {
 }
 
 func (s sbuild) Build(ctx context.Context, j *Job) (string, error) {
-	if j.Ccache {
-		return "", errors.New("--backend sbuild builds from nothing, and cannot use --ccache")
+	if j.Ccache || j.Draft || len(j.ShellPackages) > 0 {
+		return "", errors.New("--backend sbuild builds from nothing, and cannot use --ccache, --draft or --with")
 	}
 	debs, err := j.Workspace.Fetch(ctx, j.Solution.Install)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,13 +50,15 @@ func TestMain(m *testing.M) {
 // fixture is a directory of extra packages, and a source package to build with them.
 type fixture struct {
 	*testing.T
-	debs string
-	log  strings.Builder
+	debs    string
+	log     strings.Builder
+	cache   layers.Cache
+	version string // the upstream part of the package's version
 }
 
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	f := &fixture{T: t, debs: t.TempDir()}
+	f := &fixture{T: t, debs: t.TempDir(), cache: testCache, version: "3"}
 	f.needs(Layered)
 	return f
 }
@@ -109,24 +112,25 @@ func (f *fixture) request(depends, script string) Request {
 	const entry = "probe (%s) unstable; urgency=low\n\n  * Change %[1]s.\n\n -- Test Maintainer <test@example.org>  Mon, 01 Jan 2024 00:00:00 +0000\n\n"
 	dir := f.TempDir()
 	f.must(writeFiles(dir, map[string]string{
+		"tree/text":                 "one\ntwo\n",
 		"tree/script":               script,
 		"tree/debian/source/format": "3.0 (native)\n",
-		"tree/debian/changelog":     fmt.Sprintf(entry, "1:3") + fmt.Sprintf(entry, "1:2") + fmt.Sprintf(entry, "1:1"),
+		"tree/debian/changelog":     fmt.Sprintf(entry, "1:"+f.version) + fmt.Sprintf(entry, "1:2") + fmt.Sprintf(entry, "1:1"),
 		"tree/debian/control": "Source: probe\nSection: misc\nPriority: optional\nMaintainer: Test Maintainer <test@example.org>\nRules-Requires-Root: no\n" +
 			"Build-Depends: " + depends + "\n\nPackage: probe\nArchitecture: any\nDescription: test\n",
-		"tree/debian/rules": "#!/usr/bin/make -f\nclean build:\nbinary:\n\tbash -e script\n\tmkdir -p debian/tmp/DEBIAN\n" +
+		"tree/debian/rules": "#!/usr/bin/make -f\nexport GPU_SETTING = from-rules\nclean build:\nbinary:\n\tbash -e script\n\tmkdir -p debian/tmp/DEBIAN\n" +
 			"\tdpkg-gencontrol\n\tdpkg-deb --root-owner-group --build debian/tmp ..\n",
 	}))
 	f.run(dir, "dpkg-source", "--build", "tree")
-	r, err := newRequest(f.Context(), filepath.Join(dir, "probe_3.dsc"), depends, f.debs)
+	r, err := newRequest(f.Context(), f.cache, filepath.Join(dir, "probe_"+f.version+".dsc"), depends, f.debs)
 	f.must(err)
 	return r
 }
 
-func newRequest(ctx context.Context, dsc, depends, debs string) (Request, error) {
-	r := Request{Dsc: dsc, Cache: testCache, Out: filepath.Join(filepath.Dir(dsc), "out")}
+func newRequest(ctx context.Context, cache layers.Cache, dsc, depends, debs string) (Request, error) {
+	r := Request{Dsc: dsc, Cache: cache, Out: filepath.Join(filepath.Dir(dsc), "out")}
 	extra, _ := filepath.Glob(debs + "/*.deb")
-	client, err := archive.New(ctx, archive.Options{CacheDir: testCache.Dir, ExtraPackages: extra})
+	client, err := archive.New(ctx, archive.Options{CacheDir: cache.Dir, ExtraPackages: extra})
 	if err != nil {
 		return r, err
 	}
@@ -214,7 +218,11 @@ func (f *fixture) child(r Request) *exec.Cmd {
 // startChild returns once the child has logged the text.
 func (f *fixture) startChild(r Request, text string) *exec.Cmd {
 	f.Helper()
-	cmd := f.child(r)
+	return f.start(f.child(r), text)
+}
+
+func (f *fixture) start(cmd *exec.Cmd, text string) *exec.Cmd {
+	f.Helper()
 	out, err := cmd.StdoutPipe()
 	f.must(err)
 	f.must(cmd.Start())
@@ -228,10 +236,21 @@ func (f *fixture) startChild(r Request, text string) *exec.Cmd {
 }
 
 func buildAsChild(dsc, depends, debs string) {
-	r, err := newRequest(context.Background(), dsc, depends, debs)
+	r, err := newRequest(context.Background(), testCache, dsc, depends, debs)
 	if err == nil {
 		r.Log, r.Shell = os.Stdout, func() { fmt.Println("opening a shell") }
-		_, err = Build(context.Background(), Layered, r)
+		var result Result
+		result, err = Build(context.Background(), Layered, r)
+		for _, found := range result.Findings {
+			fmt.Println(found.Labelled())
+		}
 	}
 	fmt.Println("result:", err)
+}
+
+// forgetObjects leaves the compile caches as on a fresh machine.
+func (f *fixture) forgetObjects() { f.must(jail.RemoveAll(filepath.Join(f.cache.Dir, "ccache"))) }
+
+func notes(result Result, tag string) bool {
+	return slices.ContainsFunc(result.Findings, func(found finding.Finding) bool { return found.Tag == tag })
 }

@@ -30,6 +30,7 @@ type Job struct {
 	Base, Solution archive.Solution
 	// Writable says that the source package can be written, even if its build dependencies cannot be installed.
 	Writable bool
+	Draft    bool // as in Options
 
 	work     *Work
 	variant  *control.Variant // of Package, which may be adapted
@@ -51,6 +52,7 @@ func (w *Work) newJob(target *archive.Target, variant *control.Variant) *Job {
 	return &Job{
 		Cell: cell, Package: w.Package, Target: target, Dir: filepath.Join(w.Out, cell.ID), Profiles: w.Profiles,
 		work: w, variant: variant, written: variant,
+		Draft: w.options.Draft,
 	}
 }
 
@@ -65,7 +67,7 @@ func (j *Job) Again(ctx context.Context) (*Job, error) {
 // Current returns the job, or plans it anew if another run has used a version of its source since it was planned.
 // Call it with the cell's directory locked, and the version stays free.
 func (j *Job) Current(ctx context.Context) (*Job, error) {
-	if !j.Writable {
+	if !j.Writable || j.Draft {
 		return j, nil
 	}
 	known, err := j.records(ctx)

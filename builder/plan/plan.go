@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/adapt"
 	"github.com/gpudeb/gpudeb/control/archive"
@@ -51,6 +52,9 @@ type Options struct {
 	// BuildNumber, unless it is 0, is the number of a CI pipeline. It is added to the archive's counter, and gives one
 	// even to the changelog's own version, so that runs which cannot see each other's results never share a version.
 	BuildNumber int
+	// Draft plans packages for the edit loop. They take in upstream edits that no patch records, get a version without
+	// a counter that is below every real one, go to a directory of their own in Out, and are never signed or published.
+	Draft bool
 	// Profiles are build profiles to turn on, such as nocheck.
 	Profiles []string
 	// Awaits are packages that later steps of a route will supply. The check that a result can be installed counts on
@@ -88,6 +92,7 @@ func Load(ctx context.Context, name string, options Options) (*source.Package, e
 	return source.Load(ctx, name, source.Options{
 		CacheDir: options.CacheDir, Orig: options.Orig, Archive: options.Archive, Progress: options.Progress,
 		Author: changelog.Author(os.Getenv), Exclude: exclude, Ref: options.Ref,
+		RecordEdits: options.Draft,
 	})
 }
 
@@ -159,6 +164,9 @@ func newWork(pkg *source.Package, options Options) *Work {
 		Official: options.Official, Profiles: append([]string{}, options.Profiles...),
 	}
 	out := cmp.Or(options.Out, filepath.Join(filepath.Dir(pkg.Tree), pkg.Name+"-build"))
+	if options.Draft {
+		out = filepath.Join(out, result.DraftsDir)
+	}
 	return &Work{Plan: plan, Package: pkg, Out: out, options: options}
 }
 

@@ -14,6 +14,12 @@ import (
 
 // number gives the cell its version, and what its changelog entry and .changes file depend on.
 func (j *Job) number(ctx context.Context) error {
+	if j.Draft {
+		j.Version = changelog.Scheme{Base: j.Package.Version, Label: j.Toolchain.Label()}.Draft()
+		j.Distribution = changelog.Unreleased
+		j.Spec.Version, j.Spec.Distribution = j.Version, j.Distribution
+		return nil
+	}
 	sources, err := j.Target.Sources(ctx)
 	if err != nil {
 		return err
@@ -189,7 +195,7 @@ func (j *Job) compareWithNext(ctx context.Context) error {
 			versions = append(versions, other.Version)
 		}
 	}
-	if len(versions) == 0 || j.Version == "" {
+	if len(versions) == 0 || j.Version == "" || j.Draft {
 		return nil
 	}
 	if next := slices.MaxFunc(versions, relation.CompareVersions); relation.CompareVersions(j.Version, next) > 0 {

@@ -88,7 +88,7 @@ func (r *records) search(dir string, depth int) error {
 		r.read(dir)
 	}
 	for _, entry := range entries {
-		if depth > 0 && entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+		if depth > 0 && entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && entry.Name() != result.DraftsDir {
 			if err := r.search(filepath.Join(dir, entry.Name()), depth-1); err != nil {
 				return err
 			}

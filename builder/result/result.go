@@ -17,6 +17,8 @@ import (
 const (
 	// FileName is the record's name in OUT/SUITE/VARIANT.
 	FileName = "result.json"
+	// DraftsDir is the directory in OUT that takes its place for drafts.
+	DraftsDir = "drafts"
 	// Format is the version of the record that this release writes. It reads every earlier one.
 	Format = 2
 )
@@ -50,6 +52,10 @@ type Result struct {
 	Seconds float64 `json:"seconds"`
 	// Reused is true where an earlier build was kept. It is never true in a stored record.
 	Reused bool `json:"reused,omitempty"`
+	// Draft is true for the packages of build --draft, which are not to be shipped.
+	Draft bool `json:"draft,omitempty"`
+	// Ccache is set if any compile went through the compile cache.
+	Ccache *Ccache `json:"ccache,omitempty"`
 
 	Toolchain  gpu.Toolchain     `json:"toolchain"`
 	Files      []File            `json:"files"`
@@ -60,6 +66,12 @@ type Result struct {
 	Excerpt []string `json:"excerpt"`
 	// Tests has the last verdict of each test, on each GPU that it was given. Format 1 has none.
 	Tests []Test `json:"tests,omitempty"`
+}
+
+// Ccache says how many compiles there were, and how many of them the cache had.
+type Ccache struct {
+	Compiles int `json:"compiles"`
+	Hits     int `json:"hits"`
 }
 
 // File is one of a build's products.

@@ -12,7 +12,9 @@ import (
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/report"
 	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/gpudeb/gpudeb/progress"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
@@ -35,6 +37,7 @@ A cell that fails does not stop the others; the exit status is then 1.
 Example:
    gpudeb build gpu-burn/trixie --suite bookworm -o out`,
 			Flags: slices.Concat(cellFlags(), buildFlags(), []cli.Flag{
+				&cli.BoolFlag{Name: "draft", Usage: "build quickly, with unrecorded edits, packages that are not to be shipped"},
 				&cli.BoolFlag{Name: "skip-existing", Usage: "keep the built cells whose inputs have not changed"},
 				&cli.StringFlag{Name: "plan", Usage: "take cells and versions from `FILE`, the output of plan --json",
 					TakesFile: true},
@@ -55,7 +58,13 @@ func buildFlags() []cli.Flag {
 		&cli.StringFlag{Name: "build-options", EnvVars: []string{"DEB_BUILD_OPTIONS"},
 			Usage: "the `WORDS` of DEB_BUILD_OPTIONS, such as nocheck"},
 		&cli.BoolFlag{Name: "ccache", Usage: "keep compiler output between builds, nvcc's and hipcc's too"},
-		&cli.BoolFlag{Name: "shell", Usage: "open a shell in a build that fails"},
+		&cli.StringFlag{Name: "ccache-server", EnvVars: []string{"GPUDEB_CCACHE_SERVER"},
+			Usage: "share that output through the Redis or HTTP server at `URL`; implies --ccache"},
+		&cli.BoolFlag{Name: "ccache-read-only", EnvVars: []string{"GPUDEB_CCACHE_READ_ONLY"},
+			Usage: "store nothing on that server"},
+		&cli.BoolFlag{Name: "shell", Usage: "open a shell in a build that fails, or that has failed"},
+		&cli.StringSliceFlag{Name: "with", Usage: "install `PACKAGE` for that shell; implies --shell"},
+		&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "show the log as it is written"},
 		licenceFlag(),
 		layersFlag(),
 		allowFlag(),
@@ -107,19 +116,32 @@ func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
 		Jobs: c.Int("jobs"), SkipExisting: c.Bool("skip-existing"), Ccache: c.Bool("ccache"),
 		BuildOptions: strings.Fields(c.String("build-options")), AcceptLicences: listed(c, "accept-licence"),
 		Repo: c.String("repo"), SignKey: c.String("sign-key"), Allow: listed(c, "allow"), Progress: screen.sink,
+		SharedCcache:  backend.SharedCcache{Address: c.String("ccache-server"), ReadOnly: c.Bool("ccache-read-only")},
+		ShellPackages: relation.Names(listed(c, "with")...),
 	}
-	if c.Bool("shell") {
+	if c.Bool("verbose") {
+		screen.plain = true
+		options.LogLine = func(cell, line string) {
+			if options.Jobs > 1 {
+				line = cell + "| " + line
+			}
+			fmt.Fprintln(c.App.ErrWriter, terminal.Strip(line))
+		}
+	}
+	shell := c.Bool("shell") || c.IsSet("with")
+	if shell {
 		options.Shell = func() {
 			screen.close()
-			fmt.Fprintln(c.App.ErrWriter, "The build failed. This is a shell in it; leave with exit.")
+			fmt.Fprintln(c.App.ErrWriter, "The build failed. This is a shell in its tree; leave it with exit.\n"+
+				"To go on building, run debian/rules binary. What you change in the source will be saved as a patch.")
 		}
 	}
 	switch {
 	case options.Jobs < 1:
 		return options, usageErrorf(c, "--jobs begins at 1")
-	case c.Bool("shell") && options.Jobs > 1:
+	case shell && options.Jobs > 1:
 		return options, usageErrorf(c, "--shell needs the terminal to itself; leave out --jobs")
-	case c.Bool("shell") && !term.IsTerminal(int(os.Stdin.Fd())):
+	case shell && !term.IsTerminal(int(os.Stdin.Fd())):
 		return options, usageErrorf(c, "--shell needs a terminal")
 	}
 	var err error
@@ -141,6 +163,11 @@ func planToBuild(c *cli.Context, sink progress.Sink) (*plan.Work, error) {
 	options, err := planOptions(c, sink)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range []string{"plan", "official", "counter", "build-number", "sign-key"} {
+		if options.Draft && c.IsSet(name) {
+			return nil, usageErrorf(c, "a draft is not to be shipped, so --draft does not go with --%s", name)
+		}
 	}
 	if !c.IsSet("plan") {
 		if c.IsSet("cell") {

@@ -161,7 +161,7 @@ func printEntries(w io.Writer, entries []cache.Entry) {
 		switch {
 		case e.Suite != "":
 			row(e, fmt.Sprint(len(e.Packages)))
-		case e.Kind == cache.CompilerCache || e.Kind == cache.Broken:
+		case e.Kind == cache.CompilerCache || e.Kind == cache.FailedBuild || e.Kind == cache.Broken:
 			row(e, "")
 		default:
 			files[e.Kind] = append(files[e.Kind], e)

@@ -61,7 +61,7 @@ func planOptions(c *cli.Context, sink progress.Sink) (options plan.Options, err 
 		Out: c.String("output"), Repo: c.String("repo"), Orig: c.String("orig"), Ref: c.String("ref"),
 		Official: c.Bool("official"), Backports: c.Bool("backports"), Progress: sink,
 		Allow: listed(c, "allow"), Counter: c.Int("counter"), BuildNumber: c.Int("build-number"),
-		Typed: typedForBackport(c),
+		Typed: typedForBackport(c), Draft: c.Bool("draft"),
 	}
 	if !c.IsSet("profile") {
 		options.Profiles = words(os.Getenv("DEB_BUILD_PROFILES"))

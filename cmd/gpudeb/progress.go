@@ -14,6 +14,8 @@ import (
 
 // display shows progress on stderr: a live line per job on a terminal, and elsewhere a line per step.
 type display struct {
+	plain bool // there are no live lines, since other text is printed meanwhile
+
 	mu    sync.Mutex
 	jobs  []*jobState // those with a live line
 	drawn int         // how many lines are on the screen
@@ -28,7 +30,7 @@ type jobState struct {
 
 // sink returns the progress sink of one job, such as "plan" or a cell. Nothing is shown until the job reports.
 func (d *display) sink(name string) progress.Sink {
-	job, live := &jobState{name: name}, terminal.Is(os.Stderr)
+	job, live := &jobState{name: name}, terminal.Is(os.Stderr) && !d.plain
 	appeared := false // a job appears once, so that a late event cannot draw over a shell or the results
 	return func(event progress.Event) {
 		d.mu.Lock()

@@ -53,6 +53,9 @@ func (s Scheme) Version(counter int) (string, error) {
 	return number, nil
 }
 
+// Draft returns the version of a draft. It is below every other, so that any real build replaces an installed draft.
+func (s Scheme) Draft() string { return strings.TrimSuffix(s.Base+"~~draft+"+s.Label, "+") }
+
 // Counter returns the counter in a version that has this scheme's base, form and suite number, whatever its label.
 func (s Scheme) Counter(version string) (counter int, ok bool) {
 	rest, ok := strings.CutPrefix(version, s.prefix())

@@ -20,6 +20,7 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/gpudeb/gpudeb/internal/lock"
+	"golang.org/x/sys/unix"
 )
 
 // Kind is a kind of entry, and the name of the directory that holds those.
@@ -31,6 +32,7 @@ const (
 	Sources        Kind = "sources"  // downloaded source packages
 	Upstream       Kind = "upstream" // orig tarballs, and what is made from them
 	Layers         Kind = "layers"
+	Builds         Kind = "builds" // where a cell is built, and where its tree stays if that fails
 	CompilerCaches Kind = "ccache"
 	Indexes        Kind = "indexes"
 	Solutions      Kind = "solutions" // answers that took time to compute
@@ -79,7 +81,13 @@ func (c *Cache) Prepare(kind Kind) (string, error) {
 	if err := os.MkdirAll(c.dir, 0o777); err != nil {
 		return "", err
 	}
-	return c.Path(kind, ""), os.MkdirAll(c.Path(kind, ""), 0o700)
+	dir := c.Path(kind, "")
+	err := os.MkdirAll(dir, 0o700)
+	// What is made here must inherit nothing from above: a set-group-id bit gives a build's directories the wrong
+	// modes, and dpkg cannot copy an ACL that names a group which the sandbox lacks.
+	_ = unix.Removexattr(dir, "system.posix_acl_default")
+	_ = os.Chmod(dir, 0o700)
+	return dir, err
 }
 
 // Touch records a use of an entry. Read, Use and Find do so themselves.
@@ -127,6 +135,25 @@ func (c *Cache) Use(ctx context.Context, kind Kind, name string) (dir string, er
 		c.keep(kind, name, release)
 		return dir, nil
 	}
+}
+
+// Take is Use for a directory that only one run may have at a time. It does not wait for another run.
+func (c *Cache) Take(kind Kind, name string) (dir string, taken bool, err error) {
+	dir = c.Path(kind, name)
+	if _, err := c.Prepare(kind); err != nil {
+		return "", false, err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", false, err
+	}
+	before, _ := os.Stat(dir)
+	release, taken, _ := lock.Try(dir, lock.Exclusive)
+	if !taken {
+		return "", false, nil
+	}
+	c.keep(kind, name, release)
+	after, _ := os.Stat(dir) // it may have been trimmed just now
+	return dir, os.SameFile(before, after), nil
 }
 
 // Lock waits until this run is the only one that writes an entry. It calls waiting as lock.Wait does.

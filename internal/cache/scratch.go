@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"github.com/gpudeb/gpudeb/internal/lock"
-	"golang.org/x/sys/unix"
 )
 
 const scratchDir = "scratch"
@@ -32,10 +31,6 @@ func (c *Cache) Scratch(ctx context.Context) (dir string, remove func(), err err
 	if err != nil {
 		return "", nil, err
 	}
-	// What is made here must inherit nothing from above: a set-group-id bit gives a build's directories the wrong
-	// modes, and dpkg cannot copy an ACL that names a group which the sandbox lacks.
-	_ = unix.Removexattr(dir, "system.posix_acl_default")
-	_ = os.Chmod(dir, 0o700)
 	return dir, func() {
 		_ = c.RemoveAll(dir) // what stays is left to the next run
 		release()

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/lock"
 )
 
@@ -21,11 +22,19 @@ const DefaultLimit = 30e9
 // AboutName is the file in which a layer gives its Entry's kind, suite, parent, packages and size.
 const AboutName = "layer.json"
 
+// Two files mark an entry of Builds. Without KeptName it is what a killed run has left. With PinName it may hold edits
+// that have not been saved yet, and is never removed.
+const (
+	KeptName = "failed"
+	PinName  = "unsaved-edits"
+)
+
 // What List calls entries, where that is not their Kind. A whole layer names its own kind.
 const (
 	Download      = "download"
 	CompilerCache = "compiler-cache"
-	Broken        = "broken" // a layer that nothing will use
+	FailedBuild   = "failed-build"
+	Broken        = "broken" // a layer or tree that nothing will use
 )
 
 // kinds says in which round of trimming each kind goes. Downloads are needed only to make a layer again,
@@ -36,13 +45,14 @@ var kinds = []struct {
 	round int
 }{
 	{Debs, Download, 1},
-	{Layers, Broken, 2},
-	{CompilerCaches, CompilerCache, 2},
-	{Sources, string(Sources), 2},
-	{Upstream, string(Upstream), 2},
-	{Indexes, string(Indexes), 3},
-	{Solutions, string(Solutions), 3},
-	{Keys, string(Keys), 3},
+	{Builds, FailedBuild, 2},
+	{Layers, Broken, 3},
+	{CompilerCaches, CompilerCache, 3},
+	{Sources, string(Sources), 3},
+	{Upstream, string(Upstream), 3},
+	{Indexes, string(Indexes), 4},
+	{Solutions, string(Solutions), 4},
+	{Keys, string(Keys), 4},
 }
 
 // Entry is something in a cache that can be removed by itself.
@@ -77,6 +87,9 @@ func (c *Cache) List() ([]Entry, error) {
 			if _, sealed := readSeal(e.Path); sealed && k.kind == Layers {
 				about, _ := os.ReadFile(filepath.Join(e.Path, AboutName))
 				_ = json.Unmarshal(about, &e)
+			}
+			if k.kind == Builds && !files.Exists(filepath.Join(e.Path, KeptName)) {
+				e.Kind = Broken
 			}
 			if e.Kind == Broken {
 				e.round = 0
@@ -142,10 +155,14 @@ func (c *Cache) removeUnused(path string, dryRun bool) (gone bool, err error) {
 		return false, err
 	}
 	defer release()
+	if files.Exists(filepath.Join(path, PinName)) {
+		return false, nil
+	}
 	if dryRun {
 		return true, nil
 	}
 	_ = os.Remove(filepath.Join(path, sealName))
+	_ = os.Remove(filepath.Join(path, KeptName))
 	return true, c.RemoveAll(path)
 }
 

@@ -7,11 +7,14 @@ package stage
 import (
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/google/renameio/v2"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 )
@@ -42,9 +45,34 @@ func (t *Tree) rescueHome() string {
 // NewRescue names a directory after the tree and the time.
 func (t *Tree) NewRescue() *Rescue {
 	root, _ := filepath.Abs(t.dir)
-	when, unique := time.Now().Format("20060102-150405"), strings.ToLower(rand.Text()[:8])
-	name := fmt.Sprintf("%.40s-%s-%s", strings.TrimLeft(filepath.Base(root), "./"), when, unique)
+	name := rescueName(filepath.Base(root))
 	return &Rescue{Dir: filepath.Join(t.rescueHome(), name), tree: t, transit: RescueTransit + "/" + name}
+}
+
+// RescueFiles keeps files that are in no tree in a new rescue directory, whose name begins with label.
+func RescueFiles(label string, blobs map[string]files.Blob) (dir string, err error) {
+	dir, err = filepath.Abs((&Tree{dir: "."}).rescueHome())
+	if err != nil {
+		return "", err
+	}
+	dir = filepath.Join(dir, rescueName(label))
+	for _, name := range slices.Sorted(maps.Keys(blobs)) {
+		path := filepath.Join(dir, filepath.Clean("/"+name))
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return "", err
+		}
+		// A link is kept as a file that holds its target.
+		err := renameio.WriteFile(path, blobs[name].Data, blobs[name].Mode.Perm()|0o600, renameio.WithTempDir(dir))
+		if err != nil {
+			return "", err
+		}
+	}
+	return dir, nil
+}
+
+func rescueName(label string) string {
+	when, unique := time.Now().Format("20060102-150405"), strings.ToLower(rand.Text()[:8])
+	return fmt.Sprintf("%.40s-%s-%s", strings.TrimLeft(label, "./"), when, unique)
 }
 
 // Move takes a file, link or directory of any size out of the tree, and keeps it under the name as.

@@ -35,10 +35,10 @@ type Options struct {
 	Terminal bool // the process's standard input and output, for Interact
 	// Root allows commands to run as root, though without the power to mount, make devices or change the kernel.
 	// Commands in such a jail cannot make a sandbox of their own.
-	Root    bool
-	Binds   []Bind
-	Devices []string // files under /dev to show at the same paths; with any, all of the host's /sys is shown too
-	Wrapper Wrapper
+	Root     bool
+	Binds    []Bind
+	Devices  []string // files under /dev to show at the same paths; with any, all of the host's /sys is shown too
+	Wrappers []Wrapper
 
 	// Guest is the layers of a second system, which is shown at GuestDir. Root can run its programs through chroot.
 	Guest []string
@@ -50,12 +50,6 @@ type Options struct {
 type Bind struct {
 	From, To string
 	Writable bool // From is given to UserID, with all that is in it if it was not that user's before
-}
-
-// Wrapper is a script that takes the place of some of a system's programs, under every name that leads to them.
-type Wrapper struct {
-	Programs []string // patterns of absolute paths
-	Script   string   // @REAL@ in it becomes the path to which the program has moved
 }
 
 // Jail is a running set of namespaces. It does one thing at a time.

@@ -41,7 +41,12 @@ func (s system) enter() error {
 			return fmt.Errorf("mounting %s: %w", m.to, err)
 		}
 	}
-	return errors.Join(s.Wrapper.install(), s.limitCommands())
+	for _, wrapper := range s.Wrappers {
+		if err := wrapper.Install(); err != nil {
+			return err
+		}
+	}
+	return s.limitCommands()
 }
 
 func overlayMode(privileged bool) string {
@@ -245,26 +250,6 @@ func pivot(dir string) error {
 		return os.NewSyscallError("pivot_root", err)
 	}
 	return errors.Join(os.NewSyscallError("umount", unix.Unmount(".", unix.MNT_DETACH)), os.Chdir("/"))
-}
-
-// install keeps each program in its directory, by which it finds its other parts, under a name that no search finds.
-func (w Wrapper) install() error {
-	for _, pattern := range w.Programs {
-		programs, _ := filepath.Glob(pattern)
-		for _, program := range programs {
-			if info, err := os.Lstat(program); err != nil || !info.Mode().IsRegular() {
-				continue
-			}
-			moved := filepath.Join(filepath.Dir(program), "."+filepath.Base(program))
-			if err := os.Rename(program, moved); err != nil {
-				return err
-			}
-			if err := os.WriteFile(program, []byte(strings.ReplaceAll(w.Script, "@REAL@", moved)), 0o755); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // limitCommands leaves this thread's future children only the capabilities that installing packages takes,

@@ -14,9 +14,10 @@ import (
 // overriddenBy lists for a setting the other options that cannot go with it. If the user types one, it wins.
 var overriddenBy = map[string][]string{
 	"suite": {"route", "plan"}, "variant": {"route", "plan"}, "profile": {"route", "plan"},
-	"official": {"route", "plan"}, "counter": {"route", "plan"},
+	"official": {"route", "plan", "draft"}, "counter": {"route", "plan", "draft"}, "sign-key": {"draft"},
+	"draft":     {"plan", "official", "counter", "build-number", "sign-key"},
 	"backports": {"route", "plan", "no-backports"}, "no-backports": {"backports"},
-	"build-number": {"plan"}, "jobs": {"shell"}, "shell": {"jobs"},
+	"build-number": {"plan", "draft"}, "jobs": {"shell", "with"}, "shell": {"jobs"},
 	"offline": {"refresh"}, "refresh": {"offline"},
 	"json": {"format", "template"}, "format": {"json", "template"}, "template": {"format", "json"},
 	"history": {"continue", "skip", "abort"}, "upstream-version": {"continue", "skip", "abort"},

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/gpudeb/gpudeb/builder/result"
+)
+
+func init() {
+	topics["rebuild"] = benchRebuild
+	topics["fresh"] = benchFresh
+}
+
+func newBuildBench(s *session) buildBench {
+	parallel := fmt.Sprint("DEB_BUILD_OPTIONS=parallel=", runtime.GOMAXPROCS(0))
+	return buildBench{s, append([]string{"XDG_CACHE_HOME=" + filepath.Join(s.dir, "cache"), parallel}, identity...)}
+}
+
+// benchRebuild times the edit loop of packages that compile for minutes.
+func benchRebuild(s *session) {
+	b := newBuildBench(s)
+	b.clean()
+	b.mmdebstrap()
+	b.editLoop("gloo-cuda", "gloo/allreduce.cc")
+	if s.heavy {
+		b.editLoop("astra-toolbox", "src/Utilities.cpp")
+		b.editLoop("python-pycudwt", "pdwt/src/filters.cpp")
+	}
+	b.clean()
+}
+
+// unpackTree unpacks a package as tree. gloo-cuda does without NCCL, which trixie lacks.
+func (b buildBench) unpackTree(name string) {
+	b.unpackSource(name, "tree", "")
+	b.shell(b.dir, `cp -f "${DSC%/*}"/*.orig*.tar.* .
+		sed -i /libnccl-dev/d tree/debian/control; sed -i s/USE_NCCL=ON/USE_NCCL=OFF/ tree/debian/rules`,
+		"DSC="+b.source(name+"/"+buildSuite))
+}
+
+// buildTree times one build of tree, after a script that edits it, and returns its hit rate too.
+func (b buildBench) buildTree(edit, out string, options ...string) (timing, string) {
+	command := append([]string{b.gpudeb, "build", "tree", "--suite", buildSuite, "--allow", "library-not-in-depends",
+		"-o", "out/" + out}, options...)
+	took := b.time(job{runs: 1, env: b.env, command: command, prepare: "rm -rf out/" + out + "; cd tree; " + edit})
+	for _, dir := range []string{"", result.DraftsDir} {
+		r, err := result.Read(filepath.Join(b.dir, "out", out, dir, buildSuite, "base"))
+		if err == nil && r.Ccache != nil {
+			return took, fmt.Sprintf(" (%d of %d compiles hit)", r.Ccache.Hits, r.Ccache.Compiles)
+		}
+	}
+	return took, ""
+}
+
+func (b buildBench) requireSameDebs(one, other string) {
+	b.shell(b.dir, `for deb in $(find "$ONE" -name '*.deb'); do cmp "$deb" "$(find "$OTHER" -name "${deb##*/}")" >&2; done`,
+		"ONE=out/"+one, "OTHER=out/"+other)
+}
+
+func (b buildBench) editLoop(name, file string) {
+	b.unpackTree(name)
+	edit := `echo 'extern const int edit; const int edit = 1;' >>` + file
+	b.buildTree(":", "cold", "--ccache")
+	changelog, changelogHits := b.buildTree("dch --increment Rebuild.", "changelog", "--ccache")
+	patch, patchHits := b.buildTree(`"$GPUDEB" new edit.patch; "$GPUDEB" add `+file+"; "+edit+`; "$GPUDEB" refresh`,
+		"patch", "--ccache")
+	b.buildTree(":", "uncached")
+	b.requireSameDebs("patch", "uncached")
+	draft, draftHits := b.buildTree(`sed -i 's/edit = 1/edit = 2/' `+file, "draft", "--draft")
+
+	dsc, err := filepath.Glob(filepath.Join(b.dir, "out/patch", buildSuite, "base/*.dsc"))
+	check(err)
+	_, plain := b.sbuildDsc(dsc[0], "")
+	b.shell(b.dir, `rm -rf sbuild-ccache; mkdir -m 777 sbuild-ccache`)
+	config := filepath.Join(b.dir, "sbuild-ccache.pl")
+	check(os.WriteFile(config, fmt.Appendf(nil, sbuildWithCcache, filepath.Join(b.dir, "sbuild-ccache")), 0o644))
+	b.sbuildDsc(dsc[0], config)
+	_, warm := b.sbuildDsc(dsc[0], config)
+
+	const plainName, warmName = "sbuild, less its downloading", "the same with a warm ccache"
+	b.compare(name+", a new changelog entry"+changelogHits, changelog, plainName, plain)
+	b.compare(name+", a new changelog entry", changelog, warmName, warm)
+	b.compare(name+", one patch"+patchHits, patch, plainName, plain)
+	b.compare(name+", one patch", patch, warmName, warm)
+	b.compare(name+", a draft after one edit"+draftHits, draft, plainName, plain)
+}
+
+// sbuildWithCcache is the usual recipe, with CMake's launchers, and without the link for nvcc that misleads CMake.
+const sbuildWithCcache = `
+$unshare_bind_mounts = [{directory => '%s', mountpoint => '/ccache'}];
+$manual_depends = ['ccache'];
+$path = '/usr/lib/ccache:/usr/sbin:/usr/bin';
+$build_path = '/build/reproducible-path';
+$external_commands = {'starting-build-commands' => ['rm -f /usr/lib/ccache/nvcc']};
+$build_environment = {CCACHE_DIR => '/ccache', CCACHE_UMASK => '000',
+	map { ("CMAKE_${_}_COMPILER_LAUNCHER" => 'ccache') } qw(C CXX CUDA)};
+1;
+`
+
+// benchFresh times a machine with an empty cache that has a registry and a compile cache's server beside it.
+func benchFresh(s *session) {
+	b := newBuildBench(s)
+	b.clean()
+	b.shell(b.dir, "rm -rf registry")
+	registry, stopRegistry := b.serve(`printf 'version: 0.1\nstorage: {filesystem: {rootdirectory: registry}}
+http: {addr: "127.0.0.1:%s"}\n' "$PORT" >registry.yml; exec docker-registry serve registry.yml`)
+	defer stopRegistry()
+	const name = "gpu-burn"
+	image := registry + "/build:" + name
+	b.unpackTree(name)
+	b.shell(b.dir, `"$GPUDEB" image tree --suite `+buildSuite+" --to "+image, b.env...)
+	b.clean()
+	ours, _ := b.buildTree(":", "layers", "--layers", image)
+	base := b.mmdebstrap()
+	dsc, err := filepath.Glob(filepath.Join(b.dir, "out/layers", buildSuite, "base/*.dsc"))
+	check(err)
+	theirs, _ := b.sbuildDsc(dsc[0], "")
+	b.requireSameDebs("layers", "sbuild")
+	theirs.wall += base.wall
+	b.compare(name+", first build with layers from a registry", ours, "mmdebstrap and sbuild", theirs)
+
+	if s.heavy {
+		redis, stopRedis := b.serve(`exec redis-server --bind 127.0.0.1 --port "$PORT" --save ''`)
+		defer stopRedis()
+		b.unpackTree("gloo-cuda")
+		cold, _ := b.buildTree(":", "cold", "--ccache-server", "redis://"+redis)
+		b.shell(b.dir, `mv cache/gpudeb/ccache cache/gpudeb/scratch/objects`) // the next run removes what is there
+		shared, hits := b.buildTree(":", "shared", "--ccache-server", "redis://"+redis, "--ccache-read-only")
+		b.requireSameDebs("shared", "cold")
+		b.compare("gloo-cuda, never built here, with a shared compile cache"+hits, shared, "the first machine", cold)
+	}
+	b.clean()
+}
+
+// serve starts a server on the loopback interface, by a script that gets $PORT, and returns its address.
+func (s *session) serve(text string) (address string, stop func()) {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	check(err)
+	address = free.Addr().String()
+	check(free.Close())
+	server := exec.Command("bash", "-ec", text)
+	server.Dir, server.Env = s.dir, append(os.Environ(), fmt.Sprint("PORT=", free.Addr().(*net.TCPAddr).Port))
+	check(server.Start())
+	for range 100 {
+		time.Sleep(100 * time.Millisecond)
+		var conn net.Conn
+		if conn, err = net.Dial("tcp", address); err == nil {
+			conn.Close()
+			break
+		}
+	}
+	check(err)
+	return address, func() { _, _ = server.Process.Kill(), server.Wait() }
+}
