@@ -73,6 +73,8 @@ func (b *backport) guess(ctx context.Context, guesses *adapt.File) (attempt, err
 			return !isMade && (g.Unblocks || g.Field != route.Drop) && b.failed[keyOf(g.Source, append(own, g))] == nil
 		})
 		if at < 0 {
+			// A later guess can take the source of an earlier one off the route.
+			a.Guesses = slices.DeleteFunc(made, func(g route.Guess) bool { return a.Step(g.Source) == nil })
 			return a, nil
 		}
 		g := a.offered[at]
