@@ -19,12 +19,13 @@ var (
 	older = []string{
 		"dpkg-dev 1.21.22", "debhelper 13.11.4\nProvides: debhelper-compat (= 13), dh-sequence-single-binary",
 		"libbar2v5 2.0-1", "libssl3 3.0-1", "daemon 252-1", "rules 252-1", "tool 1.0-1", "helper 0.6~bpo12+1",
-		"libgirepository-dev 1.74-1", "libgtk-dev 3.0-1", "python3-old 1.0-1",
+		"libgirepository-dev 1.74-1", "libgtk-dev 3.0-1", "python3-old 1.0-1", "homes 252-1", "zones 2025b-0+deb12u1",
 	}
 	newer = []string{
 		"dpkg-dev 1.22.21", "debhelper 13.24\nProvides: debhelper-compat (= 13), dh-sequence-novel",
 		"libssl3t64 3.5-1\nBreaks: libssl3 (<< 3.5-1)", "tool 2.0-3", "daemon 257-1\nSource: daemon", "rules 257-1\nSource: daemon",
-		"daemon-dev 257-1\nSource: daemon\nReplaces: daemon (<< 253-2~), rules (<< 253-2~), tool (<< 2)",
+		"daemon-dev 257-1\nSource: daemon\nReplaces: daemon (<< 253-2~), rules (<< 253-2~), homes (<< 254), tool (<< 2)",
+		"homes 257-1\nSource: daemon", "zones 2025b-4", "zones-legacy 2025b-4\nSource: zones\nReplaces: zones (<< 2023c-8)",
 		"libgirepository-dev 1.84-1", "libgtk-dev 3.1-1\nProvides: gir1.2-gtk-3.0-dev",
 		"gir1.2-glib-2.0-dev 2.84-1\nProvides: gir1.2-gio-2.0-dev\nReplaces: libgirepository-dev (<< 1.78)",
 		"python3-new 2.0-1\nReplaces: python3-old (<< 2)",
@@ -78,6 +79,7 @@ func TestBuildDependenciesAreAdaptedOnlyWhereThatIsCertain(t *testing.T) {
 		{"libint64, blast64", "", ""},
 		{"tool, dh-sequence-movetousr", "tool", "usr-move"},
 		{"rules [linux-any], daemon-dev [linux-any]", "rules [linux-any], daemon [linux-any]", "split"},
+		{"zones-legacy", "zones", "split"},
 		{"daemon-dev (>= 256)", "", ""},
 		{"daemon-dev | daemon", "", ""},
 		{"gir1.2-glib-2.0-dev, gir1.2-gio-2.0-dev, gir1.2-gtk-3.0-dev", "libgirepository-dev, libgtk-dev", "split"},
@@ -154,6 +156,18 @@ Depends: libfoo1 (= ${binary:Version}), libbar2v5 (>= 1.2-3~), libnew3t64 (>= 1.
 	if again.Adaptations != nil {
 		t.Errorf("adapted twice: %v", again.Adaptations)
 	}
+}
+
+func TestShlibmoveLosesItsOption(t *testing.T) {
+	p := start(t, older, treetest.Files{
+		"control": "Source: foo\nBuild-Depends: d-shlibs (>= 0.106~)\n" + binary,
+		"rules":   "a:\n\td-shlibmove --commit \\\n\t\t--t64 \\\n\t\ta.so\n\td-shlibmove --t64 b.so\n\tother --t64\n",
+	})
+	treetest.Must(t, p.Certain())
+	treetest.Equal(t, p.texts(), treetest.Files{
+		"control": "Source: foo\nBuild-Depends: d-shlibs\n" + binary,
+		"rules":   "a:\n\td-shlibmove --commit  \\\n\t\ta.so\n\td-shlibmove b.so\n\tother --t64\n",
+	})
 }
 
 func TestASuiteAfterTheTransitionsKeepsTheirNames(t *testing.T) {

@@ -48,19 +48,25 @@ func (p *Packaging) earlierHolders(wanted relation.Relation) (holders []string) 
 	if len(p.suites.Target.Lookup(later.Name)) > 0 && wanted.Op == "" {
 		return []string{later.Name}
 	}
-	for _, replaced := range relationsIn(deb822.Stanza(later.Stanza()), "Replaces") {
-		earlier := p.suites.Target.Lookup(replaced.Name)
-		if len(earlier) == 0 || !strings.HasPrefix(replaced.Op, "<") || !replaced.Allows(earlier[0].Version) {
-			continue
+	replaced := slices.DeleteFunc(relationsIn(deb822.Stanza(later.Stanza()), "Replaces"), func(r relation.Relation) bool {
+		earlier, sibling := p.suites.Target.Lookup(r.Name), p.inOrigin(r.Name)
+		if len(earlier) == 0 || !strings.HasPrefix(r.Op, "<") || sibling == nil || sibling.Name != r.Name {
+			return true
 		}
-		sibling := p.inOrigin(replaced.Name)
-		if sibling == nil || sibling.Name != replaced.Name || sibling.Source != later.Source && !isIntrospection {
-			continue
+		// Within one source the bound is not compared, since updates may have taken the target's version past it.
+		return sibling.Source != later.Source && (!isIntrospection || !r.Allows(earlier[0].Version))
+	})
+	slices.SortStableFunc(replaced, func(a, b relation.Relation) int {
+		return relation.CompareVersions(a.Version, b.Version)
+	})
+	for _, r := range replaced {
+		if r.Version != replaced[0].Version && !isIntrospection { // the split came first, and then single files moved
+			break
 		}
-		if !wanted.Allows(earlier[0].Version) {
+		if !wanted.Allows(p.suites.Target.Lookup(r.Name)[0].Version) {
 			return nil
 		}
-		holders = append(holders, replaced.Name)
+		holders = append(holders, r.Name)
 	}
 	return holders
 }

@@ -31,6 +31,7 @@ func (p *Packaging) undoTime64() error {
 		if remove(source, buildDepends, isMarker) != nil {
 			p.record(KindTime64, "Drop dpkg-dev (>= %s), which only marks the 64-bit time_t transition", time64Dpkg)
 		}
+		p.undoShlibmove(source)
 		for _, binary := range binaries {
 			name := binary.Get("Package")
 			old := p.nameBeforeTime64(name, binary)
@@ -51,6 +52,21 @@ func (p *Packaging) undoTime64() error {
 		return err
 	}
 	return p.editNeeds(eachRelation(p.dependencyBeforeTime64))
+}
+
+// undoShlibmove takes from d-shlibmove, which works out a library's package name itself, the option that adds t64.
+func (p *Packaging) undoShlibmove(source *deb822.Paragraph) {
+	const firstWithOption = "0.106"
+	if !p.editRules(`(d-shlibmove(?:[^\n]|\\\n)*?)(?:\\\n[ \t]*)? ?--t64\b ?`, "$1 ") {
+		return
+	}
+	editItems(source, buildDepends, eachRelation(func(r relation.Relation) (relation.Relation, bool) {
+		if r.Name == "d-shlibs" && strings.TrimSuffix(r.Version, "~") == firstWithOption {
+			r.Op, r.Version = "", ""
+		}
+		return r, true
+	}))
+	p.record(KindTime64, "Run d-shlibmove without --t64")
 }
 
 // nameBeforeTime64 returns the name that a library had, or "" if nothing shows that it was renamed. That is mostly its
