@@ -6,7 +6,6 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/limits"
-	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -21,8 +20,8 @@ const (
 // checkSizes refuses a file that is too large before anything copies it.
 func (f Files) checkSizes() error {
 	for _, name := range []string{controlFile, variantsFile, rulesFile, settingsFile, testsFile} {
-		if err := plaintext.CheckSize(name, f.Follow(name).Content(), limits.Text); err != nil {
-			return err
+		if len(f.Follow(name).Content()) > limits.Text {
+			return limits.TooLarge("the file", limits.Text).At(name, 0)
 		}
 	}
 	return nil

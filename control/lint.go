@@ -11,8 +11,8 @@ import (
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/limits"
-	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -28,11 +28,11 @@ func Lint(dir string) (finding.List, error) {
 	if _, err := root.Lstat(variantsFile); err != nil {
 		return nil, nil //nolint:nilerr // there is nothing to check
 	}
-	files, err := readForLint(root)
+	found, err := readForLint(root)
 	if err != nil {
 		return finding.Split(err)
 	}
-	p, err := Read(files)
+	p, err := Read(found)
 	if err != nil {
 		return finding.Split(err)
 	}
@@ -42,22 +42,22 @@ func Lint(dir string) (finding.List, error) {
 // readForLint reads the files whose content Read checks, and those named after them.
 func readForLint(root *os.Root) (Files, error) {
 	entries, err := fs.ReadDir(root.FS(), "debian")
-	files := Files{}
+	found := Files{}
 	for _, entry := range entries {
 		name := path.Join("debian", entry.Name())
 		stem, _, _ := strings.Cut(name, ".")
 		switch {
 		case slices.Contains([]string{controlFile, variantsFile, rulesFile, settingsFile}, name):
-			data, err := plaintext.Read(root, name, limits.Text)
+			data, err := files.Read(root, name, limits.Text)
 			if err != nil {
 				return nil, err
 			}
-			files.Put(name, data)
+			found.Put(name, data)
 		case isNeverReplaced(stem):
-			files[name] = &patches.Blob{}
+			found[name] = &patches.Blob{}
 		}
 	}
-	return files, err
+	return found, err
 }
 
 // misspelledProfiles warns of profiles that look like a variant's but are not, and so are never on.

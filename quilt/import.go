@@ -26,12 +26,9 @@ func ReadIncoming(paths ...string) ([]Incoming, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, finding.Errorf("patch-missing", "Patch %s does not exist", name)
 		}
-		data, err := files.ReadUpTo(name, limits.File)
+		data, err := files.Read(files.Disk, name, limits.File)
 		if err != nil {
 			return nil, err
-		}
-		if len(data) > limits.File {
-			return nil, limits.TooLarge("the file", limits.File).At(name, 0)
 		}
 		all = append(all, Incoming{name, info, data})
 	}

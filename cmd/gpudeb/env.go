@@ -71,7 +71,7 @@ func envRenderer(c *cli.Context) (func(gpu.Toolchain) ([]byte, error), error) {
 		c.Bool("json") && c.IsSet("format") && format != "json":
 		return nil, usageErrorf(c, "give only one of --format, --json and --template")
 	case c.IsSet("template"):
-		template, err := files.ReadUpTo(c.String("template"), limits.Text)
+		template, err := files.Read(files.Disk, c.String("template"), limits.Text)
 		return func(t gpu.Toolchain) ([]byte, error) { return t.Fill(c.String("template"), template) }, err
 	case c.Bool("json"):
 		format = "json"

@@ -39,7 +39,7 @@ type File struct {
 
 // ReadFile reads a file and the patches that it names. The error holds a finding for each mistake in them.
 func ReadFile(name string) (*File, error) {
-	text, err := files.ReadUpTo(name, limits.Text)
+	text, err := files.Read(files.Disk, name, limits.Text)
 	if err != nil {
 		return nil, err
 	}
@@ -244,7 +244,7 @@ func (r *reader) readSeries(field *deb822.Field) (list []*patches.Patch) {
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(filepath.Dir(r.path), name)
 	}
-	text, err := files.ReadUpTo(name, limits.Text)
+	text, err := files.Read(files.Disk, name, limits.Text)
 	var series *quilt.Series
 	if err == nil {
 		series, err = quilt.ParseSeries(name, text)
@@ -269,7 +269,7 @@ func readPatch(dir string, entry quilt.Entry) (*patches.Patch, error) {
 		return nil, errors.New("expected a patch for -p1, in or below the series' directory")
 	}
 	name := filepath.Join(dir, entry.Name)
-	text, err := files.ReadUpTo(name, limits.File)
+	text, err := files.Read(files.Disk, name, limits.File)
 	if err != nil {
 		return nil, err
 	}

@@ -134,14 +134,14 @@ func (c *Client) warn(warning finding.Finding) {
 
 // storeKey copies a key into the cache, with the ending by which apt tells its form.
 func (c *Client) storeKey(ctx context.Context, path string) (string, error) {
-	key, err := files.ReadUpTo(path, limits.Text)
+	key, err := files.Read(files.Disk, path, limits.Text)
 	if err != nil {
 		return "", err
 	}
 	ending := ".gpg"
 	if start := bytes.Index(key, []byte("-----BEGIN PGP PUBLIC KEY")); start >= 0 {
 		key, ending = bytes.ReplaceAll(key[start:], []byte("\r\n"), []byte("\n")), ".asc"
-	} else if len(key) == 0 || key[0]&0x80 == 0 || len(key) > limits.Text {
+	} else if len(key) == 0 || key[0]&0x80 == 0 {
 		return "", fmt.Errorf("%s is not an OpenPGP public key\n  to make one: gpg --armor --export KEY", path)
 	}
 	name := plaintext.Digest(string(key))

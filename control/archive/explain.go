@@ -16,8 +16,6 @@ type Problem struct {
 	// Wanted is the requested dependency that fails, and Missing the one at the end of its chain, which nothing fits.
 	// Both are empty for a conflict.
 	Wanted, Missing relation.Alternatives
-	// AlsoMissing is what else Wanted leads to and nothing fits.
-	AlsoMissing relation.List
 	// Through names the packages that lead from Wanted to Missing, or the two sides of a conflict and those that
 	// lead to them.
 	Through []string
@@ -70,12 +68,11 @@ func (g *graph) missing() Unsatisfiable {
 			message += ", which is not available"
 		}
 		message += g.index.nearMisses(need.relation)
-		also := g.otherLeaves(wanted, need, broken)
-		if len(also) > 0 {
+		if also := g.otherLeaves(wanted, need, broken); len(also) > 0 {
 			message += fmt.Sprintf("\nalso not available: %s", also)
 		}
 		if !slices.ContainsFunc(problems, func(p Problem) bool { return p.Message == message }) {
-			problems = append(problems, Problem{message, wanted.relation, need.relation, also, through})
+			problems = append(problems, Problem{message, wanted.relation, need.relation, through})
 		}
 	}
 	return problems

@@ -8,6 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/gpudeb/gpudeb/internal/limits"
 )
 
 // Exists reports whether anything has the name, a dangling link included.
@@ -22,14 +24,14 @@ func IsDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// ReadUpTo reads a file, but no more than one byte past limit: enough for its parser to refuse it as too large.
-func ReadUpTo(path string, limit int) ([]byte, error) {
-	file, err := os.Open(path)
+// Read reads a file, or anything else that can be opened. More than limit is a finding, and is not read whole.
+func Read(in Opener, name string, limit int64) ([]byte, error) {
+	file, err := in.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	return limits.ReadAll(name, file, limit)
 }
 
 // SHA256 returns a file's checksum, in hexadecimal, and its size.

@@ -3,11 +3,13 @@ package files
 import (
 	"path/filepath"
 	"testing"
+
+	"github.com/gpudeb/gpudeb/finding"
 )
 
-func TestReadUpToStopsPastTheLimit(t *testing.T) {
-	if data, err := ReadUpTo("/dev/zero", 10); err != nil || len(data) != 11 {
-		t.Errorf("read %d bytes, %v", len(data), err)
+func TestReadStopsPastTheLimit(t *testing.T) {
+	if _, err := Read(Disk, "/dev/zero", 10); !finding.Is(err, finding.TagTooLarge) {
+		t.Errorf("got %v", err)
 	}
 }
 

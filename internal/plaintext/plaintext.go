@@ -3,10 +3,10 @@ package plaintext
 
 import (
 	"bytes"
-	"os"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/limits"
 )
 
@@ -17,7 +17,7 @@ const BOM = "\ufeff"
 func Check(name string, data []byte, limit int) error {
 	switch {
 	case len(data) > limit:
-		return CheckSize(name, data, limit)
+		return limits.TooLarge("the file", int64(limit)).At(name, 0)
 	case bytes.IndexByte(data, 0) >= 0:
 		return finding.Errorf("encoding", "the file holds NUL bytes, as UTF-16 text does").At(name, 0).
 			Remedyf("save it as UTF-8")
@@ -27,30 +27,13 @@ func Check(name string, data []byte, limit int) error {
 	return nil
 }
 
-// Read reads a file below root. One that is larger than limit is a finding, and is not read whole.
-func Read(root *os.Root, name string, limit int) ([]byte, error) {
-	file, err := root.Open(name)
+// Read returns the text of a file that people edit, as Clean leaves it. What Check refuses is a finding.
+func Read(path string) (string, error) {
+	data, err := files.Read(files.Disk, path, limits.Text)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	defer file.Close()
-	return limits.ReadAll(name, file, int64(limit))
-}
-
-// CheckSize refuses a file that is larger than limit.
-func CheckSize(name string, data []byte, limit int) error {
-	if len(data) <= limit {
-		return nil
-	}
-	return limits.TooLarge("the file", int64(limit)).At(name, 0)
-}
-
-// CheckJSON is Check for a file that is about to be decoded as JSON, where a value costs far more than its bytes.
-func CheckJSON(name string, data []byte, limit int) error {
-	if bytes.Count(data, []byte(","))+bytes.Count(data, []byte("{")) > limits.Entries {
-		return limits.TooMany("values", limits.Entries).At(name, 0)
-	}
-	return Check(name, data, limit)
+	return Clean(string(data)), Check(path, data, limits.Text)
 }
 
 // Newline returns the ending of text's first line, for lines that are added to it.

@@ -14,7 +14,6 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tarball"
 	"github.com/gpudeb/gpudeb/quilt"
@@ -35,14 +34,10 @@ type Archive struct{ Name, Dir string }
 
 // Read reads a spec file or, by any other ending, a series with "# Source:", "# Sourcedir:" and "# Patchdir:" comments.
 func Read(file string) (*Recipe, error) {
-	data, err := files.ReadUpTo(file, limits.Text)
+	text, err := plaintext.Read(file)
 	if err != nil {
 		return nil, err
 	}
-	if err := plaintext.Check(file, data, limits.Text); err != nil {
-		return nil, err
-	}
-	text := plaintext.Clean(string(data))
 	if strings.HasSuffix(file, ".spec") {
 		return readSpec(file, text)
 	}

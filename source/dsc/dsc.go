@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"pault.ag/go/debian/control"
 )
@@ -45,13 +46,12 @@ type Manifest struct {
 
 // Read reads a .dsc or a .changes. The names in its list, its Source and its Version are safe as file names.
 func Read(path string) (*Manifest, error) {
-	data, err := files.ReadUpTo(path, maxSize)
+	data, err := files.Read(files.Disk, path, maxSize)
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > maxSize || bytes.Count(data, []byte("\n")) > maxLines {
-		return nil, finding.Errorf("too-large", "the file is past the limit of %d MiB or %d lines", maxSize>>20, maxLines).
-			At(path, 0)
+	if bytes.Count(data, []byte("\n")) > maxLines {
+		return nil, limits.TooMany("lines", maxLines).At(path, 0)
 	}
 	m := &Manifest{Path: path, fields: map[string]string{}}
 	if err := m.parse(strings.TrimSpace(plaintext.Clean(string(data))) + "\n"); err != nil {

@@ -58,7 +58,10 @@ func Load(root, gitDir string) (Config, error) {
 	all, c := sections{}, Config{}
 	for pattern := range strings.SplitSeq(cmp.Or(os.Getenv("GBP_CONF_FILES"), usual), ":") {
 		name := strings.NewReplacer("%(top_dir)s", root, "%(git_dir)s", cmp.Or(gitDir, os.DevNull)).Replace(pattern)
-		data, err := files.ReadUpTo(expandHome(name), limits.Text)
+		data, err := files.Read(files.Disk, expandHome(name), limits.Text)
+		if finding.From(err) != nil {
+			return Config{}, err
+		}
 		if err != nil {
 			continue // as in gbp
 		}

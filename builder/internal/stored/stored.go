@@ -14,11 +14,14 @@ import (
 
 // Read decodes a file whose key "format" is at most the given one. what names the kind of file, as in "a plan".
 func Read(path, what string, format int, value any) error {
-	data, err := files.ReadUpTo(path, limits.File)
+	data, err := files.Read(files.Disk, path, limits.File)
 	if err != nil {
 		return err
 	}
-	if err := plaintext.CheckJSON(path, data, limits.File); err != nil {
+	if bytes.Count(data, []byte(","))+bytes.Count(data, []byte("{")) > limits.Entries { // each costs far more than a byte
+		return limits.TooMany("values", limits.Entries).At(path, 0)
+	}
+	if err := plaintext.Check(path, data, limits.File); err != nil {
 		return err
 	}
 	data = bytes.TrimPrefix(data, []byte(plaintext.BOM))

@@ -38,8 +38,8 @@ func (w Wrapper) programs() (found []string) {
 
 // isWrapped reports whether a script that names the hidden program is in its place.
 func isWrapped(program string) bool {
-	start, _ := files.ReadUpTo(program, 4<<10)
-	return strings.Contains(string(start), Hidden(program)) && files.Exists(Hidden(program))
+	script, _ := files.Read(files.Disk, program, 64<<10) // what is larger is no wrapper
+	return strings.Contains(string(script), Hidden(program)) && files.Exists(Hidden(program))
 }
 
 // Install wraps the programs of the system that the process is in. Each can be run at every moment.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/quilt/mail"
 	"github.com/urfave/cli/v2"
@@ -103,12 +104,7 @@ func readOptional(name string) (string, error) {
 	if name == "" {
 		return "", nil
 	}
-	file, err := os.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := limits.ReadAll(name, file, limits.File)
+	data, err := files.Read(files.Disk, name, limits.File)
 	return string(data), err
 }
 

@@ -9,8 +9,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/source"
 	"mvdan.cc/sh/v3/expand"
@@ -126,18 +124,15 @@ type textFile struct{ *bytes.Buffer }
 func (textFile) Close() error { return nil }
 
 func readQuiltrc(path string) (string, error) {
-	data, err := files.ReadUpTo(path, limits.Text)
-	if err != nil {
-		return "", err
-	}
+	saved, err := plaintext.Read(path)
 	var text strings.Builder
-	for line := range strings.Lines(plaintext.Clean(string(data))) {
+	for line := range strings.Lines(saved) {
 		if strings.HasPrefix(strings.TrimSpace(line), "#") {
 			line = strings.ToValidUTF8(line, "?") // the shell's parser insists on it, even for a name in an old comment
 		}
 		text.WriteString(line)
 	}
-	return text.String(), plaintext.Check(path, data, limits.Text)
+	return text.String(), err
 }
 
 // lookup returns a variable's value, and whether it is set.

@@ -39,7 +39,7 @@ func Read(commands []*cli.Command) (File, error) {
 	if !filepath.IsAbs(path) || !files.Exists(path) {
 		return File{}, nil
 	}
-	data, err := files.ReadUpTo(path, limits.Text)
+	data, err := files.Read(files.Disk, path, limits.Text)
 	if err != nil {
 		return File{}, err
 	}
