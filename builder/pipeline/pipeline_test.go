@@ -153,6 +153,7 @@ func TestAPipelineFitsItsRunnersOrIsRefused(t *testing.T) {
 		{GitLab, on("amd64"), Options{Backend: backend.Sbuild}, "/etc/subuid"},
 		{GitHub, on("amd64"), Options{Image: NoImage}, "sudo --preserve-env gpudeb build"},
 		{GitHub, on("amd64"), Options{Image: NoImage, Backend: backend.Layered}, "apparmor_restrict_unprivileged_userns=0"},
+		{GitHub, on("amd64"), Options{}, `"${GITHUB_HEAD_REF:-}" ] || export GPUDEB_CCACHE_READ_ONLY=true`},
 		{GitHub, on("amd64"), Options{}, `--build-number="${GITHUB_RUN_NUMBER:-0}"`},
 		{GitLab, on("amd64"), Options{}, `--build-number="${CI_PIPELINE_IID:-0}"`},
 	} {

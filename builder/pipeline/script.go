@@ -67,6 +67,9 @@ func (j *jobs) LintScript() []string {
 // runNumber names the variable that counts a project's pipelines.
 var runNumber = map[Engine]string{GitLab: "CI_PIPELINE_IID", GitHub: "GITHUB_RUN_NUMBER"}
 
+// mergeRequest names a variable that is set only in the pipeline of a merge or pull request.
+var mergeRequest = map[Engine]string{GitLab: "CI_MERGE_REQUEST_IID", GitHub: "GITHUB_HEAD_REF"}
+
 // PlanScript passes even if some cells cannot be built: their own jobs say why, and the others go ahead.
 func (j *jobs) PlanScript() []string {
 	args := []string{"gpudeb", "plan", operand(j.Package), "--output=" + out}
@@ -97,7 +100,8 @@ func (j *jobs) BuildScript() []string {
 		args, choice = slices.Concat([]string{"gpudeb", "backport"}, j.routeArgs), j.buildNumber()+` --step="$CELL"`
 	}
 	build := command(slices.Concat(args, []string{"--backend=" + j.Backend.String()}, j.BuildArgs)...) + choice
-	lines := j.preparation()
+	// Code that nobody has reviewed yet may not write to the shared compile cache.
+	lines := append(j.preparation(), `[ -z "${`+mergeRequest[j.engine]+`:-}" ] || export GPUDEB_CCACHE_READ_ONLY=true`)
 	if j.Backend == backend.Sbuild { // it needs subordinate ids even as root
 		lines = append(lines,
 			`for ids in /etc/subuid /etc/subgid; do`,
