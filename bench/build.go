@@ -100,7 +100,8 @@ func (b buildBench) sbuild(name string) (whole, lessDownloads timing) {
 
 // sbuildDsc is sbuild for any .dsc, and with a file of settings if config is not empty.
 func (b buildBench) sbuildDsc(dsc, config string) (whole, lessDownloads timing) {
-	command := script(`mkdir -p out/sbuild; sbuild --chroot-mode=unshare --chroot="$PWD/chroot.tar" --dist=` + buildSuite + ` \
+	command := script(`mkdir -p out/sbuild
+		sbuild --chroot-mode=unshare --chroot="$PWD/chroot.tar" --dist=` + buildSuite + ` \
 		--no-run-lintian --nolog --build-dir=out/sbuild --build-path=/build/reproducible-path "$DSC" >sbuild.log`)
 	if os.Geteuid() == 0 { // sbuild wants subordinate ids even of root, who gets them here for this one command
 		command = slices.Concat([]string{"unshare", "--mount"}, script(`echo root:1000000000:65536 >subid

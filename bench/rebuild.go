@@ -58,8 +58,8 @@ func (b buildBench) buildTree(edit, out string, options ...string) (timing, stri
 }
 
 func (b buildBench) requireSameDebs(one, other string) {
-	b.shell(b.dir, `for deb in $(find "$ONE" -name '*.deb'); do cmp "$deb" "$(find "$OTHER" -name "${deb##*/}")" >&2; done`,
-		"ONE=out/"+one, "OTHER=out/"+other)
+	b.shell(b.dir, `for deb in $(find "$ONE" -name '*.deb'); do
+		cmp "$deb" "$(find "$OTHER" -name "${deb##*/}")" >&2; done`, "ONE=out/"+one, "OTHER=out/"+other)
 }
 
 func (b buildBench) editLoop(name, file string) {

@@ -148,5 +148,8 @@ func TestAnInterruptedBuildCleansUp(t *testing.T) {
 			t.Errorf("%v: got %v", c, err)
 		}
 		f.scratchIsEmpty()
+		if left, _ := filepath.Glob(filepath.Join(testCache.Dir, "builds", "*_"+c.backend.String())); c.depends == "" && left != nil {
+			t.Errorf("%v: the tree stayed: %v", c, left)
+		}
 	}
 }

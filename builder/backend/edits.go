@@ -79,8 +79,8 @@ func (j *Job) saveEdits(w *workplace) error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("the changes made in a shell could not be saved: %w\n  they are in %s; once you have them, remove %s",
-			err, w.path(buildName), w.path(cache.PinName))
+		return fmt.Errorf("the changes made in a shell could not be saved: %w\n"+
+			"  they are in %s; once you have them, remove %s", err, w.path(buildName), w.path(cache.PinName))
 	}
 	return os.Remove(w.path(cache.PinName))
 }
@@ -88,7 +88,7 @@ func (j *Job) saveEdits(w *workplace) error {
 func describeEdits(dir string, saved map[string]files.Blob) finding.Finding {
 	var uses []string
 	if saved[upstreamPatch].Data != nil {
-		uses = append(uses, "to add the changes to upstream's files to the series: gpudeb import "+path.Join(dir, upstreamPatch))
+		uses = append(uses, "to add upstream's changed files to the series: gpudeb import "+path.Join(dir, upstreamPatch))
 	}
 	if saved[debianPatch].Data != nil {
 		uses = append(uses, "to apply the changes to debian/ to your tree: patch -p1 <"+path.Join(dir, debianPatch))
@@ -151,8 +151,9 @@ func readFile(root *os.Root, tree, name string, listed stamps) (*patches.Blob, e
 
 // products matches what the usual build systems and editors leave in a tree.
 var products = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(obj-[^/]*|_?build[^/]*|\.pybuild)/|(^|/)(CMakeFiles|\.deps|\.libs|__pycache__|autom4te\.cache)/|` +
-		`\.egg-info/|(\.(o|d|lo|la|log|substvars|debhelper|swp)|~|-stamp)$|^debian/files$`)
+	return regexp.MustCompile(`^(obj-[^/]*|_?build[^/]*|\.pybuild)/|\.egg-info/|` +
+		`(^|/)(CMakeFiles|\.deps|\.libs|__pycache__|autom4te\.cache)/|` +
+		`(\.(o|d|lo|la|log|substvars|debhelper|swp)|~|-stamp)$|^debian/files$`)
 })
 
 // isGenerated guesses whether a build made a file that the source lacks. A wrong guess only puts it in another patch.

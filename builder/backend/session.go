@@ -41,7 +41,7 @@ func (j *Job) buildIn(ctx context.Context, b Backend, open opener) (string, erro
 			Remedyf("to run it again, leave out --shell"))
 		_, err = files.CopyTo(j.Log, place.path(logName))
 	} else {
-		failure, err = j.build(place, open)
+		failure, err = j.build(ctx, place, open)
 	}
 	if err != nil || failure == nil {
 		return place.path(buildName), err
@@ -55,7 +55,7 @@ func (j *Job) buildIn(ctx context.Context, b Backend, open opener) (string, erro
 }
 
 // build unpacks and builds in an emptied workplace. It keeps the tree, and returns a failure, if the build fails.
-func (j *Job) build(place *workplace, open opener) (failure, err error) {
+func (j *Job) build(ctx context.Context, place *workplace, open opener) (failure, err error) {
 	if err := place.fill(j.Source); err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (j *Job) build(place *workplace, open opener) (failure, err error) {
 	}
 	args := append([]string{"dpkg-buildpackage", "--build=binary", "--no-sign"}, j.ChangesOptions()...)
 	err = s.step(j.treeName(), args, log)
-	if finding.From(err) == nil {
+	if finding.From(err) == nil || ctx.Err() != nil {
 		return nil, err
 	}
 	j.grewCache = true
@@ -104,7 +104,8 @@ func (s *session) step(dir string, args []string, log io.Writer) error {
 }
 
 // shellScript gives a shell the variables that debian/rules exports, the GPU settings among them.
-const shellScript = `eval "$(make --file=debian/rules --eval='gpudeb-shell: ; @export -p >&3' gpudeb-shell 3>&1 >/dev/null 2>&1)"
+const shellScript = `rule='gpudeb-shell: ; @export -p >&3'
+eval "$(make --file=debian/rules --eval="$rule" gpudeb-shell 3>&1 >/dev/null 2>&1)"
 unset MAKEFLAGS MAKELEVEL MFLAGS
 exec bash`
 

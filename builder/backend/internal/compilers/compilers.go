@@ -26,13 +26,15 @@ var wrapper string
 // The files that the compilers' names lead to.
 var (
 	nvcc  = []string{"/usr/lib/nvidia-cuda-toolkit/bin/nvcc", "/usr/local/cuda-*/bin/nvcc"}
-	clang = []string{"/usr/lib/llvm-*/bin/clang", "/usr/lib/llvm-*/bin/clang-[0-9]*", "/opt/rocm-*/lib/llvm/bin/clang-[0-9]*"}
+	clang = []string{
+		"/usr/lib/llvm-*/bin/clang", "/usr/lib/llvm-*/bin/clang-[0-9]*", "/opt/rocm-*/lib/llvm/bin/clang-[0-9]*",
+	}
 )
 
 func gcc(release string) []string { return []string{"/usr/bin/*-linux-gnu*-g[c+][c+]-" + release} }
 
 // Uncached returns the wrappers of a build without a compile cache.
-func Uncached() []jail.Wrapper { return []jail.Wrapper{{Programs: nvcc, Script: wrapper}} }
+func Uncached() []jail.Wrapper { return []jail.Wrapper{{Programs: nvcc, Script: Cache{}.script("", "")}} }
 
 // Cache is a compile cache, with its paths as the build sees them.
 type Cache struct {
@@ -110,15 +112,18 @@ func (c Cache) script(identity, shims string) string {
 
 // closure identifies the installed packages whose names match a pattern, with all that they depend on.
 func closure(installed []*archive.Package, pattern string) string {
+	var found []*archive.Package
+	isRoot := regexp.MustCompile(pattern)
 	byName := map[string][]*archive.Package{}
 	for _, p := range installed {
+		if isRoot.MatchString(p.Name) {
+			found = append(found, p)
+		}
 		byName[p.Name] = append(byName[p.Name], p)
 		for _, provided := range p.Provides.Relations() {
 			byName[provided.Name] = append(byName[provided.Name], p)
 		}
 	}
-	isRoot := regexp.MustCompile(pattern)
-	found := slices.DeleteFunc(slices.Clone(installed), func(p *archive.Package) bool { return !isRoot.MatchString(p.Name) })
 	for i := 0; i < len(found); i++ {
 		for _, needed := range slices.Concat(found[i].PreDepends, found[i].Depends).Relations() {
 			for _, p := range byName[needed.Name] {

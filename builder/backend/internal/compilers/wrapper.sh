@@ -43,15 +43,16 @@ preprocess() {
 
 # answer_ccache is the compiler as ccache sees it.
 answer_ccache() {
-	local original=() arguments=() output=/dev/stdout text
+	local original=() arguments=() output=/dev/stdout preprocesses=false text
 	eval "original=($GPUDEB_ARGUMENTS)"
 	unset OBJCPLUS_INCLUDE_PATH GPUDEB_ARGUMENTS
-	[[ " $* " == *" -E "* ]] || compile "${original[@]}"
 	while (($#)); do
+		[[ $1 != -E ]] || preprocesses=true
 		if [[ $1 == -o ]]; then output=$2 && shift; else arguments+=("$1"); fi
 		shift
 	done
-	text=$(mktemp)
+	$preprocesses || compile "${original[@]}"
+	text=$(mktemp) || exit
 	trap 'rm -f "$text"' EXIT
 	preprocess "${arguments[@]}" >"$text" || exit
 	# Preprocessing drops spaces and macros, which debugging information records. So the files' own bytes count too.
@@ -69,7 +70,7 @@ is_cacheable() {
 	for argument in "$PWD/" "$@"; do
 		case $argument in
 		-c | --compile | -dc | --device-c | -ptx | --ptx | -cubin | --cubin) compiles=true ;;
-		-E | -M | -MM | -v | -\#\#\# | - | *-dryrun | -keep* | --keep* | *-save-temps* | -m*=native) return 1 ;;
+		-E | -M | -MM | -v | -\#\#\# | - | *-dryrun | -keep* | --keep* | *-save-temps* | -m*=native | -fmodule*) return 1 ;;
 		conftest.* | */CMakeScratch/* | */CMakeTmp/* | */CompilerId*/ | */meson-private/* | */tmpxft_*) return 1 ;; # probes
 		esac
 	done
@@ -97,9 +98,9 @@ describe_nvcc() {
 # describe_others lets gcc's objects outlive the tree's name, which changes with each upstream version and variant.
 # That is right only where gcc is told to keep that name out of them. clang, like nvcc, makes symbols from it.
 describe_others() {
-	local argument
+	local argument keeps_paths=' (@|-f(lto|sanitize|prof|record))'
 	shown=("$@")
-	if [[ $real == *clang* || " $* " != *" -ffile-prefix-map=$tree="* || " $*" =~ \ (@|-f(lto|sanitize|prof|record)) ]]; then
+	if [[ $real == *clang* || " $* " != *" -ffile-prefix-map=$tree="* || " $*" =~ $keeps_paths ]]; then
 		identity+=" $PWD $* $ROCM_PATH $HIP_PATH $HIP_DEVICE_LIB_PATH $CCC_OVERRIDE_OPTIONS"
 		return
 	fi
@@ -124,7 +125,7 @@ unset "${!CCACHE_@}"
 if [[ $real == *nvcc ]]; then describe_nvcc "$@" || compile "$@"; else describe_others "$@"; fi
 export GPUDEB_COMPILER=ccache GPUDEB_ARGUMENTS=$quoted CCACHE_CONFIGPATH=/dev/null CCACHE_DIR=$objects
 export CCACHE_STATSLOG=$state/log CCACHE_REMOTE_STORAGE=$remote CCACHE_RESHARE=1
-CCACHE_COMPILERCHECK=string:$(b2sum <<<"$identity")
+CCACHE_COMPILERCHECK=string:$(b2sum <<<"$identity") || compile "$@"
 # Only the quick lookup heeds this variable. When it changes, ccache preprocesses, and still finds the object.
 OBJCPLUS_INCLUDE_PATH="$system $(names)"
 export CCACHE_COMPILERCHECK OBJCPLUS_INCLUDE_PATH
