@@ -10,7 +10,7 @@ export CGO_ENABLED = 0
 
 RUN_PACKAGES = apt debian-archive-keyring distro-info-data dpkg-dev mmdebstrap uidmap xz-utils
 TEST_PACKAGES = $(RUN_PACKAGES) acl apt-utils build-essential ccache debhelper devscripts diffstat fakeroot fish git gnupg \
-	docker-registry groff-base jq patch pristine-tar quilt rsync skopeo zsh zstd
+	docker-registry groff-base jq patch pristine-tar quilt redis-server rsync skopeo zsh zstd
 BENCH_PACKAGES = $(TEST_PACKAGES) dose-builddebcheck git-buildpackage lintian sbuild
 
 CONCURRENT_PACKAGES = ./builder/... ./control/archive/... ./gpu/devicecode ./gpu/scan ./internal/... ./quilt ./source/...

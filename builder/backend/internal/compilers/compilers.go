@@ -34,7 +34,9 @@ var (
 func gcc(release string) []string { return []string{"/usr/bin/*-linux-gnu*-g[c+][c+]-" + release} }
 
 // Uncached returns the wrappers of a build without a compile cache.
-func Uncached() []jail.Wrapper { return []jail.Wrapper{{Programs: nvcc, Script: Cache{}.script("", "")}} }
+func Uncached() []jail.Wrapper {
+	return []jail.Wrapper{{Programs: nvcc, Script: Cache{}.script("", "")}}
+}
 
 // Cache is a compile cache, with its paths as the build sees them.
 type Cache struct {
