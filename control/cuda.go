@@ -72,14 +72,17 @@ func cutNVIDIARelease(name string) (stem, release string) {
 	return name, ""
 }
 
-// meetCUDA takes the newest release that meets every need and compiles for the targets.
+// meetCUDA takes the newest release that meets every need and compiles for the targets. One that the facts do not know,
+// or that may clash with the suite, comes after the others.
 // Failing that it takes the newest that meets the needs, or else the newest within the bounds, to explain why.
 func (f *Flavour) meetCUDA(n needs, index *archive.Index) finding.List {
 	parts, bounds := cudaParts(n), n.on(needCUDA, needCUDART, needNVML)
 	var best *Flavour
 	var bestProblems finding.List
 	var held []string
-	for _, offer := range cudaOffers(parts[0], index) {
+	offers := cudaOffers(parts[0], index)
+	slices.SortStableFunc(offers, func(a, b cudaOffer) int { return a.doubts(n, index) - b.doubts(n, index) })
+	for _, offer := range offers {
 		held = append(held, offer.release)
 		if !bounds.allow(offer.release) {
 			continue
@@ -105,6 +108,26 @@ func (f *Flavour) meetCUDA(n needs, index *archive.Index) finding.List {
 	}
 	*f = *best
 	return bestProblems
+}
+
+// doubts counts what speaks against a release.
+func (o cudaOffer) doubts(n needs, index *archive.Index) int {
+	release, _ := gpu.ParseRelease(o.release)
+	count := len(gpu.CheckRelease(gpu.CUDA, release))
+	if n.has(needCUDA) {
+		count += 2 * len(checkGlibc(release, o.layout, index))
+	}
+	return count
+}
+
+// checkGlibc finds that nvcc cannot compile with the suite's C library.
+func checkGlibc(cuda gpu.Release, layout gpu.Layout, index *archive.Index) finding.List {
+	libc := index.Lookup("libc6")
+	if layout != gpu.NVIDIALayout || len(libc) == 0 {
+		return nil
+	}
+	glibc, _ := gpu.ParseRelease(leadingNumbers(libc[0].Version))
+	return gpu.CheckGlibc(cuda, glibc)
 }
 
 func (f *Flavour) takeCUDA(offer cudaOffer, n needs, index *archive.Index) finding.List {
@@ -159,8 +182,10 @@ func (o cudaOffer) packages(part gpu.Need, bounds needs, index *archive.Index) r
 
 // withHostCompiler adds a C++ compiler that nvcc accepts, since a suite's default is usually too new.
 func (f *Flavour) withHostCompiler(toolkit relation.List, index *archive.Index) (relation.List, finding.List) {
+	release, _ := gpu.ParseRelease(f.Releases[needCUDA])
+	accepted := gpu.HostCompilers(release)
 	if first := toolkit[0][0]; first.Name == debianCUDA && first.Op != "=" {
-		if compiler := pairedCompiler(index); compiler.Major > 0 {
+		if compiler := pairedCompiler(index); compiler.Major > 0 && accepts(release, compiler) {
 			f.Toolchain.HostCompiler = compiler
 			return toolkit.Map(func(r relation.Relation) (relation.Relation, bool) {
 				r.Name = debianCUDAGCC
@@ -168,22 +193,25 @@ func (f *Flavour) withHostCompiler(toolkit relation.List, index *archive.Index) 
 			}), nil
 		}
 	}
-	release, _ := gpu.ParseRelease(f.Releases[needCUDA])
-	accepted := gpu.HostCompilers(release)
-	if len(accepted) == 0 { // a release that the facts do not know, which gets a warning of its own
-		return toolkit, nil
-	}
 	for _, compiler := range accepted {
 		if len(index.Lookup(compiler.Package())) > 0 {
 			f.Toolchain.HostCompiler = compiler
 			return slices.Concat(toolkit, relation.Names(compiler.Package())), nil
 		}
 	}
-	facts, _ := gpu.LookUpCUDA(release)
+	facts, known := gpu.LookUpCUDA(release)
+	if !known { // which gets a warning of its own
+		return toolkit, nil
+	}
 	return toolkit, finding.List{finding.Errorf("no-host-compiler",
 		"CUDA %s needs g++ %d to %d or clang %d to %d, and the repositories hold none of them",
 		release, facts.GCC.Oldest, facts.GCC.Newest, facts.Clang.Oldest, facts.Clang.Newest).
 		Remedyf("use a newer CUDA release, or an older suite")}
+}
+
+// accepts reports whether the facts have nothing against a host compiler.
+func accepts(cuda gpu.Release, compiler gpu.Compiler) bool {
+	return !gpu.Known(gpu.CUDA, cuda) || slices.Contains(gpu.HostCompilers(cuda), compiler)
 }
 
 // pairedCompiler returns the compiler that nvidia-cuda-toolkit-gcc brings, if that package and compiler go with

@@ -44,6 +44,9 @@ func (p *Packaging) Resolve(v *Variant, index *archive.Index, profiles []string)
 	if problems.HasErrors() {
 		return f, v.placeAll(problems, "Toolkit")
 	}
+	if f.Releases[needCUDA] != "" {
+		problems = append(problems, checkGlibc(f.Toolchain.CUDA, f.Toolchain.Layout, index)...)
+	}
 	return f, append(v.placeAll(problems, "Toolkit"), f.checkToolchain()...)
 }
 

@@ -12,7 +12,7 @@ import (
 
 // recognise returns the need that a package meets. For other packages it has no name.
 func recognise(name string) gpu.Need {
-	stem := strings.TrimRight(name, "0123456789-")
+	stem := withoutRelease(name)
 	for _, need := range gpu.Needs() {
 		if stem != "" && need.MetBy(stem) {
 			return need
@@ -20,6 +20,8 @@ func recognise(name string) gpu.Need {
 	}
 	return gpu.Need{}
 }
+
+func withoutRelease(name string) string { return strings.TrimRight(name, "0123456789-.") }
 
 // recogniseIn finds the toolkit among a build's dependencies, or among those that its development packages bring.
 func (f *Flavour) recogniseIn(depends relation.List, index *archive.Index) {
@@ -39,7 +41,15 @@ func (f *Flavour) recogniseIn(depends relation.List, index *archive.Index) {
 	}
 	f.Toolchain.Toolkit = found.toolkit()
 	if found.has(needCUDA) {
-		f.Toolchain.HostCompiler = f.usedCompiler(direct, index)
+		release, _ := gpu.ParseRelease(f.Releases[needCUDA])
+		used := f.usedCompiler(direct, index)
+		// gpu.mk can name another compiler that the package brings, if nvcc's own choice does not work.
+		brought := compilersIn(direct)
+		at := slices.IndexFunc(brought, func(c gpu.Compiler) bool { return accepts(release, c) })
+		if at >= 0 && used.Major > 0 && !accepts(release, used) {
+			used = brought[at]
+		}
+		f.Toolchain.HostCompiler = used
 	}
 }
 
@@ -77,7 +87,11 @@ func (f *Flavour) note(found needs, r relation.Relation, index *archive.Index) n
 	if r.Name == need.Compiler && r.Name != need.Package || len(need.Through) > 0 {
 		telling = relation.Relation{Name: need.Package}
 	}
-	if satisfiers := index.Satisfiers(telling); len(satisfiers) > 0 && f.Releases[need.Name] == "" {
+	switch satisfiers := index.Satisfiers(telling); {
+	case len(satisfiers) == 0:
+	case slices.Contains(need.AMD, withoutRelease(r.Name)): // this outweighs hipcc, which both repositories have
+		f.Releases[need.Name], f.Toolchain.Layout = amdRelease(satisfiers[0]), gpu.AMDLayout
+	case f.Releases[need.Name] == "":
 		_, inName := cutNVIDIARelease(r.Name)
 		f.Releases[need.Name] = cmp.Or(inName, upstreamRelease(satisfiers[0]))
 		if strings.HasPrefix(r.Name, "cuda") {

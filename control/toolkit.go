@@ -88,6 +88,10 @@ func (f *Flavour) meetWith(need gpu.Need, n needs, index *archive.Index) finding
 	if len(n) == 0 {
 		return nil
 	}
+	fromAMD, held := f.meetFromAMD(need, n, index)
+	if fromAMD {
+		return nil
+	}
 	if need.Compiler != "" {
 		compiler := relation.Names(need.Compiler)
 		f.Added, f.Core = append(f.Added, compiler...), append(f.Core, compiler...)
@@ -95,7 +99,6 @@ func (f *Flavour) meetWith(need gpu.Need, n needs, index *archive.Index) finding
 	if len(need.Through) > 0 {
 		f.Added = append(f.Added, relation.Names(need.Through...).Relations())
 	}
-	var held []string
 	for _, pkg := range index.Lookup(need.Package) {
 		release := upstreamRelease(pkg)
 		if !n.allow(release) {

@@ -45,6 +45,27 @@ func TestNeedsBecomeTheRepositorysOwnPackages(t *testing.T) {
 	}
 }
 
+func TestTheReleaseThatWorksIsChosen(t *testing.T) {
+	const amd = "hip rocm6.4 amd : hip-dev (= 6.4.43482.60400-47~22.04), hipcc (= 1.1.1.60400-47~22.04), " +
+		"rocm-hip-runtime-dev (= 6.4.0.60400-47~22.04), rocm-device-libs (= 1.0.0.60400-47~22.04)"
+	for _, c := range []struct{ repos, toolkit, want string }{
+		{"debian nvidia later", "cuda", "cuda cuda13.0 "},
+		{"debian nvidia later", "cuda\nTargets: sm_70", "cuda cuda12.6 "},
+		{"debian nvidia later", "cuda\nTargets: sm_130", "cuda cuda14.0 nvidia gcc-14"},
+		{"debian nvidia glibc", "cuda\nTargets: sm_70", "cuda cuda12.4 debian"},
+		{"debian nvidia glibc", "cuda (= 12.6)", "debian/variants:2: NVIDIA's CUDA 12.6 compiles nothing with glibc 2.41"},
+		{"debian nvidia glibc", "cudart (= 12.6)", "cuda cuda12.6 nvidia"},
+		{"jammy", "cuda", "cuda cuda11.5 debian gcc-10: nvidia-cuda-toolkit, g++-10"},
+		{"debian amd", "hip", amd},
+		{"debian amd", "hip (<< 6)", "hip rocm5.7 debian : hipcc,"},
+		{"debian amd", "hip (>= 7)", "debian/variants:2: hip (>= 7) is not available: the repositories hold only 5.7.1, 6.4"},
+	} {
+		if got := summary(t, treetest.Files{"variants": "Variant: base\nToolkit: " + c.toolkit}, c.repos); !strings.HasPrefix(got, c.want) {
+			t.Errorf("%s in %s: got %s\nwant %s", c.toolkit, c.repos, got, c.want)
+		}
+	}
+}
+
 func TestANeedThatBuildDependsMeetsAddsNothing(t *testing.T) {
 	for depends, added := range map[string]bool{"ocl-icd-opencl-dev (>= 2)": false, "opencl-dev [amd64]": true, "opencl-dev | other": true} {
 		got := summary(t, treetest.Files{"control": strings.Replace(plainControl, "cmake", depends, 1), "variants": "Variant: base\nToolkit: opencl"}, "debian")
@@ -77,6 +98,8 @@ func TestTheToolkitIsRecognisedFromBuildDepends(t *testing.T) {
 		{"debian", "nvidia-cuda-toolkit, g++-12", "cuda cuda12.4 debian gcc-12:"},
 		{"debian", "nvidia-cuda-toolkit-gcc, ocl-icd-opencl-dev", "cuda cuda12.4 debian gcc-13:"},
 		{"debian", "nvidia-cuda-toolkit [arm64], nvidia-cuda-dev <stage1>, opencl-dev", "opencl debian :"},
+		{"jammy", "nvidia-cuda-toolkit, g++-10", "cuda cuda11.5 debian gcc-10:"},
+		{"debian amd", "hipcc, rocm-hip-runtime-dev", "hip rocm6.4 amd :"},
 		{"debian", "hipcc", "hip rocm5.7 debian :"},
 		{"debian", "librocfft-dev", "hip rocm5.7 debian :"},
 		{"debian nvidia", "cuda-12-6 | nvidia-cuda-toolkit, g++-13", "cuda cuda12.6 nvidia gcc-13:"},

@@ -37,7 +37,8 @@ var cudaToolkit = Descriptor{
 	targets: targetRules{
 		rows: cudaTargets, parse: parseCUDATarget, runsCode: runsCUDACode, runsPortable: runsPTX,
 		// This is nvcc's own meaning of all-major.
-		isMajor: func(name string, oldest bool) bool { return oldest || strings.HasSuffix(name, "0") },
+		isMajor:  func(name string, oldest bool) bool { return oldest || strings.HasSuffix(name, "0") },
+		excludes: func(a, b target) bool { return a.number == b.number && a.suffix+b.suffix == "f" },
 	},
 	Access: Access{
 		Nodes:     []string{"/dev/nvidiactl", "/dev/nvidia[0-9]*", "/dev/nvidia-uvm*", "/dev/nvidia-caps/*"},
@@ -68,6 +69,9 @@ func parseCUDATarget(name string) (target, bool) {
 }
 
 func runsCUDACode(gpu, built target) bool {
+	if min(gpu.number, built.number) == 101 && max(gpu.number, built.number) == 110 { // one GPU, renamed in CUDA 13
+		return true
+	}
 	if built.suffix == "a" || slices.Contains(tegraChips, gpu.number) || slices.Contains(tegraChips, built.number) {
 		return gpu.number == built.number
 	}
@@ -79,7 +83,7 @@ func runsPTX(gpu target, name string) bool {
 	if valid && built.suffix != "" {
 		return runsCUDACode(gpu, built)
 	}
-	return valid && gpu.number >= built.number
+	return valid && (gpu.number >= built.number || runsCUDACode(gpu, built))
 }
 
 // cudaPaths gives the toolkit's prefix and its libdevice file.
@@ -97,6 +101,11 @@ func (t Toolchain) cudaPaths() (root, libdevice string) {
 func configureCUDA(s *settings, t Toolchain, compiles bool) {
 	root, libdevice := t.cudaPaths()
 	flags, architectures, capabilities := spellCUDATargets(t.Targets)
+	for i, architecture := range architectures {
+		if s.wrapped { // CMake before 4.0 refuses the suffix of a family
+			architectures[i] = strings.Replace(architecture, "f", "", 1)
+		}
+	}
 	hostCC, hostCXX := under("/usr/bin", t.HostCompiler.String()), under("/usr/bin", t.HostCompiler.CXX())
 	s.description.text("GPU_HOST_CC", hostCC)
 	s.description.text("GPU_HOST_CXX", hostCXX)
@@ -115,20 +124,33 @@ func configureCUDA(s *settings, t Toolchain, compiles bool) {
 		s.environment.text("CUDA_PATH", root)
 		s.environment.text("CUDA_HOME", root)
 		s.environment.text("CUDACXX", nvcc)
-		if hostCXX != "" { // Debian's nvcc finds a compiler that fits by itself
-			s.environment.addWords("NVCC_PREPEND_FLAGS", "-ccbin="+hostCXX)
-		}
+	}
+	if hostCXX != "" && (outsideUsr || !debianFindsCompiler(t.CUDA, t.HostCompiler)) {
+		s.environment.addWords("NVCC_PREPEND_FLAGS", "-ccbin="+hostCXX)
 	}
 	if !compiles {
 		return
 	}
 
 	s.compiler, s.targetFlags, s.cmakeTargets, s.libraries = nvcc, flags, architectures, []string{"-lcudart"}
-	if len(t.Targets) == 1 {
+	if !outsideUsr {
+		s.installed.text("GPU_CUDA_VERSION", "nvidia-cuda-dev")
+		s.forOtherRelease = helper("rebuild-cuda.mk")
+		if !t.CuDNN.IsZero() {
+			s.installed.text("GPU_CUDNN_VERSION", "nvidia-cudnn")
+		}
+		if !t.NCCL.IsZero() {
+			s.installed.text("GPU_NCCL_VERSION", "libnccl-dev")
+		}
+	}
+	if len(t.Targets) == 1 && !s.wrapped {
 		// -arch replaces the package's own. So nvcc -ptx and -cubin, which refuse several targets, keep working.
 		flags = []string{"-arch=" + t.Targets[0]}
 	}
-	s.environment.addWords("NVCC_APPEND_FLAGS", flags...)
+	// Meson gives nvcc the flags of dpkg-buildflags as they are. Link-time optimisation, which Ubuntu turns on,
+	// makes the host code of two CUDA files clash.
+	s.environment.addWords("NVCC_APPEND_FLAGS",
+		append([]string{"--forward-unknown-to-host-compiler", "-Xcompiler=-fno-lto"}, flags...)...)
 	s.environment.text("CUDAARCHS", strings.Join(architectures, ";"))
 	s.environment.text("CUDAHOSTCXX", hostCXX)
 	s.cmake.list("CMAKE_CUDA_ARCHITECTURES", architectures...)

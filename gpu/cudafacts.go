@@ -59,9 +59,9 @@ func (c Compiler) Package() string {
 }
 
 // HostCompilers lists what a CUDA release accepts, best first: gcc from new to old, then clang likewise.
-// It is empty for an unknown release.
+// An unknown release is taken to accept what the last known one before it does.
 func HostCompilers(cuda Release) []Compiler {
-	facts, known := LookUpCUDA(cuda)
+	facts, known := LookUpCUDA(lastUpTo(knownCUDAReleases(), cuda))
 	if !known {
 		return nil
 	}
@@ -73,6 +73,29 @@ func HostCompilers(cuda Release) []Compiler {
 		compilers = append(compilers, Compiler{Clang, major})
 	}
 	return compilers
+}
+
+// debianFindsCompiler reports whether Debian's nvcc, left alone, runs a compiler as good as this one. It takes the
+// newest installed gcc that NVIDIA lets in, which for 11.4 and 11.5 is one that does not work.
+func debianFindsCompiler(cuda Release, compiler Compiler) bool {
+	return compiler.Family == GCC && cuda != Release{11, 4} && cuda != Release{11, 5}
+}
+
+// CheckGlibc finds that NVIDIA's own headers of a release clash with a version of the C library.
+// Distributions patch theirs.
+func CheckGlibc(cuda, glibc Release) finding.List {
+	for _, row := range glibcClashes {
+		if cuda.Before(row.fixed) && !glibc.Before(row.glibc) {
+			problem := finding.Errorf("glibc-too-new", "NVIDIA's CUDA %s compiles nothing with glibc %s: both declare %s",
+				cuda, glibc, row.function).
+				Remedyf("use CUDA %s or later, the suite's own toolkit, or an older suite", row.fixed)
+			if !row.confirmed {
+				problem.Severity, problem.Message = finding.Warning, "unless it is patched, "+problem.Message
+			}
+			return finding.List{problem}
+		}
+	}
+	return nil
 }
 
 // checkHostCompiler refuses a host compiler that a CUDA release does not accept.
@@ -120,7 +143,7 @@ func CUDAOfDriver(version string) Release {
 	branch, _ := leadingNumber(version)
 	var newest Release
 	for _, facts := range cudaReleases {
-		if needed, _ := leadingNumber(facts.Driver); needed <= branch {
+		if needed, _ := leadingNumber(facts.Driver); needed > 0 && needed <= branch {
 			newest = facts.Release
 		}
 	}

@@ -5,7 +5,7 @@ package gpu
 //	nvcc     seen in that release's own nvcc (its --help, crt/host_config.h, or a compilation)
 //	Debian   README.Debian and the changelog of Debian's nvidia-cuda-toolkit 12.4.1-2
 //	Spack    build_systems/cuda.py and packages/cudnn/package.py of spack-packages
-//	libs     seen in Debian's rocm-device-libs for HIP 5.2.3, 5.7.1 and 6.4.3
+//	libs     seen in Debian's rocm-device-libs for HIP 5.2.3, 5.7.1, 6.4.3 and 7.2.4
 //	LLVM     the processor tables of LLVM's "User Guide for AMDGPU Backend"
 //
 // Drivers are those that NVIDIA's CUDA 13.2 release notes pair with each first general release on x86-64.
@@ -16,7 +16,7 @@ package gpu
 type CUDAFacts struct {
 	Release       Release
 	GCC, Clang    Span   // the host compilers that nvcc accepts
-	Driver        string // the Linux driver that came with it
+	Driver        string // the Linux driver that came with it, if that is known
 	CuDNN         Span   // the cuDNN majors built for it
 	DefaultTarget string // what nvcc compiles for when it is given no target
 	Evidence      string
@@ -58,10 +58,13 @@ var cudaReleases = []CUDAFacts{
 	{Release{13, 0}, Span{6, 15}, Span{7, 20}, "580.65.06", Span{9, 9}, "sm_75", "nvcc"},
 	{Release{13, 1}, Span{6, 15}, Span{7, 21}, "590.44.01", Span{9, 9}, "sm_75", "nvcc"},
 	{Release{13, 2}, Span{6, 15}, Span{7, 21}, "595.45.04", Span{9, 9}, "sm_75", "nvcc"},
+	{Release{13, 3}, Span{6, 15}, Span{7, 21}, "610.43.02", Span{9, 9}, "sm_75", "Spack; NVIDIA's cuda-compat-13-3"},
+	{Release{13, 4}, Span{6, 16}, Span{7, 22}, "", Span{9, 9}, "sm_75", "FLAMEGPU2 issue 1413, from the release notes"},
 }
 
 var rocmReleases = []Release{
 	{5, 0}, {5, 1}, {5, 2}, {5, 3}, {5, 4}, {5, 5}, {5, 6}, {5, 7}, {6, 0}, {6, 1}, {6, 2}, {6, 3}, {6, 4}, {7, 0},
+	{7, 1}, {7, 2},
 }
 
 // openCLReleases are the values of CL_TARGET_OPENCL_VERSION in Khronos's CL/cl_version.h.
@@ -98,6 +101,7 @@ var cudaTargets = []targetRow{
 	{names: "sm_101 sm_101a", first: Release{12, 8}, last: Release{12, 9}, evidence: "nvcc"},
 	{names: "sm_101f", first: Release{12, 9}, last: Release{12, 9}, evidence: "nvcc"},
 	{names: "sm_100f sm_103 sm_103a sm_103f sm_120f sm_121 sm_121a sm_121f", first: Release{12, 9}, evidence: "nvcc"},
+	{names: "sm_107 sm_107a sm_107f", first: Release{13, 4}, evidence: "LLVM pull request 211677"},
 	{names: "sm_110 sm_110a sm_110f", first: Release{13, 0}, evidence: "nvcc"},
 }
 
@@ -106,12 +110,14 @@ var rocmTargets = []targetRow{
 		"gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90a gfx90c gfx1010 gfx1011 gfx1012 gfx1013 " +
 		"gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035", first: Release{5, 0}, evidence: "libs, LLVM"},
 	{names: "gfx1036", absent: Release{4, 5}, first: Release{5, 2}, evidence: "libs"},
-	{names: "gfx940", absent: Release{4, 5}, first: Release{5, 2}, last: Release{6, 4}, evidence: "libs, LLVM"},
-	{names: "gfx941", absent: Release{5, 2}, first: Release{5, 7}, last: Release{6, 4}, evidence: "libs, LLVM"},
+	// ROCm 6.4 still has device libraries for these two, but Debian builds it with clang 21, which has dropped them.
+	{names: "gfx940", absent: Release{4, 5}, first: Release{5, 2}, last: Release{6, 3}, evidence: "libs, LLVM"},
+	{names: "gfx941", absent: Release{5, 2}, first: Release{5, 7}, last: Release{6, 3}, evidence: "libs, LLVM"},
 	{names: "gfx942 gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151",
 		absent: Release{5, 2}, first: Release{5, 7}, evidence: "libs"},
 	{names: "gfx950 gfx1152 gfx1153 gfx1200 gfx1201 gfx9-generic gfx9-4-generic gfx10-1-generic gfx10-3-generic " +
 		"gfx11-generic gfx12-generic", absent: Release{5, 7}, first: Release{6, 4}, evidence: "libs"},
+	{names: "gfx1250 gfx1251", absent: Release{6, 4}, first: Release{7, 2}, evidence: "libs"},
 }
 
 // rocmMajorTargets is what all-major means for ROCm: the widest list of Debian's pkg-rocm-tools 0.9.8.
@@ -128,6 +134,21 @@ var genericTargets = map[string]string{
 	"gfx12-generic":   "gfx1200 gfx1201",
 }
 
+// amdFeatures gives the GPUs that have each feature (LLVM).
+var amdFeatures = map[string]string{
+	"xnack": "gfx801 gfx810 gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90a gfx90c gfx940 gfx941 gfx942 gfx950 " +
+		"gfx1010 gfx1011 gfx1012 gfx1013 gfx1250 gfx1251 gfx9-generic gfx9-4-generic gfx10-1-generic",
+	"sramecc": "gfx906 gfx908 gfx90a gfx940 gfx941 gfx942 gfx950 gfx1250 gfx1251 gfx9-4-generic",
+}
+
+// glibcClashes has the functions that glibc came to declare otherwise than NVIDIA's headers. The first was seen with
+// nvcc 12.9 on Debian 13, and the second is from llama.cpp's issue 19100.
+var glibcClashes = []struct {
+	glibc, fixed Release
+	function     string
+	confirmed    bool
+}{{Release{2, 41}, Release{13, 0}, "cospi", true}, {Release{2, 42}, Release{13, 2}, "rsqrt", false}}
+
 // tegraChips share machine code with no other GPU (CUDA C++ Programming Guide, "Binary Compatibility").
 var tegraChips = []int{32, 53, 62, 72, 87, 101, 110}
 
@@ -136,5 +157,6 @@ var tegraChips = []int{32, 53, 62, 72, 87, 101, 110}
 var ptxVersions = map[Release]Release{
 	{7, 0}: {11, 0}, {7, 1}: {11, 1}, {7, 2}: {11, 2}, {7, 3}: {11, 3}, {7, 4}: {11, 4}, {7, 5}: {11, 5},
 	{7, 6}: {11, 6}, {7, 7}: {11, 7}, {7, 8}: {11, 8}, {8, 0}: {12, 0}, {8, 1}: {12, 1}, {8, 2}: {12, 2},
-	{8, 3}: {12, 3}, {8, 4}: {12, 4}, {8, 7}: {12, 8}, {8, 8}: {12, 9}, {9, 0}: {13, 0},
+	{8, 3}: {12, 3}, {8, 4}: {12, 4}, {8, 7}: {12, 8}, {8, 8}: {12, 9}, {9, 0}: {13, 0}, {9, 1}: {13, 1},
+	{9, 2}: {13, 2}, {9, 3}: {13, 3}, {9, 4}: {13, 4},
 }

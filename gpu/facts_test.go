@@ -35,6 +35,14 @@ func TestResolveTargets(t *testing.T) {
 		{CUDA, Release{12, 4}, "sm_85", "sm_85", "unknown-target", "has no target sm_85"},
 		{CUDA, Release{12, 4}, "gfx90a", "gfx90a", "target-of-other-toolkit", "Toolkit: hip"},
 		{CUDA, Release{14, 0}, "sm_130", "sm_130", "", ""},
+		{CUDA, Release{14, 0}, "sm_70", "sm_70", "target-dropped", "the last release that does is 12.9"},
+		{CUDA, Release{13, 2}, "sm_107", "sm_107", "target-too-new", "13.4"},
+		{CUDA, Release{13, 0}, "sm_103f sm_103a sm_103", "sm_103 sm_103a sm_103f", "targets-exclude-each-other", "sm_103 beside sm_103f"},
+		{CUDA, Release{13, 0}, "sm_100a sm_100f sm_103", "sm_100a sm_100f sm_103", "", ""},
+		{HIP, Release{5, 7}, "gfx90a gfx90a:xnack-", "gfx90a gfx90a:xnack-", "targets-exclude-each-other", "remove one"},
+		{HIP, Release{5, 7}, "gfx90a:xnack+ gfx90a:xnack-", "gfx90a:xnack+ gfx90a:xnack-", "", ""},
+		{HIP, Release{5, 7}, "gfx1030:xnack+", "gfx1030:xnack+", "unknown-target", "has no feature xnack"},
+		{HIP, Release{6, 4}, "gfx940", "gfx940", "target-dropped", "6.3"},
 		{CUDA, Release{14, 0}, "all-major", "", "unknown-toolkit-release", "list the targets"},
 		{HIP, Release{5, 2}, "all-major", "gfx803 gfx900 gfx906 gfx908 gfx90a gfx1010 gfx1030", "", ""},
 		{HIP, Release{5, 7}, "gfx1100 gfx90a:xnack-", "gfx90a:xnack- gfx1100", "", ""},
@@ -86,6 +94,9 @@ func TestRuns(t *testing.T) {
 		{"sm_120", "", "sm_100f", NoFit},
 		{"gfx90a", "gfx90a:xnack-", "", Native},
 		{"gfx90a:xnack+", "gfx90a:xnack-", "", NoFit},
+		{"gfx90a", "gfx90a:xnack+", "", NoFit},
+		{"sm_110", "sm_101", "", Native},
+		{"sm_101", "sm_110a", "", Native},
 		{"gfx1031", "gfx1030", "", NoFit},
 		{"gfx1031", "gfx10-3-generic", "", Native},
 		{"gfx1031", "", AMDSPIRV, ThroughPTX},
@@ -99,7 +110,7 @@ func TestRuns(t *testing.T) {
 
 func TestTheTableAgreesWithItself(t *testing.T) {
 	for _, facts := range cudaReleases {
-		if !slices.Contains(Targets(CUDA, facts.Release), facts.DefaultTarget) || CUDAOfDriver(facts.Driver) != facts.Release {
+		if !slices.Contains(Targets(CUDA, facts.Release), facts.DefaultTarget) || facts.Driver != "" && CUDAOfDriver(facts.Driver) != facts.Release {
 			t.Errorf("CUDA %s lacks its default target or does not run on its driver", facts.Release)
 		}
 	}

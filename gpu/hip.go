@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,12 +23,17 @@ const hipHeaders = "libamdhip64-dev"
 
 var hipToolkit = Descriptor{
 	Toolkit: HIP, Title: "ROCm", Label: "rocm", Releases: rocmReleases,
-	Needs:  []Need{{Name: "hip", Package: hipHeaders, Compiler: "hipcc", release: hipRelease}},
+	Needs: []Need{{
+		Name: "hip", Package: hipHeaders, Compiler: "hipcc", Aliases: []string{"hipcc-rocm"}, release: hipRelease,
+		AMD: []string{"hip-dev", "rocm-hip-runtime-dev", "rocm-hip-sdk", "rocm-dev"},
+	}},
 	Vendor: "AMD", TargetPrefix: "gfx",
 	targets: targetRules{
 		rows: rocmTargets, parse: parseAMDTarget, runsCode: runsAMDCode,
 		runsPortable: func(_ target, built string) bool { return built == AMDSPIRV },
-		isMajor:      func(name string, _ bool) bool { return hasWord(rocmMajorTargets, name) },
+		// clang wants each feature of a GPU named in all its targets or in none.
+		excludes: func(a, b target) bool { return a.chip == b.chip && !slices.Equal(a.featureNames(), b.featureNames()) },
+		isMajor:  func(name string, _ bool) bool { return hasWord(rocmMajorTargets, name) },
 	},
 	Access:    Access{Nodes: []string{"/dev/kfd", "/dev/dri/renderD*"}, CDIKind: "amd.com/gpu"},
 	configure: configureHIP,
@@ -50,6 +56,9 @@ func parseAMDTarget(name string) (target, bool) {
 			return t, false
 		}
 	}
+	if len(t.featureNames()) < len(t.features) {
+		return t, false
+	}
 	digits, prefixed := strings.CutPrefix(t.chip, "gfx")
 	if family, generic := strings.CutSuffix(digits, "-generic"); generic {
 		major, minor, _ := strings.Cut(family, "-")
@@ -60,8 +69,42 @@ func parseAMDTarget(name string) (target, bool) {
 	return t, prefixed && err == nil && len(digits) >= 3 && digits == strings.ToLower(digits)
 }
 
+func (t target) featureNames() []string {
+	var names []string
+	for _, feature := range t.features {
+		names = append(names, strings.TrimRight(feature, "+-"))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// lackedFeature returns a feature that the target names and its GPU does not have, or "".
+func (t target) lackedFeature() string {
+	for _, name := range t.featureNames() {
+		if !hasWord(amdFeatures[name], t.chip) {
+			return name
+		}
+	}
+	return ""
+}
+
+// Modes lists the ways other than the usual one in which a GPU can be set up, such as gfx90a:xnack+.
+func Modes(chip string) []string {
+	var modes []string
+	for _, feature := range []string{"sramecc-", "sramecc+", "xnack+"} {
+		if hasWord(amdFeatures[strings.TrimRight(feature, "+-")], chip) {
+			modes = append(modes, chip+":"+feature)
+		}
+	}
+	return modes
+}
+
 // runsAMDCode wants the same chip or its family, and no feature that is on in one and off in the other.
+// xnack is off unless the user turns it on.
 func runsAMDCode(gpu, built target) bool {
+	if !slices.Contains(gpu.features, "xnack+") {
+		gpu.features = append(slices.Clip(gpu.features), "xnack-")
+	}
 	for _, feature := range gpu.features {
 		for _, other := range built.features {
 			if feature != other && strings.TrimRight(feature, "+-") == strings.TrimRight(other, "+-") {
@@ -89,8 +132,21 @@ func HIPPlatform(toolkit Toolkit, hip Release) (platform, macro string) {
 }
 
 func configureHIP(s *settings, t Toolchain, compiles bool) {
+	root := "/usr"
+	if t.Layout == AMDLayout {
+		root = "/opt/rocm"
+		s.includeFlags = append(s.includeFlags, "-I"+root+"/include")
+		s.environment.firstInPath("PATH", root+"/bin")
+		s.environment.firstInPath("CMAKE_PREFIX_PATH", root)
+		s.environment.text("ROCM_PATH", root)
+	}
 	if compiles {
-		s.compiler, s.cmakeTargets, s.libraries = "/usr/bin/hipcc", t.Targets, []string{"-lamdhip64"}
+		s.compiler, s.cmakeTargets, s.libraries = root+"/bin/hipcc", t.Targets, []string{"-lamdhip64"}
+		if t.Layout == AMDLayout {
+			s.libraries = []string{"-L" + root + "/lib", "-lamdhip64"}
+		} else {
+			s.installed.text("GPU_HIP_VERSION", hipHeaders)
+		}
 		for _, name := range t.Targets {
 			s.targetFlags = append(s.targetFlags, "--offload-arch="+name)
 		}
@@ -104,10 +160,10 @@ func configureHIP(s *settings, t Toolchain, compiles bool) {
 	}
 
 	// The rest holds on both platforms.
-	var root string
 	platform, macro := HIPPlatform(t.Toolkit, t.HIP)
-	if platform != "" {
-		root = "/usr"
+	if platform == "" {
+		root = ""
+	} else {
 		s.macros.text(macro, "1")
 		s.environment.text("HIP_PLATFORM", platform)
 		s.cmake.text("HIP_PLATFORM", platform)

@@ -20,7 +20,7 @@ func Formats() []string { return []string{"sh", "make", "cmake", "bazelrc", "hea
 
 // Render writes the toolchain's settings in one of Formats. Whatever the values hold, they stay text.
 func (t Toolchain) Render(format string) ([]byte, error) {
-	s, err := t.checkedSettings()
+	s, err := t.checkedSettings(format == "make")
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func (t Toolchain) Render(format string) ([]byte, error) {
 	case "bazelrc":
 		return s.bazelrc(), nil
 	case "header":
-		return s.header(), nil
+		return s.header(func(v variable) string { return cQuote(v.value()) }), nil
 	case "json":
 		data, err := json.MarshalIndent(byName(s.description, withValues(s.environment)), "", "  ")
 		return append(data, '\n'), err
@@ -42,20 +42,9 @@ func (t Toolchain) Render(format string) ([]byte, error) {
 	return nil, fmt.Errorf("unknown format %q; %s", format, suggest.Hint(format, Formats()))
 }
 
-// DebianFiles returns what a cell's source package needs in debian/, by name: gpu.mk and, if there are targets,
-// gpu.cmake, through which gpu.mk retargets CMake.
-func (t Toolchain) DebianFiles() (map[string][]byte, error) {
-	s, err := t.checkedSettings()
-	files := map[string][]byte{"gpu.mk": s.makefile()}
-	if len(t.Targets) > 0 {
-		files["gpu.cmake"] = s.cmakeFile()
-	}
-	return files, err
-}
-
 // checkedSettings refuses what some format could not express.
-func (t Toolchain) checkedSettings() (settings, error) {
-	s, seen := t.settings(), map[string]string{}
+func (t Toolchain) checkedSettings(wrapped bool) (settings, error) {
+	s, seen := t.settings(wrapped), map[string]string{}
 	for _, v := range s.description {
 		if strings.ContainsFunc(v.value(), unicode.IsControl) {
 			return s, fmt.Errorf("%s holds a line break or another control character", v.name)
@@ -89,42 +78,6 @@ func (s settings) shell() ([]byte, error) {
 
 func shellQuote(value string) (string, error) { return syntax.Quote(value, syntax.LangPOSIX) }
 
-func (s settings) makefile() []byte {
-	var out bytes.Buffer
-	fmt.Fprintf(&out, "# %s\n", banner)
-	for _, v := range withValues(s.description, s.environment) {
-		value := makeQuote(v.value())
-		switch v.merge {
-		case addWords: // dh runs debian/rules from within debian/rules, so adding twice must equal adding once
-			fmt.Fprintf(&out, "gpu_words := %s\n", value)
-			value = fmt.Sprintf("$(strip $(filter-out $(gpu_words),$(%s)) $(gpu_words))", v.name)
-		case firstInPath:
-			value += ":$(" + v.name + ")"
-		}
-		fmt.Fprintf(&out, "export %s := %s\n", v.name, value)
-	}
-	if len(s.targetFlags) > 0 {
-		out.WriteString("\n# CMake reads the targets from this file, before the project's own choice.\n" +
-			"gpu_cmake := $(dir $(lastword $(MAKEFILE_LIST)))gpu.cmake\n" +
-			"ifneq ($(wildcard $(gpu_cmake)),)\nexport CMAKE_TOOLCHAIN_FILE ?= $(abspath $(gpu_cmake))\nendif\n")
-	}
-	fmt.Fprintf(&out, "\n# To write it, in a recipe: $(file >gpu_config.h,$(GPU_HEADER))\ndefine GPU_HEADER :=\n%sendef\n",
-		bytes.ReplaceAll(s.header(), []byte("$"), []byte("$$")))
-	out.WriteString("\n# The including makefile still finds its own name at the end of this list.\n" +
-		"MAKEFILE_LIST := $(filter-out $(lastword $(MAKEFILE_LIST)),$(MAKEFILE_LIST))\n")
-	return out.Bytes()
-}
-
-// makeQuote writes the right side of a := assignment.
-// The empty reference $() shields what make would otherwise act on.
-func makeQuote(value string) string {
-	quoted := strings.NewReplacer("$", "$$", "#", `\#`, `\`, `\$()`).Replace(value)
-	if strings.TrimSpace(quoted) != quoted {
-		return "$()" + quoted + "$()"
-	}
-	return quoted
-}
-
 // cmakeFile serves as an initial cache (cmake -C), a toolchain file or an include.
 func (s settings) cmakeFile() []byte {
 	var out bytes.Buffer
@@ -153,11 +106,11 @@ func major(version string) string {
 	return number
 }
 
-func (s settings) header() []byte {
+func (s settings) header(literal func(variable) string) []byte {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "/* %s */\n#ifndef GPUDEB_CONFIG_H\n#define GPUDEB_CONFIG_H\n", banner)
 	for _, v := range withValues(s.description) {
-		fmt.Fprintf(&out, "#define %s %s\n", v.name, cQuote(v.value()))
+		fmt.Fprintf(&out, "#define %s %s\n", v.name, literal(v))
 	}
 	for _, macro := range s.macros {
 		fmt.Fprintf(&out, "#ifndef %s\n#define %[1]s %s\n#endif\n", macro.name, macro.value())

@@ -79,7 +79,7 @@ func TestMakefileAddsToTheEnvironmentOnce(t *testing.T) {
 		printf 'include settings\nouter: ; @$(MAKE) -sf rules inner\ninner: ; @printenv $(NAMES)' >rules
 		NAMES='DEB_BUILD_PROFILES NVCC_APPEND_FLAGS CUDAARCHS GPU_PACKAGE_LIBXXX1' DEB_BUILD_PROFILES=nodoc NVCC_APPEND_FLAGS=-O3 make -sf rules`)
 	want := `nodoc pkg.x.cuda
--O3 -gencode=arch=compute_70,code=sm_70 -gencode=arch=compute_70,code=compute_70 -gencode=arch=compute_90a,code=sm_90a
+-O3 --forward-unknown-to-host-compiler -Xcompiler=-fno-lto -gencode=arch=compute_70,code=sm_70 -gencode=arch=compute_70,code=compute_70 -gencode=arch=compute_90a,code=sm_90a
 70;90a-real
 libx++-cuda1
 `
@@ -91,7 +91,7 @@ libx++-cuda1
 func TestWithoutTargetsThePackagesOwnChoiceStands(t *testing.T) {
 	for _, toolchain := range []Toolchain{{Toolkit: CUDA, CUDA: Release{12, 4}}, {Toolkit: HIP, HIP: Release{5, 7}}} {
 		files, err := toolchain.DebianFiles()
-		for _, word := range []string{"TARGET", "APPEND", "ARCHS", "CMAKE"} {
+		for _, word := range []string{"GPU_TARGETS := sm", "-gencode", "offload-arch", "LD_PRELOAD", "CMAKE"} {
 			if err != nil || len(files) != 1 || strings.Contains(string(files["gpu.mk"]), word) {
 				t.Errorf("%s: %v\n%s", word, err, files)
 			}

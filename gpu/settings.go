@@ -20,10 +20,16 @@ type settings struct {
 	cmakeTargets []string // the targets as CMake spells them
 	includeFlags []string
 	libraries    []string
+
+	wrapped bool // gpu-targets.pl has the last word on the compiler's options
+	// installed pairs the variables that hold a release with the distribution's package that tells it.
+	// The compiling toolkit's is first.
+	installed       variables
+	forOtherRelease []byte // what gpu.mk does if that is not the planned release
 }
 
-func (t Toolchain) settings() settings {
-	var s settings
+func (t Toolchain) settings(wrapped bool) settings {
+	s := settings{wrapped: wrapped}
 	compiling, release := t.Compiles()
 	s.environment.addWords("DEB_BUILD_PROFILES", t.Profile)
 	for _, d := range descriptors {

@@ -27,6 +27,7 @@ type targetRules struct {
 	rows         []targetRow
 	parse        func(name string) (t target, valid bool)
 	isMajor      func(name string, oldest bool) bool // whether all-major includes it
+	excludes     func(a, b target) bool              // whether the compiler refuses the two together
 	runsCode     func(gpu, built target) bool
 	runsPortable func(gpu target, built string) bool
 }
@@ -144,10 +145,30 @@ func ResolveTargets(toolkit Toolkit, release Release, names []string) ([]string,
 				Remedyf("list the targets by name"))
 		}
 	}
-	return SortTargets(resolved), findings
+	resolved = SortTargets(resolved)
+	return resolved, append(findings, checkTogether(toolkit, resolved)...)
+}
+
+// checkTogether refuses the first two targets that the compiler does not take in one run.
+func checkTogether(toolkit Toolkit, sorted []string) finding.List {
+	for i, name := range sorted {
+		a := parseTarget(name)
+		for _, other := range sorted[i+1:] {
+			b := parseTarget(other)
+			if b.number != a.number {
+				break
+			}
+			if a.toolkit == toolkit && b.toolkit == toolkit && toolkit.Descriptor().targets.excludes(a, b) {
+				return finding.List{finding.Errorf("targets-exclude-each-other",
+					"%s does not compile for %s beside %s", toolkit.Title(), name, other).Remedyf("remove one of them")}
+			}
+		}
+	}
+	return nil
 }
 
 // CheckTarget refuses a target that a toolkit's release cannot compile for, and names the releases that can.
+// A release that is newer than the table of facts may have any new target, but has not got back one that was dropped.
 func CheckTarget(toolkit Toolkit, release Release, name string) finding.List {
 	t := parseTarget(name)
 	row, listed := rowOf(t)
@@ -160,7 +181,10 @@ func CheckTarget(toolkit Toolkit, release Release, name string) finding.List {
 		problem = finding.Errorf("target-of-other-toolkit",
 			"%s is a target of %s, not of %s", name, t.toolkit.Title(), title).
 			Remedyf("give it a variant of its own, with Toolkit: %s", t.toolkit)
-	case !Known(toolkit, release) || (listed && row.in(release)):
+	case listed && t.lackedFeature() != "":
+		problem = finding.Errorf("unknown-target", "%s has no feature %s", t.chip, t.lackedFeature()).
+			Remedyf("write %s alone", t.chip)
+	case listed && row.in(release), !listed && !Known(toolkit, release), LastKnown(toolkit, release).IsZero():
 		return nil
 	case !listed:
 		problem = finding.Errorf("unknown-target",

@@ -20,7 +20,7 @@ func (t Toolchain) Fill(name string, source []byte) ([]byte, error) {
 	if err := plaintext.Check(name, source, limits.Text); err != nil {
 		return nil, err
 	}
-	values := byName(t.settings().description)
+	values := byName(t.settings(false).description)
 	parsed, err := template.New("").Option("missingkey=error").Funcs(template.FuncMap{
 		"quote": cQuote,
 		"shell": shellQuote,

@@ -14,7 +14,7 @@ type Layout string
 const (
 	DebianLayout Layout = "debian" // under /usr, in Ubuntu too
 	NVIDIALayout Layout = "nvidia" // under /usr/local/cuda-X.Y
-	AMDLayout    Layout = "amd"    // under /opt/rocm; only probe reports it
+	AMDLayout    Layout = "amd"    // under /opt/rocm
 	CondaLayout  Layout = "conda"  // under an environment's prefix; only probe reports it
 )
 
@@ -25,7 +25,7 @@ type Toolchain struct {
 	Profile string `json:"profile"` // the variant's build profile, pkg.SOURCE.VARIANT
 
 	Toolkit      Toolkit  `json:"toolkit"`
-	Layout       Layout   `json:"layout"` // NVIDIA's if CUDA comes from there, and otherwise Debian's
+	Layout       Layout   `json:"layout"` // a vendor's if the toolkit comes from there, and otherwise Debian's
 	CUDA         Release  `json:"cuda"`
 	HIP          Release  `json:"hip"`
 	OpenCL       Release  `json:"opencl"` // the headers' release

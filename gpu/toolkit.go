@@ -77,6 +77,8 @@ type Need struct {
 	// NVIDIA lists the packages of NVIDIA's repository, each without the release that ends its name.
 	// The first is the need itself. The others make it equal to Package, and are taken where the repository has them.
 	NVIDIA []string
+	// AMD lists the packages of AMD's repository that are the need. The first tells its release.
+	AMD []string
 	// Aliases are further packages that show the need in Build-Depends, as patterns for [path.Match].
 	Aliases []string
 
@@ -85,7 +87,8 @@ type Need struct {
 
 // MetBy reports whether a package in Build-Depends shows the need. A release at the end of its name is left out.
 func (n Need) MetBy(name string) bool {
-	patterns := slices.Concat([]string{n.Package, n.Compiler}, n.Through, n.NVIDIA[:min(1, len(n.NVIDIA))], n.Aliases)
+	nvidia := n.NVIDIA[:min(1, len(n.NVIDIA))]
+	patterns := slices.Concat([]string{n.Package, n.Compiler}, n.Through, nvidia, n.AMD, n.Aliases)
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		matched, _ := path.Match(pattern, name)
 		return matched
@@ -127,7 +130,21 @@ func Known(toolkit Toolkit, release Release) bool {
 	return slices.Contains(toolkit.Descriptor().Releases, release)
 }
 
-// CheckRelease warns of a release that the table of facts does not hold. No other check guesses about such a release.
+// LastKnown returns the newest release in the table of facts that is not after the given one, or the zero Release.
+func LastKnown(toolkit Toolkit, release Release) Release {
+	return lastUpTo(toolkit.Descriptor().Releases, release)
+}
+
+func lastUpTo(releases []Release, release Release) Release {
+	for _, known := range slices.Backward(releases) {
+		if !release.Before(known) {
+			return known
+		}
+	}
+	return Release{}
+}
+
+// CheckRelease warns of a release that the table of facts does not hold.
 func CheckRelease(toolkit Toolkit, release Release) finding.List {
 	releases := toolkit.Descriptor().Releases
 	if len(releases) == 0 || slices.Contains(releases, release) {

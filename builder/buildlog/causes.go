@@ -24,7 +24,7 @@ var causes = []Cause{
 	},
 	{
 		"ptx-for-several-targets", "nvcc writes a .ptx or .cubin file for one target only",
-		"give Targets one entry, or remove it so that the package's own choice stands",
+		"give nvcc one target there; with Targets in debian/variants, gpudeb chooses it",
 		[]string{"is not allowed when compiling for multiple GPU",
 			"is not allowed when compiling for a virtual compute architecture"},
 	},
@@ -71,6 +71,22 @@ var causes = []Cause{
 		"lto-version-mismatch", "link-time optimisation mixes objects of nvcc's host compiler with the default compiler's",
 		"add optimize=-lto to DEB_BUILD_MAINT_OPTIONS in debian/rules",
 		[]string{"generated with LTO version"},
+	},
+	{
+		"lto-of-device-code", "link-time optimisation merges the host code of several CUDA files, whose symbols clash",
+		"add optimize=-lto to DEB_BUILD_MAINT_OPTIONS in debian/rules",
+		[]string{"fatbinData' is already defined"},
+	},
+	{
+		"too-much-device-code", "a program or library passes 2 GB, most likely by its device code",
+		"build for fewer Targets, or compress the code with NVCC_APPEND_FLAGS += -Xfatbin=-compress-all",
+		[]string{"relocation truncated to fit: R_X86_64_PC32", "relocation truncated to fit: R_X86_64_32",
+			"relocation truncated to fit: R_AARCH64_PREL32", "relocation R_X86_64_PC32 out of range"},
+	},
+	{
+		"glibc-too-new", "the headers of this CUDA release clash with those of the suite's C library",
+		"use the suite's own toolkit, a later CUDA release, or an older suite",
+		[]string{`that of previous function "cospi`, `that of previous function "sinpi`, `that of previous function "rsqrt`},
 	},
 	{
 		"needs-a-gpu", "the build or its tests need a GPU, and a build has none",
