@@ -1,10 +1,12 @@
 package control
 
 import (
+	_ "embed" // for gpu-control.pl
 	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
@@ -42,6 +44,11 @@ func (p *Packaging) writeSettings(files Files, f *Flavour) error {
 	if err != nil {
 		return err
 	}
+	if hook := p.debhelperHook(); hook != "" && (f.Toolchain.Label() != "" || files[siblingsFile] != nil) {
+		generated["gpu-control.pl"] = completeControl
+		generated["gpu.mk"] = fmt.Appendf(generated["gpu.mk"], "\nifndef gpu_control\ngpu_control := set\n"+
+			"%s:\n\tperl debian/gpu-control.pl\n.DEFAULT_GOAL :=\nendif\n", hook)
+	}
 	for name, data := range generated {
 		name = "debian/" + name
 		banner, _, _ := strings.Cut(string(data), "\n")
@@ -64,6 +71,28 @@ func (p *Packaging) writeSettings(files Files, f *Flavour) error {
 	return includeSettings(files)
 }
 
+// completeControl adds to the built packages' control files what only the build knows.
+//
+//go:embed gpu-control.pl
+var completeControl []byte
+
+func usesDH(rules string) bool { return regexp.MustCompile(`(?m)(^\t|;).*\bdh\s`).MatchString(rules) }
+
+// debhelperHook returns a target that dh runs between writing a package's control file and packing it, and that the
+// rules do not use. It is "" if they do not use dh, or at a level without such targets.
+func (p *Packaging) debhelperHook() string {
+	rules := p.files.text(rulesFile)
+	if level, err := strconv.Atoi(strings.TrimSpace(p.files.text("debian/compat"))); err == nil && level < 10 {
+		return ""
+	}
+	for _, hook := range []string{"after_dh_gencontrol", "before_dh_md5sums", "after_dh_md5sums", "before_dh_builddeb"} {
+		if usesDH(rules) && !strings.Contains(rules, hook) {
+			return "execute_" + hook
+		}
+	}
+	return ""
+}
+
 const debhelperOpening = "\n# This source leaves out some packages of the packaging that it was made from.\n" +
 	"ifndef gpu_debhelper\ngpu_debhelper := set\n"
 
@@ -72,7 +101,7 @@ const debhelperOpening = "\n# This source leaves out some packages of the packag
 // and dh_missing would fail on the files of the packages that are gone.
 func (p *Packaging) debhelperSettings(files Files, v *Variant) string {
 	rules := files.text(rulesFile)
-	if len(v.Binaries) == len(p.binaries) || !regexp.MustCompile(`(?m)(^\t|;).*\bdh\s`).MatchString(rules) {
+	if len(v.Binaries) == len(p.binaries) || !usesDH(rules) {
 		return ""
 	}
 	text := debhelperOption(rules, "dh_missing", "--list-missing", "-arch", "-indep")

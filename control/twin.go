@@ -14,12 +14,13 @@ import (
 // Render returns the debian/ files of a flavour's self-contained source package, but for its changelog and its series.
 // version is the one in the maintainer's changelog.
 func (p *Packaging) Render(f *Flavour, version string) (Files, error) {
-	t := twin{Packaging: p, flavour: f, variant: f.Variant, version: version}
+	t := twin{Packaging: p, flavour: f, variant: f.Variant, version: version, views: map[*Variant]Files{}}
 	files := p.variantFiles(f.Variant)
 	files.Put(controlFile, t.controlFile().Bytes())
 	if err := t.editTests(files); err != nil {
 		return nil, err
 	}
+	t.promises(files)
 	return files, p.writeSettings(files, f)
 }
 
@@ -89,6 +90,7 @@ type twin struct {
 	flavour *Flavour
 	variant *Variant
 	version string
+	views   map[*Variant]Files // debian/ as each variant sees it, made on first use
 }
 
 func (t twin) controlFile() *deb822.File {
@@ -148,9 +150,32 @@ func (t twin) editBinary(stanza *deb822.Paragraph, b *binary) {
 	for _, field := range negativeFields {
 		t.editRelations(stanza, field, func(list relation.List) relation.List { return t.coverFamilies(list, b.name) })
 	}
-	siblings := slices.DeleteFunc(t.family(b.name), func(sibling string) bool { return sibling == name })
+	siblings, _ := t.siblings(b.name)
 	stanza.AddItems("Conflicts", siblings...)
 	stanza.AddItems("Replaces", siblings...)
+	if name != b.name || t.variant.stanza.Field("Description") != nil {
+		t.describe(stanza)
+	}
+}
+
+// describe tells a package from its siblings: by some words after its synopsis, and by a last paragraph.
+func (t twin) describe(stanza *deb822.Paragraph) {
+	synopsis, long, _ := strings.Cut(stanza.Get("Description"), "\n")
+	words, paragraph, _ := strings.Cut(t.variant.stanza.Get("Description"), "\n")
+	if synopsis == "" {
+		return
+	}
+	if words == "" && paragraph == "" {
+		paragraph = "This package is the " + t.variant.Name + " variant."
+		if toolkit := t.flavour.Toolchain.Toolkit; toolkit != "" {
+			paragraph += " It is built with " + toolkit.Title() + "."
+		}
+	}
+	if long != "" && paragraph != "" {
+		long += "\n\n"
+	}
+	synopsis += " (" + cmp.Or(words, t.variant.Name+" variant") + ")"
+	stanza.Set("Description", strings.TrimRight(synopsis+"\n"+long+paragraph, "\n"))
 }
 
 func (t twin) editTests(files Files) error {

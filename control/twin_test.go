@@ -3,7 +3,6 @@ package control
 import (
 	"maps"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
@@ -76,7 +75,8 @@ Architecture: amd64 arm64
 Depends: ${shlibs:Depends}, foo-data (>= 1.2-3~), foo-data (<< 1.2-3.1~)
 Conflicts: libfoo1.2, libfoo-rocm1.2
 Replaces: libfoo1.2, libfoo-rocm1.2
-Description: library
+Description: library (cuda variant)
+ This package is the cuda variant. It is built with CUDA.
 
 # the headers
 Package: libfoo-cuda-dev
@@ -122,7 +122,7 @@ func TestFilesFollowTheVariant(t *testing.T) {
 	}), "cuda")
 	got := treetest.Files{}
 	for name := range files {
-		if !slices.Contains([]string{controlFile, settingsFile, "debian/gpu.cmake"}, name) {
+		if name != controlFile && !strings.HasPrefix(name, "debian/gpu") {
 			got[strings.TrimPrefix(name, "debian/")] = files.text(name)
 		}
 	}

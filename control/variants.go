@@ -32,9 +32,10 @@ type Variant struct {
 	// Binaries names the packages that it ships, in the order of debian/control.
 	Binaries []string
 
-	stanza  *deb822.Paragraph
-	renames map[string]deb822.Item // by the old name; the item's text is the new one
-	ships   map[string]string      // from a stanza's name to the name that it is shipped under
+	stanza        *deb822.Paragraph
+	coInstallable []string               // the stanzas whose package here shares no file with its siblings
+	renames       map[string]deb822.Item // by the old name; the item's text is the new one
+	ships         map[string]string      // from a stanza's name to the name that it is shipped under
 }
 
 // line is where debian/variants has the field, or else the variant; 0 if it has neither.
@@ -98,7 +99,7 @@ func (r *variantsReader) report(line int, findings ...finding.Finding) {
 func (r *variantsReader) variant(stanza *deb822.Paragraph) *Variant {
 	v := &Variant{Name: stanza.Get("Variant"), Source: r.Source, stanza: stanza, renames: map[string]deb822.Item{}}
 	v.Profile = r.profile(v.Name)
-	fields := []string{"Variant", "Source", "Toolkit", "Targets", "Rename", "Architecture"}
+	fields := strings.Fields("Variant Source Toolkit Targets Rename Architecture Description Co-Installable")
 	unknown := UnknownFields(variantsFile, stanza, fields)
 	r.problems = append(r.problems, unknown[:min(len(unknown), max(0, maxMistakes-len(r.problems)))]...)
 	if unknown == nil || v.Name != "" {
@@ -125,6 +126,16 @@ func (r *variantsReader) variant(stanza *deb822.Paragraph) *Variant {
 		return checkArchitecture(word.Text)
 	})
 	r.each(stanza.Field("Rename").Items(), func(item deb822.Item) finding.List { return r.rename(v, item) })
+	r.each(stanza.Field("Co-Installable").Words(), func(word deb822.Item) finding.List {
+		for old, rename := range v.renames {
+			if word.Text == rename.Text || word.Text == old {
+				v.coInstallable = append(v.coInstallable, old)
+				return nil
+			}
+		}
+		return finding.List{finding.Errorf("unknown-package", "%.80s is not a package that this variant renames", word.Text).
+			Remedyf("name packages from the Rename field")}
+	})
 	return v
 }
 
