@@ -65,20 +65,20 @@ func missing(targets []string, files []devicecode.File) finding.List {
 		if lacking := unmet[place]; len(lacking) > 0 {
 			findings = append(findings, finding.Errorf("target-missing",
 				"has no code for %s, which the variant declares", strings.Join(lacking, " ")).At(place, 0).
-				Remedyf("the build sets its own targets: pass it $(GPU_TARGETS) or $(GPU_TARGET_FLAGS) in debian/rules"))
+				Remedyf("look for prebuilt code, a static library, or a build that clears its environment"))
 		}
 	}
 	return findings
 }
 
 func meets(file devicecode.File, target string) bool {
-	fit, _ := file.Fit(gpu.Chip(target))
+	fit, _ := file.Fit(target)
 	if file.Loose {
 		return fit != gpu.NoFit
 	}
 	// An AMD target without features stands for any: gfx90a is met by gfx90a:xnack-.
 	named := slices.ContainsFunc(file.Code, func(code string) bool { return strings.HasPrefix(code+":", target+":") })
-	return named && (fit == gpu.Native || gpu.Chip(target) == "")
+	return named && fit == gpu.Native
 }
 
 func leftOnDefault(cuda gpu.Release, files []devicecode.File) finding.List {

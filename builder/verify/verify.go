@@ -25,7 +25,7 @@ type build struct {
 
 // checks all run after each build. docs/building.md lists their findings.
 var checks = []func(context.Context, build) (finding.List, error){
-	checkTargets, checkLibraries, checkInstallable, checkOverlap,
+	checkTargets, checkStubs, checkLibraries, checkInstallable, checkOverlap,
 }
 
 // Build checks the files that a job's build made. It also returns those in its packages that have device code.

@@ -106,3 +106,13 @@ func ExampleTargets() {
 	fmt.Println(findings[0].File, findings[0].Message)
 	// Output: /usr/bin/app has no code for sm_90, which the variant declares
 }
+
+func TestAStubOfTheDriverIsAnErrorWhereProgramsFindIt(t *testing.T) {
+	program := devicecode.Object{Path: "/usr/lib/demo/bin/demo", RunPath: []string{"$ORIGIN/../stubs"}}
+	for dir, fails := range map[string]bool{"/usr/lib/demo/stubs": true, "/usr/lib/x86_64-linux-gnu": true, "/usr/share/demo": false} {
+		found := Stubs([]devicecode.Object{program, {Path: dir + "/libcuda.so.1", Soname: "libcuda.so.1", Stub: true}})
+		if len(found) != 1 || found.HasErrors() != fails {
+			t.Errorf("%s: got %v", dir, found)
+		}
+	}
+}

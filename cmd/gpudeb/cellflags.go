@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/builder/plan"
@@ -84,13 +85,27 @@ func planOptions(c *cli.Context, sink progress.Sink) (options plan.Options, err 
 	if err != nil {
 		return options, err
 	}
-	options.Archive, err = archive.New(c.Context, archive.Options{
-		CacheDir: options.CacheDir, Arch: c.String("arch"), Mirror: c.String("mirror"), Repo: options.Repo,
+	options.Archive, err = archiveClient(c, sink)
+	return options, err
+}
+
+// archiveClient reads those of targetFlags that say where packages come from.
+func archiveClient(c *cli.Context, sink progress.Sink) (*archive.Client, error) {
+	dir, err := cacheDir()
+	if err != nil {
+		return nil, err
+	}
+	return archive.New(c.Context, archive.Options{
+		CacheDir: dir, Arch: c.String("arch"), Mirror: c.String("mirror"), Repo: c.String("repo"),
 		ExtraRepositories: c.StringSlice("extra-repository"), ExtraKeys: c.StringSlice("extra-repository-key"),
 		ExtraPackages: c.StringSlice("extra-package"), Refresh: c.Bool("refresh"), Offline: c.Bool("offline"),
 		Progress: sink,
 	})
-	return options, err
+}
+
+// flagsNamed returns some of a list of flags.
+func flagsNamed(flags []cli.Flag, names ...string) []cli.Flag {
+	return slices.DeleteFunc(flags, func(flag cli.Flag) bool { return !slices.Contains(names, flag.Names()[0]) })
 }
 
 // typedForBackport returns the part of the command line that the plan does not know, for the command that it advises.

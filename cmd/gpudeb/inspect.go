@@ -3,9 +3,14 @@ package main
 import (
 	"fmt"
 	"io"
+	"path/filepath"
+	"strings"
 
+	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
+	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/progress"
 	"github.com/urfave/cli/v2"
 )
 
@@ -16,21 +21,24 @@ func inspectCommand() *cli.Command {
 		Name:      "inspect",
 		Category:  groupGPU,
 		Usage:     "show the device code in packages and binaries, and which GPUs run it",
-		ArgsUsage: "FILE...",
+		ArgsUsage: "FILE|NAME/SUITE...",
 		Description: `Reads .debs, programs, shared and static libraries, loose .ptx, .cubin, .fatbin
-and .hsaco files, and directories of these. No toolkit or GPU is needed.
+and .hsaco files, wheels, and directories of these. NAME/SUITE fetches the
+packages of a source in the archive, or one binary package. No toolkit or GPU
+is needed.
 
 With --gpu, the exit status says whether everything runs on that GPU.
 With --since, it says whether every GPU that ran the older build still runs.
 
 Example:
-   gpudeb inspect --gpu sm_90 libgloo-cuda-0_*.deb`,
-		Flags: []cli.Flag{
+   gpudeb inspect --gpu sm_90 libgloo-cuda-0_*.deb
+   gpudeb inspect --since gloo-cuda/trixie out/bookworm/cuda`,
+		Flags: append(flagsNamed(targetFlags(), "arch", "mirror", "extra-repository-key", "refresh", "offline"),
 			&cli.StringSliceFlag{Name: "gpu", Usage: "fail unless the code runs on `GPU`, such as sm_90 or gfx90a"},
 			&cli.StringSliceFlag{Name: "since", TakesFile: true,
-				Usage: "fail if a GPU was lost since the build in `OLD`, a file or a directory"},
+				Usage: "fail if a GPU was lost since the build in `OLD`: a file, a directory or NAME/SUITE"},
 			jsonFlag(),
-		},
+		),
 		Action: runInspect,
 	}
 }
@@ -72,12 +80,43 @@ func inspectSince(c *cli.Context) (devicecode.Report, error) {
 	var d display
 	defer d.close()
 	sink := d.sink("inspect")
-	old, err := devicecode.Inspect(c.Context, sink, c.StringSlice("since")...)
+	old, err := inspectAll(c, sink, c.StringSlice("since"))
 	if err != nil {
 		return old, err
 	}
-	report, err := devicecode.Inspect(c.Context, sink, c.Args().Slice()...)
+	report, err := inspectAll(c, sink, c.Args().Slice())
 	report.Findings = append(append(old.Findings, report.Findings...), devicecode.Lost(old, report)...)
+	return report, err
+}
+
+// inspectAll fetches each NAME/SUITE that is not a file. The report names such a package without its directory.
+func inspectAll(c *cli.Context, sink progress.Sink, arguments []string) (devicecode.Report, error) {
+	var paths, shorter []string
+	for _, argument := range arguments {
+		name, suiteName, _ := strings.Cut(argument, "/")
+		suite, err := archive.LookupSuite(suiteName)
+		if err != nil || files.Exists(argument) {
+			paths = append(paths, argument)
+			continue
+		}
+		client, err := archiveClient(c, sink)
+		if err != nil {
+			return devicecode.Report{}, err
+		}
+		fetched, err := client.FetchBinaries(c.Context, name, suite, sink)
+		if err != nil {
+			return devicecode.Report{}, err
+		}
+		paths, shorter = append(paths, fetched...), append(shorter, filepath.Dir(fetched[0])+"/", "")
+	}
+	report, err := devicecode.Inspect(c.Context, sink, paths...)
+	shorten := strings.NewReplacer(shorter...).Replace
+	for i, file := range report.Files {
+		report.Files[i].Package = shorten(file.Package)
+	}
+	for i, problem := range report.Findings {
+		report.Findings[i].File = shorten(problem.File)
+	}
 	return report, err
 }
 

@@ -80,7 +80,7 @@ func (p *parser) readFatBinary() error {
 		return nil
 	}
 	p.skip(fatBinaryHeaderSize)
-	m := module{hollow: true}
+	m, emptyPTX := module{hollow: true}, false
 	for left > 0 {
 		e, sound := parseEntry(p.peek(entryHeaderSize), left)
 		if err := p.count(); err != nil {
@@ -92,6 +92,9 @@ func (p *parser) readFatBinary() error {
 		if sound {
 			p.skip(e.headerSize)
 			p.readEntry(e, &m)
+			if m.hollow && e.kind == entryPTX && max(e.plainSize, e.compressedSize) <= hollowCubinMax {
+				emptyPTX = isHollowPTX(p.image(e))
+			}
 			sound = p.skip(e.size)
 		}
 		if !sound {
@@ -99,7 +102,7 @@ func (p *parser) readFatBinary() error {
 		}
 		left -= e.headerSize + e.size
 	}
-	m.hollow = m.hollow && len(m.code) > 0 // only cubins are looked into
+	m.hollow = m.hollow && (len(m.code) > 0 || emptyPTX)
 	return p.add(m)
 }
 
@@ -133,6 +136,12 @@ func (p *parser) readEntry(e entry, m *module) {
 	if p.file.BuiltWith == "" {
 		p.file.BuiltWith = cudaName(cubinRelease(cubin))
 	}
+}
+
+// isHollowPTX reports whether nvcc wrote PTX for a source file that has no device code.
+func isHollowPTX(ptx []byte) bool {
+	return bytes.Contains(ptx, []byte(".address_size")) &&
+		!bytes.Contains(ptx, []byte(".entry")) && !bytes.Contains(ptx, []byte(".func"))
 }
 
 func cudaName(release gpu.Release) string {
@@ -186,8 +195,10 @@ func (p *parser) parseCubin() error {
 	} else if oneGPU {
 		target += "a"
 	}
+	hollow := len(cubin) <= hollowCubinMax && bytes.Contains(cubin, []byte(".nv.info")) &&
+		!bytes.Contains(cubin, []byte(".text."))
 	p.file.Loose, p.file.BuiltWith = true, cudaName(cubinRelease(cubin))
-	return p.add(module{code: []string{target}})
+	return p.add(module{code: []string{target}, hollow: hollow})
 }
 
 // parsePTX reads the directives with which PTX must begin. Other formats use the name .ptx too.
@@ -209,7 +220,8 @@ func (p *parser) parsePTX() error {
 		for _, word := range words[1:] {
 			if target := strings.Replace(word, "compute_", "sm_", 1); gpu.ToolkitOf(target) == gpu.CUDA {
 				p.file.Loose, p.file.BuiltWith = true, cudaName(release)
-				return p.add(module{ptx: []string{target}})
+				hollow := len(head) <= hollowCubinMax && !statedRelease(head).IsZero() && isHollowPTX(head)
+				return p.add(module{ptx: []string{target}, hollow: hollow})
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package devicecode
 import (
 	"bytes"
 	"debug/elf"
+	"path"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
@@ -21,6 +22,7 @@ const (
 
 // parseBundle reads a bundle's table, if a sound one starts at data, and gives the whole bundle's size.
 func parseBundle(data []byte) (m module, size uint64, sound bool) {
+	whole := data
 	data, sound = bytes.CutPrefix(data, []byte(bundleMagic))
 	if !sound || len(data) < 8 {
 		return module{}, 0, false
@@ -41,7 +43,13 @@ func parseBundle(data []byte) (m module, size uint64, sound bool) {
 		}
 		data = data[nameLength:]
 	}
+	m.hollow = size <= uint64(len(whole)) && isHollowAMD(whole[:size])
 	return m, size, true
+}
+
+// isHollowAMD reports whether code objects have their list of kernels, but no kernel's descriptor.
+func isHollowAMD(code []byte) bool {
+	return bytes.Contains(code, []byte("amdhsa.kernels")) && !bytes.Contains(code, []byte(".kd"))
 }
 
 // addBundled adds the target in an entry's name, such as hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-.
@@ -58,8 +66,8 @@ func (m *module) addBundled(name string) {
 func (p *parser) readBundle() error {
 	start := p.offset
 	m, size, sound := parseBundle(p.peek(firstRead))
-	if !sound {
-		m, size, sound = parseBundle(p.peek(maxBundleHeader))
+	if !sound || size <= windowSize { // a small one may have no kernels
+		m, size, sound = parseBundle(p.peek(max(maxBundleHeader, int(min(size, windowSize)))))
 	}
 	switch {
 	case sound && !p.skip(size):
@@ -109,7 +117,8 @@ func (p *parser) readCompressedBundle() error {
 const amdMachines = "600 601 700 701 702 703 704 - 801 802 803 810 900 902 904 906 " +
 	"908 909 90c 1010 1011 1012 1030 1031 1032 1033 602 705 805 1035 1034 90a " +
 	"940 1100 1013 1150 1103 1036 1101 1102 1200 1250 1151 941 942 - 1201 950 " +
-	"- 9-generic 10-1-generic 10-3-generic 11-generic 1152 - - 1153 12-generic - - - - - 9-4-generic"
+	"1310 9-generic 10-1-generic 10-3-generic 11-generic 1152 - 1154 " +
+	"1153 12-generic 1251 12-5-generic 1172 1170 1171 9-4-generic - - 11-7-generic"
 
 // parseCodeObject reads a loose code object, usually named .hsaco or .co.
 func (p *parser) parseCodeObject(head []byte) error {
@@ -127,5 +136,10 @@ func (p *parser) parseCodeObject(head []byte) error {
 			[...]string{"", "", ":xnack-", ":xnack+"}[flags>>8&3]
 	}
 	p.file.Loose = true
-	return p.add(module{code: []string{target}})
+	if file, err := elf.NewFile(p.window.file); err == nil && file.SectionByType(elf.SHT_SYMTAB) == nil {
+		p.warn(finding.Warnf("stripped-code-object", "its symbols have been stripped, and ROCm may refuse to load it").
+			Remedyf("leave it out of dh_strip, with -X%s", path.Ext(p.file.Path)))
+	}
+	hollow := p.window.file.Size() <= windowSize && isHollowAMD(p.peek(windowSize))
+	return p.add(module{code: []string{target}, hollow: hollow})
 }

@@ -11,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -22,7 +23,7 @@ import (
 )
 
 // Inspect reads packages (.deb), programs, shared and static libraries, objects, loose device code,
-// and directories of these. What is damaged or past a limit becomes a finding of the report.
+// wheels, and directories of these. What is damaged or past a limit becomes a finding of the report.
 func Inspect(ctx context.Context, sink progress.Sink, paths ...string) (Report, error) {
 	in := inspection{ctx: ctx, sink: sink, report: Report{Files: []File{}}}
 	for _, name := range paths {
@@ -38,6 +39,9 @@ type inspection struct {
 	ctx    context.Context
 	sink   progress.Sink
 	report Report
+
+	depth     int   // of the archives that are being read
+	allowance int64 // how much more the outermost of them may expand to
 }
 
 func (in *inspection) named(name string) error {
@@ -71,6 +75,8 @@ func (in *inspection) file(name string, named bool) error {
 	const debMagic, noticeable = "!<arch>\ndebian-binary", 16 << 20
 	file, stream := File{Path: name, named: named || strings.HasSuffix(name, ".deb")}, bufio.NewReader(f)
 	switch head, _ := stream.Peek(len(debMagic)); {
+	case isTarball(name) && !named: // beside packages, it is their source
+		return nil
 	case string(head) == debMagic:
 		if info.Size() > noticeable {
 			in.sink.Stepf("reading %s", filepath.Base(name))
@@ -87,6 +93,13 @@ func (in *inspection) contents(file File, r io.Reader) error {
 	if len(in.report.Files) >= limits.Items {
 		return limits.TooMany("files with device code", limits.Items)
 	}
+	if isZip(file.Path) || isTarball(file.Path) {
+		return in.archive(file, r)
+	}
+	if file.Package != "" && strings.HasSuffix(file.Path, ".deb") {
+		warning := finding.Warnf("not-inspected", "this package within a package was passed over")
+		in.report.Findings = append(in.report.Findings, warning.At(file.Name(), 0))
+	}
 	p := parser{ctx: in.ctx, file: file}
 	err := p.parse(r)
 	if errors.Is(err, errUnknownFormat) && !file.named {
@@ -100,11 +113,11 @@ func (in *inspection) contents(file File, r io.Reader) error {
 	for _, problem := range p.findings {
 		in.report.Findings = append(in.report.Findings, problem.At(file.Name(), 0))
 	}
-	if len(p.file.modules) > 0 || (file.named && err == nil) {
-		p.file.summarise()
+	p.file.summarise()
+	if len(p.file.Code)+len(p.file.PTX) > 0 || (file.named && err == nil) {
 		in.report.Files = append(in.report.Files, p.file)
 	}
-	if p.object != nil {
+	if p.object != nil && in.depth == 0 {
 		p.object.Package, p.object.Path = file.Package, file.Path
 		in.report.Objects = append(in.report.Objects, *p.object)
 	}
@@ -127,6 +140,13 @@ func (in *inspection) deb(name string, packed io.Reader) error {
 	}
 	readErr := tarball.WalkStream(in.ctx, name, tar.NewReader(unpacked), limits.Binary,
 		func(member *tar.Header, content io.Reader) error {
+			if soname := path.Base(member.Name); isDriver(soname) && strings.Contains(member.Linkname, "stubs/") {
+				link := Object{Package: name, Path: "/" + member.Name, Soname: soname, Stub: true}
+				in.report.Objects = append(in.report.Objects, link)
+			}
+			if member.Typeflag != tar.TypeReg {
+				return nil
+			}
 			return in.contents(File{Package: name, Path: "/" + member.Name}, content)
 		})
 	if readErr == nil { // dpkg-deb checks the checksum after the padding

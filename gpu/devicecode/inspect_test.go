@@ -1,6 +1,7 @@
 package devicecode
 
 import (
+	"archive/zip"
 	"bytes"
 	"encoding/json"
 	"io"
@@ -172,6 +173,58 @@ func TestOnlyAFileWithGeneralAndSpecialKernelsIsTrustedToChoose(t *testing.T) {
 		if file.summarise(); file.Runs["sm_90"] != want {
 			t.Errorf("%s: got %v", modules, file.Runs["sm_90"])
 		}
+	}
+}
+
+func TestLostPairsFilesByTheirDirectoriesAndKnowsModes(t *testing.T) {
+	build := func(description string) (r Report) {
+		for entry := range strings.SplitSeq(description, ",") {
+			words := strings.Fields(entry)
+			file := File{Path: words[0], modules: []module{{code: words[1:]}}}
+			file.summarise()
+			r.Files = append(r.Files, file)
+		}
+		return r
+	}
+	const both = "old/v12/libk.so.1 sm_61 sm_75, old/v13/libk.so.1 sm_75"
+	for _, c := range [][3]string{
+		{both, "new/v12/libk.so.2 sm_61 sm_75, new/v13/libk.so.2 sm_75", ""},
+		{both, "new/v12/libk.so.1 sm_75, new/v13/libk.so.1 sm_61 sm_75", "new/v12/libk.so.1: no longer runs on sm_61"},
+		{both, "new/v13/libk.so.1 sm_75", "new/v13/libk.so.1: no longer runs on sm_61"},
+		{"k gfx90a:xnack+ gfx90a:xnack-", "k gfx90a:xnack+", "k: no longer runs on gfx90a"},
+		{"k gfx90a gfx1030", "k gfx90a:xnack- gfx1030", "k: no longer runs on gfx90a:xnack+"},
+		{"k gfx90a:xnack-", "k gfx90a", ""},
+	} {
+		if got := Lost(build(c[0]), build(c[1])).Error(); got != c[2] {
+			t.Errorf("%q: got %q", c, got)
+		}
+	}
+}
+
+func TestAFileWithoutKernelsHasNoDeviceCode(t *testing.T) {
+	for _, name := range []string{"empty.fatbin", "empty-ptx.fatbin", "empty.cubin", "empty.ptx"} {
+		if got := summary(streamed(t, name, bytes.NewReader(fixture(t, name)))); got != "||" {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
+func TestArchivesAreOpenedButNotForEver(t *testing.T) {
+	data, name := fixture(t, "libscale.so.1"), "k.so"
+	for depth := 1; depth <= maxNesting+1; depth++ {
+		var packed bytes.Buffer
+		w := zip.NewWriter(&packed)
+		member, _ := w.Create(name)
+		_, _ = member.Write(data)
+		w.Close()
+		data, name = packed.Bytes(), "a.whl"
+		want := map[bool]string{true: fixtures["libscale.so.1"], false: "not-inspected"}[depth <= maxNesting]
+		if got := summary(streamed(t, name, bytes.NewReader(data))); got != want {
+			t.Errorf("at depth %d: got %q", depth, got)
+		}
+	}
+	if got := summary(streamed(t, name, bytes.NewReader(data[:100]))); got != "not-inspected" {
+		t.Errorf("a damaged wheel: got %q", got)
 	}
 }
 

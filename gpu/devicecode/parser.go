@@ -10,8 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -79,25 +79,19 @@ func (p *parser) parsePlain(name string, r io.Reader) error {
 	if read == nil {
 		return errUnknownFormat
 	}
-	file, seekable := r.(*io.SectionReader)
-	if !seekable {
-		spool, err := os.CreateTemp("", "gpudeb-inspect-")
-		if err != nil {
-			return err
-		}
-		defer spool.Close()
-		_ = os.Remove(spool.Name())
-		size, err := io.Copy(spool, io.LimitReader(stream, limits.Binary+1))
-		if err != nil {
-			return err
-		}
-		file = io.NewSectionReader(spool, 0, size)
+	if _, seekable := r.(*io.SectionReader); !seekable {
+		r = stream
 	}
+	file, done, err := onDisk(r)
+	if err != nil {
+		return err
+	}
+	defer done()
 	if file.Size() > limits.Binary {
 		return limits.TooLarge("the file", limits.Binary)
 	}
 	p.window = window{file: file}
-	err := read()
+	err = read()
 	return cmp.Or(p.err, err)
 }
 
@@ -160,10 +154,21 @@ func (p *parser) readLinks() error {
 	if err != nil {
 		return err
 	}
-	soname, err := file.DynString(elf.DT_SONAME)
-	p.object = &Object{Soname: strings.Join(soname, ""), Needed: needed}
-	return err
+	text := func(tag elf.DynTag) string {
+		values, _ := file.DynString(tag) // the table has just been read without an error
+		return strings.Join(values, ":")
+	}
+	const largestStub = 512 << 10 // the real libraries have megabytes
+	soname, runPath := text(elf.DT_SONAME), cmp.Or(text(elf.DT_RUNPATH), text(elf.DT_RPATH))
+	p.object = &Object{
+		Soname: soname, Needed: needed, RunPath: filepath.SplitList(runPath),
+		Stub: isDriver(soname) && p.window.file.Size() < largestStub,
+	}
+	return nil
 }
+
+// isDriver reports whether a soname is one of the NVIDIA driver's for which the toolkit has a stub.
+func isDriver(soname string) bool { return soname == "libcuda.so.1" || soname == "libnvidia-ml.so.1" }
 
 // search looks for containers of device code in the rest of the file.
 //

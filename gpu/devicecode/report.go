@@ -7,6 +7,7 @@ package devicecode
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
@@ -41,6 +42,8 @@ type Object struct {
 	Path    string
 	Soname  string
 	Needed  []string
+	RunPath []string
+	Stub    bool // it only stands in for a library of the driver, so that programs can be linked
 }
 
 // module is the targets of one fat binary or bundle, usually one source file's kernels. A GPU needs one of them to fit.
@@ -75,7 +78,7 @@ func (f File) Toolkits() []gpu.Toolkit {
 func (f File) Fit(name string) (fit gpu.Fit, partly bool) {
 	if len(f.modules) == 0 {
 		fit = gpu.Runs(name, f.Code, f.PTX)
-		if stored, ok := f.Runs[gpu.Chip(name)]; ok { // as read back from JSON
+		if stored, ok := f.Runs[gpu.Chip(name)]; ok && !strings.Contains(name, ":") { // as read back from JSON
 			fit = min(fit, stored)
 		}
 		return fit, false
@@ -86,6 +89,9 @@ func (f File) Fit(name string) (fit gpu.Fit, partly bool) {
 			continue
 		}
 		own := gpu.Runs(name, m.code, m.ptx)
+		if name == "sm_87" && f.knowsOrinAsAmpere() {
+			own = max(own, gpu.Runs("sm_86", m.code, nil))
+		}
 		linked := relinks && len(m.ptx) == 0
 		fit, partly = max(fit, own), partly || (own == gpu.NoFit && !linked)
 	}
@@ -93,6 +99,13 @@ func (f File) Fit(name string) (fit gpu.Fit, partly bool) {
 		return gpu.NoFit, fit != gpu.NoFit
 	}
 	return fit, partly && fit != gpu.NoFit
+}
+
+// knowsOrinAsAmpere reports whether the code is from CUDA 13.2 or later, where Jetson Orin runs that of its generation.
+// The source is PyTorch's table in torch/cuda/__init__.py.
+func (f File) knowsOrinAsAmpere() bool {
+	release, _ := gpu.ParseRelease(strings.TrimPrefix(f.BuiltWith, "cuda "))
+	return !release.Before(gpu.Release{Major: 13, Minor: 2})
 }
 
 // choosesModules recognises the like of cuBLAS and cuFFT, which have general kernels for all their GPUs and special
@@ -149,6 +162,9 @@ func (f File) GPUs() []string {
 
 // summarise fills in what follows from the modules.
 func (f *File) summarise() {
+	if !slices.ContainsFunc(f.modules, func(m module) bool { return !m.hollow }) { // without kernels it runs anywhere
+		f.modules, f.BuiltWith = nil, ""
+	}
 	for _, m := range f.modules {
 		f.Code, f.PTX = append(f.Code, m.code...), append(f.PTX, m.ptx...)
 	}

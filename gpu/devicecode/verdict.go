@@ -15,7 +15,8 @@ import (
 // among which their program chooses.
 type unit struct {
 	name  string
-	key   string // stays the same when versions change
+	key   string   // stays the same when versions change
+	steps []string // its path from the last element to the first, and then its package's name
 	files []File
 }
 
@@ -34,7 +35,10 @@ func (r Report) units(toolkit gpu.Toolkit) []unit {
 		at, known := index[place.Name()]
 		if !known {
 			at, index[place.Name()] = len(units), len(units)
-			units = append(units, unit{name: file.Name(), key: withoutVersions(path.Base(place.Path))})
+			pkg, _, _ := strings.Cut(path.Base(file.Package), "_")
+			steps := append([]string{pkg}, strings.Split(place.Path, "/")...)
+			slices.Reverse(steps)
+			units = append(units, unit{name: file.Name(), key: withoutVersions(steps[0]), steps: steps})
 		} else {
 			units[at].name = place.Name()
 		}
@@ -107,8 +111,8 @@ func worstFit(units []unit, name string) gpu.Fit {
 }
 
 // Lost compares two builds. A GPU that no longer runs something is an error, and one that now needs PTX a warning.
-// Files are paired by name, versions aside. One that is gone is compared with the new files that have no partner,
-// or failing those with the whole new build.
+// Files are paired by name, versions aside, and then by their directories. One that is gone is compared with the new
+// files that have no partner, or failing those with the whole new build.
 func Lost(before, after Report) finding.List {
 	var findings finding.List
 	for _, vendor := range gpu.Vendors() {
@@ -121,16 +125,41 @@ func Lost(before, after Report) finding.List {
 }
 
 func (u unit) successors(old, current []unit) []unit {
-	for _, unrelated := range []func(unit) bool{
-		func(c unit) bool { return c.key != u.key || path.Base(c.name) != path.Base(u.name) },
-		func(c unit) bool { return c.key != u.key },
-		func(c unit) bool { return slices.ContainsFunc(old, func(o unit) bool { return o.key == c.key }) },
-	} {
-		if related := slices.DeleteFunc(slices.Clone(current), unrelated); len(related) > 0 {
-			return related
+	var nearest []unit
+	best := 1
+	for _, c := range current {
+		switch likeness := u.likeness(c); {
+		case likeness > best:
+			nearest, best = []unit{c}, likeness
+		case likeness == best:
+			nearest = append(nearest, c)
 		}
 	}
+	if len(nearest) > 0 {
+		return nearest
+	}
+	unpaired := slices.DeleteFunc(slices.Clone(current), func(c unit) bool {
+		return slices.ContainsFunc(old, func(o unit) bool { return o.key == c.key })
+	})
+	if len(unpaired) > 0 {
+		return unpaired
+	}
 	return current
+}
+
+// likeness grows with the elements that two paths share at their ends. Those that differ by a version count half.
+func (u unit) likeness(other unit) (likeness int) {
+	for i := range min(len(u.steps), len(other.steps)) {
+		switch a, b := u.steps[i], other.steps[i]; {
+		case a == b:
+			likeness += 2
+		case withoutVersions(a) == withoutVersions(b):
+			likeness++
+		default:
+			return likeness
+		}
+	}
+	return likeness
 }
 
 func (u unit) lostIn(successors []unit) finding.List {
@@ -138,12 +167,16 @@ func (u unit) lostIn(successors []unit) finding.List {
 	for _, file := range u.files {
 		gpus = append(gpus, file.GPUs()...)
 	}
-	for _, name := range gpu.SortTargets(gpus) {
-		was, _ := u.fit(name)
-		if now := worstFit(successors, name); now < was && now == gpu.NoFit {
-			lost = append(lost, name)
-		} else if now < was {
-			slower = append(slower, name)
+	for _, chip := range gpu.SortTargets(gpus) {
+		for _, name := range append([]string{chip}, gpu.Modes(chip)...) {
+			was, _ := u.fit(name)
+			switch now := worstFit(successors, name); {
+			case now >= was, slices.Contains(lost, chip), slices.Contains(slower, chip):
+			case now == gpu.NoFit:
+				lost = append(lost, name)
+			default:
+				slower = append(slower, name)
+			}
 		}
 	}
 	place := u.name

@@ -15,6 +15,12 @@ $NVCC12 -ptx -arch=sm_70 scale.cu -o cuda12.ptx
 $NVCC12 -cubin -arch=sm_90a scale.cu -o cuda12.cubin
 $NVCC13 -cubin -arch=sm_90a scale.cu -o cuda13.cubin
 
+# Without kernels.
+$NVCC12 -fatbin -arch=sm_70 -x cu /dev/null -o empty.fatbin
+$NVCC12 -fatbin -arch=compute_70 -x cu /dev/null -o empty-ptx.fatbin
+$NVCC12 -cubin -arch=sm_70 -x cu /dev/null -o empty.cubin
+$NVCC12 -ptx -arch=sm_70 -x cu /dev/null -o empty.ptx
+
 # Linked with no target, so that nvcc adds a module without kernels for its default one.
 $NVCC12 -c -Xcompiler=-fPIC $(code 80) scale.cu -o scale.o
 $NVCC12 -dlink -cudadevrt=none -Xcompiler=-fPIC scale.o -o link.o
