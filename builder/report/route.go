@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -77,47 +76,4 @@ func (r *records) along(outcome *chain.Outcome) (steps, others []Cell) {
 // overrules reports whether the route knows of a failure that came after a good record.
 func overrules(step *chain.Step, record Cell) bool {
 	return record.OK() && step.Status != chain.Planned && step.Status != result.Built
-}
-
-// drawing is a route as boxes and arrows, in pixels. A step stands in the column after the last one that it needs.
-type drawing struct {
-	Width, Height, BoxWidth, BoxHeight int
-	Boxes                              []box
-	Arrows                             []string // as SVG paths
-}
-
-type box struct {
-	pageCell
-	X, Y int
-}
-
-// draw returns nil unless some of the cells are steps of a route.
-func draw(cells []pageCell) *drawing {
-	const character, padding, boxHeight, across, down = 8, 24, 68, 48, 14
-	steps := slices.DeleteFunc(slices.Clone(cells), func(c pageCell) bool { return c.Why == "" })
-	if len(steps) == 0 {
-		return nil
-	}
-	d := &drawing{BoxHeight: boxHeight}
-	for _, step := range steps {
-		longest := max(len(step.Source), len(step.Version), len(step.Outcome()+step.Time())+4)
-		d.BoxWidth = max(d.BoxWidth, longest*character+padding)
-	}
-	placed, filled := map[string]box{}, map[int]int{}
-	for _, step := range steps {
-		b := box{pageCell: step}
-		for _, source := range step.Needs {
-			b.X = max(b.X, placed[source].X+d.BoxWidth+across)
-		}
-		b.Y = filled[b.X]
-		filled[b.X] += boxHeight + down
-		for _, source := range step.Needs {
-			from := placed[source]
-			d.Arrows = append(d.Arrows, fmt.Sprintf("M%d %d C%d %[2]d %[4]d %[5]d %[6]d %[5]d",
-				from.X+d.BoxWidth, from.Y+boxHeight/2, from.X+d.BoxWidth+across/2, b.X-across/2, b.Y+boxHeight/2, b.X))
-		}
-		d.Boxes, placed[step.Source] = append(d.Boxes, b), b
-		d.Width, d.Height = max(d.Width, b.X+d.BoxWidth), max(d.Height, b.Y+boxHeight)
-	}
-	return d
 }
