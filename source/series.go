@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control"
+	"github.com/gpudeb/gpudeb/control/adapt"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/decompress"
@@ -200,6 +201,9 @@ func applySeries(upstream patches.MapTree, packaging control.Files, members []*p
 			last := &problems[len(problems)-1]
 			last.Remedy = cmp.Or(last.Remedy,
 				"builds allow no fuzz; to mend it: gpudeb push --merge "+member.entry.Name+", then gpudeb refresh")
+			if strings.HasPrefix(member.entry.Name, adapt.PatchPrefix) {
+				last.Remedy = "update the patch, or take it out of the series that the backport's Patches field names"
+			}
 			return nil, problems
 		}
 		if err != nil {

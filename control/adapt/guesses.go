@@ -16,6 +16,9 @@ import (
 	"github.com/gpudeb/gpudeb/patches"
 )
 
+// PatchPrefix begins the names that the patches of a [File] get in the series.
+const PatchPrefix = "backport/"
+
 // Guesses is one stanza of a [File]. The nil Guesses has none.
 type Guesses struct {
 	// Package is NAME, NAME/SUITE, or the absolute path of a tree or a .dsc.
@@ -147,7 +150,7 @@ func (p *Packaging) addPatch(g *Guesses, patch *patches.Patch, hasSeries bool) e
 	case err != nil:
 		return err
 	case len(upstream.Files) > 0:
-		p.appendToSeries("backport/"+name, upstream.Bytes())
+		p.appendToSeries(PatchPrefix+name, upstream.Bytes())
 	case !changed:
 		p.Warnings = append(p.Warnings, g.NoEffect(FieldPatches, deb822.Item{Text: name}, "the packaging has its changes"))
 		return nil
