@@ -8,6 +8,7 @@ const (
 	TagBuildFailed           = "build-failed"
 	TagDpkgRefusesText       = "dpkg-refuses-text"
 	TagEditsKept             = "edits-kept"
+	TagGuessWithoutEffect    = "guess-without-effect"
 	TagHunkFailed            = "hunk-failed"
 	TagInstallFailed         = "install-failed"
 	TagLibraryNotInDepends   = "library-not-in-depends"

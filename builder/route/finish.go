@@ -46,6 +46,11 @@ func (s *search) finish(ctx context.Context, d draft) *Route {
 			}
 		}
 		r.Steps, r.Findings = append(r.Steps, step), append(r.Findings, s.remarks(n, step)...)
+		for _, f := range n.Findings {
+			if f.Tag == finding.TagGuessWithoutEffect && !slices.Contains(r.Findings, f) {
+				r.Findings = append(r.Findings, f)
+			}
+		}
 	}
 	for _, n := range d.nodes {
 		place(n.Source)

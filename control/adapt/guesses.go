@@ -41,7 +41,7 @@ func (g *Guesses) IsEmpty() bool {
 // NoEffect is the warning about a field, or about one item of it, that changes nothing.
 func (g *Guesses) NoEffect(field string, item deb822.Item, format string, args ...any) finding.Finding {
 	message := strings.TrimSuffix(field+": "+item.Text, ": ") + " has no effect, since " + fmt.Sprintf(format, args...)
-	return finding.Warnf("guess-without-effect", "%s", message).Remedyf("remove it").
+	return finding.Warnf(finding.TagGuessWithoutEffect, "%s", message).Remedyf("remove it").
 		At(g.file, cmp.Or(item.Line, g.stanza.Field(field).Line))
 }
 
