@@ -25,7 +25,8 @@ func (t Toolchain) DebianFiles() (map[string][]byte, error) {
 	files := map[string][]byte{"gpu.mk": s.makefile()}
 	if len(t.Targets) > 0 {
 		files["gpu.cmake"] = slices.Concat(s.cmakeFile(), s.cmakeForOtherRelease(), helper("retarget.cmake"))
-		files["gpu-targets.c"], files["gpu-targets.pl"] = helper("gpu-targets.c.in"), helper("gpu-targets.pl")
+		// The C source has an ending that no build's search for *.c picks up.
+		files["gpu-targets.c.in"], files["gpu-targets.pl"] = helper("gpu-targets.c.in"), helper("gpu-targets.pl")
 	}
 	return files, err
 }

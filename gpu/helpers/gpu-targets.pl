@@ -60,7 +60,7 @@ sub has { my $pattern = shift; return scalar grep { /^(?:$pattern)$/ } @argument
 
 # The output's name, which shows whether a build makes a file for each GPU.
 sub output {
-    my ($output) = join("\n", '', @arguments) =~ /\n(?:--output-file[=\n]|-o[=\n]?)(.*)/;
+    my ($output) = join("\n", '', @arguments) =~ /\n(?:--output-file|-o)[=\n](.*)/;
     return $output // '';
 }
 

@@ -5,7 +5,8 @@ export GPU_HOST_CXX := $(firstword $(wildcard /usr/bin/cuda-g++ /usr/lib/nvidia-
 export CUDAHOSTCXX := $(GPU_HOST_CXX)
 export NVCC_PREPEND_FLAGS := $(filter-out -ccbin=%,$(NVCC_PREPEND_FLAGS))
 ifdef GPU_TARGETS
-gpu_dropped := $(filter-out $(foreach t,$(shell nvcc --list-gpu-code),$(t) $(t)a $(t)f),$(GPU_TARGETS))
+gpu_accepted := $(shell env -u NVCC_APPEND_FLAGS nvcc --list-gpu-code)
+gpu_dropped := $(filter-out $(foreach t,$(gpu_accepted),$(t) $(t)a $(t)f),$(GPU_TARGETS))
 gpu_without = $(filter-out $(foreach t,$(gpu_dropped:sm_%=%),%=sm_$(t) %=compute_$(t) sm_$(t) $(t) $(t)-real),$(1))
 gpu_space := $() $()
 export GPU_TARGETS := $(call gpu_without,$(GPU_TARGETS))

@@ -36,7 +36,7 @@ func newDriver(version string) Driver {
 
 func (d Driver) check(cuda gpu.Release) finding.List {
 	facts, known := gpu.LookUpCUDA(cuda)
-	if d.Version == "" || !known || !d.CUDA.Before(cuda) {
+	if d.Version == "" || !known || facts.Driver == "" || !d.CUDA.Before(cuda) {
 		return nil
 	}
 	effect := "its programs will not start"
