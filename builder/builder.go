@@ -11,6 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/repo"
 	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/builder/trial"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/progress"
 )
@@ -38,6 +39,9 @@ type Options struct {
 	// Then a shell opens in the failed tree, with ShellPackages installed too.
 	Shell         func()
 	ShellPackages relation.List
+
+	// Test, if set, says how to test each cell before it is published. Its Target is the cell's own.
+	Test *trial.Options
 
 	// Repo, if set, is an apt repository that gets each good build.
 	Repo string

@@ -50,7 +50,7 @@ func (b *cellBuild) run(ctx context.Context) result.Result {
 
 	if earlier, ok := b.reusable(); ok {
 		b.result = earlier
-		b.settle(b.publish(ctx))
+		b.settle(b.testAndPublish(ctx))
 		b.sink.Stepf("unchanged")
 		return b.result
 	}
@@ -67,9 +67,9 @@ func (b *cellBuild) run(ctx context.Context) result.Result {
 	}
 	b.result.Seconds = time.Since(began).Round(10 * time.Millisecond).Seconds()
 	b.store(ctx, err)
-	// The result is stored first, so that an interruption while publishing does not cost the build.
-	if b.result.Status == result.Built && b.Repo != "" {
-		b.store(ctx, b.publish(ctx))
+	// The result is stored first, so that an interruption of the tests or of publishing does not cost the build.
+	if b.result.Status == result.Built && (b.Repo != "" || b.Test != nil) {
+		b.store(ctx, b.testAndPublish(ctx))
 	}
 	b.sink.Stepf("%s", b.result.Status)
 	return b.result
@@ -177,7 +177,7 @@ func (b *cellBuild) settle(err error) {
 	}
 	findings, status := finding.From(err), result.Failed
 	if findings == nil {
-		findings, status = finding.List{finding.Errorf("tool-failure", "%v", err)}, result.Errored
+		findings, status = finding.List{finding.Errorf(finding.TagToolFailure, "%v", err)}, result.Errored
 	}
 	b.result.Findings, b.result.Status = append(b.result.Findings, findings...), status
 	b.result.Redact()
@@ -200,8 +200,10 @@ func (b *cellBuild) build(ctx context.Context) error {
 		return nil
 	}
 	work := b.path(workDir)
-	if err := errors.Join(os.RemoveAll(work), os.RemoveAll(b.path(failedDir))); err != nil {
-		return err
+	for _, earlier := range []string{workDir, failedDir, result.TestsDir} {
+		if err := os.RemoveAll(b.path(earlier)); err != nil {
+			return err
+		}
 	}
 	defer os.RemoveAll(work)
 	for _, stage := range b.stages() {

@@ -27,7 +27,7 @@ const (
 	othersDir = "others" // the last result of each other source package that was built here
 )
 
-var reservedNames = []string{result.FileName, logName, failedDir, othersDir}
+var reservedNames = []string{result.FileName, logName, failedDir, othersDir, result.TestsDir}
 
 // lockDir makes a cell's directory, and waits until no other run is using it.
 func lockDir(ctx context.Context, dir string, sink progress.Sink) (unlock func(), err error) {
@@ -57,7 +57,7 @@ func takeTurn(dir, source string) error {
 	return os.RemoveAll(aside)
 }
 
-// moveResult moves a result with its log and its failed build. Its packages stay where they are.
+// moveResult moves a result with its logs and its failed build. Its packages stay where they are.
 func moveResult(r result.Result, from, to string) error {
 	if err := os.MkdirAll(to, 0o777); err != nil {
 		return err
@@ -68,7 +68,7 @@ func moveResult(r result.Result, from, to string) error {
 	if err := r.Write(to); err != nil {
 		return err
 	}
-	for _, name := range []string{logName, failedDir} {
+	for _, name := range []string{logName, failedDir, result.TestsDir} {
 		err := os.Rename(filepath.Join(from, name), filepath.Join(to, name))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

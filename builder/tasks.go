@@ -57,7 +57,7 @@ func Run(ctx context.Context, tasks []Task, options Options) ([]result.Result, e
 // readyTasks lists the tasks that can start. It gives those that never will their result.
 func readyTasks(tasks []Task, started []bool, results []result.Result) (ready []int) {
 	isPending := func(i int) bool { return results[i].Status == "" }
-	hasFailed := func(i int) bool { return !isPending(i) && results[i].Status != result.Built }
+	hasFailed := func(i int) bool { return !isPending(i) && !results[i].OK() }
 	for i, task := range tasks {
 		switch {
 		case started[i]:

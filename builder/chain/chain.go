@@ -275,7 +275,10 @@ func (o *Outcome) record(step *Step, r result.Result) {
 	if r.ID != "" {
 		step.Version, step.Result = r.Version, &r
 	}
-	o.OK = o.OK && r.Status == result.Built
+	if r.Status == result.Built && !r.OK() {
+		step.Status, step.Findings = result.Failed, slices.Concat(r.Findings, r.TestErrors())
+	}
+	o.OK = o.OK && r.OK()
 	if r.Status != result.Blocked {
 		return
 	}

@@ -101,7 +101,7 @@ func (w *Workspace) requireAccepted(packages []string) error {
 		if !slices.Contains(w.AcceptLicences, name) {
 			const remedy = "if you have read it and accept it, add --accept-licence %s; " +
 				"its installation may then use the network"
-			refused = append(refused, finding.Errorf("licence-not-accepted",
+			refused = append(refused, finding.Errorf(finding.TagLicenceNotAccepted,
 				"the build dependency %s asks you to accept a licence when it is installed", name).Remedyf(remedy, name))
 		}
 	}

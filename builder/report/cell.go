@@ -15,9 +15,6 @@ import (
 	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
-// OK reports whether the cell was built.
-func (c Cell) OK() bool { return c.Status == result.Built }
-
 // Name tells the cell from the others in its report: a step of a route goes by its source.
 func (c Cell) Name() string {
 	if c.Why != "" {
@@ -43,6 +40,9 @@ func (c Cell) Outcome() string {
 	outcome := string(c.Status)
 	if c.Reused {
 		outcome = "reused"
+	}
+	if c.Status == result.Built && !c.OK() {
+		outcome += ", tests failed"
 	}
 	if n := c.Warnings(); n > 0 && c.OK() {
 		outcome += ", " + english.Plural(n, "warning", "")
@@ -90,13 +90,18 @@ func (c Cell) LogPath() string {
 	return filepath.Join(cmp.Or(c.Dir, c.ID), c.Log)
 }
 
-// details is the cell's findings and the lines of its log that matter, as lines of plain text.
+// details is all that the cell has to say, as lines of plain text.
 func (c Cell) details() []string {
+	return append(c.buildDetails(), TestLines(cmp.Or(c.Dir, c.ID), c.Tests, nil)...)
+}
+
+// buildDetails is the cell's findings and the lines of its log that matter.
+func (c Cell) buildDetails() []string {
 	lines := labelled(c.Findings)
 	for _, line := range c.Excerpt {
 		lines = append(lines, "| "+terminal.Line(line))
 	}
-	if !c.OK() && c.Log != "" {
+	if c.Status != result.Built && c.Log != "" {
 		lines = append(lines, "the whole log: "+terminal.Line(c.LogPath()))
 	}
 	return lines
@@ -122,6 +127,7 @@ func (r Report) table() [][]string {
 		{"Source", func(c Cell) string { return c.Source }},
 		{"Version", func(c Cell) string { return c.Version }},
 		{"Result", Cell.Outcome},
+		{"Tests", Cell.TestCounts},
 		{"Time", Cell.Time},
 		{"Device code", Cell.Code},
 	}

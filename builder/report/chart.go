@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
 )
@@ -28,7 +29,10 @@ type chartRow struct {
 	Cell    string
 	Anchor  int // the cell's place in the report
 	Fits    []gpu.Fit
+	// Ran has the verdict of the cell's tests on each GPU. Where it is empty, the fit is only predicted.
+	Ran []result.Verdict
 
+	cell Cell
 	code devicecode.Report
 }
 
@@ -60,6 +64,9 @@ func newChart(vendor *gpu.Descriptor, cells []Cell) chart {
 				shown[name] = gpu.ToolkitOf(name) == toolkit
 			}
 		}
+		for _, test := range cell.Tests {
+			shown[test.Target] = gpu.ToolkitOf(test.Target) == toolkit
+		}
 	}
 	for name, show := range shown {
 		if show {
@@ -80,6 +87,7 @@ func (c *chart) addColumn(name string) {
 	c.Generations[len(c.Generations)-1].GPUs++
 	for i := range c.Rows {
 		c.Rows[i].Fits = append(c.Rows[i].Fits, c.Rows[i].code.Fit(name))
+		c.Rows[i].Ran = append(c.Rows[i].Ran, c.Rows[i].cell.ranOn(name))
 	}
 }
 
@@ -93,7 +101,7 @@ func packageRows(cell Cell, toolkit gpu.Toolkit) []chartRow {
 		name, _, _ := strings.Cut(file.Package, "_")
 		at := slices.IndexFunc(rows, func(row chartRow) bool { return row.Package == name })
 		if at < 0 {
-			at, rows = len(rows), append(rows, chartRow{Package: name, Cell: cell.ID})
+			at, rows = len(rows), append(rows, chartRow{Package: name, Cell: cell.ID, cell: cell})
 		}
 		rows[at].code.Files = append(rows[at].code.Files, file)
 	}

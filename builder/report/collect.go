@@ -97,17 +97,26 @@ func (r *records) search(dir string, depth int) error {
 	return nil
 }
 
-// read adds a record, unless it is a copy of one that is there. Two different builds of a cell both count.
+// read adds a record, or only the tests of a copy of one that is there. Two different builds of a cell both count.
 func (r *records) read(dir string) {
 	record, err := result.Read(dir)
 	if err != nil {
 		r.note(finding.Errorf("unreadable-result", "%v", err))
 		return
 	}
-	if !slices.ContainsFunc(r.byID[record.ID], func(c Cell) bool { return reflect.DeepEqual(c.Result, record) }) {
-		cell := Cell{Result: record, Dir: dir}
-		r.cells, r.byID[record.ID] = append(r.cells, cell), append(r.byID[record.ID], cell)
+	cell, known := Cell{Result: record, Dir: dir}, r.byID[record.ID]
+	at := slices.IndexFunc(known, cell.isSameBuild)
+	if at < 0 {
+		r.cells, r.byID[record.ID] = append(r.cells, cell), append(known, cell)
+	} else if len(record.Tests) > 0 {
+		known[at].addTests(cell)
+		r.cells[slices.IndexFunc(r.cells, cell.isSameBuild)] = known[at]
 	}
+}
+
+func (c Cell) isSameBuild(other Cell) bool {
+	c.Tests, c.Format = other.Tests, other.Format
+	return c.ID == other.ID && reflect.DeepEqual(c.Result, other.Result)
 }
 
 func (r *records) against(planned *plan.Plan) Report {

@@ -15,6 +15,7 @@ type junitSuite struct {
 	Tests    int         `xml:"tests,attr"`
 	Failures int         `xml:"failures,attr"`
 	Errors   int         `xml:"errors,attr"`
+	Skipped  int         `xml:"skipped,attr,omitempty"`
 	Seconds  float64     `xml:"time,attr"`
 	Cases    []junitCase `xml:"testcase"`
 }
@@ -25,6 +26,7 @@ type junitCase struct {
 	Seconds float64       `xml:"time,attr"`
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
+	Skipped *junitProblem `xml:"skipped"`
 	Output  string        `xml:"system-out,omitempty"`
 }
 
@@ -34,13 +36,13 @@ type junitProblem struct {
 	Text    string `xml:",chardata"`
 }
 
-// JUnit is the report as JUnit's XML, with a test case for each cell. A verdict against the package is a failure,
-// and a cell of which nothing is known is an error.
+// JUnit is the report as JUnit's XML, with a test case for each cell and for each of its tests.
+// A verdict against the package is a failure, and a cell of which nothing is known is an error.
 func (r Report) JUnit() ([]byte, error) {
 	suite := junitSuite{Name: "gpudeb"}
 	for _, cell := range r.Cells {
 		test := junitCase{Class: cell.Source, Name: cell.ID, Seconds: cell.Seconds}
-		details := strings.Join(cell.details(), "\n")
+		details := strings.Join(cell.buildDetails(), "\n")
 		problem := &junitProblem{Type: string(cell.Status), Message: firstError(cell.Findings), Text: details}
 		switch cell.Status {
 		case result.Built:
@@ -51,6 +53,9 @@ func (r Report) JUnit() ([]byte, error) {
 			test.Error = problem
 		}
 		suite.add(test)
+		for _, test := range cell.junitTests() {
+			suite.add(test)
+		}
 	}
 	if r.Findings.HasErrors() {
 		details := strings.Join(labelled(r.Findings), "\n")
@@ -71,6 +76,9 @@ func (s *junitSuite) add(test junitCase) {
 	}
 	if test.Error != nil {
 		s.Errors++
+	}
+	if test.Skipped != nil {
+		s.Skipped++
 	}
 }
 

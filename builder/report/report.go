@@ -20,7 +20,7 @@ const (
 
 // Report is how every cell of a matrix ended.
 type Report struct {
-	// OK is true if there are cells, all of them were built, and no finding is an error.
+	// OK is true if there are cells, all of them were built and failed no test, and no finding is an error.
 	OK       bool         `json:"ok"`
 	Cells    []Cell       `json:"cells"`
 	Findings finding.List `json:"findings"` // those about no single cell
@@ -63,6 +63,9 @@ func (r Report) Summary() string {
 	parts := make([]string, len(statuses))
 	for i, status := range statuses {
 		parts[i] = fmt.Sprintf("%d %s", counts[status], status)
+	}
+	if n := len(slices.DeleteFunc(slices.Clone(r.Cells), Cell.OK)) - (len(r.Cells) - counts[result.Built]); n > 0 {
+		parts[0] += fmt.Sprintf(" (%d with failed tests)", n)
 	}
 	noun := "cell"
 	if r.isRoute() {

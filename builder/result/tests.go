@@ -118,6 +118,14 @@ func (r Result) OK() bool {
 	return r.Status == Built && !slices.ContainsFunc(r.Tests, func(t Test) bool { return !t.OK() })
 }
 
+// TestErrors returns the findings that failed the cell's tests.
+func (r Result) TestErrors() (errors finding.List) {
+	for _, test := range r.Tests {
+		errors = append(errors, finding.From(test.Findings.Err())...)
+	}
+	return errors
+}
+
 // Record adds the tests of one run. They replace the earlier ones of the same kind on the same GPU.
 // The tests of another source package, which are named "autopkgtest:SOURCE/NAME", are a kind of their own.
 func (r *Result) Record(tests []Test) {

@@ -63,7 +63,8 @@ func (b build) libraries(installed []*archive.Package, suite *archive.Index) fin
 				"needs %s, but the Depends of %s does not bring %s", soname, name, candidates[0]).
 				Remedyf("let dh_shlibdeps fill ${shlibs:Depends}, or add %s to Depends in debian/control", candidates[0])
 			if isIn(offered[name]) {
-				f = finding.Infof("library-optional", "needs %s, which %s only recommends or suggests", soname, name)
+				f = finding.Infof(finding.TagLibraryOptional,
+					"needs %s, which %s only recommends or suggests", soname, name)
 			}
 			findings = append(findings, f.At(path.Base(object.Package)+":"+object.Path, 0))
 			brought[name][candidates[0]] = true // one finding for each package and library

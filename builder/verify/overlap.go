@@ -46,12 +46,12 @@ func checkOverlap(ctx context.Context, b build) (finding.List, error) {
 			if one.Name == other.Name || one.Displaces(other) || other.Displaces(one) {
 				continue
 			}
-			ones, err := listed.Get(debs[i], func() (map[string]bool, error) { return listFiles(ctx, debs[i]) })
+			ones, err := listed.Get(debs[i], func() (map[string]bool, error) { return ListFiles(ctx, debs[i]) })
 			if err != nil {
 				return nil, err
 			}
-			others, _ := listed.Get(debs[k], func() (map[string]bool, error) { return listFiles(ctx, debs[k]) })
-			if shared := undiverted(ctx, common(ones, others), debs[i], debs[k]); len(shared) > 0 {
+			others, _ := listed.Get(debs[k], func() (map[string]bool, error) { return ListFiles(ctx, debs[k]) })
+			if shared := Undiverted(ctx, common(ones, others), debs[i], debs[k]); len(shared) > 0 {
 				findings = append(findings, overlap(one, other, shared))
 			}
 		}
@@ -91,8 +91,8 @@ func debsOf(sibling *plan.Job, waiting string) []string {
 	return nil
 }
 
-// listFiles returns the path of everything in a package but its directories.
-func listFiles(ctx context.Context, deb string) (map[string]bool, error) {
+// ListFiles returns the path of everything in a package but its directories.
+func ListFiles(ctx context.Context, deb string) (map[string]bool, error) {
 	listing, err := tool.Output(tool.DpkgDeb.Command(ctx, "--contents", "--", deb))
 	paths := map[string]bool{}
 	for line := range strings.Lines(string(listing)) {
@@ -114,9 +114,9 @@ func common(ones, others map[string]bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(ones)), func(name string) bool { return !others[name] })
 }
 
-// undiverted returns the shared paths, unless one of the packages diverts files before it is unpacked.
+// Undiverted returns the shared paths, unless one of the packages diverts files before it is unpacked.
 // Which ones it diverts, only running its script would tell.
-func undiverted(ctx context.Context, shared []string, debs ...string) []string {
+func Undiverted(ctx context.Context, shared []string, debs ...string) []string {
 	diverts := func(deb string) bool {
 		script, _ := tool.Output(tool.DpkgDeb.Command(ctx, "--info", "--", deb, "preinst"))
 		return strings.Contains(string(script), "dpkg-divert")

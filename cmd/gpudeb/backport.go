@@ -106,6 +106,9 @@ func backportOptions(c *cli.Context, screen *display) (options chain.Options, er
 			return options, err
 		}
 	}
+	if options.Build.Test != nil {
+		options.Build.Test.Dependents = true
+	}
 	options.Plan, err = planOptions(c, screen.sink("route"))
 	options.Plan.Backports = !c.Bool("no-backports")
 	return options, err

@@ -51,7 +51,7 @@ Example:
 
 // buildFlags say how to build. buildOptions reads them.
 func buildFlags() []cli.Flag {
-	return []cli.Flag{
+	return append([]cli.Flag{
 		&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: 1, Usage: "build `N` cells at once"},
 		&cli.StringFlag{Name: "backend", Value: backend.Layered.String(),
 			Usage: "build in `PLACE`: sandbox, sbuild, or host (no isolation)"},
@@ -69,7 +69,8 @@ func buildFlags() []cli.Flag {
 		layersFlag(),
 		allowFlag(),
 		&cli.StringFlag{Name: "sign-key", Usage: "sign the results and --repo with the OpenPGP key `KEY`"},
-	}
+		&cli.BoolFlag{Name: "test", Usage: "test each cell as gpudeb test does, and publish it only if it passes"},
+	}, testFlags("skip-test", "test-timeout")...)
 }
 
 func licenceFlag() cli.Flag {
@@ -154,6 +155,13 @@ func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
 			return options, err
 		}
 	}
+	if c.Bool("test") || c.Bool("gpu") {
+		test, err := testOptions(c, screen, "skip-test", "test-timeout")
+		if err != nil {
+			return options, err
+		}
+		options.Test = &test
+	}
 	options.Cache, err = layerCache(c)
 	return options, err
 }
@@ -193,9 +201,11 @@ func planToBuild(c *cli.Context, sink progress.Sink) (*plan.Work, error) {
 
 func buildVerdict(results []result.Result) error {
 	switch {
-	case slices.ContainsFunc(results, func(r result.Result) bool { return r.Status == result.Errored }):
+	case slices.ContainsFunc(results, func(r result.Result) bool {
+		return r.Status == result.Errored || hasToolFailure(r.TestErrors())
+	}):
 		return cli.Exit("", exitFailure)
-	case slices.ContainsFunc(results, func(r result.Result) bool { return r.Status != result.Built }):
+	case slices.ContainsFunc(results, func(r result.Result) bool { return !r.OK() }):
 		return errVerdict
 	}
 	return nil

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"github.com/gpudeb/gpudeb/builder"
 	"github.com/gpudeb/gpudeb/builder/layers"
 	"github.com/gpudeb/gpudeb/builder/plan"
+	"github.com/gpudeb/gpudeb/builder/report"
+	"github.com/gpudeb/gpudeb/builder/trial"
 	"github.com/urfave/cli/v2"
 )
 
@@ -17,10 +20,13 @@ func init() {
 		return &cli.Command{
 			Name:      "image",
 			Category:  groupCI,
-			Usage:     "write a cell's build system as an OCI image",
-			ArgsUsage: "[PACKAGE]",
+			Usage:     "write a cell's build system, or its test systems, as an OCI image",
+			ArgsUsage: "[PACKAGE | --test DIR]",
 			Description: `image installs what one cell needs to be built, and writes that system to a registry or a file. Another
 machine takes its layers with --layers and installs nothing. It is also an ordinary container image, with gpudeb in it.
+
+With --test, the image has the systems in which the built cell in DIR is tested. A container of it runs the
+autopkgtests, and gpudeb test --layers needs no network with it.
 
 A registry gets the credentials that docker login stored, or those in the file that REGISTRY_AUTH_FILE names.
 
@@ -29,6 +35,8 @@ Example:
 			Flags: slices.Concat([]cli.Flag{
 				&cli.StringFlag{Name: "to",
 					Usage: "write the image to `IMAGE`: HOST/NAME:TAG, or a file ending in .tar"},
+				&cli.BoolFlag{Name: "test", Usage: "write the test systems of the built cell in DIR"},
+				skipFlag("skip"),
 			}, targetFlags(), []cli.Flag{
 				&cli.StringFlag{Name: "orig", TakesFile: true, Usage: "the upstream tarball, or its directory, is `PATH`"},
 				&cli.BoolFlag{Name: "ccache", Usage: "include the layer that build --ccache needs"},
@@ -54,7 +62,11 @@ func runImage(c *cli.Context) error {
 	}
 	var screen display
 	defer screen.close()
-	written, err := writeBuildImage(c, &screen)
+	write := writeBuildImage
+	if c.Bool("test") {
+		write = writeTestImage
+	}
+	written, err := write(c, &screen)
 	if err != nil {
 		return err
 	}
@@ -64,6 +76,25 @@ func runImage(c *cli.Context) error {
 		size := humanize.Bytes(uint64(written.Size))
 		fmt.Fprintf(w, "Wrote %s (%s), with the digest %s\n", written.To, size, written.Digest)
 	})
+}
+
+func writeTestImage(c *cli.Context, screen *display) (none layers.WrittenImage, err error) {
+	if c.NArg() != 1 {
+		return none, usageErrorf(c, "name the one directory that holds the built cell")
+	}
+	found, err := report.Collect(c.Args().Slice(), nil)
+	if err = cmp.Or(err, found.Findings.Err()); err != nil {
+		return none, err
+	}
+	if len(found.Cells) != 1 {
+		return none, usageErrorf(c, "an image holds one cell, and these are %d; name one, such as %s",
+			len(found.Cells), found.Cells[0].Dir)
+	}
+	options, err := testOptions(c, screen, "skip", "timeout")
+	if err != nil {
+		return none, err
+	}
+	return trial.WriteImage(c.Context, found.Cells[0].Dir, c.String("to"), options)
 }
 
 func writeBuildImage(c *cli.Context, screen *display) (none layers.WrittenImage, err error) {

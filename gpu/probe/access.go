@@ -36,15 +36,27 @@ func MachineAccess(ctx context.Context) (Access, error) {
 	found := Result{GPUs: s.findGPUs(), Driver: newDriver(s.nvidiaDriverVersion())}
 	found.askNVIDIA(ctx)
 	access, err := s.access(found)
-	for _, node := range access.Nodes {
-		// Only these two kinds are opened to compute. Others, such as those that configure the GPU, are root's.
-		isNeeded := node == access.Nodes[0] || strings.HasPrefix(node, "/dev/dri/")
-		if err == nil && isNeeded && unix.Access(node, unix.R_OK|unix.W_OK) != nil {
+	for _, node := range access.ComputeNodes() {
+		if err == nil && unix.Access(node, unix.R_OK|unix.W_OK) != nil {
 			err = fmt.Errorf("you may not use the GPU's %s\n  to allow it, as root: setfacl -m u:%d:rw %[1]s",
 				node, os.Getuid())
 		}
 	}
 	return access, err
+}
+
+// ComputeNodes leaves out the nodes that a program can do without, such as those that configure the GPU.
+func (a Access) ComputeNodes() []string {
+	needed := gpu.OpenCL.Descriptor().Access.Nodes[:1:1]
+	for _, vendor := range gpu.Vendors() {
+		needed = append(needed, vendor.Access.Nodes[0])
+	}
+	return slices.DeleteFunc(slices.Clone(a.Nodes), func(node string) bool {
+		return !slices.ContainsFunc(needed, func(pattern string) bool {
+			matched, _ := path.Match(pattern, node)
+			return matched
+		})
+	})
 }
 
 func (s system) access(found Result) (Access, error) {

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gpudeb/gpudeb/builder/backend"
+	"github.com/gpudeb/gpudeb/builder/plan"
+	"github.com/gpudeb/gpudeb/builder/report"
+	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/builder/trial"
+	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/gpu/probe"
+	"github.com/gpudeb/gpudeb/internal/terminal"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+)
+
+func init() { addCommand(testCommand) }
+
+func testCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "test",
+		Category:  groupBuild,
+		Usage:     "install, upgrade, load and run the packages that were built",
+		ArgsUsage: "DIR [DIR...]",
+		Description: `test takes each result in or below the directories, and tries its packages in a minimal system. It installs
+and purges them, upgrades to them, resolves their libraries, and runs lintian and their autopkgtests. The verdicts are
+added to result.json, and the logs go to tests/ beside it. The exit status is 1 if any test fails.
+
+Without --gpu the tests see no GPU, and OpenCL runs on the CPU. With it, a GPU cell fails unless a test really ran there.
+Give the same --repo and --extra-repository as to build, if the packages depend on what is in them.
+
+Example:
+   gpudeb test saxpy-build --gpu`,
+		Flags: slices.Concat(testFlags("skip", "timeout"), []cli.Flag{
+			&cli.BoolFlag{Name: "dependents",
+				Usage: "also run the autopkgtests of the suite's packages that depend on what is replaced"},
+			&cli.BoolFlag{Name: "shell", Usage: "open a shell in the system of a test that fails"},
+			licenceFlag(), layersFlag(),
+		}, without(targetFlags(), "suite", "variant", "profile"), []cli.Flag{jsonFlag()}),
+		Action: runTest,
+	}
+}
+
+// testFlags say how to test. Two of them take the names that suit the command. testOptions reads them.
+func testFlags(skip, timeout string) []cli.Flag {
+	return []cli.Flag{
+		&cli.BoolFlag{Name: "gpu", Usage: "give the autopkgtests this machine's GPUs"},
+		skipFlag(skip),
+		&cli.DurationFlag{Name: timeout, Value: trial.DefaultTimeout, DefaultText: "1h",
+			Usage: "fail a test that takes longer than `TIME`, such as 90s or 20m"},
+	}
+}
+
+func skipFlag(name string) cli.Flag {
+	return &cli.StringSliceFlag{Name: name, Usage: "leave out the `TEST`: " + strings.Join(trial.Kinds(), ", ")}
+}
+
+func testOptions(c *cli.Context, screen *display, skip, timeout string) (options trial.Options, err error) {
+	options = trial.Options{
+		Skip: listed(c, skip), Timeout: c.Duration(timeout), Dependents: c.Bool("dependents"),
+		AcceptLicences: listed(c, "accept-licence"), Progress: screen.sink, Target: targetOfResult(c, screen),
+	}
+	if c.Bool("gpu") {
+		access, err := probe.MachineAccess(c.Context)
+		if err != nil {
+			return options, fmt.Errorf("--gpu: %w", err)
+		}
+		options.GPU = &access
+	}
+	if err := options.Check(); err != nil {
+		return options, usageErrorf(c, "%v", err)
+	}
+	options.Cache, err = layerCache(c)
+	return options, err
+}
+
+// targetOfResult reads apt's settings only when a test needs the archive, so that an image serves a machine without apt.
+func targetOfResult(c *cli.Context, screen *display) func(result.Result) (*archive.Target, error) {
+	planning := sync.OnceValues(func() (plan.Options, error) { return planOptions(c, screen.sink("indexes")) })
+	return func(r result.Result) (*archive.Target, error) {
+		if err := backend.Check(c.Context, backend.Layered, r.Architecture); err != nil {
+			return nil, err
+		}
+		options, err := planning()
+		if err != nil {
+			return nil, err
+		}
+		if options.Archive.Arch() != r.Architecture {
+			return nil, fmt.Errorf("%s was built for %s; add --arch %[2]s", r.ID, r.Architecture)
+		}
+		codename, _, _ := strings.Cut(r.ID, "/")
+		suite, err := archive.LookupSuite(codename)
+		if err != nil {
+			return nil, err
+		}
+		if suite.Pocket = r.Pocket; options.Backports && suite.Released {
+			suite.Pocket = cmp.Or(r.Pocket, "backports")
+		}
+		return options.Archive.Target(suite)
+	}
+}
+
+// tested is the result of gpudeb test.
+type tested struct {
+	OK       bool            `json:"ok"`
+	Cells    []trial.Outcome `json:"cells"`
+	Findings finding.List    `json:"findings"`
+}
+
+func runTest(c *cli.Context) error {
+	if !c.Args().Present() {
+		return usageErrorf(c, "name the directories that hold the results")
+	}
+	var screen display
+	defer screen.close()
+	options, err := testOptions(c, &screen, "skip", "timeout")
+	if err != nil {
+		return err
+	}
+	if c.Bool("shell") {
+		if !term.IsTerminal(int(os.Stdin.Fd())) {
+			return usageErrorf(c, "--shell needs a terminal")
+		}
+		options.Progress = nil
+		options.Shell = func(test string, findings finding.List) {
+			screen.close()
+			printFindings(c.App.ErrWriter, findings)
+			fmt.Fprintf(c.App.ErrWriter, "The test %s failed. This is root's shell in its system; leave it with exit.\n", test)
+		}
+	}
+	found, err := report.Collect(c.Args().Slice(), nil)
+	if err != nil {
+		return err
+	}
+	all := tested{OK: !found.Findings.HasErrors(), Cells: []trial.Outcome{}, Findings: found.Findings}
+	broke := false
+	for _, cell := range found.Cells {
+		outcome, err := trial.Stored(c.Context, cell.Dir, options)
+		if err != nil {
+			return err
+		}
+		screen.close()
+		all.OK, all.Cells = all.OK && outcome.OK(), append(all.Cells, outcome)
+		broke = broke || hasToolFailure(outcome.Findings)
+	}
+	err = show(c, all, all.print)
+	switch {
+	case err != nil || all.OK:
+		return err
+	case broke:
+		return cli.Exit("", exitFailure)
+	}
+	return errVerdict
+}
+
+func hasToolFailure(findings finding.List) bool {
+	return slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Tag == finding.TagToolFailure })
+}
+
+func (t tested) print(w io.Writer) {
+	printFindings(w, t.Findings)
+	for i, cell := range t.Cells {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		fmt.Fprintln(w, terminal.Line(fmt.Sprintf("%s: %s %s", cell.ID, cell.Source, cell.Version)))
+		for _, line := range report.TestLines(cell.Dir, cell.Tests, cell.Findings) {
+			fmt.Fprintln(w, "  "+line)
+		}
+	}
+}
