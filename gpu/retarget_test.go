@@ -70,6 +70,7 @@ func TestNVCCGetsTheDeclaredTargetsWhateverItIsGiven(t *testing.T) {
 		{"nvcc -dc -dlto -arch=sm_60 a.cu", all + lto + "-dc a.cu"},
 		{"nvcc -dlto -arch=sm_60 a.o", all + "-dlto a.o"},
 		{"nvcc -dlto -arch=sm_60 a.cu", all + "a.cu -rdc=true"},
+		{"nvcc -Werror=format-security -Xcompiler -Werror=format-security", all + "-Xcompiler=-Werror=format-security -Xcompiler -Werror=format-security"},
 		{"env -u NVCC_APPEND_FLAGS nvcc -arch=sm_60 a.cu", "-arch=sm_60 a.cu"},
 		{"other -arch=sm_60", "-arch=sm_60"},
 	})

@@ -80,6 +80,10 @@ sub one_target {
 sub for_nvcc {
     my @own = @_;
     strip_variable('NVCC_PREPEND_FLAGS', $ours);
+    # nvcc would take these two of Debian's default flags for its own -Werror, and stop.
+    for my $i (grep { $_ == 0 || $arguments[$_ - 1] !~ /^(?:-X|--\w+-options$)\w*$/ } keys @arguments) {
+        $arguments[$i] =~ s/^(?=-Werror=(?:format-security|implicit-function-declaration)$)/-Xcompiler=/;
+    }
     return '-arch=' . one_target(@own) =~ s/sm/compute/r if has('--?ptx|--?optix-ir');
     return '-arch=' . one_target(@own) if has('--?cubin|--?ltoir');
 
