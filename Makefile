@@ -10,8 +10,8 @@ export CGO_ENABLED = 0
 
 RUN_PACKAGES = apt debian-archive-keyring distro-info-data dpkg-dev mmdebstrap uidmap xz-utils
 TEST_PACKAGES = $(RUN_PACKAGES) acl apt-utils build-essential ccache debhelper devscripts diffstat fakeroot fish git gnupg \
-	docker-registry groff-base jq patch pristine-tar quilt redis-server rsync skopeo zsh zstd
-BENCH_PACKAGES = $(TEST_PACKAGES) dose-builddebcheck git-buildpackage lintian sbuild
+	docker-registry git-buildpackage groff-base jq patch pristine-tar quilt redis-server rsync skopeo zsh zstd
+BENCH_PACKAGES = $(TEST_PACKAGES) dose-builddebcheck lintian sbuild
 
 CONCURRENT_PACKAGES = ./builder/... ./control/archive/... ./gpu/devicecode ./gpu/scan ./internal/... ./quilt ./source/...
 

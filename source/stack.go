@@ -7,6 +7,8 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
 )
 
@@ -60,4 +62,18 @@ func PushAll(s *quilt.Stack) (all []*quilt.Pushed, err error) {
 func PopTo(s *quilt.Stack, count int) error {
 	run := quilt.Run{Count: max(0, len(s.Applied())-count), Commit: func() error { return nil }}
 	return s.PopMany(run, quilt.PopOptions{}, nil)
+}
+
+// RemovePC leaves the files as they are, with no record of which patches they hold, as a git checkout has them.
+func RemovePC(s *quilt.Stack) error {
+	for s.Top() != "" {
+		s.Forget()
+	}
+	return stage.Of(s).Remove(s.PCDir())
+}
+
+// Accepts reports whether dpkg-source has no objection to a patch's text.
+func Accepts(text []byte) bool {
+	p, err := patches.Parse("", text)
+	return err == nil && len(p.Files) > 0 && Objections(p) == nil
 }

@@ -26,7 +26,8 @@ URL of one, or of a commit or pull request; or with --repo a commit or a range.
 Each change gets a name and a DEP-3 header, goes to the end of the series, is
 pushed, and is noted in the changelog. One that a mail archive or a web page has
 damaged is repaired, and one that does not apply is merged. If any fails,
-nothing changes.
+nothing changes. In a git checkout, the patches are left applied or not, as they
+were.
 
 Example:
   gpudeb pick --repo ../saxpy.git v1.0..3eb314b`,
@@ -42,6 +43,7 @@ Example:
 			switchFlag("force", "take a change that the tree only seems to have"),
 			switchFlag("as-is", "repair nothing"),
 			switchFlag("no-changelog", "leave debian/changelog alone"),
+			switchFlag("commit", "commit each patch to git, with its line of the changelog"),
 			switchFlag("dry-run", "say what would happen, and change nothing"),
 			&cli.DurationFlag{Name: "timeout", Usage: "give up a download after `TIME`", Value: ingest.DefaultTimeout},
 			jsonFlag(),
@@ -71,7 +73,7 @@ func runPick(c *cli.Context) error {
 	options := pick.Options{
 		Name: c.String("name"), Exclude: c.StringSlice("exclude"), AsIs: c.Bool("as-is"), Force: c.Bool("force"),
 		KeepConflicts: c.Bool("keep-conflicts"), NoChangelog: c.Bool("no-changelog"), DryRun: c.Bool("dry-run"),
-		Maintainer: changelog.Author(os.Getenv),
+		Commit: c.Bool("commit"), Maintainer: changelog.Author(os.Getenv),
 	}
 	if c.IsSet("strip") {
 		options.Strip = new(int(c.Uint("strip")))
@@ -110,6 +112,13 @@ func printPicks(w io.Writer, report *pick.Report, dryRun bool) {
 		if p.Conflicts > 0 && !dryRun {
 			fmt.Fprintln(w, "  resolve the marked conflicts in its files (gpudeb files), then: gpudeb refresh")
 		}
+	}
+	printCommits(w, report.Commits)
+}
+
+func printCommits(w io.Writer, subjects []string) {
+	for _, subject := range subjects {
+		fmt.Fprintf(w, "Committed: %s\n", subject)
 	}
 }
 

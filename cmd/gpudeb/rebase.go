@@ -23,18 +23,23 @@ func rebaseCommand() *cli.Command {
 		Name:      "rebase",
 		Category:  groupBackport,
 		Usage:     "move the packaging and its patches to a new upstream release",
-		ArgsUsage: "NEW-UPSTREAM",
+		ArgsUsage: "[NEW-UPSTREAM]",
 		Description: `Replaces the upstream files of this source tree with those of a tarball or
 directory, gives each patch a verdict, and writes the changelog. It drops only
 the patches that upstream is proven to have, and stops at any that needs you.
 
-Example:
+In a gbp repository, leave NEW-UPSTREAM out after gbp import-orig. If you give
+it there, gbp imports it first.
+
+Examples:
+  gbp import-orig --uscan && gpudeb rebase --commit
   gpudeb rebase ../saxpy_1.1.orig.tar.gz`,
 		Flags: []cli.Flag{
 			switchFlag("dry-run", "give every patch its verdict, and change nothing"),
 			&cli.StringFlag{Name: "history", Usage: "also look for the patches in upstream's repository `DIR`", TakesFile: true},
 			&cli.StringFlag{Name: "upstream-version", Usage: "the new release's `VERSION`, if its name does not say"},
 			switchFlag("drop-likely", "drop each likely-upstream patch instead of stopping at it"),
+			switchFlag("commit", "commit the patches and the changelog to git, when all is done"),
 			switchFlag("continue", "keep the waiting patch as the tree now has it, and go on"),
 			switchFlag("skip", "drop the waiting patch, and go on"),
 			switchFlag("abort", "put the tree back as it was before the rebase"),
@@ -56,7 +61,7 @@ func chooseRebaseStep(c *cli.Context) (rebaseStep, error) {
 	switch {
 	case len(modes) > 1:
 		return nil, usageErrorf(c, "--%s and --%s cannot be used together", modes[0], modes[1])
-	case starts && c.NArg() != 1:
+	case starts && c.NArg() > 1:
 		return nil, usageErrorf(c, "give one tarball or directory, that of the new release")
 	case !starts && (c.NArg() > 0 || c.IsSet("history") || c.IsSet("upstream-version")):
 		return nil, usageErrorf(c, "--%s goes by the release and options that the rebase was started with", modes[0])
@@ -78,7 +83,8 @@ func runRebase(c *cli.Context) error {
 	var progress display
 	options := rebase.Options{
 		Upstream: c.Args().First(), Version: c.String("upstream-version"), History: c.String("history"),
-		DropLikely: c.Bool("drop-likely"), Author: changelog.Author(os.Getenv), Progress: progress.sink("rebase"),
+		DropLikely: c.Bool("drop-likely"), Commit: c.Bool("commit"),
+		Author: changelog.Author(os.Getenv), Progress: progress.sink("rebase"),
 	}
 	report, err := step(c.Context, root, options)
 	progress.close()
@@ -106,7 +112,10 @@ func printRebase(c *cli.Context, w io.Writer, r *rebase.Report) {
 		fmt.Fprintf(w, "%s. Nothing was changed.\n", tallyOutcomes(r.Patches))
 	case r.Waiting == "":
 		fmt.Fprintf(w, "Now at %s: %s.\n", r.Version, tallyOutcomes(r.Patches))
-		fmt.Fprintf(w, "What you had before is kept in %s.\n", r.OldTree)
+		printCommits(w, r.Commits)
+		if r.OldTree != "" {
+			fmt.Fprintf(w, "What you had before is kept in %s.\n", r.OldTree)
+		}
 	default:
 		work := "check the files (gpudeb diff shows the merge)"
 		if len(r.Marked) > 0 {

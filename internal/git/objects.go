@@ -30,6 +30,9 @@ func (r Repo) List(ctx context.Context, tree string) (map[string]string, error) 
 	return listing, err
 }
 
+// IsFile reports whether a value of List is that of a file or a symbolic link.
+func IsFile(entry string) bool { return strings.Contains(entry, " ") }
+
 // Objects reads many files through one git process. It is not safe for concurrent use.
 type Objects struct {
 	cmd      *exec.Cmd

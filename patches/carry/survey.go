@@ -14,6 +14,7 @@ import (
 type Release interface {
 	patches.Tree
 	// Scan calls visit, perhaps concurrently, with each file that is worth searching.
+	// The old release may leave out those that the new one has unchanged.
 	Scan(visit func(name string, data []byte)) error
 }
 

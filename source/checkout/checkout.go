@@ -111,15 +111,15 @@ func (c *Checkout) LatestUpstream(ctx context.Context) string {
 	return c.GBP.UpstreamTag.Version(tag)
 }
 
-// Before returns the branch as it was before a commit was merged into it, and whether that commit has been.
-func (c *Checkout) Before(ctx context.Context, commit string) (before string, merged bool) {
+// Before returns the branch as it was before a commit was merged into it, or "" if it has not been.
+func (c *Checkout) Before(ctx context.Context, commit string) (before string) {
 	since, _ := c.repo.Line(ctx, "rev-list", "--parents", "--topo-order", "--ancestry-path", commit+"..HEAD")
 	for line := range strings.Lines(since) {
 		if ids := strings.Fields(line); before == "" || ids[0] == before {
 			before = ids[1]
 		}
 	}
-	return before, before != ""
+	return before
 }
 
 // Changed lists the tracked files below Root that differ from HEAD, in the index or on the disk.

@@ -3,6 +3,7 @@ package checkout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -194,16 +195,25 @@ func (c *Checkout) move(ctx context.Context, p *Pending, from, to string) error 
 	if err != nil {
 		return err
 	}
-	var removed, entries []byte
+	var names []string
 	for _, quoted := range p.Paths {
 		name, _ := strconv.Unquote(quoted)
-		if strings.Contains(listing[name], " ") {
+		names = append(names, name)
+	}
+	return c.setEntries(ctx, names, listing, to)
+}
+
+// setEntries gives some paths in the person's index the entries that a commit has in its listing.
+func (c *Checkout) setEntries(ctx context.Context, names []string, listing map[string]string, commit string) error {
+	var removed, entries []byte
+	for _, name := range names {
+		if git.IsFile(listing[name]) {
 			entries = fmt.Appendf(entries, "%s\t%s\x00", listing[name], name)
 		} else {
-			removed = fmt.Appendf(removed, "0 %s\t%s\x00", strings.Repeat("0", len(to)), name)
+			removed = fmt.Appendf(removed, "0 %s\t%s\x00", strings.Repeat("0", len(commit)), name)
 		}
 	}
-	_, err = git.Repo(c.top()).Run(ctx, git.Call{
+	_, err := git.Repo(c.top()).Run(ctx, git.Call{
 		Args: []string{"update-index", "-z", "--index-info"}, Stdin: append(removed, entries...),
 	})
 	if err == nil { // gbp and dgit ask git in ways that trust the index's times
@@ -211,6 +221,9 @@ func (c *Checkout) move(ctx context.Context, p *Pending, from, to string) error 
 	}
 	return err
 }
+
+// ErrNone refuses a commit where there is no checkout.
+var ErrNone = errors.New("--commit needs a git repository that tracks debian/changelog")
 
 // RequireCommitted refuses a commit that would take along changes that are not gpudeb's.
 // changed lists the files that had such changes, and wanted those that the commit needs.

@@ -26,6 +26,8 @@ type Config struct {
 	UpstreamBranch string
 	UpstreamTag    TagFormat
 	Components     []string
+	// NoPristineTar says that imports are expressly kept out of pristine-tar.
+	NoPristineTar bool
 	// TarballDir is where the orig tarballs are kept, besides the tree's parent. It is absolute, or "".
 	TarballDir string
 
@@ -128,8 +130,8 @@ func (all sections) get(command, key, usual string) setting {
 }
 
 func (all sections) fill(c *Config, root string) {
-	isOn := func(key, usual string) bool {
-		word, _, _ := strings.Cut(strings.ToLower(all.get("pq", key, usual).value), " ")
+	isOn := func(command, key, usual string) bool {
+		word, _, _ := strings.Cut(strings.ToLower(all.get(command, key, usual).value), " ")
 		return word == "true" || word == "1"
 	}
 	c.UpstreamBranch = all.get("import-orig", "upstream-branch", "upstream").value
@@ -139,7 +141,8 @@ func (all sections) fill(c *Config, root string) {
 	} else if dir != "" {
 		c.TarballDir = filepath.Join(root, dir)
 	}
-	c.PatchNumbers, c.Renumber = isOn("patch-numbers", "true"), isOn("renumber", "false")
+	c.PatchNumbers, c.Renumber = isOn("pq", "patch-numbers", "true"), isOn("pq", "renumber", "false")
+	c.NoPristineTar = !isOn("import-orig", "pristine-tar", "true")
 	c.PatchNumberFormat = all.get("pq", "patch-num-format", "%04d-").value
 	c.Abbrev, _ = strconv.Atoi(all.get("pq", "abbrev", "7").value)
 	for _, key := range []string{"component", "components", "filter", "filters", "dch-opt", "dch-opts"} {

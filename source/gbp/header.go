@@ -2,16 +2,18 @@ package gbp
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
 	"net/mail"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 )
 
@@ -71,6 +73,12 @@ func ExportedHeader(header []byte) []byte {
 	return kept
 }
 
+// IsExported reports whether a patch is in the form that gbp pq export writes, and holds no text but its header.
+func IsExported(p *patches.Patch) bool {
+	isOther := func(f *patches.File) bool { return !f.Git || len(f.Before) > 0 }
+	return ExportedHeader(p.Header) != nil && len(p.Trailer) == 0 && !slices.ContainsFunc(p.Files, isOther)
+}
+
 func from(author string) string {
 	name, mailbox := author, "unknown"
 	if parts := address().FindStringSubmatch(author); parts != nil {
@@ -122,20 +130,33 @@ func breakPoint(line []string) int {
 
 // encode writes text as RFC 2047's words, of which the first must fit into room and each other on a line of its own.
 func encode(text string, room int) (words []string) {
-	const opening, closing = "=?utf-8?q?", "?="
-	word := ""
-	for _, r := range text {
-		spelled := string(r)
-		switch {
-		case r == ' ':
-			spelled = "_"
-		case r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-!*+/", r):
-			spelled = "=" + strings.ReplaceAll(fmt.Sprintf("% X", spelled), " ", "=")
-		}
-		if len(opening+word+spelled+closing) > room {
-			words, word, room = append(words, opening+word+closing), "", width-1
-		}
-		word += spelled
+	opening, spell := "=?utf-8?q?", quote
+	if inBase64 := base64.StdEncoding.EncodeToString; len(inBase64([]byte(text))) < len(quote([]byte(text))) {
+		opening, spell = "=?utf-8?b?", inBase64
 	}
-	return append(words, opening+word+closing)
+	word := func(text string) string { return opening + spell([]byte(text)) + "?=" }
+	part := ""
+	for _, r := range text {
+		if len(word(part+string(r))) > room {
+			words, part, room = append(words, word(part)), "", width-1
+		}
+		part += string(r)
+	}
+	return append(words, word(part))
+}
+
+// quote is RFC 2047's Q encoding, with the few characters that Python leaves as they are.
+func quote(text []byte) string {
+	var quoted []byte
+	for _, c := range text {
+		switch {
+		case c == ' ':
+			quoted = append(quoted, '_')
+		case 'a' <= c|0x20 && c|0x20 <= 'z', strings.IndexByte("0123456789-!*+/", c) >= 0:
+			quoted = append(quoted, c)
+		default:
+			quoted = fmt.Appendf(quoted, "=%02X", c)
+		}
+	}
+	return string(quoted)
 }

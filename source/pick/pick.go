@@ -34,6 +34,8 @@ type Options struct {
 	KeepConflicts bool
 	NoChangelog   bool
 	DryRun        bool
+	// Commit makes a git commit of each patch.
+	Commit bool
 	// Maintainer signs a new changelog entry; by default it is the last entry's.
 	Maintainer string
 	// Now dates that entry; by default it is the present.
@@ -56,9 +58,11 @@ type Picked struct {
 
 // Report is what a pick has done.
 type Report struct {
-	// Pushed names the patches of the series that had to be applied first.
-	Pushed   []string     `json:"pushed"`
-	Patches  []Picked     `json:"patches"`
+	// Pushed names the patches of the series that had to be applied first, and that stay applied.
+	Pushed  []string `json:"pushed"`
+	Patches []Picked `json:"patches"`
+	// Commits has the subjects of the commits that Options.Commit made.
+	Commits  []string     `json:"commits,omitempty"`
 	Findings finding.List `json:"findings"`
 }
 
@@ -75,13 +79,13 @@ func Add(ctx context.Context, root string, changes []*ingest.Change, o Options) 
 	}
 	defer s.Close()
 	p := &picker{Options: o, stack: s}
-	if err := p.prepare(); err != nil {
+	if err := p.prepare(ctx); err != nil {
 		return nil, err
 	}
 	var present finding.List
 	for i, change := range changes {
 		p.KeepConflicts = o.KeepConflicts && i == len(changes)-1
-		err := p.add(change)
+		err := p.add(ctx, change)
 		if found := finding.From(err); len(found) == 1 && found[0].Tag == repair.TagPresent {
 			present, err = append(present, found...), nil
 		}
@@ -95,11 +99,11 @@ func Add(ctx context.Context, root string, changes []*ingest.Change, o Options) 
 	for _, f := range present {
 		p.report.Findings = append(p.report.Findings, finding.Warnf(f.Tag, "passed over: %s", f.Message).At(f.File, 0))
 	}
-	if err := p.record(); err != nil {
+	if err := p.leavePatches(); err != nil {
 		return nil, err
 	}
 	if !o.DryRun {
-		err = s.Commit()
+		err = p.save(ctx)
 	}
 	p.report.Findings = append(p.report.Findings, s.Notes()...)
 	return &p.report, err
@@ -109,10 +113,11 @@ type picker struct {
 	Options
 	stack  *quilt.Stack
 	report Report
+	git    *inGit // nil outside a checkout
 }
 
 // prepare applies the whole series, since that is what a new patch at its end must fit.
-func (p *picker) prepare() error {
+func (p *picker) prepare(ctx context.Context) error {
 	s := p.stack
 	if err := source.RequirePatchable(s.Root(), "pick"); err != nil {
 		return err
@@ -126,6 +131,9 @@ func (p *picker) prepare() error {
 	if _, err := s.Adopt(); err != nil {
 		return err
 	}
+	if err := p.surveyGit(ctx); err != nil {
+		return err
+	}
 	p.report.Pushed = quilt.Names(s.Unapplied())
 	_, err := source.PushAll(s)
 	if problems := finding.From(err); problems != nil {
@@ -134,7 +142,7 @@ func (p *picker) prepare() error {
 	return err
 }
 
-func (p *picker) add(change *ingest.Change) error {
+func (p *picker) add(ctx context.Context, change *ingest.Change) error {
 	f, err := p.fit(change)
 	if err != nil {
 		return err
@@ -148,7 +156,7 @@ func (p *picker) add(change *ingest.Change) error {
 	if err != nil {
 		return err
 	}
-	text, err := p.write(header, f)
+	text, err := p.write(ctx, change, header, f)
 	if err != nil {
 		return err
 	}
@@ -164,12 +172,18 @@ func (p *picker) add(change *ingest.Change) error {
 	} else {
 		err = p.pushChecked(name, f)
 	}
-	p.report.Findings = append(p.report.Findings, f.Warnings...)
-	p.report.Patches = append(p.report.Patches, Picked{
+	if err != nil {
+		return err
+	}
+	picked := Picked{
 		Name: name, File: s.PatchFile(name), Summary: summary, Origin: header.Get(dep3.Origin), Adapted: f.adapted,
 		Repair: f.Certainty, Damage: append([]repair.Damage{}, f.Damage...), Conflicts: f.conflicts,
-	})
-	return err
+	}
+	p.report.Findings, p.report.Patches = append(p.report.Findings, f.Warnings...), append(p.report.Patches, picked)
+	if err := p.record(picked); err != nil {
+		return err
+	}
+	return p.planCommit(picked, f)
 }
 
 // pushChecked pushes the patch from its file, as dpkg-source will, and checks that this gives what was worked out.
@@ -193,7 +207,7 @@ func (p *picker) pushChecked(name string, f *fit) error {
 	return nil
 }
 
-func (p *picker) record() error {
+func (p *picker) record(picked Picked) error {
 	if p.NoChangelog {
 		return nil
 	}
@@ -201,11 +215,7 @@ func (p *picker) record() error {
 	if err != nil {
 		return err
 	}
-	var lines []string
-	for _, picked := range p.report.Patches {
-		lines = append(lines, changeLine(picked))
-	}
-	return source.RecordChanges(p.stack, log, lines, p.Maintainer, p.Now)
+	return source.RecordChanges(p.stack, log, []string{changeLine(picked)}, p.Maintainer, p.Now)
 }
 
 func changeLine(p Picked) string {

@@ -2,6 +2,7 @@ package pick
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -18,7 +19,12 @@ import (
 )
 
 // write returns the patch's file. It keeps the diff as upstream wrote it if dpkg-source takes that.
-func (p *picker) write(header *dep3.Header, f *fit) ([]byte, error) {
+func (p *picker) write(ctx context.Context, change *ingest.Change, header *dep3.Header, f *fit) ([]byte, error) {
+	if p.git != nil && p.git.exports && f.conflicts == 0 {
+		if text, err := p.export(ctx, change, header, f); err != nil || source.Accepts(text) {
+			return text, err
+		}
+	}
 	patch := *f.Patch
 	patch.Header = append([]byte(endHeader(header)), patch.Header...)
 	isSignature := bytes.HasPrefix(patch.Trailer, []byte("--")) &&
@@ -61,7 +67,7 @@ func (p *picker) chooseName(change *ingest.Change, summary string) (string, erro
 	if ending := path.Ext(change.FileName); change.Subject == "" && (ending == ".patch" || ending == ".diff") {
 		_, summary = cutNumber(strings.TrimSuffix(change.FileName, ending))
 	}
-	name := nextNumber(s.Series().Names()) + slug(summary) + ".patch"
+	name := p.number() + slug(summary) + ".patch"
 	for taken(name) {
 		name = quilt.ForkName(name)
 	}
@@ -85,6 +91,15 @@ func slug(summary string) string {
 		return "fix"
 	}
 	return name[:min(len(name), longest)]
+}
+
+// number is what the next patch's name starts with. gbp.conf decides where the series does not.
+func (p *picker) number() string {
+	series := p.stack.Series().Names()
+	if g := p.git; g != nil && g.exports && (len(series) == 0 || g.GBP.Renumber) {
+		return g.GBP.PatchNumber(len(series) + 1)
+	}
+	return nextNumber(series)
 }
 
 // nextNumber continues a series whose last patch is named like "0007-fix.patch".

@@ -13,29 +13,31 @@ import (
 	"github.com/gpudeb/gpudeb/source"
 )
 
-// Abort puts the tree back as it was before the rebase. Whatever a person has done to it since is rescued into
-// a directory that a finding names.
-func Abort(ctx context.Context, root string, o Options) (*Report, error) {
-	// The series may be damaged, which must not stop this.
-	t, err := stage.Open(ctx, root, stage.Options{Fault: o.Fault})
+func (n *session) abort(ctx context.Context) (*Report, error) {
+	n.inventory = readInventory(n.root)
+	if s, err := open(ctx, n.root, true, n.Options); err == nil { // a damaged series must not stop this
+		_ = n.rememberTouched(s)
+		s.Close()
+	}
+	t, err := stage.Open(ctx, n.root, stage.Options{Fault: n.Fault})
 	if err != nil {
 		return nil, err
 	}
 	defer t.Close()
-	n := newSession(root, o)
-	if n.state, err = readState(t); err != nil {
+	if err := n.readState(t); err != nil {
 		return nil, err
 	}
-	if n.state.Swapped {
-		n.inventory = readInventory(root)
-		if err := n.handBack(t); err != nil {
+	if end := n.state.Finished; end != nil && end.Commits != nil {
+		if err := n.checkout.Withdraw(ctx, end.Commits); err != nil {
 			return nil, err
 		}
+	}
+	if n.state.Swapped {
 		if err := n.swapBack(ctx, t); err != nil {
 			return nil, err
 		}
 	}
-	if err := t.Remove(stateDir); err != nil {
+	if err := n.clear(ctx, t); err != nil {
 		return nil, err
 	}
 	if err := t.Commit(); err != nil {
@@ -55,33 +57,54 @@ func (n *session) handBack(t *stage.Tree) error {
 			return err
 		}
 	}
-	v.Own, v.Sorted = nil, false
+	v.Own, v.Sorted = nil, n.state.Merged != nil
 	return v.commit(t)
 }
 
+// swapBack leaves the rebase as it was before the new release was put in place.
 func (n *session) swapBack(ctx context.Context, t *stage.Tree) error {
+	st := n.state
+	if err := n.handBack(t); err != nil {
+		return err
+	}
 	if err := n.lookAround(ctx); err != nil {
 		return err
 	}
-	if edited := n.found.beyond(n.inventory.Made); len(edited) > 0 {
-		rescue := t.NewRescue()
-		if err := moveAll(rescue, ".", edited); err != nil {
-			return err
-		}
-		n.notes = append(n.notes, finding.Infof(finding.TagEditsKept,
-			"the files that you edited during the rebase are kept in %s", rescue.Dir))
+	edited := slices.DeleteFunc(n.found.beyond(n.inventory.Made), func(name string) bool {
+		_, touched := n.inventory.Before[name]
+		return st.Merged != nil && !touched && !isPackaging(name)
+	})
+	if err := n.rescueEdits(t, edited); err != nil {
+		return err
 	}
 	if err := n.restoreDebian(t); err != nil {
 		return err
 	}
-	current, err := n.state.releaseEntries(t, ".")
+	if st.Merged != nil {
+		st.Swapped, st.Patches, st.Finished = false, []Outcome{}, nil
+		if err := n.restoreMerged(t); err != nil {
+			return err
+		}
+		return st.commit(t)
+	}
+	current, err := st.releaseEntries(t, ".")
 	for _, name := range current {
 		err = errors.Join(err, t.Remove(name))
 	}
 	if err != nil {
 		return err
 	}
-	return n.state.moveRelease(t, oldDir, ".")
+	return st.moveRelease(t, oldDir, ".")
+}
+
+func (n *session) rescueEdits(t *stage.Tree, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	rescue := t.NewRescue()
+	n.notes = append(n.notes, finding.Infof(finding.TagEditsKept,
+		"the files that you edited during the rebase are kept in %s", rescue.Dir))
+	return moveAll(rescue, ".", names)
 }
 
 // restoreDebian makes debian/ equal to the old tree's copy. What is equal stays, for a shell or an editor in it.

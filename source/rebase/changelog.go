@@ -34,7 +34,7 @@ func (n *session) writeChangelog() (string, error) {
 
 func (n *session) changelogLines() []string {
 	lines := []string{"New upstream release."}
-	refreshed := false
+	refreshed := n.exported
 	for _, p := range n.state.Patches {
 		switch {
 		case !p.dropped():
@@ -58,7 +58,7 @@ func (n *session) changelogLines() []string {
 // noteMissingOrig says so if a source package cannot yet be made from the tree.
 func (n *session) noteMissingOrig(name string) {
 	stem := name + "_" + n.state.NewRelease
-	if origsIn(n.root+"/..", stem)[""] != "" {
+	if n.state.Merged != nil || n.findOrigs(stem)[""] != "" {
 		return
 	}
 	note := finding.Infof("orig-missing", "a build will need ../%s.orig.tar.*", stem)

@@ -43,7 +43,7 @@ func findTag(tags []string, release string) (found string) {
 	}
 	spelling := regexp.MustCompile(pattern + "$")
 	for _, tag := range tags {
-		if spelling.MatchString(tag) && !strings.HasPrefix(tag, "debian/") && (found == "" || len(tag) < len(found)) {
+		if spelling.MatchString(tag) && !strings.Contains(tag, "debian/") && (found == "" || len(tag) < len(found)) {
 			found = tag
 		}
 	}

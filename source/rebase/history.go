@@ -32,8 +32,20 @@ type history struct {
 // shortID is the length of the shortest commit id that is believed.
 const shortID = 7
 
+// readHistory reads the history that was asked for or else, if the tree's own repository has the release, that one's.
 func (n *session) readHistory(ctx context.Context, release patches.Tree) (*history, error) {
-	st, repo := n.state, git.Repo(n.state.History)
+	if n.state.History != "" {
+		return n.historyIn(ctx, git.Repo(n.state.History), release)
+	}
+	if n.checkout == nil {
+		return nil, nil
+	}
+	h, _ := n.historyIn(ctx, git.Repo(n.home), release)
+	return h, ctx.Err()
+}
+
+func (n *session) historyIn(ctx context.Context, repo git.Repo, release patches.Tree) (*history, error) {
+	st, own := n.state, n.state.History == ""
 	list, err := repo.Output(ctx, "tag", "--list", "--no-column")
 	if err != nil {
 		return nil, err
@@ -46,6 +58,10 @@ func (n *session) readHistory(ctx context.Context, release patches.Tree) (*histo
 	revision, base := "HEAD", ""
 	if tag := findTag(tags, st.NewRelease); tag != "" {
 		revision, h.tagged = "refs/tags/"+tag, true
+	} else if own && st.Merged != nil {
+		revision, base, h.tagged = st.Merged.New, st.Merged.Old, true
+	} else if own {
+		return nil, nil
 	} else if len(st.Patches) == 0 {
 		note := finding.Warnf("release-not-tagged", "%s has no tag for the new release, so its HEAD is used", repo)
 		note = note.Remedyf("a commit then proves a patch only if HEAD and the release agree on the patch's files")

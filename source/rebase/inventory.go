@@ -2,6 +2,7 @@ package rebase
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -17,6 +18,8 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/gpudeb/gpudeb/source"
 )
 
@@ -34,6 +37,50 @@ type inventory struct {
 	Made sums
 	// Seen is the tree at the last stop.
 	Seen sums
+	// Before has, in a git checkout, each upstream file as it was before a patch touched it. Absent ones have no mode.
+	Before map[string]patches.Blob
+}
+
+func (v *inventory) remember(name string, blob *patches.Blob) {
+	if v.Before == nil {
+		v.Before = map[string]patches.Blob{}
+	}
+	if _, known := v.Before[name]; !known && !source.InDebian(name) {
+		v.Before[name] = *cmp.Or(blob, &patches.Blob{})
+	}
+}
+
+func (v *inventory) before(name string) *patches.Blob {
+	if blob := v.Before[name]; blob.Mode != 0 || len(blob.Data) > 0 {
+		return &blob
+	}
+	return nil
+}
+
+// unapplied returns the files that the applied patches touch, as they are without those.
+func unapplied(s *quilt.Stack) (patches.MapTree, error) {
+	tree := patches.MapTree{}
+	for _, patch := range s.Applied() {
+		names, err := s.Files(patch)
+		for i := 0; err == nil && i < len(names); i++ {
+			tree[names[i]], err = s.At(0).Read(names[i])
+		}
+		if err != nil {
+			return tree, err
+		}
+	}
+	return tree, nil
+}
+
+func (n *session) rememberTouched(s *quilt.Stack) error {
+	if n.checkout == nil {
+		return nil
+	}
+	tree, err := unapplied(s)
+	for name, blob := range tree {
+		n.inventory.remember(name, blob)
+	}
+	return err
 }
 
 func readInventory(root string) inventory {
@@ -45,16 +92,42 @@ func readInventory(root string) inventory {
 	return v
 }
 
-// commit stores the inventory, together with the tree's other pending changes.
-func (v *inventory) commit(t *stage.Tree) error {
+func (v *inventory) write(t *stage.Tree) error {
 	var data bytes.Buffer
 	if err := gob.NewEncoder(&data).Encode(v); err != nil {
 		return err
 	}
-	if err := t.Write(inventoryFile, stage.File{Data: data.Bytes()}); err != nil {
+	return t.Write(inventoryFile, stage.File{Data: data.Bytes()})
+}
+
+// commit stores the inventory, together with the tree's other pending changes.
+func (v *inventory) commit(t *stage.Tree) error {
+	if err := v.write(t); err != nil {
 		return err
 	}
 	return t.Commit()
+}
+
+func isPackaging(name string) bool {
+	return source.InDebian(name) || strings.HasPrefix(name+"/", ".pc/")
+}
+
+// describeTree describes the tree as it is. Of a merged release it leaves out the files that are as git has them.
+func (n *session) describeTree(ctx context.Context) (sums, error) {
+	if n.state.Merged == nil {
+		return sumTree(n.root, n.bystanders())
+	}
+	tree, err := sumTree(n.root, func(e files.Entry) bool { return !isPackaging(e.Path) })
+	if err != nil {
+		return nil, err
+	}
+	changed, err := n.checkout.Changed(ctx)
+	for _, name := range slices.AppendSeq(changed, maps.Keys(n.inventory.Before)) {
+		if file := filepath.Join(n.root, name); files.Exists(file) {
+			tree[name], _ = sumOfFile(file)
+		}
+	}
+	return tree, err
 }
 
 // bystanders returns a filter for what lies in the tree but belongs to neither the release nor the packaging.
@@ -68,7 +141,7 @@ func (n *session) bystanders() func(files.Entry) bool {
 
 // lookAround describes the tree as a person has left it, and makes sure that there is something to compare that with.
 func (n *session) lookAround(ctx context.Context) (err error) {
-	n.found, err = sumTree(n.root, n.bystanders())
+	n.found, err = n.describeTree(ctx)
 	if err != nil || n.inventory.Made != nil {
 		return err
 	}
@@ -77,22 +150,18 @@ func (n *session) lookAround(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	var release sums
-	if files.IsDir(n.state.Upstream) {
-		release, _ = sumTree(n.state.Upstream, isNotUpstream)
-	} else {
-		release, _ = sumTarballs(ctx, n.newTarballs())
+	if n.state.Merged == nil {
+		release, _ := n.sumNewRelease(ctx)
+		maps.Copy(made, release)
 	}
-	maps.DeleteFunc(release, func(name, _ string) bool { return source.InDebian(name) })
-	maps.Copy(made, release)
 	n.inventory.Made = made
 	return ctx.Err()
 }
 
 // takeStock records the tree as the rebase leaves it to a person.
-func (n *session) takeStock() (err error) {
+func (n *session) takeStock(ctx context.Context) (err error) {
 	v := &n.inventory
-	if v.Seen, err = sumTree(n.root, n.bystanders()); err != nil {
+	if v.Seen, err = n.describeTree(ctx); err != nil {
 		return err
 	}
 	if len(n.found.beyond(v.Made)) == 0 {
@@ -101,10 +170,16 @@ func (n *session) takeStock() (err error) {
 	return v.commit(stage.Of(n.stack))
 }
 
-// readOldRelease describes the old release from its orig tarballs, if they are at hand and sound.
+// readOldRelease describes the old release from its orig tarballs or, failing those, from what git tracks.
 func (n *session) readOldRelease(ctx context.Context) {
-	if origs := n.oldOrigs(); n.inventory.Old == nil && origs[""] != "" {
-		n.inventory.Old, _ = sumTarballs(ctx, origs)
+	v := &n.inventory
+	if origs := n.oldOrigs(); v.Old == nil && origs[""] != "" {
+		v.Old, _ = sumTarballs(ctx, origs)
+	}
+	if v.Old == nil && n.checkout != nil {
+		if head, _ := n.listing(ctx, "HEAD"); tracksUpstream(head) {
+			v.Old = head
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/carry"
 	"github.com/gpudeb/gpudeb/quilt"
@@ -17,10 +18,10 @@ import (
 
 // judge gives the patches of a series their verdicts, in order.
 type judge struct {
-	from, to release
-	survey   *carry.Survey
-	history  *history          // nil without one
-	leftOut  map[string]string // a line, to the patch that adds it but is in conflict and not carried
+	roots   []*os.Root
+	survey  *carry.Survey
+	history *history          // nil without one
+	leftOut map[string]string // a line, to the patch that adds it but is in conflict and not carried
 }
 
 // decision is a verdict, with what it takes to act on it.
@@ -32,37 +33,56 @@ type decision struct {
 
 func (n *session) newJudge(ctx context.Context) (j *judge, err error) {
 	j = &judge{leftOut: map[string]string{}}
-	j.from = release{covered: n.old.pristine, foreign: n.bystanders()}
-	j.to = release{covered: patches.MapTree{}, foreign: j.from.foreign}
-	for _, patch := range n.stack.Applied() {
-		names, err := n.stack.Files(patch)
-		for i := 0; err == nil && i < len(names); i++ {
-			j.to.covered[names[i]], err = n.stack.At(0).Read(names[i])
-		}
-		if err != nil {
-			return nil, err
-		}
+	from, to, err := n.releases(ctx, j)
+	if err == nil {
+		j.history, err = n.readHistory(ctx, to)
 	}
-	if j.from.root, err = os.OpenRoot(n.oldTree); err != nil {
+	if err != nil {
+		j.close()
 		return nil, err
-	}
-	if j.to.root, err = os.OpenRoot(n.root); err != nil {
-		return nil, err
-	}
-	if n.state.History != "" {
-		if j.history, err = n.readHistory(ctx, j.to); err != nil {
-			return nil, err
-		}
 	}
 	var series [][]patches.Change
 	for _, p := range n.old.patches {
 		series = append(series, p.changes)
 	}
-	j.survey = carry.NewSurvey(j.from, j.to, series)
+	j.survey = carry.NewSurvey(from, to, series)
 	return j, nil
 }
 
-func (j *judge) close() { _, _ = j.from.root.Close(), j.to.root.Close() }
+// releases opens both releases for the judge, each without the series and without a person's own files.
+func (n *session) releases(ctx context.Context, j *judge) (from, to carry.Release, err error) {
+	for _, dir := range []string{n.oldTree, n.root} {
+		root, err := os.OpenRoot(dir)
+		if err != nil {
+			return nil, nil, err
+		}
+		j.roots = append(j.roots, root)
+	}
+	old := release{j.roots[0], n.old.pristine, n.bystanders()}
+	now := release{root: j.roots[1], foreign: old.foreign}
+	if now.covered, err = unapplied(n.stack); err != nil {
+		return nil, nil, err
+	}
+	maps.Copy(now.covered, n.covered)
+	m := n.state.Merged
+	if m == nil {
+		return old, now, nil
+	}
+	tagged, err := n.listing(ctx, m.New)
+	now.foreign = func(e files.Entry) bool { return tagged[e.Path] == "" }
+	if err != nil || m.Old == "" {
+		return old, now, err
+	}
+	inGit, err := n.openCommit(ctx, m.Old)
+	inGit.covered, inGit.newer = old.covered, tagged
+	return inGit, now, err
+}
+
+func (j *judge) close() {
+	for _, root := range j.roots {
+		_ = root.Close()
+	}
+}
 
 // passed records what became of a patch, for those after it.
 func (j *judge) passed(p oldPatch, o Outcome, made []patches.Change) {

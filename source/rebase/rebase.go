@@ -8,6 +8,8 @@
 //  3. Move the files that are in neither release back into the tree.
 //  4. Carry patches until one needs a person, or all are done. The old tree supplies what each patch did.
 //  5. With the last patch, write the changelog, and rescue what of the old tree is not as upstream published it.
+//
+// In a git repository that has merged the new release, steps 1 to 3 only make the old tree; see merged.go.
 package rebase
 
 import (
@@ -68,8 +70,10 @@ type Report struct {
 	Waiting string   `json:"waiting,omitempty"`
 	Marked  []string `json:"marked,omitempty"`
 	// Version is that of the new changelog entry, and OldTree where the old debian/ and any edited files are kept.
-	Version  string       `json:"version,omitempty"`
-	OldTree  string       `json:"old_tree,omitempty"`
+	Version string `json:"version,omitempty"`
+	OldTree string `json:"old_tree,omitempty"`
+	// Commits has the subjects of the commits that Options.Commit made.
+	Commits  []string     `json:"commits,omitempty"`
 	Findings finding.List `json:"findings"`
 	// Earlier counts the Patches that were settled before this call.
 	Earlier int `json:"-"`
@@ -77,16 +81,18 @@ type Report struct {
 
 // Options configure a rebase. Only [Start] and [DryRun] use the first three.
 type Options struct {
-	Upstream string // a tarball or a directory
+	Upstream string // a tarball or a directory, or "" for the release that the git branch merged last
 	Version  string // upstream's version; the default comes from the name of Upstream
 	History  string // a git repository of upstream's, or ""
 
 	// DropLikely drops each LikelyUpstream patch from now on, instead of stopping at it.
 	DropLikely bool
-	Author     string    // of the changelog entry; the default is that of the newest one
-	Now        time.Time // of the changelog entry; the default is the present
-	Progress   progress.Sink
-	Fault      func() error // as in quilt.Options
+	// Commit puts the result on the git branch, when the rebase ends.
+	Commit   bool
+	Author   string    // of the changelog entry; the default is that of the newest one
+	Now      time.Time // of the changelog entry; the default is the present
+	Progress progress.Sink
+	Fault    func() error // as in quilt.Options
 }
 
 func open(ctx context.Context, root string, readOnly bool, o Options) (*quilt.Stack, error) {
@@ -95,39 +101,55 @@ func open(ctx context.Context, root string, readOnly bool, o Options) (*quilt.St
 
 // Start begins to rebase the tree at root, and goes on until it is done or a patch needs a person.
 func Start(ctx context.Context, root string, o Options) (*Report, error) {
-	n := newSession(root, o)
-	if err := n.survey(ctx); err != nil {
-		return nil, err
-	}
-	if err := n.swap(ctx); err != nil {
-		return nil, err
-	}
-	return n.run(ctx, Kept)
+	return with(ctx, root, o, func(n *session) (*Report, error) {
+		if err := n.survey(ctx); err != nil {
+			return nil, err
+		}
+		if err := n.swap(ctx); err != nil {
+			return nil, err
+		}
+		return n.run(ctx, Kept)
+	})
 }
 
 // Continue keeps the waiting patch as the tree now has it, and goes on. It also resumes a rebase that was killed.
 func Continue(ctx context.Context, root string, o Options) (*Report, error) {
-	return resume(ctx, root, o, Kept)
+	return with(ctx, root, o, func(n *session) (*Report, error) { return n.resume(ctx, Kept) })
 }
 
 // Skip drops the waiting patch from the series, and goes on.
 func Skip(ctx context.Context, root string, o Options) (*Report, error) {
-	return resume(ctx, root, o, Dropped)
+	return with(ctx, root, o, func(n *session) (*Report, error) { return n.resume(ctx, Dropped) })
 }
 
-// DryRun rebases a scratch copy of the packaging, and skips each patch that needs a person.
+// Abort puts the tree back as it was before the rebase, and with it any branch that the rebase has changed.
+// What a person has done to those files since is rescued into a directory that a finding names.
+func Abort(ctx context.Context, root string, o Options) (*Report, error) {
+	return with(ctx, root, o, func(n *session) (*Report, error) { return n.abort(ctx) })
+}
+
+// DryRun is Start without its writing. It skips each patch that needs a person.
 func DryRun(ctx context.Context, root string, o Options) (*Report, error) {
 	scratch, err := os.MkdirTemp("", "gpudeb-rebase-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	n := &session{Options: o, root: filepath.Join(scratch, "new"), home: root, oldTree: root, dry: true}
-	if err := n.survey(ctx); err != nil {
-		return nil, err
-	}
-	if err := n.lay(ctx, n.root, n.root); err != nil {
-		return nil, err
-	}
-	return n.run(ctx, Kept)
+	return with(ctx, root, o, func(n *session) (_ *Report, err error) {
+		n.dry = true
+		if err := n.survey(ctx); err != nil {
+			return nil, err
+		}
+		if n.state.Merged != nil {
+			n.oldTree = filepath.Join(scratch, "old")
+			n.covered, err = n.layOld(ctx)
+		} else {
+			n.oldTree, n.root = root, filepath.Join(scratch, "new")
+			err = n.lay(ctx, n.root, n.root)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return n.run(ctx, Kept)
+	})
 }

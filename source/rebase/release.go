@@ -2,12 +2,13 @@ package rebase
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/limits"
@@ -36,7 +37,11 @@ func (n *session) unpack(ctx context.Context, dir string) error {
 		}
 		return files.CopyTree(ctx, upstream, dir, isNotUpstream)
 	}
-	tarballs := n.newTarballs()
+	return extract(ctx, n.newTarballs(), dir)
+}
+
+// extract unpacks tarballs, given by component, as the new directory dir, without upstream's own debian/ and .pc.
+func extract(ctx context.Context, tarballs map[string]string, dir string) error {
 	for _, component := range slices.Sorted(maps.Keys(tarballs)) {
 		if err := os.RemoveAll(filepath.Join(dir, component)); err != nil {
 			return err
@@ -45,30 +50,43 @@ func (n *session) unpack(ctx context.Context, dir string) error {
 			return err
 		}
 	}
-	return nil
+	return errors.Join(os.RemoveAll(dir+"/debian"), os.RemoveAll(dir+"/.pc"))
+}
+
+// sumNewRelease describes the new release as it was given.
+func (n *session) sumNewRelease(ctx context.Context) (sums, error) {
+	if files.IsDir(n.state.Upstream) {
+		return sumTree(n.state.Upstream, isNotUpstream)
+	}
+	release, err := sumTarballs(ctx, n.newTarballs())
+	maps.DeleteFunc(release, func(name, _ string) bool {
+		first, _, _ := strings.Cut(name, "/")
+		return isNotUpstream(files.Entry{Path: first})
+	})
+	return release, err
 }
 
 // newTarballs returns the tarball that was given, and the components that lie beside it.
 func (n *session) newTarballs() map[string]string {
 	given, isOrig := dsc.ParseOrig(filepath.Base(n.state.Upstream))
-	if !isOrig && n.old != nil {
-		given.Stem = n.old.log.Top().Source + "_" + n.state.NewRelease
+	if !isOrig && n.log != nil {
+		given.Stem = n.log.Top().Source + "_" + n.state.NewRelease
 	}
 	tarballs := origsIn(filepath.Dir(n.state.Upstream), given.Stem)
 	tarballs[""] = n.state.Upstream
 	return tarballs
 }
 
-// oldOrigs returns the old release's orig tarballs that lie beside the tree.
-// The newest entry of the changelog may name the new release already.
-func (n *session) oldOrigs() map[string]string {
-	for _, entry := range n.old.log.Entries {
-		release := dsc.UpstreamVersion(entry.Version)
-		if release != n.state.NewRelease || entry.Distribution != changelog.Unreleased {
-			return origsIn(n.home+"/..", entry.Source+"_"+release)
-		}
+// oldOrigs returns the old release's orig tarballs.
+func (n *session) oldOrigs() map[string]string { return n.findOrigs(n.oldStem()) }
+
+// findOrigs looks for the orig tarballs of SOURCE_VERSION beside the tree, and where gbp.conf says.
+func (n *session) findOrigs(stem string) map[string]string {
+	origs := origsIn(n.home+"/..", stem)
+	if origs[""] == "" && n.gbp.TarballDir != "" {
+		return origsIn(n.gbp.TarballDir, stem)
 	}
-	return nil
+	return origs
 }
 
 // checkComponents refuses a release, unpacked in dir, that has nothing where the tree has a component.
@@ -77,11 +95,17 @@ func (n *session) checkComponents(dir string) error {
 		entries, _ := os.ReadDir(dir)
 		return len(entries) > 0
 	}
-	for _, name := range slices.Sorted(maps.Keys(n.oldOrigs())) {
-		if name != "" && holdsFiles(filepath.Join(n.home, name)) && !holdsFiles(filepath.Join(dir, name)) {
+	had := func(name string) bool { return holdsFiles(filepath.Join(n.home, name)) }
+	names := slices.AppendSeq(slices.Clone(n.gbp.Components), maps.Keys(n.oldOrigs()))
+	remedy := "put %s_%s.orig-%s.tar.* beside the new tarball; if it is no longer needed, delete %[3]s/ first"
+	if n.state.Merged != nil {
+		had = func(name string) bool { return slices.Contains(n.gbp.Components, name) }
+		remedy = "import %s_%s.orig-%s.tar.* too; if it is no longer needed, take %[3]s out of gbp.conf"
+	}
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		if name != "" && had(name) && !holdsFiles(filepath.Join(dir, name)) {
 			return finding.Errorf("component-missing", "the new release lacks the component %s", name).
-				Remedyf("put %s_%s.orig-%s.tar.* beside the new tarball; if it is no longer needed, delete %[3]s/ first",
-					n.old.log.Top().Source, n.state.NewRelease, name)
+				Remedyf(remedy, n.log.Top().Source, n.state.NewRelease, name)
 		}
 	}
 	return nil

@@ -2,11 +2,11 @@ package rebase
 
 import (
 	"bytes"
+	"context"
 	"iter"
 	"slices"
 	"unicode"
 
-	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
@@ -18,8 +18,8 @@ type oldSeries struct {
 	patches  []oldPatch
 	pristine patches.MapTree // the files that it touches, as upstream had them
 	series   string          // the text of the series file
-	log      *changelog.File
-	applied  bool // the tree had patches applied
+	// applied counts the patches that the tree held, and recorded those of them that .pc knew of.
+	applied, recorded int
 }
 
 type oldPatch struct {
@@ -28,12 +28,25 @@ type oldPatch struct {
 	changes []patches.Change
 }
 
-// readOld reads the packaging of a tree as it was before the rebase, from a stack that was opened for reading.
-func readOld(s *quilt.Stack) (*oldSeries, error) {
-	log, err := source.ReadChangelog(s)
+const tagSeriesFails = "series-does-not-apply"
+
+// readOld reads the series of the tree in dir, as it was before the rebase.
+func (n *session) readOld(ctx context.Context, dir string) error {
+	s, err := open(ctx, dir, true, Options{})
 	if err != nil {
-		return nil, err
+		return err
 	}
+	defer s.Close()
+	recorded := len(s.Applied())
+	if n.old, err = replay(s); err != nil {
+		return err
+	}
+	n.old.recorded = recorded
+	return nil
+}
+
+// replay pops and pushes the whole series of a stack that was opened for reading.
+func replay(s *quilt.Stack) (*oldSeries, error) {
 	recorded := len(s.Applied())
 	if err := source.PopTo(s, 0); err != nil {
 		return nil, err
@@ -45,14 +58,14 @@ func readOld(s *quilt.Stack) (*oldSeries, error) {
 			return nil, err
 		}
 		if adopted, _ := s.Adopt(); adopted > 0 {
-			return readOld(s)
+			return replay(s)
 		}
-		refusal := finding.Errorf("series-does-not-apply", "the series must apply to the release that the tree has now")
+		refusal := finding.Errorf(tagSeriesFails, "the series must apply to the release that the tree has now")
 		return nil, append(problems, refusal.Remedyf("mend it with gpudeb push and refresh"))
 	} else if err != nil {
 		return nil, err
 	}
-	old := &oldSeries{pristine: patches.MapTree{}, series: string(s.Series().Bytes()), log: log, applied: recorded > 0}
+	old := &oldSeries{pristine: patches.MapTree{}, series: string(s.Series().Bytes()), applied: recorded}
 	for _, pushed := range all {
 		old.patches = append(old.patches, oldPatch{pushed.Entry, pushed.Patch, pushed.Result.Changes})
 		for _, c := range pushed.Result.Changes {

@@ -3,14 +3,20 @@ package rebase
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path"
 	"path/filepath"
 	"slices"
 
+	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/gpudeb/gpudeb/source"
+	"github.com/gpudeb/gpudeb/source/checkout"
+	"github.com/gpudeb/gpudeb/source/gbp"
 )
 
 // session is one command's part of a rebase.
@@ -22,21 +28,44 @@ type session struct {
 	dry     bool
 	resumed bool // a person has had the tree with the new release
 
+	log       *changelog.File // as it was before the rebase
 	stack     *quilt.Stack
 	state     *state
 	old       *oldSeries
 	inventory inventory
 	found     sums // the tree as this command found it, if it was resumed
 	notes     finding.List
+
+	gbp      gbp.Config
+	checkout *checkout.Checkout // nil outside git
+	before   string             // the branch before it merged the new release, once that is known
+	listings map[string]sums    // by commit
+	objects  *git.Objects
+	covered  patches.MapTree // in a dry run, what layOld returned
+	exported bool            // exportAgain has rewritten a patch
 }
 
-func newSession(root string, o Options) *session {
-	return &session{Options: o, home: root, root: root, oldTree: filepath.Join(root, oldDir)}
+// with runs one command's part of a rebase of the tree at root.
+func with(ctx context.Context, root string, o Options, do func(*session) (*Report, error)) (_ *Report, err error) {
+	n := &session{Options: o, home: root, root: root, oldTree: filepath.Join(root, oldDir), listings: map[string]sums{}}
+	n.checkout, err = checkout.Open(ctx, root)
+	if n.checkout != nil {
+		n.gbp = n.checkout.GBP
+	} else if err == nil {
+		n.gbp, err = gbp.Load(root, "")
+	}
+	if err != nil {
+		return nil, err
+	}
+	report, err := do(n)
+	if n.objects != nil {
+		n.objects.Close()
+	}
+	return report, err
 }
 
 // resume settles the waiting patch, if there is one, and carries the next ones.
-func resume(ctx context.Context, root string, o Options, choice Choice) (*Report, error) {
-	n := newSession(root, o)
+func (n *session) resume(ctx context.Context, choice Choice) (*Report, error) {
 	if err := n.recall(ctx, choice); err != nil {
 		return nil, err
 	}
@@ -56,7 +85,7 @@ func (n *session) recall(ctx context.Context, choice Choice) error {
 		return err
 	}
 	defer t.Close()
-	if n.state, err = readState(t); err != nil {
+	if err := n.readState(t); err != nil {
 		return err
 	}
 	if choice == Dropped && n.state.waiting() == nil {
@@ -69,18 +98,40 @@ func (n *session) recall(ctx context.Context, choice Choice) error {
 		packaging = n.root
 	}
 	t.Close()
-	s, err := open(ctx, packaging, true, Options{})
+	series, err := n.readPackaging(ctx, packaging)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	n.old, err = readOld(s)
-	return err
+	if n.Commit {
+		if err := n.checkCommit(series); err != nil {
+			return err
+		}
+	}
+	if !n.state.Swapped && n.state.Merged != nil {
+		return nil
+	}
+	return n.readOld(ctx, packaging)
+}
+
+// readState reads the state of a rebase that is under way.
+func (n *session) readState(t *stage.Tree) (err error) {
+	if n.state, err = readState(t); err != nil {
+		return err
+	}
+	if n.checkout == nil && (n.state.Merged != nil || n.state.Commit) {
+		return finding.Errorf("rebase-state", "the rebase began in a git checkout, and this is no longer one").
+			Remedyf("check out the branch on which it began")
+	}
+	return nil
 }
 
 // run carries patches in the tree that has the new release, until one needs a person or none is left.
 func (n *session) run(ctx context.Context, choice Choice) (report *Report, err error) {
-	if n.stack, err = open(ctx, n.root, false, n.Options); err != nil {
+	options := quilt.Options{ReadOnly: n.dry, Fault: n.Fault}
+	if n.dry {
+		options.PC = asidePC // where nothing is
+	}
+	if n.stack, err = source.OpenStack(ctx, n.root, options); err != nil {
 		return nil, err
 	}
 	defer n.stack.Close()
@@ -106,9 +157,9 @@ func (n *session) run(ctx context.Context, choice Choice) (report *Report, err e
 	switch {
 	case n.dry:
 	case st.waiting() != nil:
-		err = n.stop(report)
+		err = n.stop(ctx, report)
 	default:
-		err = n.finish(report)
+		err = n.finish(ctx, report)
 	}
 	report.Patches, report.Findings = st.Patches, slices.Concat(n.notes, n.stack.Notes())
 	if err != nil {
@@ -120,7 +171,10 @@ func (n *session) run(ctx context.Context, choice Choice) (report *Report, err e
 // load reads the state again, now that the tree is locked, and finishes the exchange of the releases.
 func (n *session) load(ctx context.Context) (err error) {
 	if n.dry {
-		return n.unpatchDebian(stage.Of(n.stack))
+		for name, blob := range n.covered {
+			err = errors.Join(err, n.stack.Write(name, blob))
+		}
+		return errors.Join(err, n.unpatchDebian(stage.Of(n.stack)))
 	}
 	if n.state, err = readState(stage.Of(n.stack)); err != nil {
 		return err
@@ -129,7 +183,7 @@ func (n *session) load(ctx context.Context) (err error) {
 		return err
 	}
 	st := n.state
-	st.DropLikely = st.DropLikely || n.DropLikely
+	st.DropLikely, st.Commit = st.DropLikely || n.DropLikely, st.Commit || n.Commit
 	if len(st.Patches) > len(n.old.patches) {
 		return finding.Errorf("rebase-state", "the old tree's series has been changed").At(oldDir, 0).
 			Remedyf("run: gpudeb rebase --abort")
@@ -220,24 +274,4 @@ func (n *session) takeAsEdited(p oldPatch) (decision, error) {
 	}
 	taken := Outcome{Name: p.Name, Verdict: Refreshed, Reason: "taken as you edited it"}
 	return decision{Outcome: taken, changes: pushed.Result.Changes}, err
-}
-
-// finish ends a rebase in which every patch is settled.
-func (n *session) finish(report *Report) (err error) {
-	s := n.stack
-	if !n.old.applied {
-		if err := source.PopTo(s, 0); err != nil {
-			return err
-		}
-	}
-	if report.Version, err = n.writeChangelog(); err != nil {
-		return err
-	}
-	if report.OldTree, err = n.retireOldTree(); err != nil {
-		return err
-	}
-	if err := stage.Of(s).Remove(stateDir); err != nil {
-		return err
-	}
-	return s.Commit()
 }

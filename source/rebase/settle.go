@@ -2,9 +2,9 @@ package rebase
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
@@ -14,7 +14,7 @@ import (
 )
 
 // stop leaves the top patch to a person.
-func (n *session) stop(report *Report) (err error) {
+func (n *session) stop(ctx context.Context, report *Report) (err error) {
 	report.Waiting = n.state.waiting().Name
 	markers, err := n.markers(report.Waiting)
 	if err != nil {
@@ -23,38 +23,30 @@ func (n *session) stop(report *Report) (err error) {
 	for _, marker := range markers {
 		report.Marked = append(report.Marked, marker.File)
 	}
-	if err := n.state.write(stage.Of(n.stack)); err != nil {
+	if err := n.rememberTouched(n.stack); err != nil {
 		return err
 	}
-	if err := n.stack.Commit(); err != nil {
+	if err := n.save(); err != nil {
 		return err
 	}
-	return n.takeStock()
+	return n.takeStock(ctx)
 }
 
 // markers finds the first conflict marker in each of an applied patch's files that had none before.
 func (n *session) markers(patch string) (found finding.List, err error) {
-	files, err := n.stack.Files(patch)
-	if err != nil {
-		return nil, err
-	}
-	for _, file := range files {
-		before, beforeErr := n.stack.Before(patch, file)
-		after, afterErr := n.stack.After(patch, file)
-		if err := errors.Join(beforeErr, afterErr); err != nil {
-			return nil, err
-		}
+	changes, err := n.changesOf(patch)
+	for _, c := range changes {
 		number := 0
-		for line := range bytes.Lines(after.Content()) {
+		for line := range bytes.Lines(c.New.Content()) {
 			number++
-			if plaintext.HasAnyPrefix(line, "<<<<<<< ", "||||||| ", ">>>>>>> ") && !bytes.Contains(before.Content(), line) {
-				found = append(found, finding.Errorf("conflict-markers", "a conflict marker is still there").At(file, number).
+			if plaintext.HasAnyPrefix(line, "<<<<<<< ", "||||||| ", ">>>>>>> ") && !bytes.Contains(c.Old.Content(), line) {
+				found = append(found, finding.Errorf("conflict-markers", "a conflict marker is still there").At(c.Name, number).
 					Remedyf("keep the lines that you want, remove the markers, and run: gpudeb rebase --continue"))
 				break
 			}
 		}
 	}
-	return found, nil
+	return found, err
 }
 
 // settle acts on a person's choice for the waiting patch. They may have popped, replaced or deleted it.
@@ -146,8 +138,7 @@ func (n *session) emptyIfUntouched(patch string) error {
 // warnOfUntrackedEdits names upstream files that were edited while the rebase waited, but not added to the patch.
 func (n *session) warnOfUntrackedEdits(patch string) {
 	edited := slices.DeleteFunc(n.found.beyond(n.inventory.Seen), func(name string) bool {
-		return source.InDebian(name) || strings.HasPrefix(name+"/", ".pc/") || n.found[name] == directorySum ||
-			n.stack.Tracks(patch, name)
+		return isPackaging(name) || n.found[name] == directorySum || n.stack.Tracks(patch, name)
 	})
 	if len(edited) > 0 && n.inventory.Seen != nil {
 		warning := finding.Warnf("edits-in-no-patch", "%s does not record your changes to %s", patch, someOf(edited))

@@ -2,12 +2,14 @@ package rebase
 
 import (
 	"encoding/json"
+	"errors"
 	"path/filepath"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/source"
+	"github.com/gpudeb/gpudeb/source/checkout"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 	stateFile    = stateDir + "/state.json"
 	oldDir       = stateDir + "/old"
 	newDir       = stateDir + "/new"
-	stateVersion = 1
+	stateVersion = 2 // version 1 lacks what a git checkout needs
 )
 
 // state is what a rebase stores between its steps.
@@ -32,6 +34,14 @@ type state struct {
 	Swapped bool `json:"swapped"`
 	// Patches has an outcome for each of the old series' first patches. The last may be waiting.
 	Patches []Outcome `json:"patches"`
+
+	Merged *merged `json:"merged,omitempty"`
+	// BranchApplied says that the git branch keeps its patches applied, as dgit's do.
+	BranchApplied bool `json:"branch_applied,omitempty"`
+	// Uncommitted lists the files that differed from HEAD at the start, and the untracked ones in debian/.
+	Uncommitted []string  `json:"uncommitted,omitempty"`
+	Commit      bool      `json:"commit,omitempty"`
+	Finished    *finished `json:"finished,omitempty"`
 }
 
 // waiting returns the outcome that still lacks a person's choice, or nil.
@@ -52,7 +62,7 @@ func readState(t *stage.Tree) (*state, error) {
 			Remedyf("to start one: gpudeb rebase NEW-UPSTREAM")
 	}
 	st := &state{}
-	if file == nil || json.Unmarshal(file.Data, st) != nil || st.Version != stateVersion {
+	if file == nil || json.Unmarshal(file.Data, st) != nil || st.Version < 1 || st.Version > stateVersion {
 		return nil, finding.Errorf("rebase-state", "this file is missing, damaged, or from a newer gpudeb").At(stateFile, 0).
 			Remedyf("save what you need of the old tree, which is in %s, and remove %s", oldDir, stateDir)
 	}
@@ -60,9 +70,20 @@ func readState(t *stage.Tree) (*state, error) {
 }
 
 func (st *state) write(t *stage.Tree) error {
+	st.Version = stateVersion
 	data, err := json.MarshalIndent(st, "", "  ")
 	if err != nil {
 		return err
 	}
-	return t.Write(stateFile, stage.File{Data: append(data, '\n'), Sync: st.Swapped})
+	needed := st.Swapped || st.Merged != nil && st.Merged.Import != nil
+	return errors.Join(t.Write(stateFile, stage.File{Data: append(data, '\n'), Sync: needed}),
+		t.Write(stateDir+"/.gitignore", stage.File{Data: []byte(checkout.IgnoreAll)}))
+}
+
+// commit stores the state, together with the tree's other pending changes.
+func (st *state) commit(t *stage.Tree) error {
+	if err := st.write(t); err != nil {
+		return err
+	}
+	return t.Commit()
 }

@@ -18,6 +18,7 @@ import (
 	"sync"
 
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/tarball"
 	"github.com/gpudeb/gpudeb/patches"
@@ -30,20 +31,14 @@ const directorySum = "040000"
 
 // sumOf describes size bytes of content, which are the target if mode is a symbolic link's.
 func sumOf(mode fs.FileMode, size int64, content io.Reader) (string, error) {
-	kind := "100644"
-	switch {
-	case mode.IsDir():
+	if mode.IsDir() {
 		return directorySum, nil
-	case mode&fs.ModeSymlink != 0:
-		kind = "120000"
-	case mode&0o111 != 0:
-		kind = "100755"
 	}
 	id := sha1.New()
 	fmt.Fprintf(id, "blob %d\x00", size)
 	buffer := make([]byte, min(size+1, 64<<10))
 	_, err := io.CopyBuffer(id, io.LimitReader(content, size), buffer)
-	return kind + " " + hex.EncodeToString(id.Sum(nil)), err
+	return git.Mode(mode) + " " + hex.EncodeToString(id.Sum(nil)), err
 }
 
 func sumOfBlob(blob *patches.Blob) string {

@@ -6,56 +6,95 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/gpudeb/gpudeb/source"
-	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
-// survey checks that the tree can be rebased, and reads its series. It changes nothing.
+// survey checks that the tree can be rebased, and makes the state of a new rebase. It changes nothing.
 func (n *session) survey(ctx context.Context) error {
-	root := n.home
-	s, err := open(ctx, root, true, n.Options)
+	if files.Exists(filepath.Join(n.home, stateDir)) {
+		return errUnderWay
+	}
+	if err := source.RequirePatchable(n.home, "rebase"); err != nil {
+		return err
+	}
+	series, err := n.readPackaging(ctx, n.home)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	if files.Exists(filepath.Join(root, stateDir)) {
-		return errUnderWay
-	}
-	if err := source.RequirePatchable(root, "rebase"); err != nil {
+	if err := n.describe(ctx); err != nil {
 		return err
 	}
-	if n.old, err = readOld(s); err != nil {
+	if n.checkout != nil {
+		if err := n.surveyCheckout(ctx); err != nil {
+			return err
+		}
+	}
+	if n.Commit {
+		if err := n.checkCommit(series); err != nil {
+			return err
+		}
+	}
+	st := n.state
+	if st.Merged != nil {
+		return nil
+	}
+	if err := n.readOld(ctx, n.home); err != nil || n.checkout == nil {
 		return err
 	}
-	n.notes = s.Notes()
-	return n.describe(ctx, n.old.log.Top())
+	if n.dry || n.checkout.Prefix != "" || !n.checkout.HasUpstreamBranch(ctx) {
+		st.BranchApplied, err = n.hasApplied(ctx, "HEAD")
+		return err
+	}
+	st.Merged = &merged{}
+	st.Merged.Import, err = n.checkout.PlanImport(ctx, st.NewRelease)
+	return err
 }
 
 var errUnderWay = finding.Errorf("rebase-under-way", "a rebase is already under way in this tree").
 	Remedyf("run gpudeb rebase with --continue, --skip or --abort")
 
-// describe makes the state of a new rebase from its options.
-func (n *session) describe(ctx context.Context, top changelog.Entry) (err error) {
-	if _, err := os.Stat(n.Upstream); err != nil {
-		return err
+// readPackaging reads the changelog and the list of patches of the tree in dir.
+func (n *session) readPackaging(ctx context.Context, dir string) (*quilt.Series, error) {
+	s, err := open(ctx, dir, true, n.Options)
+	if err != nil {
+		return nil, err
 	}
-	st := &state{
-		Version: stateVersion, DropLikely: n.DropLikely, Patches: []Outcome{},
-		OldRelease: dsc.UpstreamVersion(top.Version), NewRelease: cmp.Or(n.Version, versionInName(n.Upstream, top.Source)),
+	defer s.Close()
+	n.log, err = source.ReadChangelog(s)
+	n.notes = append(n.notes, s.Notes()...)
+	return s.Series(), err
+}
+
+// describe makes the state from the options.
+func (n *session) describe(ctx context.Context) (err error) {
+	st := &state{NewRelease: n.Version, DropLikely: n.DropLikely, Commit: n.Commit, Patches: []Outcome{}}
+	n.state = st
+	if n.Upstream != "" {
+		if _, err := os.Stat(n.Upstream); err != nil {
+			return err
+		}
+		if st.Upstream, err = filepath.Abs(n.Upstream); err != nil {
+			return err
+		}
+		st.NewRelease = cmp.Or(n.Version, versionInName(n.Upstream, n.log.Top().Source))
 	}
-	if st.Upstream, err = filepath.Abs(n.Upstream); err != nil {
-		return err
+	n.findMerged(ctx)
+	if n.Upstream == "" && st.Merged == nil {
+		return n.notImported()
 	}
+	st.OldRelease = n.oldRelease()
 	if n.History != "" {
 		if _, err := git.Repo(n.History).Output(ctx, "rev-parse", "--git-dir"); err != nil {
 			return err
@@ -67,9 +106,19 @@ func (n *session) describe(ctx context.Context, top changelog.Entry) (err error)
 	if st.Stay, err = entriesHolding(n.home, st.Upstream, st.History); err != nil {
 		return err
 	}
-	n.state = st
 	warnings, err := st.checkVersion(n.dry)
 	n.notes = append(n.notes, warnings...)
+	return err
+}
+
+// surveyCheckout notes what git does not have yet.
+func (n *session) surveyCheckout(ctx context.Context) error {
+	changed, err := n.checkout.Changed(ctx)
+	if err != nil {
+		return err
+	}
+	untracked, err := n.checkout.Untracked(ctx, "debian")
+	n.state.Uncommitted = slices.Concat(changed, untracked)
 	return err
 }
 
@@ -80,11 +129,11 @@ func entriesHolding(root string, paths ...string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, path := range paths {
-		if above, err := filepath.Rel(path, root); i == 0 && err == nil && filepath.IsLocal(above) {
-			return nil, fmt.Errorf("%s holds the tree itself; give the directory or tarball of the new release", path)
+	for i, held := range paths {
+		if above, err := filepath.Rel(held, root); i == 0 && err == nil && filepath.IsLocal(above) {
+			return nil, fmt.Errorf("%s holds the tree itself; give the directory or tarball of the new release", held)
 		}
-		if below, err := filepath.Rel(root, path); err == nil && below != "." && filepath.IsLocal(below) {
+		if below, err := filepath.Rel(root, held); err == nil && below != "." && filepath.IsLocal(below) {
 			entry, _, _ := strings.Cut(below, "/")
 			entries = append(entries, entry)
 		}
@@ -100,11 +149,6 @@ func (n *session) lay(ctx context.Context, release, packaging string) error {
 	if err := n.checkComponents(release); err != nil {
 		return err
 	}
-	for _, own := range []string{"debian", ".pc"} {
-		if err := os.RemoveAll(filepath.Join(release, own)); err != nil {
-			return err
-		}
-	}
 	return files.CopyTree(ctx, filepath.Join(n.home, "debian"), filepath.Join(packaging, "debian"), nil)
 }
 
@@ -118,25 +162,41 @@ func (n *session) swap(ctx context.Context) error {
 	if other, err := readState(t); err == nil && other.Swapped {
 		return errUnderWay
 	}
-	err = n.exchange(ctx, t)
+	// A killed rebase may have left part of a release, or of an import.
+	if err := n.clear(ctx, t); err != nil {
+		return err
+	}
+	if err := n.state.commit(t); err != nil {
+		return err
+	}
+	if n.state.Merged != nil {
+		err = n.takeMerged(ctx, t)
+	} else {
+		err = n.exchange(ctx, t)
+	}
 	if err != nil {
-		// Nothing has changed yet, so a bad tarball should not leave a rebase to abort.
+		// A bad tarball should not leave a rebase to abort.
 		t.Discard()
-		_ = t.Remove(stateDir)
-		_ = t.Commit()
+		if n.clear(context.WithoutCancel(ctx), t) == nil {
+			_ = t.Commit()
+		}
 	}
 	return err
 }
 
+// clear takes back all that a rebase does before it has put the new release in place.
+func (n *session) clear(ctx context.Context, t *stage.Tree) error {
+	if files.Exists(filepath.Join(n.root, stateDir)) {
+		if err := n.undoImport(ctx, t); err != nil {
+			return err
+		}
+	}
+	n.inventory, n.listings = inventory{}, map[string]sums{}
+	return t.Remove(stateDir)
+}
+
 func (n *session) exchange(ctx context.Context, t *stage.Tree) error {
 	st := n.state
-	// A killed rebase may have left part of a release.
-	if err := errors.Join(t.Remove(stateDir), st.write(t)); err != nil {
-		return err
-	}
-	if err := t.Commit(); err != nil {
-		return err
-	}
 	var reading sync.WaitGroup
 	reading.Go(func() { n.readOldRelease(ctx) })
 	err := n.lay(ctx, filepath.Join(n.root, newDir), n.oldTree)
@@ -151,24 +211,31 @@ func (n *session) exchange(ctx context.Context, t *stage.Tree) error {
 		return err
 	}
 	st.Swapped = true
-	if err := errors.Join(st.moveRelease(t, newDir, "."), st.write(t)); err != nil {
+	if err := st.moveRelease(t, newDir, "."); err != nil {
 		return err
 	}
-	return t.Commit()
+	return st.commit(t)
 }
 
 // unpatchDebian takes the series' changes out of debian/, which the new release does not replace.
 func (n *session) unpatchDebian(t *stage.Tree) (err error) {
 	for name, blob := range n.old.pristine {
-		switch {
-		case !source.InDebian(name):
-		case blob == nil:
-			err = errors.Join(err, t.Remove(name))
-		default:
-			err = errors.Join(err, t.Write(name, stage.File{Data: blob.Data, Mode: blob.Mode}))
+		if source.InDebian(name) {
+			err = errors.Join(err, put(t, name, blob))
 		}
 	}
 	return err
+}
+
+// put writes a file, or for nil removes it with the directories that it was alone in.
+func put(t *stage.Tree, name string, blob *patches.Blob) error {
+	if blob != nil {
+		return t.Write(name, stage.File{Data: blob.Data, Mode: blob.Mode})
+	}
+	if now, err := t.Stat(name); now == nil {
+		return err
+	}
+	return errors.Join(t.Remove(name), t.Prune(path.Dir(name)))
 }
 
 // releaseEntries lists what a directory of the tree has on the disk that belongs to a release.

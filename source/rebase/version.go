@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/source/dsc"
 	"pault.ag/go/debian/version"
@@ -45,7 +46,7 @@ func (st *state) checkVersion(dry bool) (warnings finding.List, err error) {
 	if _, err := version.Parse(now + "-1"); err != nil || strings.Contains(now, ":") {
 		return nil, fmt.Errorf("%q cannot be an upstream version in Debian\n  %s", now, remedy)
 	}
-	if version.Compare(version.Version{Version: now}, version.Version{Version: was}) <= 0 {
+	if !isNewer(now, was) {
 		warnings = append(warnings, finding.Warnf("not-newer", "%s is not newer than the changelog's %s", now, was))
 	}
 	if withoutRepacking(was) != was && withoutRepacking(now) == now {
@@ -54,6 +55,24 @@ func (st *state) checkVersion(dry bool) (warnings finding.List, err error) {
 	}
 	return warnings, nil
 }
+
+func isNewer(a, b string) bool {
+	return version.Compare(version.Version{Version: a}, version.Version{Version: b}) > 0
+}
+
+// oldEntry returns the changelog's newest entry for the old release. Unreleased ones may name the new release already.
+func (n *session) oldEntry() changelog.Entry {
+	for _, entry := range n.log.Entries {
+		if dsc.UpstreamVersion(entry.Version) != n.state.NewRelease || entry.Distribution != changelog.Unreleased {
+			return entry
+		}
+	}
+	return n.log.Top()
+}
+
+func (n *session) oldRelease() string { return dsc.UpstreamVersion(n.oldEntry().Version) }
+
+func (n *session) oldStem() string { return n.oldEntry().Source + "_" + n.oldRelease() }
 
 // withoutRepacking removes the suffix that marks a tarball from which Debian has removed files.
 func withoutRepacking(number string) string {

@@ -1,0 +1,268 @@
+package rebase
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/git"
+	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/quilt"
+	"github.com/gpudeb/gpudeb/source"
+	"github.com/gpudeb/gpudeb/source/checkout"
+	"github.com/gpudeb/gpudeb/source/gbp"
+)
+
+// finished is the part of the state that says how far the end of a rebase with commits has come.
+type finished struct {
+	Version string            `json:"version"`
+	Commits *checkout.Pending `json:"commits,omitempty"`
+}
+
+// finish ends a rebase in which every patch is settled.
+func (n *session) finish(ctx context.Context, report *Report) (err error) {
+	st := n.state
+	if st.Finished == nil {
+		if err := n.complete(ctx); err != nil {
+			return err
+		}
+	}
+	report.Version = st.Finished.Version
+	if st.Commit {
+		if err := n.commit(ctx); err != nil {
+			return fmt.Errorf("%w\n  the rebase is done but for its commits; run gpudeb rebase --continue, or --abort", err)
+		}
+		report.Commits = st.Finished.Commits.Subjects
+	}
+	if st.Merged != nil {
+		report.OldTree, err = n.retireMerged()
+	} else {
+		report.OldTree, err = n.retireOldTree()
+	}
+	if err != nil {
+		return err
+	}
+	if err := stage.Of(n.stack).Remove(stateDir); err != nil {
+		return err
+	}
+	return n.stack.Commit()
+}
+
+// complete gives the tree its final form.
+func (n *session) complete(ctx context.Context) error {
+	if err := n.rememberTouched(n.stack); err != nil {
+		return err
+	}
+	if err := n.exportAgain(ctx); err != nil {
+		return err
+	}
+	if err := n.leavePatches(); err != nil {
+		return err
+	}
+	version, err := n.writeChangelog()
+	if err != nil {
+		return err
+	}
+	n.state.Finished = &finished{Version: version}
+	if !n.state.Commit {
+		return nil
+	}
+	return n.save()
+}
+
+// save commits the session so far, with the state and the inventory.
+func (n *session) save() error {
+	t := stage.Of(n.stack)
+	if err := errors.Join(n.state.write(t), n.inventory.write(t)); err != nil {
+		return err
+	}
+	return n.stack.Commit()
+}
+
+// leavePatches leaves the series applied or not, as it was. In a git checkout, that goes for each patch and for .pc.
+func (n *session) leavePatches() error {
+	s, st := n.stack, n.state
+	count, recorded := len(s.Applied()), n.old.recorded > 0
+	switch {
+	case st.Merged != nil:
+		recorded = false
+		if !st.BranchApplied {
+			count = 0
+		}
+	case n.old.applied == 0 && !st.BranchApplied:
+		count = 0
+	case n.checkout != nil && n.old.applied < len(n.old.patches):
+		count = len(slices.DeleteFunc(slices.Clone(st.Patches[:n.old.applied]), Outcome.dropped))
+	}
+	if err := source.PopTo(s, count); err != nil || n.checkout == nil || recorded {
+		return err
+	}
+	return source.RemovePC(s)
+}
+
+// exportAgain gives each patch that gbp pq export wrote the diff that it would write now, so that the next export
+// changes nothing. Even a patch that applies as it is has new ids in its index lines.
+func (n *session) exportAgain(ctx context.Context) error {
+	if n.checkout == nil {
+		return nil
+	}
+	s := n.stack
+	var names []string
+	var all [][]patches.Change
+	for _, p := range n.old.patches {
+		if !gbp.IsExported(p.patch) || !s.IsApplied(p.Name) {
+			continue
+		}
+		changes, err := n.changesOf(p.Name)
+		if err != nil {
+			return err
+		}
+		same := func(a, b patches.Change) bool { return a.Name == b.Name && a.Old.Equal(b.Old) && a.New.Equal(b.New) }
+		byName := func(a, b patches.Change) int { return strings.Compare(a.Name, b.Name) }
+		slices.SortFunc(changes, byName)
+		if !slices.EqualFunc(changes, slices.SortedFunc(slices.Values(p.changes), byName), same) {
+			names, all = append(names, p.Name), append(all, changes)
+		}
+	}
+	diffs, err := n.checkout.Diffs(ctx, all)
+	for i, diff := range diffs {
+		patch, _ := s.Patch(names[i])
+		if patch == nil || gbp.ExportedHeader(patch.Header) == nil {
+			continue
+		}
+		if text := slices.Concat(gbp.ExportedHeader(patch.Header), diff); source.Accepts(text) {
+			err, n.exported = errors.Join(err, s.WritePatch(names[i], text)), true
+		}
+	}
+	return err
+}
+
+// changesOf returns what an applied patch does to the tree.
+func (n *session) changesOf(patch string) (changes []patches.Change, err error) {
+	names, err := n.stack.Files(patch)
+	for _, name := range names {
+		before, beforeErr := n.stack.Before(patch, name)
+		after, afterErr := n.stack.After(patch, name)
+		changes = append(changes, patches.Change{Name: name, Old: before, New: after})
+		err = errors.Join(err, beforeErr, afterErr)
+	}
+	return changes, err
+}
+
+// checkCommit refuses Options.Commit where it would take along what a person had changed before the rebase.
+func (n *session) checkCommit(series *quilt.Series) error {
+	if n.checkout == nil {
+		return checkout.ErrNone
+	}
+	wanted := []string{"debian/changelog", series.File}
+	for _, name := range series.Names() {
+		wanted = append(wanted, source.PatchesDir+"/"+name)
+	}
+	return checkout.RequireCommitted(n.state.Uncommitted, wanted)
+}
+
+// commit puts the finished rebase on the branch. The commits are in the state first, so that an abort can find them.
+func (n *session) commit(ctx context.Context) error {
+	end := n.state.Finished
+	if end.Commits == nil {
+		commits, err := n.describeCommits(ctx)
+		if err != nil {
+			return err
+		}
+		if end.Commits, err = n.checkout.Prepare(ctx, commits); err != nil {
+			return err
+		}
+		if err := n.save(); err != nil {
+			return err
+		}
+	}
+	return n.checkout.Publish(ctx, end.Commits)
+}
+
+func (n *session) describeCommits(ctx context.Context) (commits []checkout.Commit, err error) {
+	st := n.state
+	if st.Merged == nil {
+		release, err := n.releaseCommit(ctx)
+		if err != nil {
+			return nil, err
+		}
+		commits = append(commits, release)
+	}
+	carried := checkout.Commit{Message: "Refresh patches for " + st.NewRelease + "\n\n"}
+	for _, p := range st.Patches {
+		carried.OnDisk = append(carried.OnDisk, n.stack.PatchFile(p.Name))
+		if line := p.summary(); line != "" {
+			carried.Message += line + "\n"
+		}
+	}
+	carried.Message = strings.TrimSpace(carried.Message) + "\n"
+	carried.OnDisk = append(carried.OnDisk, n.stack.Series().File)
+	for _, name := range n.stack.Series().Names() { // a person may have added some
+		carried.OnDisk = append(carried.OnDisk, n.stack.PatchFile(name))
+	}
+	if st.BranchApplied {
+		carried.OnDisk = slices.AppendSeq(carried.OnDisk, maps.Keys(n.inventory.Before))
+	}
+	return append(commits, carried, checkout.Commit{
+		Message: "Update changelog for " + st.Finished.Version + "\n", OnDisk: []string{"debian/changelog"},
+	}), nil
+}
+
+// summary is a line for a commit's message, or "" if there is nothing to tell.
+func (o Outcome) summary() string {
+	switch {
+	case o.dropped():
+		return "Drop " + o.Name + ": " + o.Reason
+	case o.Choice == Kept:
+		return "Rework " + o.Name + ": " + o.Reason
+	case o.Verdict == Merged:
+		return "Merge " + o.Name + ": " + o.Reason
+	}
+	return ""
+}
+
+// releaseCommit replaces upstream's files in a repository where gbp does not.
+func (n *session) releaseCommit(ctx context.Context) (checkout.Commit, error) {
+	commit := checkout.Commit{Message: "New upstream version " + n.state.NewRelease + "\n", Files: patches.MapTree{}}
+	head, err := n.listing(ctx, "HEAD")
+	if err != nil || !tracksUpstream(head) {
+		return commit, err
+	}
+	release, err := n.sumNewRelease(ctx)
+	if err != nil {
+		return commit, err
+	}
+	for name, entry := range head {
+		if git.IsFile(entry) && n.inventory.Old[name] != "" && !source.InDebian(name) && release[name] == "" {
+			commit.Files[name] = nil
+		}
+	}
+	for name, entry := range release {
+		if git.IsFile(entry) {
+			commit.OnDisk = append(commit.OnDisk, name)
+		}
+	}
+	for name := range n.old.pristine {
+		if !source.InDebian(name) && release[name] == "" {
+			commit.Files[name] = nil
+		}
+	}
+	for name := range n.inventory.Before {
+		commit.Files[name] = n.inventory.before(name)
+	}
+	return commit, nil
+}
+
+// tracksUpstream tells a repository of the whole tree from one of debian/ alone.
+func tracksUpstream(head sums) bool {
+	for name := range head {
+		if name[0] != '.' && !source.InDebian(name) {
+			return true
+		}
+	}
+	return false
+}

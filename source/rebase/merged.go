@@ -1,0 +1,356 @@
+package rebase
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/git"
+	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/source"
+	"github.com/gpudeb/gpudeb/source/checkout"
+)
+
+// This file has what is different when git has put the new release into the tree already, as gbp import-orig does.
+// Nothing is exchanged then. The old tree holds just debian/ and the files that the series touches, and the rest of the
+// old release is read from the repository.
+
+// merged is the part of the state that such a rebase adds.
+type merged struct {
+	New string `json:"new"`           // the new release's commit
+	Old string `json:"old,omitempty"` // the old one's; without it the old tree is whole
+	// Import is set if the rebase itself has gbp import the release.
+	Import *checkout.Import `json:"import,omitempty"`
+}
+
+// asidePC is where a .pc waits that was there before. After an import, it describes the old release.
+const asidePC = stateDir + "/pc"
+
+// findMerged looks for the new release among the upstream tags that the branch has merged.
+func (n *session) findMerged(ctx context.Context) {
+	st, c := n.state, n.checkout
+	if c == nil || c.Prefix != "" {
+		return
+	}
+	if n.Upstream == "" && n.Version == "" {
+		st.NewRelease = c.LatestUpstream(ctx)
+	}
+	if commit := c.Upstream(ctx, st.NewRelease); commit != "" && isNewer(st.NewRelease, n.oldRelease()) {
+		if before := c.Before(ctx, commit); before != "" {
+			st.Merged, n.before = &merged{New: commit}, before
+		}
+	}
+}
+
+// notImported is the refusal of a rebase that has no new release.
+func (n *session) notImported() error {
+	if n.checkout == nil {
+		return errors.New("give one tarball or directory, that of the new release\n" +
+			"  only in a git repository that has imported the release can it be left out")
+	}
+	return finding.Errorf("no-new-release", "the branch has merged no tag like %s that is newer than the changelog's %s",
+		n.checkout.GBP.UpstreamTag.Tag("VERSION"), n.oldRelease()).
+		Remedyf("import the release first: gbp import-orig --uscan; or give its tarball")
+}
+
+// takeMerged is exchange for a release that is merged, or that gbp is to import.
+func (n *session) takeMerged(ctx context.Context, t *stage.Tree) error {
+	st, c := n.state, n.checkout
+	if im := st.Merged.Import; im != nil {
+		n.Progress.Stepf("importing %s with gbp", filepath.Base(st.Upstream))
+		if err := c.Import(ctx, im, st.Upstream, filepath.Join(n.root, stateDir)); err != nil {
+			return err
+		}
+		st.Merged.New = c.Upstream(ctx, st.NewRelease)
+		if err := st.commit(t); err != nil {
+			return err
+		}
+	}
+	covered, err := n.layOld(ctx)
+	if err != nil {
+		return err
+	}
+	for name, blob := range covered {
+		was, err := files.ReadBlob(files.Disk, filepath.Join(n.root, name))
+		if err != nil {
+			return err
+		}
+		n.inventory.remember(name, (*patches.Blob)(was))
+		if err := put(t, name, blob); err != nil {
+			return err
+		}
+	}
+	if files.Exists(n.root + "/.pc") {
+		if err := t.MoveWhole(".pc", asidePC); err != nil {
+			return err
+		}
+	}
+	st.Swapped, n.inventory.Sorted = true, true
+	if err := errors.Join(n.unpatchDebian(t), st.write(t)); err != nil {
+		return err
+	}
+	return n.inventory.commit(t)
+}
+
+// layOld makes the old tree and reads its series. It returns, as the new release has them, the files that the series
+// touches and that the branch has otherwise, as one does that keeps its patches applied.
+func (n *session) layOld(ctx context.Context) (covered patches.MapTree, err error) {
+	st, m := n.state, n.state.Merged
+	before := n.before
+	if before == "" {
+		before = n.checkout.Before(ctx, m.New)
+	}
+	m.Old = n.checkout.Upstream(ctx, st.OldRelease)
+	if m.Old == "" {
+		unpacked, err := n.unpackOld(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if !unpacked {
+			m.Old = before
+		}
+	}
+	if err := files.CopyTree(ctx, n.home+"/debian", n.oldTree+"/debian", nil); err != nil {
+		return nil, err
+	}
+	if m.Old != "" {
+		if err := n.fetchTouched(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := n.readOld(ctx, n.oldTree); err != nil {
+		return nil, n.blameOld(err)
+	}
+	if err := n.checkComponents(n.home); err != nil {
+		return nil, err
+	}
+	if covered, err = n.unpatched(ctx); err != nil {
+		return nil, err
+	}
+	st.BranchApplied, err = n.hasApplied(ctx, before)
+	st.BranchApplied = st.BranchApplied || len(covered) > 0
+	return covered, err
+}
+
+// blameOld says which release it is that the series does not apply to.
+func (n *session) blameOld(err error) error {
+	problems := finding.From(err)
+	if problems == nil || problems[len(problems)-1].Tag != tagSeriesFails {
+		return err
+	}
+	refusal := finding.Errorf(tagSeriesFails, "the series must apply to the old release, %s", n.state.OldRelease)
+	problems[len(problems)-1] = refusal.Remedyf("if it is refreshed for %s already, there is nothing to do",
+		n.state.NewRelease)
+	return problems
+}
+
+// unpackOld makes the old tree from its orig tarballs, if those are beside the tree or in pristine-tar.
+func (n *session) unpackOld(ctx context.Context) (bool, error) {
+	origs := n.oldOrigs()
+	if origs[""] == "" {
+		dir, err := os.MkdirTemp("", "gpudeb-rebase-")
+		if err != nil {
+			return false, err
+		}
+		defer os.RemoveAll(dir)
+		if err := n.checkout.PristineOrigs(ctx, n.oldStem(), dir); err != nil {
+			return false, err
+		}
+		origs = origsIn(dir, n.oldStem())
+	}
+	if origs[""] == "" {
+		return false, nil
+	}
+	n.Progress.Stepf("unpacking %s", filepath.Base(origs[""]))
+	return true, extract(ctx, origs, n.oldTree)
+}
+
+// fetchTouched gives the old tree the files that its series names.
+func (n *session) fetchTouched(ctx context.Context) error {
+	s, err := open(ctx, n.oldTree, true, Options{})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	old, err := n.openCommit(ctx, n.state.Merged.Old)
+	if err != nil {
+		return err
+	}
+	touched := patches.MapTree{}
+	for _, entry := range s.Series().Entries {
+		patch, _ := s.Patch(entry.Name) // whoever pushes it will say what is wrong
+		for _, f := range cmp.Or(patch, &patches.Patch{}).Files {
+			from, to := f.Names(entry.Strip)
+			for _, name := range []string{path.Clean(from), path.Clean(to), path.Clean(f.Target(entry.Strip))} {
+				if touched[name] != nil || source.InDebian(name) {
+					continue
+				}
+				if touched[name], err = old.Read(name); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return checkout.WriteFiles(n.oldTree, touched)
+}
+
+// unpatched returns the new release's version of each file that the series touches, where the tree has another.
+// Judged against such a tree, a patch that is merely applied would seem to be upstream's.
+func (n *session) unpatched(ctx context.Context) (patches.MapTree, error) {
+	release, err := n.openCommit(ctx, n.state.Merged.New)
+	if err != nil {
+		return nil, err
+	}
+	head, err := n.listing(ctx, "HEAD")
+	if err != nil {
+		return nil, err
+	}
+	covered := patches.MapTree{}
+	for _, name := range slices.Sorted(maps.Keys(n.old.pristine)) {
+		untracked := head[name] == "" && files.Exists(filepath.Join(n.home, name))
+		switch {
+		case source.InDebian(name):
+		case untracked || slices.Contains(n.state.Uncommitted, name):
+			return nil, finding.Errorf("uncommitted-changes", "the series touches this file, and it is not as committed").
+				At(name, 0).Remedyf("pop any patches that you pushed; put other changes into a patch, or stash them")
+		case head[name] != release.listing[name]:
+			if covered[name], err = release.Read(name); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return covered, nil
+}
+
+// hasApplied reports whether a commit has what the old series makes of some file.
+func (n *session) hasApplied(ctx context.Context, commit string) (bool, error) {
+	listing, err := n.listing(ctx, commit)
+	result := &patches.Overlay{}
+	for _, p := range n.old.patches {
+		result.Write(p.changes...)
+	}
+	return slices.ContainsFunc(result.Changes, func(c patches.Change) bool {
+		return c.New != nil && !c.Old.Equal(c.New) && listing[c.Name] == sumOfBlob(c.New)
+	}) || len(n.old.patches) == 0 && n.checkout.IsDgit(ctx), err
+}
+
+// listing describes the source tree as a commit has it.
+func (n *session) listing(ctx context.Context, commit string) (listing sums, err error) {
+	if n.listings[commit] == nil {
+		listing, err = git.Repo(n.home).List(ctx, commit+":"+n.checkout.Prefix)
+		n.listings[commit] = listing
+	}
+	return n.listings[commit], err
+}
+
+// committed is a release that is read from the repository.
+type committed struct {
+	objects *git.Objects
+	listing sums
+	covered patches.MapTree // as in release
+	newer   sums            // the new release
+}
+
+func (n *session) openCommit(ctx context.Context, commit string) (c committed, err error) {
+	if n.objects == nil {
+		if n.objects, err = git.Repo(n.home).Objects(ctx); err != nil {
+			return c, err
+		}
+	}
+	c.objects = n.objects
+	c.listing, err = n.listing(ctx, commit)
+	return c, err
+}
+
+// Read implements patches.Tree.
+func (c committed) Read(name string) (*patches.Blob, error) {
+	if blob, ok := c.covered[name]; ok {
+		return blob, nil
+	}
+	return c.objects.Read(c.listing[name])
+}
+
+// Scan implements carry.Release for the old release, of which only what has changed since is of interest.
+func (c committed) Scan(visit func(name string, data []byte)) error {
+	for name, entry := range c.listing {
+		if entry == c.newer[name] || source.InDebian(name) {
+			continue
+		}
+		blob, err := c.Read(name)
+		if err != nil && finding.From(err) == nil {
+			return err
+		}
+		visit(name, blob.Content())
+	}
+	return nil
+}
+
+// restoreMerged is swapBack for a merged release. Only debian/, .pc and the files that patches touched go back.
+func (n *session) restoreMerged(t *stage.Tree) error {
+	for name := range n.inventory.Before {
+		if err := put(t, name, n.inventory.before(name)); err != nil {
+			return err
+		}
+	}
+	if err := t.Remove(".pc"); err != nil || !files.Exists(filepath.Join(n.root, asidePC)) {
+		return err
+	}
+	return t.MoveWhole(asidePC, ".pc")
+}
+
+// undoImport takes back what gbp has done for this rebase, if anything.
+func (n *session) undoImport(ctx context.Context, t *stage.Tree) error {
+	m := n.state.Merged
+	if m == nil || m.Import == nil {
+		return nil
+	}
+	vacate := func(expected map[string][]string) error { return n.vacate(t, expected) }
+	undone, err := n.checkout.UndoImport(ctx, m.Import, filepath.Join(n.root, stateDir), vacate)
+	if err == nil && !undone {
+		n.notes = append(n.notes, finding.Warnf("import-kept", "the branch has gone on since gbp imported %s, "+
+			"so the import stays", m.Import.Version).Remedyf("to carry the patches to it: gpudeb rebase"))
+		m.Import, m.New = nil, n.checkout.Upstream(ctx, n.state.NewRelease)
+	}
+	return err
+}
+
+// vacate removes files, and rescues those that are none of the things that they are expected to be.
+func (n *session) vacate(t *stage.Tree, expected map[string][]string) error {
+	var edited []string
+	for name, sums := range expected {
+		sum, err := sumOfFile(filepath.Join(n.root, name))
+		switch {
+		case sum == directorySum || !files.Exists(filepath.Join(n.root, name)):
+		case err != nil || !slices.Contains(sums, sum):
+			edited = append(edited, name)
+		default:
+			if err := put(t, name, nil); err != nil {
+				return err
+			}
+		}
+	}
+	if err := n.rescueEdits(t, edited); err != nil {
+		return err
+	}
+	return t.Commit()
+}
+
+// retireMerged rescues what of the old tree git does not have.
+func (n *session) retireMerged() (dir string, err error) {
+	rescue := stage.Of(n.stack).NewRescue()
+	if slices.ContainsFunc(n.state.Uncommitted, source.InDebian) {
+		dir, err = rescue.Dir, rescue.Move(oldDir+"/debian", "debian")
+	}
+	if pc := filepath.Join(n.root, asidePC); files.Exists(pc+"/applied-patches") || files.Exists(pc+"/.rescued") {
+		dir, err = rescue.Dir, errors.Join(err, rescue.Move(asidePC, ".pc"))
+	}
+	return dir, err
+}
