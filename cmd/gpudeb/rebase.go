@@ -10,7 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/builder"
+	"github.com/gpudeb/gpudeb/builder/plan"
+	"github.com/gpudeb/gpudeb/builder/report"
+	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/control/changelog"
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/source"
 	"github.com/gpudeb/gpudeb/source/rebase"
 	"github.com/urfave/cli/v2"
@@ -34,7 +39,7 @@ it there, gbp imports it first.
 Examples:
   gbp import-orig --uscan && gpudeb rebase --commit
   gpudeb rebase ../saxpy_1.1.orig.tar.gz`,
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			switchFlag("dry-run", "give every patch its verdict, and change nothing"),
 			&cli.StringFlag{Name: "history", Usage: "also look for the patches in upstream's repository `DIR`", TakesFile: true},
 			&cli.StringFlag{Name: "upstream-version", Usage: "the new release's `VERSION`, if its name does not say"},
@@ -44,9 +49,16 @@ Examples:
 			switchFlag("skip", "drop the waiting patch, and go on"),
 			switchFlag("abort", "put the tree back as it was before the rebase"),
 			jsonFlag(),
-		},
+			switchFlag("build", "then build a draft, and name any patch that does not compile"),
+		}, draftFlags()...),
 		Action: runRebase,
 	}
+}
+
+// draftFlags are the options of build that --build passes on.
+func draftFlags() []cli.Flag {
+	return flagsNamed(slices.Concat(cellFlags(), buildFlags()), "suite", "variant", "profile", "backports", "mirror",
+		"extra-repository", "extra-repository-key", "repo", "output", "jobs", "backend", "accept-licence")
 }
 
 type rebaseStep func(context.Context, string, rebase.Options) (*rebase.Report, error)
@@ -61,6 +73,8 @@ func chooseRebaseStep(c *cli.Context) (rebaseStep, error) {
 	switch {
 	case len(modes) > 1:
 		return nil, usageErrorf(c, "--%s and --%s cannot be used together", modes[0], modes[1])
+	case c.Bool("build") && (c.Bool("dry-run") || c.Bool("abort")):
+		return nil, usageErrorf(c, "--%s leaves nothing for --build to build", modes[0])
 	case starts && c.NArg() > 1:
 		return nil, usageErrorf(c, "give one tarball or directory, that of the new release")
 	case !starts && (c.NArg() > 0 || c.IsSet("history") || c.IsSet("upstream-version")):
@@ -86,18 +100,69 @@ func runRebase(c *cli.Context) error {
 		DropLikely: c.Bool("drop-likely"), Commit: c.Bool("commit"),
 		Author: changelog.Author(os.Getenv), Progress: progress.sink("rebase"),
 	}
-	report, err := step(c.Context, root, options)
+	done, err := step(c.Context, root, options)
 	progress.close()
 	if err != nil {
 		return err
 	}
-	if err := show(c, report, func(w io.Writer) { printRebase(c, w, report) }); err != nil {
+	if c.Bool("build") && done.Waiting == "" {
+		return buildRebased(c, root, done)
+	}
+	if err := show(c, done, func(w io.Writer) { printRebase(c, w, done) }); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(report.Patches, rebase.Outcome.Waits) {
+	if slices.ContainsFunc(done.Patches, rebase.Outcome.Waits) {
 		return errVerdict
 	}
 	return nil
+}
+
+// buildRebased builds a draft of a tree whose rebase has ended.
+func buildRebased(c *cli.Context, root string, r *rebase.Report) error {
+	if !c.Bool("json") {
+		printRebase(c, c.App.Writer, r)
+	}
+	results, failure := buildDraft(c, root, r.Tarball)
+	var blamed finding.List
+	if failure == nil {
+		var excerpts []string
+		for _, cell := range results {
+			excerpts = append(excerpts, cell.Excerpt...)
+		}
+		blamed, failure = rebase.Blame(c.Context, root, excerpts)
+	}
+	r.Findings = append(r.Findings, blamed...)
+	all := struct {
+		*rebase.Report
+		Cells []result.Result `json:"cells,omitempty"`
+	}{r, results}
+	err := show(c, all, func(w io.Writer) {
+		if results != nil {
+			fmt.Fprintf(w, "\n%s", report.New(results).Text())
+		}
+		printFindings(c.App.ErrWriter, blamed)
+	})
+	return cmp.Or(failure, err, buildVerdict(results))
+}
+
+// buildDraft takes orig, if it is not "", for the tree's orig tarball.
+func buildDraft(c *cli.Context, root, orig string) ([]result.Result, error) {
+	var screen display
+	defer screen.close()
+	building, err := buildOptions(c, &screen)
+	if err != nil {
+		return nil, err
+	}
+	planning, err := planOptions(c, screen.sink("plan"))
+	if err != nil {
+		return nil, err
+	}
+	planning.Draft, planning.Orig, planning.Typed = true, orig, []string{root}
+	work, err := plan.Open(c.Context, root, planning)
+	if err != nil {
+		return nil, err
+	}
+	return builder.Build(c.Context, work.Jobs, building)
 }
 
 func printRebase(c *cli.Context, w io.Writer, r *rebase.Report) {
@@ -121,8 +186,12 @@ func printRebase(c *cli.Context, w io.Writer, r *rebase.Report) {
 		if len(r.Marked) > 0 {
 			work = "resolve the conflicts in " + strings.Join(r.Marked, ", ")
 		}
-		fmt.Fprintf(w, "\nStopped at %s.\n  to keep it:  %s, then: gpudeb rebase --continue\n", r.Waiting, work)
-		fmt.Fprintln(w, "  to drop it:  gpudeb rebase --skip\n  to give up:  gpudeb rebase --abort")
+		again := "gpudeb rebase"
+		if c.Bool("build") {
+			again += " --build"
+		}
+		fmt.Fprintf(w, "\nStopped at %s.\n  to keep it:  %s, then: %s --continue\n", r.Waiting, work, again)
+		fmt.Fprintf(w, "  to drop it:  %s --skip\n  to give up:  gpudeb rebase --abort\n", again)
 	}
 }
 

@@ -10,13 +10,14 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/stage"
+	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/source"
 )
 
 func (n *session) abort(ctx context.Context) (*Report, error) {
-	n.inventory = readInventory(n.root)
+	var touched patches.MapTree
 	if s, err := open(ctx, n.root, true, n.Options); err == nil { // a damaged series must not stop this
-		_ = n.rememberTouched(s)
+		touched, _ = unapplied(s)
 		s.Close()
 	}
 	t, err := stage.Open(ctx, n.root, stage.Options{Fault: n.Fault})
@@ -26,6 +27,10 @@ func (n *session) abort(ctx context.Context) (*Report, error) {
 	defer t.Close()
 	if err := n.readState(t); err != nil {
 		return nil, err
+	}
+	n.inventory = readInventory(n.root)
+	for name, blob := range touched {
+		n.inventory.remember(name, blob)
 	}
 	if end := n.state.Finished; end != nil && end.Commits != nil {
 		if err := n.checkout.Withdraw(ctx, end.Commits); err != nil {

@@ -28,7 +28,7 @@ func (n *session) writeChangelog() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	n.noteMissingOrig(top.Source)
+	n.noteMissingOrig()
 	return log.Top().Version, source.RecordChanges(n.stack, log, lines, n.Author, n.Now)
 }
 
@@ -55,13 +55,18 @@ func (n *session) changelogLines() []string {
 	return lines
 }
 
-// noteMissingOrig says so if a source package cannot yet be made from the tree.
-func (n *session) noteMissingOrig(name string) {
-	stem := name + "_" + n.state.NewRelease
-	if n.state.Merged != nil || n.findOrigs(stem)[""] != "" {
+func (n *session) newStem() string { return n.log.Top().Source + "_" + n.state.NewRelease }
+
+// lacksOrig reports whether a source package cannot yet be made from the tree. gbp makes an orig from its repository.
+func (n *session) lacksOrig() bool {
+	return n.state.Merged == nil && n.findOrigs(n.newStem())[""] == ""
+}
+
+func (n *session) noteMissingOrig() {
+	if !n.lacksOrig() {
 		return
 	}
-	note := finding.Infof("orig-missing", "a build will need ../%s.orig.tar.*", stem)
+	note := finding.Infof("orig-missing", "a build will need ../%s.orig.tar.*", n.newStem())
 	if !files.IsDir(n.state.Upstream) {
 		note = note.Remedyf("mk-origtargz makes it from %s", filepath.Base(n.state.Upstream))
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
@@ -32,6 +33,9 @@ func (n *session) finish(ctx context.Context, report *Report) (err error) {
 		}
 	}
 	report.Version = st.Finished.Version
+	if n.lacksOrig() && !files.IsDir(st.Upstream) {
+		report.Tarball = st.Upstream
+	}
 	if st.Commit {
 		if err := n.commit(ctx); err != nil {
 			return fmt.Errorf("%w\n  the rebase is done but for its commits; run gpudeb rebase --continue, or --abort", err)

@@ -75,6 +75,8 @@ type Report struct {
 	// Commits has the subjects of the commits that Options.Commit made.
 	Commits  []string     `json:"commits,omitempty"`
 	Findings finding.List `json:"findings"`
+	// Tarball is the release, if it was given as one and is not yet where a build looks for its orig tarball.
+	Tarball string `json:"-"`
 	// Earlier counts the Patches that were settled before this call.
 	Earlier int `json:"-"`
 }

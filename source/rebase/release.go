@@ -70,7 +70,7 @@ func (n *session) sumNewRelease(ctx context.Context) (sums, error) {
 func (n *session) newTarballs() map[string]string {
 	given, isOrig := dsc.ParseOrig(filepath.Base(n.state.Upstream))
 	if !isOrig && n.log != nil {
-		given.Stem = n.log.Top().Source + "_" + n.state.NewRelease
+		given.Stem = n.newStem()
 	}
 	tarballs := origsIn(filepath.Dir(n.state.Upstream), given.Stem)
 	tarballs[""] = n.state.Upstream
