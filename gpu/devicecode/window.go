@@ -3,6 +3,7 @@ package devicecode
 import (
 	"errors"
 	"io"
+	"slices"
 )
 
 const (
@@ -16,19 +17,20 @@ type window struct {
 	file   *io.SectionReader
 	offset int64  // of the next byte
 	ahead  []byte // what has been read from there on
+	buffer []byte // that ahead is a part of
 	err    error
 }
 
-// peek returns the next n bytes.
+// peek returns the next n bytes, which stay valid until the next call.
 func (w *window) peek(n int) []byte {
 	n = int(min(int64(n), w.file.Size()-w.offset))
 	if len(w.ahead) < n {
-		w.ahead = make([]byte, n)
-		read, err := w.file.ReadAt(w.ahead, w.offset)
+		w.buffer = slices.Grow(w.buffer[:0], n)
+		read, err := w.file.ReadAt(w.buffer[:n], w.offset)
 		if err != nil && !errors.Is(err, io.EOF) {
 			w.err = err
 		}
-		w.ahead = w.ahead[:read]
+		w.ahead = w.buffer[:read]
 	}
 	return w.ahead[:min(n, len(w.ahead))]
 }
