@@ -149,6 +149,12 @@ func (b *backport) find(ctx context.Context, guesses *adapt.File) (attempt, erro
 			step.Status = result.Blocked
 		}
 		o.Steps = append(o.Steps, step)
+		for _, f := range s.Findings {
+			if b.DryRun && f.Severity == finding.Warning { // in a real run, the step's result has them
+				f.Message = s.Source + ": " + f.Message
+				o.Findings = append(o.Findings, f)
+			}
+		}
 	}
 	if b.Step != "" {
 		err = o.narrow(b.Step)
