@@ -64,6 +64,7 @@ func (j *Job) inBackports(ctx context.Context, wanted relation.Alternatives) *ar
 }
 
 // advise tells of the route that gpudeb backport would take for the package. It is the same for all cells of a target.
+// If the search fails, the cell's own findings stand without advice.
 func (j *Job) advise(ctx context.Context) finding.List {
 	advice, _ := j.work.advice.Get(j.Suite, func() (finding.List, error) {
 		options := j.work.options
@@ -72,7 +73,7 @@ func (j *Job) advise(ctx context.Context) finding.List {
 		_, _ = r.loaded.Get(r.asked[0], func() (*source.Package, error) { return j.Package, nil })
 		found, err := r.find(ctx, j.withBackports(), nil)
 		if err != nil {
-			return nil, nil // the cell's own findings stand without advice
+			return nil, err
 		}
 		return j.describe(found), nil
 	})

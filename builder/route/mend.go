@@ -12,6 +12,8 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 )
 
+const tagTooLong = "route-too-long"
+
 // obstacle is what keeps a step from being built, or its packages from being installed.
 type obstacle struct {
 	node
@@ -147,23 +149,39 @@ func (s *search) refuse(d draft, o origin) (end deadEnd, refused bool) {
 	case s.offLimits(o) != "":
 		end.finding = finding.Errorf(finding.TagNeedsDecision, "it comes from %s, which %s", o.pkg, s.offLimits(o)).
 			Remedyf("if you do mean to replace that, add %s to this command", o.pkg)
+	case !o.requested && s.isHopeless(d): // the dead ends so far say enough
 	case !o.requested && (len(d.nodes)+len(s.open) >= len(s.requests)+maxSteps || s.tries > maxTries*len(s.requests)):
-		end.finding = finding.Errorf("route-too-long", "it comes from %s, but the route is too long already", o.pkg)
+		end.finding = finding.Errorf(tagTooLong, "it comes from %s, but the route is too long already", o.pkg)
 	default:
 		return end, false
 	}
 	return end, true
 }
 
-// newerThan returns the source, in the next suite, of a newer version of a package that the target has.
-func (s *search) newerThan(ctx context.Context, p *archive.Package, why string) []origin {
+// isHopeless reports whether the package that is being worked on has met too many dead ends to look for more.
+func (s *search) isHopeless(d draft) bool {
+	own := d.deadEnds[min(s.earlierDeadEnds, len(d.deadEnds)):]
+	isTooLong := func(end deadEnd) bool { return end.finding.Tag == tagTooLong }
+	return len(own) >= maxDeadEnds || slices.ContainsFunc(own, isTooLong)
+}
+
+// nextSuite returns the nearest later suite whose index can be had, or nil.
+func (s *search) nextSuite(ctx context.Context) *donor {
 	for target, index := range s.target.Later(ctx) {
-		newer := slices.DeleteFunc(slices.Clone(index.Lookup(p.Name)), func(q *archive.Package) bool {
-			return relation.CompareVersions(q.SourceVersion, p.SourceVersion) <= 0
-		})
-		return (&donor{target, index}).origins(newer, why)
+		return &donor{target, index}
 	}
 	return nil
+}
+
+// newerThan returns the source, in the next suite, of a newer version of a package that the target has.
+func (s *search) newerThan(ctx context.Context, p *archive.Package, why string) []origin {
+	next := s.nextSuite(ctx)
+	if next == nil {
+		return nil
+	}
+	return next.origins(slices.DeleteFunc(slices.Clone(next.index.Lookup(p.Name)), func(q *archive.Package) bool {
+		return relation.CompareVersions(q.SourceVersion, p.SourceVersion) <= 0
+	}), why)
 }
 
 // untangle ends a conflict by backporting a newer version of a package that has a part in it.
@@ -195,21 +213,37 @@ func (s *search) untangle(ctx context.Context, d draft, o obstacle) (draft, []ed
 	return d.withDeadEnd(end), nil, nil
 }
 
-// rescue backports the packages of the suite that a step's packages would make uninstallable.
+// rescue keeps a step's packages from making those of the suite uninstallable. It backports a package that still has
+// what they need, such as a library's older branch, or else newer versions of them, if they are few.
 func (s *search) rescue(ctx context.Context, d draft, n node, stranded []archive.Stranded) (draft, []edge, error) {
+	const mostRescued = 8 // sources
+	stranded = slices.DeleteFunc(stranded, archive.Stranded.Obsolete)
+	if len(stranded) == 0 || slices.Contains(s.Allow, finding.TagMakesUninstallable) {
+		return d, nil, nil
+	}
+	var sources []string
 	for _, victim := range stranded {
-		if victim.Obsolete() || slices.Contains(s.Allow, finding.TagMakesUninstallable) {
-			continue
+		if !slices.Contains(sources, victim.Source) {
+			sources = append(sources, victim.Source)
 		}
-		why := victim.String()
-		tried, source, _, err := s.addShortest(ctx, d, s.newerThan(ctx, victim.Package, why))
+	}
+	victim, reason := stranded[0], "\nno newer "+stranded[0].Name+" can be backported"
+	var candidates []origin
+	if next := s.nextSuite(ctx); next != nil {
+		candidates = next.origins(next.index.Fitting(victim.Need), victim.String())
+	}
+	if len(sources) <= mostRescued {
+		candidates = append(candidates, s.newerThan(ctx, victim.Package, victim.String())...)
+	} else {
+		reason = fmt.Sprintf("\nthe same goes for packages of %d other sources, too many to backport", len(sources)-1)
+	}
+	for _, candidate := range candidates {
+		tried, source, _, err := s.addShortest(ctx, d, []origin{candidate})
 		if err != nil || source != "" {
 			return tried, []edge{{to: source}}, err
 		}
-		problem := finding.Errorf(finding.TagMakesUninstallable, "%s", why).
-			Remedyf("no newer %s can be backported; if it may be removed, add --allow %s",
-				victim.Name, finding.TagMakesUninstallable)
-		d = d.withDeadEnd(deadEnd{source: n.Source, finding: problem})
 	}
-	return d, nil, nil
+	problem := finding.Errorf(finding.TagMakesUninstallable, "%s%s", victim, reason).
+		Remedyf("if you can do without, add --allow %s", finding.TagMakesUninstallable)
+	return d.withDeadEnd(deadEnd{source: n.Source, finding: problem}), nil, nil
 }

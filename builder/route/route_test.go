@@ -139,7 +139,13 @@ func TestRoutes(t *testing.T) {
 		"a package of the suite that would be stranded is backported too": {
 			world{bookworm: "lib 1\nuser 1; Depends: lib (<< 2~)", trixie: "lib\nuser; Build-Depends: lib (>= 2~)"},
 			"lib", "lib? user[lib]"},
-		"or else that is a dead end": {
+		"but a package that keeps what it needs is better": {
+			world{bookworm: "lib 1; Provides: abi-1\nuser 1; Depends: abi-1", trixie: "lib\nuser\nlib1 / lib1; Provides: abi-1"},
+			"lib", "lib1 lib[lib1]"},
+		"nothing is rescued for a step that cannot be built": {
+			world{bookworm: "lib 1\nuser 1; Depends: lib (= 1)", trixie: "lib; Build-Depends: nowhere\nuser"},
+			"lib", "lib! #missing-build-dependency"},
+		"a stranded package with no newer version is a dead end": {
 			world{bookworm: "lib 1; Provides: abi-1\nuser 1; Depends: abi-1", trixie: "lib"}, "lib", "lib! #makes-uninstallable"},
 		"unless the packaging declares it": {
 			world{bookworm: "lib 1\nuser 1; Depends: lib (= 1)", trixie: "lib / lib; Breaks: user"}, "lib", "lib"},

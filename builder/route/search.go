@@ -17,6 +17,8 @@ const (
 	maxSteps = 60
 	// maxTries bounds, for each package asked for, the builds that are simulated, with those of the ways not taken.
 	maxTries = 400
+	// maxDeadEnds is how many dead ends of one package are worth finding.
+	maxDeadEnds = 5
 )
 
 // search holds what stays the same while drafts come and go.
@@ -32,6 +34,8 @@ type search struct {
 	anyProfile bool     // a cycle may be broken by any profile, and not only by nocheck and nodoc
 	open       []string // the sources whose builds are being worked on, each needed by the one before
 	tries      int
+	// earlierDeadEnds counts those of the packages that were worked on before.
+	earlierDeadEnds int
 }
 
 // request is a cell that was asked for.
@@ -130,6 +134,7 @@ func (s *search) sketch(ctx context.Context, d draft, o origin, breakers []strin
 func (s *search) run(ctx context.Context) (d draft, err error) {
 	s.tries = 0
 	for _, request := range s.requests {
+		s.earlierDeadEnds = len(d.deadEnds)
 		d, err = s.add(ctx, d, request.origin)
 		if err != nil {
 			return d, err
@@ -138,6 +143,10 @@ func (s *search) run(ctx context.Context) (d draft, err error) {
 	for size := 0; size != d.size(); {
 		size = d.size()
 		for i := 0; i < len(d.nodes); i++ {
+			if !d.worthBuilding()[d.nodes[i].Source] {
+				continue
+			}
+			s.earlierDeadEnds = len(d.deadEnds)
 			d, err = s.makeInstallable(ctx, d, d.nodes[i].Source)
 			if err != nil {
 				return d, err
@@ -313,7 +322,7 @@ func (s *search) makeInstallable(ctx context.Context, d draft, source string) (d
 		}
 		n.install = append(n.install, added...)
 		d = d.with(n)
-		if err != nil || len(added) == 0 {
+		if err != nil || len(added) == 0 || !d.worthBuilding()[source] {
 			return d, err
 		}
 	}
