@@ -190,7 +190,8 @@ func addEdit(saved map[string]files.Blob, name string, old, now *patches.Blob, g
 		patch = debianPatch
 	}
 	from, to := "a/"+name, "b/"+name
-	text := append(saved[patch].Data, patches.GitHead(from, to, old, now)...)
+	text := saved[patch].Data
+	text = append(text, patches.GitHead(from, to, old, now)...)
 	if old == nil {
 		from = os.DevNull
 	} else if now == nil {

@@ -29,7 +29,10 @@ func startRedis(t *testing.T) string {
 		t.Skip("SKIPPED:", err)
 	}
 	t.Cleanup(func() { _ = server.Wait() })
-	for lines := bufio.NewScanner(out); lines.Scan() && !strings.Contains(lines.Text(), "Ready to accept"); {
+	for lines := bufio.NewScanner(out); lines.Scan(); {
+		if strings.Contains(lines.Text(), "Ready to accept") {
+			break
+		}
 	}
 	return "127.0.0.1:" + port
 }
