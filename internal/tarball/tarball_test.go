@@ -88,7 +88,7 @@ func TestNamesAreBoundedTogether(t *testing.T) {
 	const nameSize = 1 << 19
 	member := pack(strings.Repeat("n", nameSize-1) + "/")
 	members := bytes.Repeat(member[:len(member)-endMarker], limits.File/nameSize+1)
-	err := walk(t.Context(), "in.tar", tar.NewReader(bytes.NewReader(members)), 2*limits.File, func(*tar.Header, io.Reader) error { return nil })
+	err := WalkStream(t.Context(), "in.tar", tar.NewReader(bytes.NewReader(members)), 2*limits.File, func(*tar.Header, io.Reader) error { return nil })
 	if err == nil || !strings.Contains(err.Error(), "list of members is larger") {
 		t.Errorf("got %v", err)
 	}
