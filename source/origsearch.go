@@ -12,14 +12,10 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
-	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/source/checkout"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
-
-var pristineTar = tool.Tool{Name: "pristine-tar", Package: "pristine-tar"}
 
 // searchOrigs looks where --orig says, or else beside the tree, in gbp's tarball-dir, in the tree's pristine-tar
 // branch and in the archive.
@@ -129,56 +125,18 @@ func origsIn(dir string, accept func(name string) (dsc.Orig, bool)) ([]orig, err
 
 // origsInPristineTar regenerates the origs that the tree's repository has a record of, once, into the cache.
 func (p *Package) origsInPristineTar(ctx context.Context) ([]orig, error) {
-	if !checkout.Within(p.Tree) {
-		return nil, nil
-	}
-	repo := git.Repo(p.Tree)
-	branch, _ := repo.Output(ctx, "for-each-ref", "--count=1", "--format=%(refname)",
-		"refs/heads/pristine-tar", "refs/remotes/*/pristine-tar")
-	if len(branch) == 0 { // also where git is not installed
-		return nil, ctx.Err()
-	}
-	listing, err := repo.Output(ctx, "ls-tree", "-z", "--full-tree", strings.TrimSpace(string(branch)))
-	if err != nil {
+	pristine, err := checkout.FindPristine(ctx, p.Tree, p.origStem(p.Name))
+	if err != nil || len(pristine.Records) == 0 {
 		return nil, err
 	}
-	var records, names []string
-	for record := range strings.SplitSeq(string(listing), "\x00") {
-		_, name, _ := strings.Cut(record, "\t")
-		if _, ok := p.ownOrig(strings.TrimSuffix(strings.TrimSuffix(name, ".id"), ".delta")); ok {
-			records, names = append(records, record), append(names, name)
-		}
-	}
-	if names == nil {
-		return nil, nil
-	}
-	dir, err := p.cache.Make(ctx, cache.Upstream, "pristine-"+plaintext.Digest(records), nil, func(dir string) error {
-		return p.checkOutPristine(ctx, names, dir)
+	key := "pristine-" + plaintext.Digest(pristine.Records)
+	dir, err := p.cache.Make(ctx, cache.Upstream, key, nil, func(dir string) error {
+		return pristine.Regenerate(ctx, dir, p.options.Progress)
 	})
 	if err != nil {
 		return nil, err
 	}
 	return origsIn(dir, p.ownOrig)
-}
-
-func (p *Package) checkOutPristine(ctx context.Context, names []string, dir string) error {
-	for _, name := range names {
-		tarball, isDelta := strings.CutSuffix(name, ".delta")
-		if !isDelta {
-			continue
-		}
-		p.options.Progress.Stepf("regenerating %s with pristine-tar", tarball)
-		args := []string{"checkout", filepath.Join(dir, tarball)}
-		if slices.Contains(names, tarball+".asc") {
-			args = append(args, "--signature-file", filepath.Join(dir, tarball+".asc"))
-		}
-		cmd := pristineTar.Command(ctx, args...)
-		cmd.Dir = p.Tree
-		if _, err := tool.Output(cmd); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // origsInArchive looks for any revision of this upstream version. The error tells of suites that could not be read.

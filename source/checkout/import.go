@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,33 +12,10 @@ import (
 	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/lock"
 	"github.com/gpudeb/gpudeb/internal/tool"
-	"github.com/gpudeb/gpudeb/source/dsc"
 	"golang.org/x/sys/unix"
 )
 
-var (
-	gbpTool     = tool.Tool{Name: "gbp", Package: "git-buildpackage"}
-	pristineTar = tool.Tool{Name: "pristine-tar", Package: "pristine-tar"}
-)
-
-// PristineOrigs has pristine-tar regenerate in dir any orig tarballs of SOURCE_VERSION that the repository records.
-func (c *Checkout) PristineOrigs(ctx context.Context, stem, dir string) error {
-	branch, _ := c.repo.Line(ctx, "for-each-ref", "--count=1", "--format=%(refname)", pristineRef,
-		"refs/remotes/*/pristine-tar")
-	if branch == "" {
-		return ctx.Err()
-	}
-	records, err := c.repo.List(ctx, branch)
-	for record := range records {
-		name, isDelta := strings.CutSuffix(record, ".delta")
-		if orig, _ := dsc.ParseOrig(name); isDelta && orig.Stem == stem && err == nil {
-			cmd := pristineTar.Command(ctx, "checkout", filepath.Join(dir, name))
-			cmd.Dir, cmd.Env = c.Root, git.Environment(cmd.Env)
-			_, err = tool.Output(cmd)
-		}
-	}
-	return err
-}
+var gbpTool = tool.Tool{Name: "gbp", Package: "git-buildpackage"}
 
 // Import is one run of gbp import-orig, with what it takes to undo it. It can be stored as JSON.
 type Import struct {

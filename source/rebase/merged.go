@@ -161,7 +161,11 @@ func (n *session) unpackOld(ctx context.Context) (bool, error) {
 			return false, err
 		}
 		defer os.RemoveAll(dir)
-		if err := n.checkout.PristineOrigs(ctx, n.oldStem(), dir); err != nil {
+		pristine, err := checkout.FindPristine(ctx, n.checkout.Root, n.oldStem())
+		if err != nil {
+			return false, err
+		}
+		if err := pristine.Regenerate(ctx, dir, n.Progress); err != nil {
 			return false, err
 		}
 		origs = origsIn(dir, n.oldStem())
