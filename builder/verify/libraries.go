@@ -66,8 +66,12 @@ func (b build) libraries(installed []*archive.Package, suite *archive.Index) fin
 				f = finding.Infof(finding.TagLibraryOptional,
 					"needs %s, which %s only recommends or suggests", soname, name)
 			}
+			if f.Severity == finding.Error && isData(object.Path) {
+				f.Severity = finding.Warning
+			} else {
+				brought[name][candidates[0]] = true // one finding for each package and library
+			}
 			findings = append(findings, f.At(path.Base(object.Package)+":"+object.Path, 0))
-			brought[name][candidates[0]] = true // one finding for each package and library
 		}
 	}
 	if len(unchecked) > 0 {
@@ -77,6 +81,9 @@ func (b build) libraries(installed []*archive.Package, suite *archive.Index) fin
 	}
 	return findings
 }
+
+// isData reports whether a binary is an example or test data. The FHS allows none under /usr/share that is run.
+func isData(file string) bool { return strings.HasPrefix(path.Join("/", file), "/usr/share/") }
 
 // partsOfLibc begin the names of the other libraries in libc6, which every system has.
 var partsOfLibc = strings.Fields(
