@@ -1,5 +1,5 @@
 # make            build bin/gpudeb
-# make example    build the example's CPU and CUDA packages, installing what is missing
+# make example    build and test the example's CPU and CUDA packages, installing what is missing
 # make test       run the tests, installing what they need
 # make test-race  run the concurrent packages' tests under the race detector
 # make lint       run golangci-lint and go vet
@@ -11,7 +11,7 @@ export CGO_ENABLED = 0
 RUN_PACKAGES = apt debian-archive-keyring distro-info-data dpkg-dev mmdebstrap uidmap xz-utils
 TEST_PACKAGES = $(RUN_PACKAGES) acl apt-utils build-essential ccache debhelper devscripts diffstat fakeroot fish git gnupg \
 	docker-registry git-buildpackage groff-base jq patch pristine-tar quilt redis-server rsync skopeo zsh zstd
-BENCH_PACKAGES = $(TEST_PACKAGES) dose-builddebcheck lintian sbuild
+BENCH_PACKAGES = $(TEST_PACKAGES) autopkgtest piuparts dose-builddebcheck lintian sbuild
 
 CONCURRENT_PACKAGES = ./builder/... ./control/archive/... ./gpu/devicecode ./gpu/scan ./internal/... ./quilt ./source/...
 
@@ -32,6 +32,7 @@ example: bin/gpudeb $(EXAMPLE_ORIG)
 	scripts/install-packages $(RUN_PACKAGES)
 	bin/gpudeb plan examples/saxpy $(EXAMPLE_CELLS)
 	bin/gpudeb build examples/saxpy $(EXAMPLE_CELLS)
+	bin/gpudeb test examples/saxpy-build
 
 test:
 	scripts/install-packages $(TEST_PACKAGES)

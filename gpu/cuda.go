@@ -41,7 +41,11 @@ var cudaToolkit = Descriptor{
 		excludes: func(a, b target) bool { return a.number == b.number && a.suffix+b.suffix == "f" },
 	},
 	Access: Access{
-		Nodes:     []string{"/dev/nvidiactl", "/dev/nvidia[0-9]*", "/dev/nvidia-uvm*", "/dev/nvidia-caps/*"},
+		Nodes: []string{
+			"/dev/nvidiactl", "/dev/nvidia[0-9]*", "/dev/nvidia-uvm*",
+			// These open MIG's instances. The first two would let a program configure and monitor MIG.
+			"/dev/nvidia-caps/nvidia-cap[3-9]", "/dev/nvidia-caps/nvidia-cap[1-9][0-9]*",
+		},
 		Libraries: []string{"libcuda.so.1", "libnvidia-*.so*", "libnvcuvid.so.1", "libnvoptix.so.1"},
 		Programs:  []string{"nvidia-smi"},
 		Packages: []string{

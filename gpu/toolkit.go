@@ -5,6 +5,7 @@
 package gpu
 
 import (
+	"cmp"
 	"path"
 	"slices"
 
@@ -120,6 +121,14 @@ func (t Toolkit) Descriptor() *Descriptor {
 		}
 	}
 	return &Descriptor{Toolkit: t, Title: string(t)}
+}
+
+// Vendor returns the toolkit that has the targets of this one's GPUs, or nil if its code runs on any.
+func (t Toolkit) Vendor() *Descriptor {
+	if d := cmp.Or(t.Descriptor().Base, t).Descriptor(); d.Vendor != "" {
+		return d
+	}
+	return nil
 }
 
 // Title is the toolkit's name in a sentence.

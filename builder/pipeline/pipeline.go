@@ -48,6 +48,11 @@ type Options struct {
 	Image string
 	// Tags choose the runners: GitLab's tags, or the labels of GitHub's runs-on.
 	Tags []string
+	// Test adds a job that tests each cell, with the further arguments TestArgs. It needs a privileged container.
+	Test     bool
+	TestArgs []string
+	// GPUTags choose the runners that test the cells with a toolkit. Each is TAG or VENDOR=TAG. They imply Test.
+	GPUTags []string
 	// Deb is the URL or path of gpudeb's own package, for images that lack it. The CI variable GPUDEB_DEB overrides it.
 	Deb string
 	// Before holds shell commands that run before each plan and build, for instance to fetch the orig tarball.
@@ -66,6 +71,9 @@ func Write(engine Engine, planned *plan.Plan, options Options) ([]byte, error) {
 	}
 	for _, cell := range planned.Cells {
 		j.Builds = append(j.Builds, build{Cell: cell.ID, Dir: cell.ID, Image: j.Images[cell.Suite]})
+	}
+	if err := j.addTests(); err != nil {
+		return nil, err
 	}
 	return j.render()
 }
@@ -88,6 +96,7 @@ type jobs struct {
 	engine  Engine
 	planned *plan.Plan
 	Builds  []build
+	Tests   []test
 	// IsRoute says that the builds are the steps of a route, and routeArgs ask gpudeb backport for it.
 	IsRoute   bool
 	routeArgs []string

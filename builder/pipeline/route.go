@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,12 @@ func WriteRoute(engine Engine, route *chain.Outcome, options Options) ([]byte, e
 	if !route.OK {
 		return nil, finding.Errorf("no-route", "the route does not reach all of its packages").
 			Remedyf("to see why, run gpudeb backport --dry-run without --json")
+	}
+	if len(options.GPUTags) > 0 {
+		return nil, errors.New("a step of a route is tested in the job that builds it, so it takes no --gpu-tag")
+	}
+	if options.Test {
+		options.BuildArgs = append(slices.Clip(options.BuildArgs), "--test")
 	}
 	args := routeArgs(route.Request)
 	if err := (Options{PlanArgs: args}).Check(); err != nil {

@@ -51,7 +51,7 @@ fi`}
 }
 
 // Isolated reports whether builds need namespaces of their own.
-func (j *jobs) Isolated() bool { return j.Backend != backend.Host }
+func (j *jobs) Isolated() bool { return j.Backend != backend.Host || j.IsRoute && j.Test }
 
 func (j *jobs) backendPackages() string {
 	if j.Backend == backend.Sbuild {
@@ -112,8 +112,8 @@ func (j *jobs) BuildScript() []string {
 		return append(lines, build)
 	}
 	// On the runner itself, the job is a user who has sudo.
-	if j.Isolated() {
-		return append(lines, "sudo sysctl -e -w kernel.apparmor_restrict_unprivileged_userns=0", build)
+	if j.Backend != backend.Host {
+		return append(lines, allowNamespaces, build)
 	}
 	return append(lines, `trap 'sudo chown -R "$(id -u):$(id -g)" `+out+`' EXIT`, "sudo --preserve-env "+build)
 }
@@ -128,8 +128,15 @@ func (j *jobs) ReportCommand() string {
 		" --html=" + out + "/report.html --junit=" + out + "/junit.xml"
 }
 
+// allowNamespaces lifts Ubuntu's ban on the namespaces of ordinary users.
+const allowNamespaces = "sudo sysctl -e -w kernel.apparmor_restrict_unprivileged_userns=0"
+
+func (*jobs) cachePreparation() []string {
+	return []string{"mkdir -p " + out, `export XDG_CACHE_HOME="$PWD/` + out + `/.cache"`}
+}
+
 func (j *jobs) preparation() []string {
-	lines := []string{"mkdir -p " + out, `export XDG_CACHE_HOME="$PWD/` + out + `/.cache"`}
+	lines := j.cachePreparation()
 	for _, before := range j.Before {
 		lines = append(lines, command("sh", "-ec", before))
 	}

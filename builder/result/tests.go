@@ -140,5 +140,5 @@ func (r *Result) Record(tests []Test) {
 		renewed[slot(t)] = true
 	}
 	kept := slices.DeleteFunc(slices.Clone(r.Tests), func(t Test) bool { return renewed[slot(t)] })
-	r.Format, r.Tests = Format, append(kept, tests...)
+	r.Format, r.Tests = Format, slices.Concat(kept, tests)
 }

@@ -206,7 +206,8 @@ func split(
 	lateNames := namesOf(late.Install)
 	for _, name := range whole.Remove {
 		at := slices.Index(namesOf(base.Install), name)
-		if at >= 0 && slices.ContainsFunc(late.Install, func(p *archive.Package) bool { return p.Displaces(base.Install[at]) }) {
+		displacesIt := func(p *archive.Package) bool { return p.Displaces(base.Install[at]) }
+		if at >= 0 && slices.ContainsFunc(late.Install, displacesIt) {
 			lateNames = append(lateNames, name)
 		} else {
 			early.Remove = append(early.Remove, name)

@@ -80,16 +80,7 @@ func (t *trial) makeStandIn(ctx context.Context) (*deb, error) {
 }
 
 // vendor is that of the GPUs that the cell's code is for, or nil if any will do.
-func (t *trial) vendor() *gpu.Descriptor {
-	toolkit := t.built.Toolchain.Toolkit.Descriptor()
-	if toolkit.Base != "" {
-		toolkit = toolkit.Base.Descriptor()
-	}
-	if toolkit.Vendor == "" {
-		return nil
-	}
-	return toolkit
-}
+func (t *trial) vendor() *gpu.Descriptor { return t.built.Toolchain.Toolkit.Vendor() }
 
 // devices are the machine's GPUs that are of the cell's vendor.
 func (t *trial) devices() []probe.GPU {
@@ -193,8 +184,9 @@ func (t *trial) forcePortable() []string {
 	target := t.device().Target
 	lacksPTX := func(f devicecode.File) bool { return !f.Loose && gpu.Runs(target, nil, f.PTX) == gpu.NoFit }
 	isLinked := func(f devicecode.File) bool { return !f.Loose }
-	files := t.code().Files
-	if t.code().Fit(target) != gpu.Native || slices.ContainsFunc(files, lacksPTX) || !slices.ContainsFunc(files, isLinked) {
+	code := t.code()
+	if code.Fit(target) != gpu.Native || slices.ContainsFunc(code.Files, lacksPTX) ||
+		!slices.ContainsFunc(code.Files, isLinked) {
 		return nil
 	}
 	return []string{t.vendor().Access.ForcePortable}

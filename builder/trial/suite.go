@@ -67,7 +67,8 @@ func (r *run) readSuite(ctx context.Context, dscPath string) (*testSuite, error)
 	defer s.close()
 	suite.dir = dir
 	// debian/files tells autopkgtest that the tree needs no building.
-	const script = `dpkg-source --no-copy --extract "$1" "$2" && cd "$2" && : >>debian/files && exec python3 -I -c "$3" "$4"`
+	const script = `dpkg-source --no-copy --extract "$1" "$2" && cd "$2" && : >>debian/files &&
+		exec python3 -I -c "$3" "$4"`
 	command := asUser("sh", "-c", script, "sh", suite.dscInside(), treeInside, listTestsScript, r.built.Architecture)
 	output, err := s.execute(max(r.Timeout, DefaultTimeout), io.Discard, command)
 	if err == nil {

@@ -57,6 +57,9 @@ Example:
 			&cli.StringFlag{Name: "build-options", Usage: "the `WORDS` of DEB_BUILD_OPTIONS, such as nocheck"},
 			&cli.BoolFlag{Name: "ccache", Usage: "keep compiler output in the engine's cache"},
 			&cli.StringSliceFlag{Name: "tag", Usage: "run the jobs on the runners that have the tag or label `TAG`"},
+			&cli.BoolFlag{Name: "test", Usage: "add a job that tests each cell, which needs a privileged runner"},
+			&cli.StringSliceFlag{Name: "gpu-tag",
+				Usage: "test the GPU cells on the runners with the tag `[VENDOR=]TAG`; implies --test"},
 			&cli.StringFlag{Name: "route", TakesFile: true,
 				Usage: "write a job for each step in `FILE`, from backport --dry-run --json"},
 			licenceFlag(), allowFlag(), layersFlag()),
@@ -74,12 +77,15 @@ func runCI(c *cli.Context, engine pipeline.Engine) error {
 	if err != nil {
 		return usageErrorf(c, "%v", err)
 	}
-	inputs := passOn(c, "arch", "mirror", "extra-repository", "extra-repository-key", "extra-package", "orig")
+	inputs := passOn(c, "arch", "mirror", "extra-repository", "extra-repository-key", "extra-package")
+	testArgs := append(passOn(c, "accept-licence"), inputs...)
+	inputs = append(inputs, passOn(c, "orig")...)
 	options := pipeline.Options{
 		Package: c.Args().First(), Tags: c.StringSlice("tag"), Backend: place,
 		PlanArgs:  append(passOn(c, "variant", "profile", "official", "counter"), inputs...),
 		BuildArgs: append(passOn(c, "build-options", "ccache", "accept-licence", "allow", "layers"), inputs...),
-		Image:     c.String("image"), Deb: c.String("deb"), Before: c.StringSlice("before"),
+		Test:      c.Bool("test"), GPUTags: c.StringSlice("gpu-tag"), TestArgs: testArgs,
+		Image: c.String("image"), Deb: c.String("deb"), Before: c.StringSlice("before"),
 	}
 	if err := options.Check(); err != nil {
 		return err

@@ -92,8 +92,8 @@ func TestGitLabPipelineFailsForAFailedOrMissingCell(t *testing.T) {
 func TestActionlintPassesTheWorkflow(t *testing.T) {
 	c := newCheckout(t)
 	actionlint := c.tool("actionlint")
-	c.run(`gpudeb ci github -o .github/workflows/default.yml --suite bookworm --suite trixie
-		gpudeb ci github -o .github/workflows/runner.yml --image none --ccache
+	c.run(`gpudeb ci github -o .github/workflows/default.yml --suite bookworm --suite trixie --gpu-tag nvidia=gpu
+		gpudeb ci github -o .github/workflows/runner.yml --image none --ccache --test
 		gpudeb ci github -o .github/workflows/odd.yml --backend sandbox --deb 'a "b".deb' --before 'echo ${{ nothing.here }}'
 		gpudeb source --variant base --suite trixie -o ../out
 		gpudeb ci github -o .github/workflows/dsc.yml ../out/trixie/base/*.dsc

@@ -30,11 +30,11 @@ func testCommand() *cli.Command {
 		Category:  groupBuild,
 		Usage:     "install, upgrade, load and run the packages that were built",
 		ArgsUsage: "DIR [DIR...]",
-		Description: `test takes each result in or below the directories, and tries its packages in a minimal system. It installs
-and purges them, upgrades to them, resolves their libraries, and runs lintian and their autopkgtests. The verdicts are
-added to result.json, and the logs go to tests/ beside it. The exit status is 1 if any test fails.
+		Description: `test takes each result in or below the directories, and tries its packages in a minimal system.
+It installs and purges them, upgrades to them, resolves their libraries, and runs lintian and their autopkgtests.
+The verdicts go to result.json, and the logs go to tests/ beside it. The exit status is 1 if any test fails.
 
-Without --gpu the tests see no GPU, and OpenCL runs on the CPU. With it, a GPU cell fails unless a test really ran there.
+Without --gpu the tests see no GPU, and OpenCL runs on the CPU. With it, a GPU cell fails unless a test ran there.
 Give the same --repo and --extra-repository as to build, if the packages depend on what is in them.
 
 Example:
@@ -82,7 +82,7 @@ func testOptions(c *cli.Context, screen *display, skip, timeout string) (options
 	return options, err
 }
 
-// targetOfResult reads apt's settings only when a test needs the archive, so that an image serves a machine without apt.
+// targetOfResult reads apt's settings only when a test needs the archive. With an image, none does.
 func targetOfResult(c *cli.Context, screen *display) func(result.Result) (*archive.Target, error) {
 	planning := sync.OnceValues(func() (plan.Options, error) { return planOptions(c, screen.sink("indexes")) })
 	return func(r result.Result) (*archive.Target, error) {
