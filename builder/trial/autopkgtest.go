@@ -55,6 +55,9 @@ func (r *run) testAutopkgtests(ctx context.Context) ([]result.Test, error) {
 	if verdict, hopeless := r.checkDevice(); hopeless {
 		return []result.Test{verdict}, nil
 	}
+	if len(r.filesEnding(".dsc")) == 0 {
+		return r.onDevice([]result.Test{skipped(allAutopkgtests, "the cell has no source package")}), nil
+	}
 	suite, err := r.ownSuite(ctx)
 	if err != nil {
 		return nil, err

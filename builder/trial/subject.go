@@ -109,8 +109,8 @@ func (s *subject) suite() string {
 func (s *subject) signature() string {
 	parts := []any{s.suite(), s.built.Architecture, s.built.Source}
 	for _, d := range s.debs {
-		relations := fmt.Sprint(d.Name, d.PreDepends, d.Depends, d.Provides, d.Conflicts, d.Breaks)
-		parts = append(parts, strings.ReplaceAll(relations, " "+d.Version+")", ")"))
+		relations := fmt.Sprint(d.Name, d.PreDepends, d.Depends, d.Provides)
+		parts = append(parts, strings.ReplaceAll(relations, " "+d.Version+")", ")"), fmt.Sprint(d.Conflicts, d.Breaks))
 	}
 	return plaintext.Digest(parts...)
 }

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -23,7 +22,6 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu/probe"
-	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/progress"
 )
@@ -141,29 +139,26 @@ func Test(ctx context.Context, dir string, r *result.Result, options Options) (O
 	if t.Dependents && !slices.Contains(t.Skip, result.Autopkgtest) {
 		all = append(all, kind{name: dependents, run: (*run).testDependents})
 	}
-	tests := make(map[string][]result.Test)
-	var mu sync.Mutex
-	workers := max(2, runtime.GOMAXPROCS(0)) // they often wait for a download or a layer
-	if t.Shell != nil {
-		workers = 1
+	tests := make([][]result.Test, len(all))
+	var running sync.WaitGroup
+	for i, k := range all {
+		if t.whyLeftOut(k.name) == "" {
+			running.Go(func() { tests[i] = t.test(ctx, k) })
+		}
+		if t.Shell != nil { // a shell needs the terminal to itself
+			running.Wait()
+		}
 	}
-	chosen := slices.DeleteFunc(slices.Clone(all), func(k kind) bool { return t.whyLeftOut(k.name) != "" })
-	_ = parallel.EachOn(workers, chosen, func(k kind) error {
-		found := t.test(ctx, k)
-		mu.Lock()
-		defer mu.Unlock()
-		tests[k.name] = found
-		return nil
-	})
+	running.Wait()
 	if ctx.Err() != nil {
 		return outcome, ctx.Err()
 	}
-	for _, k := range all {
+	for i, k := range all {
 		if why := t.whyLeftOut(k.name); why != "" { // an earlier verdict stands
 			outcome.add(result.Test{Name: k.name, Status: result.TestSkipped, Note: why})
 		}
-		outcome.add(tests[k.name]...)
-		r.Record(tests[k.name])
+		outcome.add(tests[i]...)
+		r.Record(tests[i])
 	}
 	return outcome, nil
 }
@@ -264,7 +259,7 @@ func (t *trial) runLogged(ctx context.Context, k kind, path string) ([]result.Te
 	defer w.Close()
 	w.Log = &cappedWriter{to: log}
 	w.Progress.Stepf("testing")
-	defer w.Progress.Stepf("finished")
+	defer w.Progress.Stepf("done")
 	tests, err := k.run(&run{trial: t, Workspace: w}, ctx)
 	return tests, w.Warnings, err
 }
