@@ -248,7 +248,7 @@ func (s *search) addBuild(ctx context.Context, d draft, o origin, breakers []str
 			}
 			chosen = firstFitting(index, depends)
 		}
-		n.build, n.withBuild = append(causes, s.edges(n, depends, chosen)...), s.fromBackports(chosen)
+		n.build, n.withBuild = slices.Concat(causes, s.edges(n, depends, chosen)), s.fromBackports(chosen)
 		return d.with(n), err
 	}
 }

@@ -59,9 +59,9 @@ func (f *fixture) age() {
 	}
 }
 
-func (f *fixture) lookUp(name string) string {
+func (f *fixture) versionOfA() string {
 	target := f.target("bookworm")
-	found := listed(must(target.Index(f.Context())).Lookup(name))
+	found := listed(must(target.Index(f.Context())).Lookup("a"))
 	for _, warning := range target.client.Warnings() {
 		found += "; " + warning.Tag
 	}
@@ -73,34 +73,34 @@ func TestAnIndexIsFetchedOnceAndRenewedWhenStale(t *testing.T) {
 	s := f.serve()
 	var runs sync.WaitGroup
 	for range 4 {
-		runs.Go(func() { wantText(t, f.lookUp("a"), "a 1") })
+		runs.Go(func() { wantText(t, f.versionOfA(), "a 1") })
 	}
 	runs.Wait()
 	f.write("bookworm", paragraphs("a 2"))
-	if wantText(t, f.lookUp("a"), "a 1"); s.releases.Load() != 1 {
+	if wantText(t, f.versionOfA(), "a 1"); s.releases.Load() != 1 {
 		t.Errorf("fetched %d times", s.releases.Load())
 	}
 	f.age()
-	wantText(t, f.lookUp("a"), "a 2")
+	wantText(t, f.versionOfA(), "a 2")
 	f.write("bookworm", paragraphs("a 3"))
 	f.Refresh = true
-	wantText(t, f.lookUp("a"), "a 3")
+	wantText(t, f.versionOfA(), "a 3")
 }
 
 func TestACachedIndexServesWhileTheMirrorIsDown(t *testing.T) {
 	f := newFixture(t, "a 1")
 	s := f.serve()
-	f.lookUp("a")
+	f.versionOfA()
 	f.age()
 	s.down.Store(true)
 	f.Offline = true
-	wantText(t, f.lookUp("a"), "a 1")
+	wantText(t, f.versionOfA(), "a 1")
 	_, err := f.target("trixie").Index(t.Context())
 	wantError(t, err, "without --offline")
 
 	f.Offline = false
 	for range 2 {
-		wantText(t, f.lookUp("a"), "a 1; index-stale")
+		wantText(t, f.versionOfA(), "a 1; index-stale")
 	}
 	if s.releases.Load() != 2 {
 		t.Errorf("asked the mirror %d times, want once more after the first", s.releases.Load())
@@ -230,7 +230,7 @@ func TestOnlyASignedIndexIsAccepted(t *testing.T) {
 	f.ExtraKeys = []string{filepath.Join(home, "key")}
 	for _, key := range []string{string(gpg("--export")), "\ufeff" + strings.ReplaceAll(string(gpg("--armor", "--export")), "\n", "\r\n")} {
 		check(os.WriteFile(f.ExtraKeys[0], []byte(key), 0o644))
-		wantText(t, f.lookUp("a"), "a 1")
+		wantText(t, f.versionOfA(), "a 1")
 	}
 	check(os.RemoveAll(f.CacheDir))
 	packages := suite + "/main/binary-amd64/Packages"
