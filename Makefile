@@ -3,6 +3,7 @@
 # make test       run the tests, installing what they need
 # make test-race  run the concurrent packages' tests under the race detector
 # make lint       run golangci-lint and go vet
+# make facts      read the toolkits' releases anew, and generate the tables of what they have
 # make deb        build gpudeb's own package into dist/
 # make bench      time gpudeb beside its peers; BENCH='-heavy build' chooses topics and adds the long runs
 
@@ -55,7 +56,14 @@ bench: bin/gpudeb $(EXAMPLE_ORIG)
 	scripts/install-packages $(BENCH_PACKAGES)
 	go run ./bench $(BENCH)
 
+# This downloads about 1.5 GB, and needs an x86-64 machine with micromamba.
+TOOLKITS ?= dist/toolkits
+facts:
+	scripts/install-packages debian-archive-keyring jq
+	scripts/fetch-toolkits $(TOOLKITS)
+	go run ./gpu/internal/api/generate $(TOOLKITS)
+
 include packaging/deb.mk
 
-.PHONY: bin/gpudeb example test test-race test-archive lint bench
+.PHONY: bin/gpudeb example test test-race test-archive lint bench facts
 .DELETE_ON_ERROR:

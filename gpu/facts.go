@@ -2,7 +2,7 @@ package gpu
 
 // This file is the table of facts. Each row names its evidence:
 //
-//	nvcc     seen in that release's own nvcc (its --help, crt/host_config.h, or a compilation)
+//	nvcc     seen in that release's own nvcc; what "make facts" reads there is in nvcc_generated.go, and not here
 //	Debian   README.Debian and the changelog of Debian's nvidia-cuda-toolkit 12.4.1-2
 //	Spack    build_systems/cuda.py and packages/cudnn/package.py of spack-packages
 //	libs     seen in Debian's rocm-device-libs for HIP 5.2.3, 5.7.1, 6.4.3 and 7.2.4
@@ -28,7 +28,7 @@ type Span struct{ Oldest, Newest int }
 // Has reports whether major is in the span.
 func (s Span) Has(major int) bool { return s.Oldest <= major && major <= s.Newest }
 
-var cudaReleases = []CUDAFacts{
+var cudaReleases = withReadCompilers([]CUDAFacts{
 	{Release{8, 0}, Span{5, 5}, Span{3, 3}, "367.48", Span{5, 7}, "sm_20", "Debian"},
 	{Release{9, 0}, Span{5, 6}, Span{3, 3}, "384.81", Span{7, 7}, "sm_30", "Debian, Spack"},
 	{Release{9, 1}, Span{5, 6}, Span{3, 4}, "390.46", Span{7, 7}, "sm_30", "Debian, Spack"},
@@ -45,22 +45,23 @@ var cudaReleases = []CUDAFacts{
 	{Release{11, 5}, Span{6, 10}, Span{6, 12}, "495.29.05", Span{8, 8}, "sm_52", "Debian, Spack"},
 	{Release{11, 6}, Span{6, 11}, Span{6, 12}, "510.39.01", Span{8, 8}, "sm_52", "Debian"},
 	{Release{11, 7}, Span{6, 11}, Span{6, 13}, "515.43.04", Span{8, 8}, "sm_52", "Debian, Spack"},
-	{Release{11, 8}, Span{6, 11}, Span{6, 14}, "520.61.05", Span{8, 9}, "sm_52", "Debian, Spack"},
-	{Release{12, 0}, Span{6, 12}, Span{6, 14}, "525.60.13", Span{8, 9}, "sm_52", "nvcc"},
-	{Release{12, 1}, Span{6, 12}, Span{6, 15}, "530.30.02", Span{8, 9}, "sm_52", "nvcc"},
-	{Release{12, 2}, Span{6, 12}, Span{7, 15}, "535.54.03", Span{8, 9}, "sm_52", "nvcc"},
+	{Release{11, 8}, Span{6, asRead}, Span{6, asRead}, "520.61.05", Span{8, 9}, "sm_52", "Debian, Spack"},
+	{Release{12, 0}, Span{6, asRead}, Span{6, asRead}, "525.60.13", Span{8, 9}, "sm_52", "nvcc"},
+	{Release{12, 1}, Span{6, asRead}, Span{6, asRead}, "530.30.02", Span{8, 9}, "sm_52", "nvcc"},
+	// The nvcc that was read is 12.2.2, which also takes clang 16.
+	{Release{12, 2}, Span{6, asRead}, Span{7, 15}, "535.54.03", Span{8, 9}, "sm_52", "nvcc"},
 	{Release{12, 3}, Span{6, 12}, Span{7, 16}, "545.23.06", Span{8, 9}, "sm_52", "Debian, Spack"},
-	{Release{12, 4}, Span{6, 13}, Span{7, 17}, "550.54.14", Span{8, 9}, "sm_52", "nvcc"},
+	{Release{12, 4}, Span{6, asRead}, Span{7, asRead}, "550.54.14", Span{8, 9}, "sm_52", "nvcc"},
 	{Release{12, 5}, Span{6, 13}, Span{7, 17}, "555.42.02", Span{8, 9}, "sm_52", "Debian, Spack"},
-	{Release{12, 6}, Span{6, 13}, Span{7, 18}, "560.28.03", Span{8, 9}, "sm_52", "nvcc"},
-	{Release{12, 8}, Span{6, 14}, Span{7, 19}, "570.26", Span{8, 9}, "sm_52", "nvcc"},
-	{Release{12, 9}, Span{6, 14}, Span{7, 19}, "575.51.03", Span{8, 9}, "sm_52", "nvcc"},
-	{Release{13, 0}, Span{6, 15}, Span{7, 20}, "580.65.06", Span{9, 9}, "sm_75", "nvcc"},
-	{Release{13, 1}, Span{6, 15}, Span{7, 21}, "590.44.01", Span{9, 9}, "sm_75", "nvcc"},
-	{Release{13, 2}, Span{6, 15}, Span{7, 21}, "595.45.04", Span{9, 9}, "sm_75", "nvcc"},
+	{Release{12, 6}, Span{6, asRead}, Span{7, asRead}, "560.28.03", Span{8, 9}, "sm_52", "nvcc"},
+	{Release{12, 8}, Span{6, asRead}, Span{7, asRead}, "570.26", Span{8, 9}, "sm_52", "nvcc"},
+	{Release{12, 9}, Span{6, asRead}, Span{7, asRead}, "575.51.03", Span{8, 9}, "sm_52", "nvcc"},
+	{Release{13, 0}, Span{6, asRead}, Span{7, asRead}, "580.65.06", Span{9, 9}, "sm_75", "nvcc"},
+	{Release{13, 1}, Span{6, asRead}, Span{7, asRead}, "590.44.01", Span{9, 9}, "sm_75", "nvcc"},
+	{Release{13, 2}, Span{6, asRead}, Span{7, asRead}, "595.45.04", Span{9, 9}, "sm_75", "nvcc"},
 	{Release{13, 3}, Span{6, 15}, Span{7, 21}, "610.43.02", Span{9, 9}, "sm_75", "Spack; NVIDIA's cuda-compat-13-3"},
 	{Release{13, 4}, Span{6, 16}, Span{7, 22}, "", Span{9, 9}, "sm_75", "FLAMEGPU2 issue 1413, from the release notes"},
-}
+})
 
 var rocmReleases = []Release{
 	{5, 0}, {5, 1}, {5, 2}, {5, 3}, {5, 4}, {5, 5}, {5, 6}, {5, 7}, {6, 0}, {6, 1}, {6, 2}, {6, 3}, {6, 4}, {7, 0},
@@ -84,26 +85,18 @@ type targetRow struct {
 	evidence    string
 }
 
-var cudaTargets = []targetRow{
+// cudaTargets has rows only for what came before the oldest nvcc that was read, or after the newest.
+var cudaTargets = withReadTargets([]targetRow{
 	{names: "sm_20 sm_21", first: Release{8, 0}, last: Release{8, 0}, evidence: "Spack"},
 	{names: "sm_30 sm_32", first: Release{8, 0}, last: Release{10, 2}, evidence: "Spack"},
-	{names: "sm_35 sm_37", first: Release{8, 0}, last: Release{11, 8}, evidence: "nvcc"},
-	{names: "sm_50 sm_52 sm_53 sm_60 sm_61 sm_62", first: Release{8, 0}, last: Release{12, 9}, evidence: "Spack, nvcc"},
-	{names: "sm_70 sm_72", first: Release{9, 0}, last: Release{12, 9}, evidence: "Spack, nvcc"},
+	{names: "sm_35 sm_37 sm_50 sm_52 sm_53 sm_60 sm_61 sm_62", first: Release{8, 0}, evidence: "Spack"},
+	{names: "sm_70 sm_72", first: Release{9, 0}, evidence: "Spack"},
 	{names: "sm_75", first: Release{10, 0}, evidence: "Spack"},
 	{names: "sm_80", first: Release{11, 0}, evidence: "Spack"},
 	{names: "sm_86", first: Release{11, 1}, evidence: "Spack"},
 	{names: "sm_87", first: Release{11, 4}, evidence: "Spack"},
-	{names: "sm_88", first: Release{13, 0}, evidence: "nvcc"},
-	{names: "sm_89 sm_90", first: Release{11, 8}, evidence: "Spack, nvcc"},
-	{names: "sm_90a", first: Release{12, 0}, evidence: "nvcc"},
-	{names: "sm_100 sm_100a sm_120 sm_120a", first: Release{12, 8}, evidence: "nvcc"},
-	{names: "sm_101 sm_101a", first: Release{12, 8}, last: Release{12, 9}, evidence: "nvcc"},
-	{names: "sm_101f", first: Release{12, 9}, last: Release{12, 9}, evidence: "nvcc"},
-	{names: "sm_100f sm_103 sm_103a sm_103f sm_120f sm_121 sm_121a sm_121f", first: Release{12, 9}, evidence: "nvcc"},
 	{names: "sm_107 sm_107a sm_107f", first: Release{13, 4}, evidence: "LLVM pull request 211677"},
-	{names: "sm_110 sm_110a sm_110f", first: Release{13, 0}, evidence: "nvcc"},
-}
+})
 
 var rocmTargets = []targetRow{
 	{names: "gfx600 gfx601 gfx602 gfx700 gfx701 gfx702 gfx703 gfx704 gfx705 gfx801 gfx802 gfx803 gfx805 gfx810 " +

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/tarball"
 )
@@ -26,12 +27,41 @@ func (p *Package) WalkUpstream(
 	if largeDownload(origs) > 0 && c.upstream == nil {
 		return false, nil
 	}
+	return true, p.walkPatched(ctx, c, want, visit)
+}
+
+// Walk visits the regular files that want accepts, as dpkg-source would unpack them on Debian: with debian/, and with
+// the whole series applied. It downloads the origs, however large they are.
+func (p *Package) Walk(ctx context.Context, want func(name string) bool, visit func(name string, data []byte)) error {
+	c := &checked{}
+	if p.Format == FormatQuilt {
+		whole, err := readSeries(p.files, archive.Debian)
+		if err != nil {
+			return err
+		}
+		c, err = p.checkWhole(ctx, whole.members, touchedFiles(whole.members, nil))
+		if err != nil {
+			return err
+		}
+	}
+	for name := range p.files {
+		if want(name) {
+			visit(name, p.PackagingFile(name))
+		}
+	}
+	return p.walkPatched(ctx, c, want, visit)
+}
+
+// PackagingFile returns the content of a file such as "debian/rules", or nil.
+func (p *Package) PackagingFile(name string) []byte { return p.files.Follow(name).Content() }
+
+func (p *Package) walkPatched(ctx context.Context, c *checked, want func(string) bool, visit func(string, []byte)) error {
 	changed := map[string]bool{}
 	wants := func(name string, size int64) bool { // a larger file is data, not source
 		return !changed[name] && size <= limits.Text && isUpstreamPath(name) && want(name)
 	}
 	if p.Format != FormatQuilt {
-		return true, p.walkDirectory(ctx, wants, visit)
+		return p.walkDirectory(ctx, wants, visit)
 	}
 	for _, change := range c.tree.Changes {
 		if change.New != nil && change.New.Mode.IsRegular() && wants(change.Name, 0) {
@@ -39,7 +69,7 @@ func (p *Package) WalkUpstream(
 		}
 		changed[change.Name] = true
 	}
-	return true, p.walkOrigs(ctx, c.upstream, wants, visit)
+	return p.walkOrigs(ctx, c.upstream, wants, visit)
 }
 
 // UpstreamKey identifies what WalkUpstream visits: cells with the same part of the series share it.

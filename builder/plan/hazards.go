@@ -30,6 +30,28 @@ func (j *Job) hazards(ctx context.Context) (finding.List, error) {
 	if j.work.options.SkipScan || j.Toolchain.CUDA.IsZero() && j.Toolchain.HIP.IsZero() {
 		return nil, nil
 	}
+	var packaging scan.Tree
+	if err := packaging.Add(scan.RulesFile, j.Package.PackagingFile(scan.RulesFile)); err != nil {
+		return nil, err
+	}
+	inRules, err := j.check(ctx, &packaging)
+	if err != nil {
+		return nil, err
+	}
+	upstream, err := j.upstreamHazards(ctx)
+	return append(inRules.AsWarnings(), upstream...), err
+}
+
+// check leaves out the build's own targets where the cell's take their place.
+func (j *Job) check(ctx context.Context, tree *scan.Tree) (finding.List, error) {
+	found, err := tree.Check(ctx, j.Toolchain)
+	if len(j.Toolchain.Targets) > 0 {
+		found = slices.DeleteFunc(found, scan.IsAboutTarget)
+	}
+	return found, err
+}
+
+func (j *Job) upstreamHazards(ctx context.Context) (finding.List, error) {
 	key, err := j.Package.UpstreamKey(ctx, j.Spec)
 	if err != nil {
 		return nil, err
@@ -60,7 +82,7 @@ func (j *Job) scan(ctx context.Context, key string, keep func(finding.List)) (fi
 		problems, err := finding.Split(err)
 		return problems.AsWarnings(), err
 	}
-	found, err := tree.Check(ctx, j.Toolchain)
+	found, err := j.check(ctx, tree)
 	if err != nil {
 		return nil, err
 	}

@@ -1,15 +1,13 @@
 package scan
 
 import (
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/gpu/internal/clex"
 )
 
 // buildLanguage is how a build file marks its conditions.
@@ -19,6 +17,7 @@ const (
 	notBuildFile buildLanguage = iota
 	keywords                   // if ... endif, as in make, CMake, Meson and the shell
 	indentation                // as in Python
+	presets                    // CMake's, of which a build takes one or none
 	wordsOnly                  // it can define macros, but its logic is not read
 )
 
@@ -26,8 +25,10 @@ func buildLanguageOf(name string) buildLanguage {
 	base := strings.ToLower(path.Base(name))
 	switch extension := path.Ext(base); {
 	case strings.HasPrefix(base, "makefile"), isAnyOf(base, "gnumakefile cmakelists.txt meson.build rules"),
-		isAnyOf(extension, ".mk .mak .cmake .pro .pri"):
+		isAnyOf(extension, ".mk .mak .make .cmake .pro .pri"), base == "meson_options.txt":
 		return keywords
+	case base == "cmakepresets.json":
+		return presets
 	case base == "setup.py":
 		return indentation
 	case isAnyOf(extension, ".in .ac .m4 .bzl .bazel .gn"), isAnyOf(base, "make.inc sconstruct"):
@@ -36,19 +37,31 @@ func buildLanguageOf(name string) buildLanguage {
 	return notBuildFile
 }
 
-type buildRegexps struct{ flag, cmakeList, word, choosing, standard, assigned *regexp.Regexp }
+type buildRegexps struct {
+	flag, cmakeList, list, word, choosing, standard, assigned *regexp.Regexp
+	library, option, hostCompiler, compilerName, presetValue  *regexp.Regexp
+}
 
 var buildPatterns = sync.OnceValue(func() (p buildRegexps) {
 	p.flag = regexp.MustCompile(
 		`(?:arch|code|architecture|amdgpu-target)(?:=|["', ]+)[\\"'\[]*((?:(?:sm_|compute_|gfx)[0-9a-f]+,?)+)\b`)
 	p.cmakeList = regexp.MustCompile(
-		`CUDA_ARCHITECTURES(?::STRING)?[ \t="']+((?:[0-9]{2,3}[af]?(?:-real|-virtual)?[ ;\\"']*)+)`)
+		`(?:CUDA_ARCHITECTURES|CUDAARCHS)(?::STRING)?[ \t=:"']+((?:[0-9]{2,3}[af]?(?:-real|-virtual)?[ ;\\"']*)+)`)
+	p.list = regexp.MustCompile(`(?i)\b\w*(?:(?:cuda|gpu|nvcc|sm|hip|rocm)_?\w*(?:arch|target|capabilit)\w*|` +
+		`compute_capabilit\w+|\bsms\b)(?::STRING)?[\s=:?+"'\[\](]+` +
+		`((?:(?:(?:sm_|compute_)?[0-9]{1,2}\.?[0-9][af]?|gfx[0-9a-f]+)\b(?:-real|-virtual|\+PTX|:\w+[+-])*[ ;,\\"']*)+)`)
 	p.word = regexp.MustCompile(`(?:gfx)?[0-9][0-9a-f]+`)
 	p.choosing = regexp.MustCompile(
 		`(?i)ver|major|minor|arch|target|capab|sm_|gfx|shell|less|greater|[0-9]{2}|[0-9]\.[0-9]`)
 	p.standard = regexp.MustCompile(
-		`(?i)(?:nvcc|cuda).*(?:-std[= ]c\+\+|CUDA_STANDARD )(11|14|20)\b|CUDA_STANDARD[ =](11|14|20)\b`)
+		`(?i)(?:nvcc|cuda).*(?:-std[= ]c\+\+|CUDA_STANDARD )(11|14|20)\b|CUDA_STANDARD[ =:"]+(11|14|20)\b`)
 	p.assigned = regexp.MustCompile(`^(?:set\s*\(\s*|export\s+)?\w*[0-9]\w*[\s:+=]|\?=`)
+	p.library = regexp.MustCompile(`(?:-l|CUDA::|\{CUDA_|\blib|[\s"'(])([a-z]\w+?)(?:_LIBRARY|_static)?\b`)
+	p.option = regexp.MustCompile(`[\s"'=;]--?([a-zA-Z][\w-]{3,})`)
+	p.hostCompiler = regexp.MustCompile(`(?:-ccbin|--compiler-bindir|CUDA_HOST_COMPILER|CUDAHOSTCXX|NVCC_CCBIN)` +
+		`(?::\w+)?[\s=:?,"']+([^\s"',;]+)`)
+	p.compilerName = regexp.MustCompile(`(?:^|[/-])(gcc|g\+\+|clang|clang\+\+)-([0-9]+)\)?$`)
+	p.presetValue = regexp.MustCompile(`("\w+")\s*:\s*\{(?:\s*"type"\s*:\s*"\w+"\s*,)?\s*"value"`)
 	return p
 })
 
@@ -70,7 +83,11 @@ func buildLines(f *file, yield func(buildLine)) {
 	var open []condition
 	python := buildLanguageOf(f.name) == indentation
 	number, statement, continued := 0, "", false
-	for raw := range strings.Lines(f.text) {
+	content, preset := f.text, buildLanguageOf(f.name) == presets
+	if preset {
+		content = withPlainValues(content)
+	}
+	for raw := range strings.Lines(content) {
 		number++
 		code, _, _ := strings.Cut(raw, "#")
 		text := strings.TrimSpace(code)
@@ -82,7 +99,7 @@ func buildLines(f *file, yield func(buildLine)) {
 		}
 		continued = strings.HasSuffix(text, `\`)
 		indent := len(code) - len(strings.TrimLeft(code, " \t"))
-		keyword := strings.ToLower(text[:tokenSize(text)])
+		keyword := strings.ToLower(text[:clex.TokenSize(text)])
 		continues := slices.Contains([]string{"else", "elif", "elseif"}, keyword)
 		for python && len(open) > 0 &&
 			(indent < open[len(open)-1].indent || indent == open[len(open)-1].indent && !continues) {
@@ -99,110 +116,16 @@ func buildLines(f *file, yield func(buildLine)) {
 			open = open[:len(open)-1]
 		default:
 			yield(buildLine{text: text, statement: statement, number: number,
-				conditional: len(open) > 0 || python, chosen: inherited})
+				conditional: len(open) > 0 || python || preset, chosen: inherited})
 		}
 	}
 }
 
-func (c *checker) checkBuildFiles() finding.List {
-	var findings finding.List
-	usesThrust := sync.OnceValue(func() bool {
-		return slices.ContainsFunc(c.project.sources, func(f *file) bool { return containsAny(f.text, "<thrust/ <cub/") })
+// withPlainValues joins a variable that has the form "NAME": {"type": "STRING", "value": "x"} with its value,
+// on the value's line.
+func withPlainValues(presets string) string {
+	pattern := buildPatterns().presetValue
+	return pattern.ReplaceAllStringFunc(presets, func(typed string) string {
+		return strings.Repeat("\n", strings.Count(typed, "\n")) + pattern.FindStringSubmatch(typed)[1]
 	})
-	for _, f := range c.project.buildFiles {
-		if buildLanguageOf(f.name) == wordsOnly || c.ctx.Err() != nil ||
-			!containsAny(f.text, "sm_ compute_ gfx CUDA nvcc NVCC __HIP_PLATFORM_") {
-			continue
-		}
-		oldMacros := c.unreadPlatformMacros(f)
-		buildLines(f, func(line buildLine) {
-			if line.chosen || len(findings) > maxHits {
-				return
-			}
-			all := slices.Concat(c.checkTargets(line), c.checkStandard(line, usesThrust), c.checkPlatform(line, oldMacros))
-			for _, found := range all {
-				findings = append(findings, found.At(f.name, line.number))
-			}
-		})
-		if len(findings) > maxHits {
-			return tooManyHits(f)
-		}
-	}
-	return findings
-}
-
-// checkTargets finds the targets in compiler options that the release does not have.
-func (c *checker) checkTargets(line buildLine) finding.List {
-	if !containsAny(line.text, "sm_ compute_ gfx ARCHITECTURES") {
-		return nil
-	}
-	patterns := buildPatterns()
-	toolkit, release := c.toolchain.Compiles()
-	// A default can be overridden, and a variable such as CUDA12_FLAGS is one of several to choose from.
-	optional := patterns.assigned.MatchString(line.statement)
-	var findings finding.List
-	flags := patterns.flag.FindAllStringSubmatch(line.text, -1)
-	for _, match := range slices.Concat(flags, patterns.cmakeList.FindAllStringSubmatch(line.text, -1)) {
-		for _, target := range patterns.word.FindAllString(match[1], -1) {
-			if isDigit(target[0]) {
-				target = "sm_" + target
-			}
-			for _, problem := range gpu.CheckTarget(toolkit, release, target) {
-				if problem.Tag != finding.TagTargetDropped && (problem.Tag != finding.TagTargetTooNew || optional) {
-					continue
-				}
-				if optional || line.conditional {
-					problem.Severity = finding.Warning
-				}
-				findings = append(findings, problem)
-			}
-		}
-	}
-	return findings
-}
-
-func (c *checker) checkStandard(line buildLine, usesThrust func() bool) finding.List {
-	cuda := c.toolchain.CUDA
-	if cuda.IsZero() || (!strings.Contains(line.text, "std") && !strings.Contains(line.text, "STANDARD")) {
-		return nil
-	}
-	match := buildPatterns().standard.FindStringSubmatch(line.text)
-	if match == nil {
-		return nil
-	}
-	switch standard := match[1] + match[2]; {
-	case standard == "20" && cuda.Before(cuda12):
-		return finding.List{finding.Warnf("c++-standard", "nvcc has no C++20 in CUDA %s: it came in %s", cuda, cuda12).
-			Remedyf("use C++17")}
-	case standard != "20" && !cuda.Before(cuda13) && usesThrust():
-		return finding.List{finding.Warnf("c++-standard", "Thrust and CUB do not compile as C++%s in CUDA %s",
-			standard, cuda).Remedyf("use C++17")}
-	}
-	return nil
-}
-
-var oldPlatformMacros = []string{"__HIP_PLATFORM_HCC__", "__HIP_PLATFORM_NVCC__"}
-
-// unreadPlatformMacros lists the old platform macros that the release ignores and whose new spelling a file lacks.
-func (c *checker) unreadPlatformMacros(f *file) []string {
-	return slices.DeleteFunc(slices.Clone(oldPlatformMacros), func(old string) bool {
-		return len(c.rules[old]) == 0 || strings.Contains(f.text, modernPlatformMacro(old))
-	})
-}
-
-func (c *checker) checkPlatform(line buildLine, oldMacros []string) finding.List {
-	var findings finding.List
-	for _, old := range oldMacros {
-		if strings.Contains(line.text, old) {
-			findings = append(findings, c.platformUnread(old))
-		}
-	}
-	return findings
-}
-
-// platformUnread is a warning because hipcc sets the new macro by itself.
-func (c *checker) platformUnread(old string) finding.Finding {
-	message := fmt.Sprintf("the headers of ROCm %s do not read %s, and stop unless hipcc is the compiler",
-		c.toolchain.HIP, old)
-	return report("old-hip-platform-macro", maybe, message).Remedyf("define %s", modernPlatformMacro(old))
 }

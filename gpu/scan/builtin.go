@@ -2,9 +2,11 @@ package scan
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/gpu/internal/api"
 )
 
 // builtIn knows the macros of the toolchain and of the system, and a project's switches such as USE_CUDA.
@@ -49,7 +51,7 @@ func (p *pass) builtIn(name string, f *file) (meaning, bool) {
 		return definedIf(!onCUDA && (name != "__HIP_PLATFORM_HCC__" || t.HIP.Before(rocm6))), true
 	case "__HIP_PLATFORM_NVIDIA__", "__HIP_PLATFORM_NVCC__":
 		return definedIf(onCUDA && onHIP && (name != "__HIP_PLATFORM_NVCC__" || t.HIP.Before(rocm6))), true
-	case "__linux__", "__unix__", "__GNUC__":
+	case "__linux__", "__unix__", "__GNUC__", "__has_include":
 		return definedByChance(certain), true
 	case "__cplusplus":
 		return definedByChance(boolean(!f.hasExtension(".c")).truth), true
@@ -59,8 +61,27 @@ func (p *pass) builtIn(name string, f *file) (meaning, bool) {
 	case "true":
 		return definedAs(1), true
 	}
+	if library, known := p.libraryMacro(name); known {
+		return library, true
+	}
 	toolkit := switchedToolkit(name)
 	return definedIf((toolkit == gpu.CUDA && onCUDA) || (toolkit == gpu.HIP && onHIP)), toolkit != ""
+}
+
+// libraryMacro knows the libraries' version macros, such as CUB_VERSION, and the macros that a release lacks.
+// A release that was not read has the versions of the nearest one that was.
+func (p *pass) libraryMacro(name string) (meaning, bool) {
+	if len(p.project.definers[name]) > 0 { // the project has a copy of the library, or a fallback for the macro
+		return meaning{}, false
+	}
+	for _, fact := range api.Facts()[name] {
+		release := p.toolchain.Release(fact.Part.Toolkit)
+		if fact.Kind == api.Version && !release.IsZero() && fact.In&(1<<fact.Part.Nearest(release)) != 0 {
+			number, _ := strconv.Atoi(fact.Detail)
+			return definedAs(number), true
+		}
+	}
+	return definedIf(false), len(lacking(api.Name, name, p.toolchain)) > 0 && !p.project.configures(name)
 }
 
 // compilerMacro is a macro that the GPU compiler defines. Other sources may go to the host's compiler instead.

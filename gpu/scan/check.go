@@ -2,14 +2,14 @@ package scan
 
 import (
 	"context"
-	"fmt"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/gpu/internal/api"
+	"github.com/gpudeb/gpudeb/gpu/internal/clex"
 )
 
 const (
@@ -25,10 +25,13 @@ type checker struct {
 	project   *project
 	toolchain gpu.Toolchain
 	passes    []*pass
-	rules     map[string][]*rule // those that apply, by word
+	rules     map[string][]*rule // those that apply, by word, once asked for
+	owners    map[string]bool    // the structs that lack a member
 
+	aliases   map[string]string  // the project's own names for owners, and for functions whose arguments changed
 	variables map[[2]string]bool // the names declared with a rule's struct: {name, struct}
-	provided  map[string]chance  // the rules' words that the project declares itself
+	declared  map[string]chance  // the rules' words that the project declares itself
+	provided  map[string]chance  // and those that it supplies in any way, once asked for
 	uses      map[string][]place // where each macro that matters is used
 }
 
@@ -51,12 +54,16 @@ type hit struct {
 func newChecker(ctx context.Context, p *project, toolchain gpu.Toolchain) *checker {
 	c := &checker{
 		ctx: ctx, project: p, toolchain: toolchain, rules: map[string][]*rule{},
-		variables: map[[2]string]bool{}, provided: map[string]chance{}, uses: map[string][]place{},
+		owners: map[string]bool{}, aliases: map[string]string{}, variables: map[[2]string]bool{},
+		declared: map[string]chance{}, provided: map[string]chance{}, uses: map[string][]place{},
 	}
-	for i := range rules {
-		if _, rejects := rules[i].release(toolchain); rejects {
-			for word := range strings.FieldsSeq(rules[i].words) {
-				c.rules[word] = append(c.rules[word], &rules[i])
+	for _, r := range handRules {
+		c.owners[r.owner] = c.owners[r.owner] || r.owner != "" && !toolchain.Release(r.toolkit).Before(r.gone)
+	}
+	for word, facts := range api.Facts() {
+		if slices.ContainsFunc(facts, func(f *api.Fact) bool { return f.Kind == api.Member }) {
+			for _, fact := range lacking(api.Member, word, toolchain) {
+				c.owners[fact.Detail] = true
 			}
 		}
 	}
@@ -68,17 +75,34 @@ func newChecker(ctx context.Context, p *project, toolchain gpu.Toolchain) *check
 	return c
 }
 
+func (c *checker) rulesFor(word string) []*rule {
+	rules, done := c.rules[word]
+	if !done && (watched().has(word) || api.Facts()[word] != nil) {
+		rules = rulesFor(word, c.toolchain)
+		c.rules[word] = rules
+	}
+	return rules
+}
+
+// suspects returns the sources that hold a word which matters for this toolchain.
+func (c *checker) suspects() []*file {
+	usesAlias := map[*file]bool{}
+	for _, f := range c.findAliases() {
+		usesAlias[f] = true
+	}
+	return slices.DeleteFunc(slices.Clone(c.project.sources), func(f *file) bool {
+		s := c.project.skims[f]
+		return !usesAlias[f] && !s.opens && !slices.ContainsFunc(s.words, func(word string) bool {
+			return c.owners[word] || len(c.rulesFor(word)) > 0
+		})
+	})
+}
+
 // architectures lists 0 for the host, and the number of each CUDA target. Without targets, any major one may be meant.
 func architectures(t gpu.Toolchain) []int {
 	targets := t.Targets
 	if len(targets) == 0 && !t.CUDA.IsZero() {
-		release := t.CUDA
-		for _, known := range gpu.CUDA.Descriptor().Releases {
-			if !t.CUDA.Before(known) {
-				release = known
-			}
-		}
-		targets, _ = gpu.ResolveTargets(gpu.CUDA, release, []string{gpu.AllMajor})
+		targets, _ = gpu.ResolveTargets(gpu.CUDA, gpu.LastKnown(gpu.CUDA, t.CUDA), []string{gpu.AllMajor})
 	}
 	numbers := []int{0}
 	for _, target := range targets {
@@ -95,14 +119,14 @@ func (c *checker) checkSources() finding.List {
 	}
 	var hits []hit
 	findings := c.checkPlatformDefinitions()
-	for _, f := range c.project.suspects {
+	for _, f := range c.suspects() {
 		if c.ctx.Err() != nil {
 			break
 		}
 		c.project.withUnit(f, func(u *unit) {
 			hits = append(hits, c.findHits(u)...)
 			if len(u.tokens) == MaxTokens {
-				cut := finding.Warnf("not-scanned", "not scanned from here on: the file has over %d tokens", MaxTokens)
+				cut := finding.Warnf(finding.TagNotScanned, "not scanned from here on: the file has over %d tokens", MaxTokens)
 				findings = append(findings, cut.At(f.name, int(u.tokens[MaxTokens-1].line)))
 			}
 		})
@@ -113,7 +137,9 @@ func (c *checker) checkSources() finding.List {
 			return tooLarge("up to this file, macros and conditions have more than %d tokens", maxKept, f.name)
 		}
 	}
+	hits = slices.DeleteFunc(hits, func(h hit) bool { return c.compiled(h.guard, h.rule.minArch) == never })
 	c.findUses(hits)
+	c.findDeclared(hits)
 	reach := map[reachKey]chance{}
 	for _, h := range hits {
 		if c.variables[[2]string{h.variable, h.rule.owner}] {
@@ -135,36 +161,42 @@ func tooManyHits(f *file) finding.List {
 }
 
 func tooLarge(format string, limit int, file string) finding.List {
-	return finding.List{finding.Errorf("too-large-to-scan", format, limit).At(file, 0).
+	return finding.List{finding.Errorf(finding.TagTooLargeToScan, format, limit).At(file, 0).
 		Remedyf("scan the directories that hold GPU code, one by one")}
 }
 
 func (c *checker) findHits(u *unit) []hit {
 	var hits []hit
-	m := newMatcher(u, c.toolchain.Toolkit)
+	m := c.newMatcher(u)
 	for name, types := range m.types {
 		for _, typeName := range types {
-			if isVendorType(typeName) {
+			if c.owners[typeName] {
 				c.variables[[2]string{name, typeName}] = true
 			}
 		}
 	}
 	for i, t := range u.tokens {
-		word, shown := t.text, t.text
-		included := u.scopeOf(i).directive == "include"
-		if included {
-			shown = strings.Trim(word, `<>"`)
-			word = strings.TrimSuffix(shown, ".h")
+		word, named := t.text, certain
+		if u.scopeOf(i).directive == "include" {
+			word = strings.Trim(word, `<>"`)
+		} else if !clex.IsName(word) {
+			continue
+		} else if name, sure := m.qualified(i); sure != never {
+			word, named = name, sure
 		}
-		for _, r := range c.rules[word] {
+		rules := c.rulesFor(word)
+		if original := c.aliases[word]; original != "" { // a name that is gone is reported where the alias is defined
+			word = original
+			rules = slices.DeleteFunc(slices.Clone(c.rulesFor(word)), func(r *rule) bool { return r.count == 0 })
+		}
+		for _, r := range rules {
 			match, variable := m.match(r, i)
-			switch {
-			case r.shape == header && word == shown:
-			case match != never && r.shape != member && r.shape != platformTest && r.shape != constantContext &&
-				m.word(i+1) == "(" && m.declaredType(i) != "" && isName(m.word(i-1)):
-				c.provided[word] = max(c.provided[word], min(maybe, c.compiled(u.scopeOf(i).guard, r.minArch)))
-			case (match != never || variable != "") && len(hits) <= maxHits:
-				hits = append(hits, hit{place{u.file, t.line, u.scopeOf(i)}, r, shown, match, variable})
+			if match == never && variable == "" || len(hits) > maxHits {
+				continue
+			}
+			hits = append(hits, hit{place{u.file, t.line, u.scopeOf(i)}, r, word, min(match, named), variable})
+			if match != never {
+				break
 			}
 		}
 	}
@@ -245,58 +277,6 @@ func (c *checker) reached(p place, minArch int, known map[reachKey]chance) chanc
 		}
 	}
 	return min(sure, known[key])
-}
-
-// notProvided gives the chance that the project does not make up for a missing word by defining it.
-func (c *checker) notProvided(h hit) chance {
-	if _, done := c.provided["#"+h.word]; !done {
-		c.provided["#"+h.word] = c.supplies(h)
-	}
-	return max(c.provided[h.word], c.provided["#"+h.word]).not()
-}
-
-func (c *checker) supplies(h hit) chance {
-	isHeader := func(f *file) bool { return path.Base(f.name) == h.word }
-	if c.project.inBuildFiles("D"+h.word) || h.rule.shape == header && slices.ContainsFunc(c.project.sources, isHeader) {
-		return certain
-	}
-	sure := never
-	for _, m := range c.project.definitions(h.word, nil) {
-		// A macro that maps CUDA to HIP is not in force under CUDA.
-		if h.rule.toolkit == gpu.HIP || len(m.body) == 0 || !strings.HasPrefix(m.body[0].text, "hip") {
-			sure = max(sure, c.compiled(m.guard, h.rule.minArch))
-		}
-	}
-	if sure == likely {
-		return certain
-	}
-	return sure
-}
-
-func (c *checker) describe(h hit, sure chance) finding.Finding {
-	r, subject := h.rule, h.word
-	release, _ := r.release(c.toolchain)
-	switch r.shape {
-	case member:
-		subject = r.owner + "." + h.word
-	case template:
-		subject += "<>"
-	}
-	message := fmt.Sprintf("%s is not in %s %s: it went in %s", subject, r.toolkit.Title(), release, r.gone)
-	switch {
-	case r.message != "":
-		message = fmt.Sprintf("%s %s %s %s", subject, r.message, r.toolkit.Title(), release)
-	case r.gone.IsZero():
-		message = fmt.Sprintf("%s is not in %s %s: it came in %s", subject, r.toolkit.Title(), release, r.came)
-	}
-	return report(r.tag, sure, message).At(h.file.name, int(h.line)).Remedyf("%s", r.remedy)
-}
-
-func report(tag string, sure chance, message string) finding.Finding {
-	if sure >= likely {
-		return finding.Errorf(tag, "%s", message)
-	}
-	return finding.Warnf(tag, "%s", message)
 }
 
 // checkPlatformDefinitions finds the sources that choose HIP's platform by an old macro alone.

@@ -3,6 +3,7 @@
 package scan
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/gpu/internal/api"
 	"github.com/rogpeppe/go-internal/txtar"
 )
 
@@ -35,13 +37,16 @@ func TestRulesAgainstCompilers(t *testing.T) {
 		eachSample(toolkit, func(r rule, text string) {
 			switch {
 			case strings.Contains(text, "_NVCC__"): // only ever set on NVIDIA's platform
-			case r.shape == header, r.shape == platformTest, r.minArch > 0: // these stop the compiler, or fail only in the assembler
+			case r.shape == platformTest, r.shape == calledInKernel, r.minArch > 0: // these stop the compiler, or fail only in the assembler
 				compare(t, goal, command, name, prelude, []string{text})
 			default:
 				together = append(together, text)
 			}
 		})
 		compare(t, goal, command, name, prelude, together)
+		if toolkit == gpu.CUDA {
+			checkTable(t, goal, command)
+		}
 	}
 }
 
@@ -62,4 +67,31 @@ func compare(t *testing.T, goal string, command []string, name, prelude string, 
 			t.Errorf("%s: %s: the compiler rejects it: %t, scan: %t", goal, text, rejected, reported[i+2])
 		}
 	}
+}
+
+// checkTable requires nvcc to reject each name of the runtime, CUB and Thrust that the table says its release lacks.
+func checkTable(t *testing.T, goal string, command []string) {
+	toolchains, _, _ := Goals(strings.Fields(goal)[:1], nil)
+	var names []string
+	source := "#include <cuda.h>\n#include <cudaTypedefs.h>\n#include <cuda_bf16.h>\n#include <cooperative_groups.h>\n#include <cub/cub.cuh>\n" +
+		"#include <thrust/device_vector.h>\n#include <thrust/functional.h>\n#include <thrust/sort.h>\n"
+	for word := range api.Facts() {
+		for _, fact := range lacking(api.Name, word, toolchains[0]) {
+			if _, sure := fact.Lacks(toolchains[0].CUDA); sure && isAnyOf(fact.Part.Name, "runtime cub thrust libcu++") {
+				names = append(names, word)
+				source += fmt.Sprintf("#ifndef %s\n#line %d\nnamespace n%[2]d { using ::%s; }\n#endif\n", strings.ReplaceAll(word, "::", "_"), 1000+len(names), word)
+			}
+		}
+	}
+	path := filepath.Join(t.TempDir(), "table.cu")
+	if err := os.WriteFile(path, []byte(source), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	out, _ := exec.Command(command[0], append(command[1:], "-Xcudafe", "--error_limit=100000", path)...).CombinedOutput()
+	for i, name := range names {
+		if !bytes.Contains(out, fmt.Appendf(nil, "table.cu(%d): error", 1001+i)) {
+			t.Errorf("%s: the table lacks %s, and the compiler has it", goal, name)
+		}
+	}
+	t.Logf("%s: %d names", goal, len(names))
 }

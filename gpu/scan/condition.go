@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/gpu/internal/api"
+	"github.com/gpudeb/gpudeb/gpu/internal/clex"
 )
 
 // chance is how sure it is that something holds. "And" is the lesser of two chances, and "or" the greater.
@@ -168,7 +171,9 @@ func (e *expression) unary() value {
 			e.accept(")")
 		}
 		return byChance(e.pass.lookUp(name, e.unit, e.line).defined)
-	case isName(text):
+	case text == "__has_include":
+		return e.hasInclude()
+	case clex.IsName(text):
 		return e.name(text)
 	default:
 		number, err := strconv.ParseInt(strings.TrimRight(text, "uUlL"), 0, 64)
@@ -195,19 +200,51 @@ func (e *expression) name(text string) value {
 	case m == nil || len(m.parameters) != len(arguments) || len(m.body) == 0 || len(m.body)+len(e.tokens) > maxSteps:
 		return unknown
 	}
-	var expanded []token
-	for _, t := range m.body {
-		if at := slices.Index(m.parameters, t.text); at >= 0 {
-			expanded = append(expanded, arguments[at]...)
-		} else {
-			expanded = append(expanded, t)
-		}
-		if len(expanded) > maxSteps {
-			return unknown
-		}
+	expanded := m.expand(arguments)
+	if expanded == nil {
+		return unknown
 	}
 	e.tokens = append(expanded, e.tokens...)
 	return e.unary()
+}
+
+// expand puts arguments into the macro's body. The result is nil if it would be longer than maxSteps.
+func (m *macro) expand(arguments [][]token) []token {
+	var expanded []token
+	for _, t := range m.body {
+		switch at := slices.Index(m.parameters, t.text); {
+		case at < 0:
+			expanded = append(expanded, t)
+		case at < len(arguments):
+			expanded = append(expanded, arguments[at]...)
+			if m.variadic && at == len(m.parameters)-1 {
+				for _, further := range arguments[at+1:] {
+					expanded = append(append(expanded, token{text: ","}), further...)
+				}
+			}
+		}
+		if len(expanded) > maxSteps {
+			return nil
+		}
+	}
+	return expanded
+}
+
+// hasInclude evaluates __has_include for the headers that some releases lack.
+func (e *expression) hasInclude() value {
+	arguments, size := splitArguments(e.tokens)
+	e.tokens = e.tokens[size:]
+	included := ""
+	for _, t := range slices.Concat(arguments...) {
+		included += strings.Trim(t.text, `<>"`)
+	}
+	for _, fact := range api.Facts()[included] {
+		release := e.pass.toolchain.Release(fact.Part.Toolkit)
+		if lacks, sure := fact.Lacks(release); fact.Kind == api.Header && sure && !release.IsZero() {
+			return boolean(!lacks)
+		}
+	}
+	return unknown
 }
 
 // splitArguments reads the bracketed list at the start of tokens, and gives its length in tokens.

@@ -14,20 +14,21 @@ import (
 type project struct {
 	sources    []*file
 	buildFiles []*file
-	suspects   []*file            // the sources that hold a word of some rule
+	skims      map[*file]skimmed  // of the sources that hold a watched word
 	definers   map[string][]*file // for each name, the sources that seem to #define it
 	defines    int                // how many there seem to be; past maxDefines, definers is incomplete
 	kept       int                // the tokens that units hold
 	units      map[*file]*unit
-	configured map[string]bool    // the words of the build files, made on first use
-	listings   map[string]listing // by directory, made on first use
+	configured map[string]bool     // the words of the build files, made on first use
+	listings   map[string]listing  // by directory, made on first use
+	byBase     map[string][]string // the files' paths by their last part, made on first use
 }
 
 // listing counts the sources of a directory that the build files do and do not name.
 type listing struct{ named, unnamed int }
 
 func newProject(files map[string]*file) *project {
-	p := &project{definers: map[string][]*file{}, units: map[*file]*unit{}}
+	p := &project{definers: map[string][]*file{}, units: map[*file]*unit{}, skims: map[*file]skimmed{}}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if f := files[name]; f.build {
 			p.buildFiles = append(p.buildFiles, f)
@@ -36,37 +37,29 @@ func newProject(files map[string]*file) *project {
 		}
 	}
 	var mu sync.Mutex
-	watched := watchedWords()
-	p.suspects = p.sourcesWhere(func(f *file) bool {
-		suspect, defined := skim(f.text, watched)
+	_ = parallel.Each(p.sources, func(f *file) error {
+		s := skim(f.text)
 		mu.Lock()
 		defer mu.Unlock()
-		p.defines += len(defined)
+		p.defines += len(s.defined)
 		if p.defines > maxDefines {
-			return suspect
+			return nil
 		}
-		for _, name := range defined {
+		for _, name := range s.defined {
 			if known := p.definers[name]; len(known) == 0 || known[len(known)-1] != f {
 				p.definers[name] = append(known, f)
 			}
 		}
-		return suspect
-	})
-	return p
-}
-
-// skim reports whether text holds a watched word, and lists the words that follow "define".
-func skim(text string, watched map[string]bool) (suspect bool, defined []string) {
-	afterDefine := false
-	eachWord(text, func(start, end int) {
-		word := text[start:end]
-		if afterDefine {
-			defined = append(defined, word)
+		if len(s.words) > 0 || s.opens {
+			s.defined = nil
+			p.skims[f] = s
 		}
-		afterDefine = word == "define"
-		suspect = suspect || watched[word]
+		return nil
 	})
-	return suspect, defined
+	for _, definers := range p.definers {
+		slices.SortFunc(definers, func(a, b *file) int { return strings.Compare(a.name, b.name) })
+	}
+	return p
 }
 
 // sourcesWhere tests the sources in parallel, and keeps their order.
@@ -85,9 +78,27 @@ func (p *project) sourcesWhere(test func(*file) bool) []*file {
 
 // mentioning returns the sources that hold any of the words.
 func (p *project) mentioning(words map[string]bool) []*file {
-	return p.sourcesWhere(func(f *file) bool {
-		found, _ := skim(f.text, words)
-		return found
+	if len(words) == 0 {
+		return nil
+	}
+	var set wordSet
+	for word := range words {
+		set.add(word)
+	}
+	return p.sourcesWhere(func(f *file) bool { return set.holdsAny(f.text) })
+}
+
+// hasHeader reports whether the project has a file of its own for an #include, or a template for one.
+func (p *project) hasHeader(included string) bool {
+	if p.byBase == nil {
+		p.byBase = map[string][]string{}
+		for _, f := range slices.Concat(p.sources, p.buildFiles) {
+			name := "/" + strings.TrimSuffix(f.name, ".in")
+			p.byBase[path.Base(name)] = append(p.byBase[path.Base(name)], name)
+		}
+	}
+	return slices.ContainsFunc(p.byBase[path.Base(included)], func(name string) bool {
+		return strings.HasSuffix(name, "/"+included)
 	})
 }
 

@@ -1,42 +1,35 @@
 package scan
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/gpu/internal/api"
 	"github.com/rogpeppe/go-internal/txtar"
 )
 
 // sample is one line of source that a rule is about, and that compiles where the rule does not apply.
 func sample(r rule, word string, n int) string {
-	calls := map[string]string{
-		"__ballot": "1", "__any": "1", "__all": "1", "cuCtxCreate": strings.Repeat("0, ", max(0, r.count-1)) + "0",
-		"cudaMemPrefetchAsync": "0, 0, 0", "cudaMemAdvise": "0, 0, cudaMemAdviseSetReadMostly, 0",
-		"cudaInitDevice": "0, 0, 0", "cuLibraryGetKernel": `0, 0, ""`, "cudaStreamGetId": "0, 0",
-		"cuLibraryLoadData": "0, 0, 0, 0, 0, 0, 0, 0", "cuLibraryLoadFromFile": "0, 0, 0, 0, 0, 0, 0, 0",
-		"cuTensorMapEncodeTiled": "0, {}, 0, 0, 0, 0, 0, 0, {}, {}, {}, {}",
-	}
-	arguments, listed := calls[word]
-	if !listed {
-		arguments = map[shape]string{called: "1, 1", calledWith: "0, 0, 0, 0"}[r.shape]
-	}
+	arguments := cmp.Or(map[string]string{
+		"__ballot": "1", "__any": "1", "__all": "1", "cudaMemPrefetchAsync": "0, 0, 0",
+		"cudaMemAdvise": "0, 0, cudaMemAdviseSetReadMostly, 0", "cuMemAdvise": "0, 0, CU_MEM_ADVISE_SET_READ_MOSTLY, 1",
+	}[word], "1, 1")
 	switch {
-	case word == "__CUDACC_VER__", word == "cudaDevicePropDontCare":
-		return fmt.Sprintf("%s v%d = %s;", map[bool]string{true: "int", false: "cudaDeviceProp"}[word[0] == '_'], n, word)
+	case r.shape == calledInKernel:
+		return fmt.Sprintf("__global__ void f%d() { %s(); }", n, word)
 	case r.minArch > 0:
 		return fmt.Sprintf("__global__ void f%d(int *p) { *p = %s(%s); }", n, word, arguments)
-	case r.shape == anywhere && strings.HasPrefix(word, "cuda") && !strings.HasPrefix(word, "cudaDev"):
-		return fmt.Sprintf("namespace n%d { using ::%s; }", n, word)
 	case r.shape == anywhere:
 		return fmt.Sprintf("int v%d = %s;", n, word)
 	case r.shape == template:
 		return fmt.Sprintf("%s<%s, 2> v%d;", word, map[string]string{"texture": "float", "surface": "void"}[word], n)
 	case r.shape == member:
 		return fmt.Sprintf("int f%d(%s *p%[1]d) { return p%[1]d->%[3]s; }", n, r.owner, word)
-	case r.shape == header:
-		return fmt.Sprintf("#include <%s.h>", word)
 	case r.shape == platformTest:
 		return fmt.Sprintf("#ifndef %s\n#error\n#endif", word)
 	case r.shape == constantContext:
@@ -47,7 +40,7 @@ func sample(r rule, word string, n int) string {
 
 func eachSample(toolkit gpu.Toolkit, visit func(r rule, text string)) {
 	n := 0
-	for _, r := range rules {
+	for _, r := range handRules {
 		for word := range strings.FieldsSeq(r.words) {
 			if n++; r.toolkit == toolkit {
 				visit(r, sample(r, word, n))
@@ -60,12 +53,47 @@ func TestEachRuleHoldsFromItsReleaseOn(t *testing.T) {
 	for _, toolkit := range []gpu.Toolkit{gpu.CUDA, gpu.HIP} {
 		eachSample(toolkit, func(r rule, text string) {
 			for _, release := range toolkit.Descriptor().Releases {
-				_, rejects := r.release(gpu.Toolchain{CUDA: release, HIP: release})
+				rejects := !release.Before(r.gone)
 				got := check(t, fmt.Sprintf("%s=%s", toolkit, release), txtar.File{Name: "a.cu", Data: []byte(text)})
 				if rejects != (len(got) == 1) || rejects && (got[0].Tag != r.tag || got[0].Remedy == "") {
 					t.Errorf("%s on %s: got %v", text, release, got)
 				}
 			}
 		})
+	}
+}
+
+func TestEachPieceOfAdviceIsAboutSomethingInTheTable(t *testing.T) {
+	used := make([]bool, len(advice))
+	for _, facts := range api.Facts() {
+		for _, fact := range facts {
+			subject := map[api.Kind]string{api.Member: fact.Detail + "." + fact.Word, api.Call: fact.Word + "(" + fact.Detail + ")"}[fact.Kind]
+			if at := slices.IndexFunc(advicePatterns(), func(p *regexp.Regexp) bool { return p.MatchString(cmp.Or(subject, fact.Word)) }); at >= 0 {
+				used[at] = true
+			}
+		}
+	}
+	for i, a := range advice {
+		if !used[i] {
+			t.Errorf("nothing matches %s", a.pattern)
+		}
+	}
+}
+
+func TestMessagesSayWhenAndHowSurely(t *testing.T) {
+	for _, test := range [][3]string{
+		{"cuda=13.0", "cudaThreadSetLimit(a, b);", "error: cudaThreadSetLimit is not in CUDA 13.0: it went in 13.0 [removed-name]\n  use cudaDeviceSetLimit"},
+		{"cuda=14.0", "cudaBindTexture(a);", "error: cudaBindTexture is not in CUDA 14.0: it went in 12.0 [texture-reference]"},
+		{"cuda=11.8", "cudaStreamGetId(a, b);", "error: cudaStreamGetId is not in CUDA 11.8: it came in 12.0 [needs-newer-toolkit]"},
+		{"cuda=12.4", "cuCtxCreate(a, b, c, d);", "error: cuCtxCreate takes three arguments in CUDA 12.4 [changed-arguments]"},
+		{"cuda=12.2", "cudaGraphConditionalHandle h;", "error: cudaGraphConditionalHandle is not in CUDA 12.2: it came by 12.4"},
+		{"cuda=12.3", "cudaGraphConditionalHandle h;", "warning: cudaGraphConditionalHandle may not be in CUDA 12.3: it came by 12.4"},
+		{"rocm=7.0", "hipblasDatatype_t t;", "error: hipblasDatatype_t is not in ROCm 7.0: it went after 6.4"},
+		{"rocm=7.0", "int n = __AMDGCN_WAVEFRONT_SIZE;", "warning: __AMDGCN_WAVEFRONT_SIZE may not be in ROCm 7.0"},
+	} {
+		got := check(t, test[0], txtar.File{Name: "a.cu", Data: []byte(test[1])})
+		if len(got) != 1 || !strings.Contains(got[0].Labelled(), test[2]) {
+			t.Errorf("%q: got %v", test, got)
+		}
 	}
 }

@@ -45,6 +45,8 @@ type file struct {
 	name  string
 	text  string
 	build bool
+
+	variables map[string]string // of a build file, made on first use
 }
 
 func isSource(name string) bool {
@@ -70,11 +72,11 @@ func (t *Tree) Add(name string, data []byte) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if reason := whyUnreadable(data); reason != "" {
-		t.skipped, text = append(t.skipped, finding.Warnf("not-scanned", "not scanned: %s", reason).At(name, 0)), ""
+		t.skipped, text = append(t.skipped, finding.Warnf(finding.TagNotScanned, "not scanned: %s", reason).At(name, 0)), ""
 	}
 	t.size += int64(len(text))
 	if t.size > MaxTreeSize {
-		return finding.Errorf("too-large-to-scan", "the sources are larger than %d MiB", MaxTreeSize>>20).
+		return finding.Errorf(finding.TagTooLargeToScan, "the sources are larger than %d MiB", MaxTreeSize>>20).
 			Remedyf("scan the directories that hold GPU code, one by one")
 	}
 	if t.files == nil {
@@ -131,7 +133,7 @@ func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
 
 // Covers reports whether a toolchain has a toolkit that the scan has rules for.
 func Covers(toolchain gpu.Toolchain) bool {
-	return slices.ContainsFunc(rules, func(r rule) bool { return !toolchain.Release(r.toolkit).IsZero() })
+	return !toolchain.CUDA.IsZero() || !toolchain.HIP.IsZero()
 }
 
 // Check returns what a toolchain's releases of CUDA and HIP reject, in the order of files and lines.
@@ -152,4 +154,56 @@ func (t *Tree) Check(ctx context.Context, toolchain gpu.Toolchain) (finding.List
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
 	})
 	return slices.Compact(findings), ctx.Err()
+}
+
+// Targets returns the targets of a toolkit that the build files ask for: those of debian/rules if it names any,
+// which then take the place of upstream's. Lines under a test of a version or a target do not count.
+func (t *Tree) Targets(toolkit gpu.Toolkit) (names []string, packaged bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var upstream, rules []string
+	for _, f := range t.files {
+		if !f.build || !f.drivesGPUBuild() {
+			continue
+		}
+		buildLines(f, func(line buildLine) {
+			for _, target := range targetsIn(line.text) {
+				switch {
+				case gpu.ToolkitOf(target.name) != toolkit:
+				case f.name == RulesFile:
+					rules = append(rules, target.name)
+				case !line.chosen:
+					upstream = append(upstream, target.name)
+				}
+			}
+		})
+	}
+	if len(rules) > 0 {
+		return gpu.SortTargets(rules), true
+	}
+	return gpu.SortTargets(upstream), false
+}
+
+// RulesFile is the build file of a Debian package.
+const RulesFile = "debian/rules"
+
+// HasKernels reports whether any source, other than tests and examples, is one for a GPU compiler.
+func (t *Tree) HasKernels() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, f := range t.files {
+		if f.text != "" && f.hasExtension(".cu", ".hip") && !IsExample(f.name) && !isUnder(f.name, "test tests testsuite") {
+			return true
+		}
+	}
+	return false
+}
+
+// IsExample reports whether a file lies among examples or documents, which a package seldom compiles.
+func IsExample(name string) bool { return isUnder(name, "example examples sample samples doc docs") }
+
+func isUnder(name, directories string) bool {
+	return slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(dir string) bool {
+		return isAnyOf(strings.ToLower(dir), directories)
+	})
 }

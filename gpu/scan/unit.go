@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/gpu/internal/clex"
 )
 
 // maxNesting bounds #if within #if and #elif after #elif. What lies deeper counts as depending on the configuration.
@@ -39,6 +41,7 @@ type guard struct {
 type macro struct {
 	name       string
 	parameters []string // nil unless it is like a function
+	variadic   bool     // its last parameter takes all further arguments
 	body       []token
 	undefines  bool
 	line       int32
@@ -56,9 +59,9 @@ type unitParser struct {
 func parseUnit(f *file) *unit {
 	p := unitParser{unit: &unit{file: f, macros: map[string][]*macro{}, tested: map[int]bool{}, scopes: []scope{{}}}}
 	p.tokens = make([]token, 0, min(len(f.text)/6, MaxTokens))
-	for l := (lexer{text: f.text}); l.at < len(l.text) && len(p.tokens) < MaxTokens; {
+	for l := (&clex.Lexer{Text: f.text}); l.More() && len(p.tokens) < MaxTokens; {
 		first := len(p.tokens)
-		p.tokens = l.appendLine(p.tokens)
+		p.tokens = appendLine(p.tokens, l)
 		if line := p.tokens[first:]; len(line) > 1 && line[0].text == "#" {
 			p.scopes = append(p.scopes, p.directive(first))
 			p.kept += len(p.tokens) - first
@@ -147,9 +150,13 @@ func (p *unitParser) define(undefines bool, tokens []token) *macro {
 	if end > 0 && m.body[0].text == "(" && m.body[0].touches {
 		m.parameters = []string{}
 		for _, t := range m.body[1:end] {
-			if isName(t.text) {
+			if clex.IsName(t.text) {
 				m.parameters = append(m.parameters, t.text)
 			}
+		}
+		m.variadic = m.body[end-1].text == "."
+		if m.variadic && (end < 4 || !clex.IsName(m.body[end-4].text)) {
+			m.parameters = append(m.parameters, "__VA_ARGS__")
 		}
 		m.body = m.body[end+1:]
 	}

@@ -24,8 +24,8 @@ var overriddenBy = map[string][]string{
 }
 
 // namesakes are options that mean something else in one command, which takes them only from its own paragraphs.
-// pick's repository is git's, and not apt's.
-var namesakes = map[string]string{"pick": "repo"}
+// pick's repository is git's, and not apt's; scan's suite is what it scans.
+var namesakes = map[string]string{"pick": "repo", "scan": "suite"}
 
 // Apply sets the options that the command line has left out, and returns their names.
 // command is the word after "gpudeb".
