@@ -10,9 +10,10 @@
 export CGO_ENABLED = 0
 
 RUN_PACKAGES = apt debian-archive-keyring distro-info-data dpkg-dev mmdebstrap uidmap xz-utils
-TEST_PACKAGES = $(RUN_PACKAGES) acl apt-utils build-essential ccache cmake debhelper devscripts diffstat fakeroot fish git gnupg \
-	docker-registry git-buildpackage groff-base jq patch pristine-tar quilt redis-server rsync skopeo zsh zstd
-BENCH_PACKAGES = $(TEST_PACKAGES) autopkgtest piuparts dose-builddebcheck lintian sbuild
+TEST_PACKAGES = $(RUN_PACKAGES) acl apt-utils build-essential ccache cmake debhelper devscripts diffstat \
+	docker-registry fakeroot fish git git-buildpackage gnupg groff-base jq patch pristine-tar quilt redis-server \
+	rsync sbuild skopeo zsh zstd
+BENCH_PACKAGES = $(TEST_PACKAGES) autopkgtest dose-builddebcheck lintian piuparts
 
 CONCURRENT_PACKAGES = ./builder/... ./control/archive/... ./gpu/devicecode ./gpu/scan ./internal/... ./quilt ./source/...
 
