@@ -18,9 +18,10 @@ const (
 // edit is one run of changed lines.
 type edit struct {
 	patches.Edit
-	state  editState
-	target *target // if placed
-	splice splice
+	state    editState
+	target   *target // if placed
+	splice   splice
+	reflowed bool // it was placed in code that has another layout now
 }
 
 func (f *file) removed(e *edit) [][]byte { return f.base.keys[e.Old:e.OldEnd] }
@@ -56,8 +57,18 @@ func (c *carrier) judgeGroup(f *file, group []*edit, before, after *view) error 
 		todo, done := before.locate(e.Old, e.OldEnd), after.locate(e.New, e.NewEnd)
 		if identical || f.isPresent(e, todo, done, f.target.text) {
 			e.state = present
-		} else if f.canPlace(e, todo, before) {
+			continue
+		}
+		if f.collides(e, before) {
+			continue
+		}
+		if f.canPlace(e, todo, before) {
 			f.place(e, todo, f.target)
+		} else {
+			f.placeBeside(e, before)
+		}
+		if e.state == stuck {
+			f.judgeReflowed(e)
 		}
 	}
 	if !agree(group) || group[0].state == present && f.onlyRemoves(group) {
@@ -115,7 +126,7 @@ func (f *file) vanishes(key []byte) bool { return hasWord(key) && !f.theirs.has(
 
 // canPlace reports whether the edit is safe to make at s. Lines may be rewritten in place whatever is next
 // to them. A block may be added or removed only between lines like its old neighbours, because anything
-// else could belong to it. Where both sides insert lines, their order is for a person to choose.
+// else could belong to it. Where both sides insert lines, see placeBeside.
 func (f *file) canPlace(e *edit, s spot, before *view) bool {
 	size := e.OldEnd - e.Old
 	if !s.found || size == e.NewEnd-e.New {

@@ -42,6 +42,9 @@ func (c *carrier) merge() (changes []patches.Change, markers int) {
 			if e.state == placed && !e.target.add(e.splice) {
 				e.state = stuck
 			}
+			if e.state == placed && e.reflowed {
+				c.notef("%s has laid out %s anew", c.Ours, f.Name)
+			}
 			if e.state == present {
 				c.notef("%s has some of its changes to %s", c.Ours, f.Name)
 			}

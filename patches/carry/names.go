@@ -18,7 +18,9 @@ func (c *carrier) checkNames() error {
 		for _, e := range f.edits {
 			if e.state == placed && isCode(e.target.name) {
 				for name := range names(f.added(e)) {
-					used[string(name)] = e
+					if !bytes.HasPrefix(name, []byte("__")) || !bytes.HasSuffix(name, []byte("__")) { // the compiler's own
+						used[string(name)] = e
+					}
 				}
 			}
 		}

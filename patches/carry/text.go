@@ -13,6 +13,7 @@ type text struct {
 	data        []byte
 	lines, keys [][]byte
 	index       map[string][]int // built when first needed
+	flow        *flow            // likewise
 }
 
 func newText(data []byte) *text {

@@ -18,6 +18,7 @@ import (
 
 // judge gives the patches of a series their verdicts, in order.
 type judge struct {
+	series  []oldPatch
 	roots   []*os.Root
 	survey  *carry.Survey
 	history *history          // nil without one
@@ -32,7 +33,7 @@ type decision struct {
 }
 
 func (n *session) newJudge(ctx context.Context) (j *judge, err error) {
-	j = &judge{leftOut: map[string]string{}}
+	j = &judge{series: n.old.patches, leftOut: map[string]string{}}
 	from, to, err := n.releases(ctx, j)
 	if err == nil {
 		j.history, err = n.readHistory(ctx, to)
@@ -120,6 +121,13 @@ func (j *judge) decide(p oldPatch, tree patches.Tree) (decision, error) {
 		d.Verdict = Upstream
 		return d, nil
 	}
+	if r.State != carry.Clean {
+		later, err := j.amendedUpstream(p, tree)
+		if err != nil || later != "" {
+			d.Verdict, d.Reason, d.changes = Upstream, "upstream has every change, as "+later+" amends them", nil
+			return d, err
+		}
+	}
 	d.Verdict, err = j.consultHistory(p, r, &d)
 	if d.Verdict != "" || err != nil {
 		return d, err
@@ -136,6 +144,34 @@ func (j *judge) decide(p oldPatch, tree patches.Tree) (decision, error) {
 		err = d.grade(p, tree)
 	}
 	return d, err
+}
+
+// amendedUpstream returns a later patch that rewrites what p does, if tree has all that they do together to p's files.
+// A fix and the fix of that fix are often both upstream's, and then only their sum is to be found.
+func (j *judge) amendedUpstream(p oldPatch, tree patches.Tree) (string, error) {
+	const mostTried = 8
+	sum, tried := slices.Clone(p.changes), 0
+	at := slices.IndexFunc(j.series, func(other oldPatch) bool { return other.Name == p.Name })
+	for _, later := range j.series[at+1:] {
+		amends := false
+		for _, c := range later.changes {
+			if i := slices.IndexFunc(sum, func(own patches.Change) bool { return own.Name == c.Name }); i >= 0 {
+				sum[i].New, amends = c.New, true
+			}
+		}
+		if !amends {
+			continue
+		}
+		tried++
+		if tried > mostTried || slices.ContainsFunc(sum, func(c patches.Change) bool { return c.Old.Equal(c.New) }) {
+			break
+		}
+		r, err := carry.Onto(sum, tree, carry.Options{Survey: j.survey})
+		if err != nil || r.State == carry.Present {
+			return later.Name, err
+		}
+	}
+	return "", nil
 }
 
 // consultHistory returns a verdict, and completes d, if the release's history has the patch.

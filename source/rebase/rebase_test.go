@@ -212,3 +212,16 @@ func TestReleasesAreFoundAmongTags(t *testing.T) {
 		}
 	}
 }
+
+func TestAFixIsUpstreamIfItsSumWithALaterFixIs(t *testing.T) {
+	for release, want := range map[string][]Verdict{"a better c": {Upstream, Upstream}, "a other c": {Conflict, Conflict}} {
+		tree, o := oldTree(), newRelease(t)
+		tree["debian/patches/series"] = "sub/clash\namend\n"
+		tree["debian/patches/amend"] = patchText("", "src/clash", "a ours c", "a better c")
+		treetest.Write(t, o.Upstream, treetest.Files{"src/clash": lines(release)})
+		got := run(t, DryRun, treetest.New(t, tree), o).Patches
+		if got[0].Verdict != want[0] || got[1].Verdict != want[1] {
+			t.Errorf("%s: got %v", release, got)
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package carry
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"slices"
+)
+
+// This file handles code that the other side has only laid out anew, as clang-format does.
+
+// isFreeForm reports whether a file is in a language like C, in which indentation and line breaks mean nothing.
+func isFreeForm(name string) bool {
+	endings := []string{".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".cl", ".h", ".hh", ".hpp", ".hxx", ".cuh"}
+	return slices.Contains(endings, path.Ext(name))
+}
+
+// flow is a text without its layout.
+type flow struct {
+	words  []byte // each token, followed by a space
+	starts []int  // where each line starts in words, and where the last one ends
+}
+
+// flowing keeps the white space that matters: that in quotes, and the end of a directive or of a // comment.
+func (t *text) flowing() *flow {
+	if t.flow != nil {
+		return t.flow
+	}
+	f, inDirective := &flow{}, false
+	for _, key := range t.keys {
+		f.starts = append(f.starts, len(f.words))
+		line, continued := bytes.CutSuffix(key, []byte(`\`))
+		for i, part := range bytes.Split(line, []byte(`"`)) {
+			if i%2 == 1 {
+				f.words = fmt.Appendf(f.words, "%q ", part)
+				continue
+			}
+			for token := range tokens(part) {
+				f.words = append(append(f.words, token...), ' ')
+			}
+		}
+		inDirective = inDirective || bytes.HasPrefix(key, []byte("#")) || bytes.Contains(key, []byte("//"))
+		if inDirective && !continued {
+			f.words, inDirective = append(f.words, "\n "...), false
+		}
+	}
+	f.starts = append(f.starts, len(f.words))
+	t.flow = f
+	return f
+}
+
+// shift finds the lines from first up to end, with some context, in a file that may have laid them out otherwise.
+// If each file has them just once, it returns how far their words have moved, and the lines that it compared.
+func (f *flow) shift(first, end int, onto *flow) (by, from, to int, found bool) {
+	const leastContext = 32 // bytes on each side, which is about a short statement
+	from, to = first, end
+	for from > 0 && f.starts[first]-f.starts[from] < leastContext {
+		from--
+	}
+	for to < len(f.starts)-1 && f.starts[to]-f.starts[end] < leastContext {
+		to++
+	}
+	window := f.words[max(0, f.starts[from]-1):f.starts[to]] // from the space before its first token
+	at := bytes.Index(onto.words, window)
+	found = at >= 0 && bytes.LastIndex(onto.words, window) == at &&
+		bytes.Index(f.words, window) == bytes.LastIndex(f.words, window)
+	return at - max(0, f.starts[from]-1), from, to, found
+}
+
+// lineAt returns the line that starts at a place in words, or -1. Of blank lines there, it may pass over all.
+func (f *flow) lineAt(place int, pastBlanks bool) int {
+	line, found := slices.BinarySearch(f.starts, place)
+	if !found {
+		return -1
+	}
+	for pastBlanks && line+1 < len(f.starts) && f.starts[line+1] == place {
+		line++
+	}
+	return line
+}
+
+// judgeReflowed judges an edit by the words of the code alone. Where it can be made, the lines that it touches get the
+// patch's layout.
+func (f *file) judgeReflowed(e *edit) {
+	onto := f.target.text
+	if !isFreeForm(f.target.name) || usesCRLF(f.base, 0) != usesCRLF(onto, 0) {
+		return
+	}
+	base, now := f.base.flowing(), onto.flowing()
+	by, from, to, todo := base.shift(e.Old, e.OldEnd, now)
+	_, _, _, done := f.theirs.flowing().shift(e.New, e.NewEnd, now)
+	if done && !todo {
+		e.state = present
+	}
+	if done || !todo {
+		return
+	}
+	isBlank := func(line int) bool { return line >= 0 && line < len(f.base.keys) && len(f.base.keys[line]) == 0 }
+	first, end := e.Old, e.OldEnd
+	for first > from && now.lineAt(base.starts[first]+by, false) < 0 {
+		first--
+	}
+	for end < to && now.lineAt(base.starts[end]+by, false) < 0 {
+		end++
+	}
+	s := splice{
+		now.lineAt(base.starts[first]+by, isBlank(first-1)),
+		now.lineAt(base.starts[end]+by, isBlank(end-1) && !isBlank(end)),
+		slices.Concat(f.base.lines[first:e.Old], f.theirs.lines[e.New:e.NewEnd], f.base.lines[e.OldEnd:end]),
+	}
+	if s.first >= 0 && s.end >= 0 {
+		s.end = max(s.first, s.end)
+		e.state, e.target, e.splice, e.reflowed = placed, f.target, s, true
+	}
+}
