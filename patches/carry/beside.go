@@ -70,6 +70,7 @@ func (f *file) placeBeside(e *edit, before *view) {
 	}
 	if s := before.measure(e.Old, e.Old, at); before.vouchedFor(e.Old, e.Old, s) {
 		f.place(e, s, f.target)
+		e.beside = true
 	}
 }
 

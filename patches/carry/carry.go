@@ -80,7 +80,7 @@ func (c *carrier) carry(changes []patches.Change) (*Result, error) {
 		}
 	}
 	switch {
-	case r.Share >= likelyShare || r.Share >= likelyShareInConflict && len(c.obstacles) > 0:
+	case r.Share >= likelyShare || r.Share >= likelyShareInConflict && (len(c.obstacles) > 0 || c.ventured):
 		r.State, r.Reason = Likely, fmt.Sprintf("%s has %d%% of its changes", c.Ours, min(99, int(100*r.Share)))
 		if c.allPresent() {
 			r.Reason = summary(c.obstacles)
@@ -104,6 +104,7 @@ type carrier struct {
 	order   []*target
 
 	obstacles []string // why a person is needed
+	ventured  bool     // an edit was placed where a plain merge has a conflict
 	notes     []string // what was done beyond a plain merge
 }
 

@@ -56,6 +56,8 @@ var oneFileCases = []struct {
 		"a|b|c|d|e|f|g|check();|h|i|j|k|l|m|n|o|p|q|r|s|t|u|v|w|x|y|z", Conflict, "may have moved to f.c:8"},
 	{"both sides change one line", "a|b|c|d|e", "a|b|X|d|e", "a|b|Y|d|e", Conflict, "both sides changed f.c:3"},
 	{"both sides insert at one point", "a|b|c|d", "a|b|X|c|d", "a|b|Y|c|d", Conflict, "both sides changed f.c:3"},
+	{"a function that upstream wrote elsewhere is not added again", "a;|b;|c;|d;|e;|f;|g;|h;", "a;|int fix(void)|{|\tours();|}|b;|c;|d;|e;|f;|g;|h;",
+		"a;|b;|c;|d;|e;|f;|g;|h;|static long fix(int n)|{|\treturn theirs(n);|}", Conflict, "defines fix, which upstream now has too"},
 	{"a removed block has grown", "a||rule:|\tone||b", "a|||b", "a||rule:|\tone|\ttwo||b", Conflict, "both sides changed"},
 	{"a line added in another place is not added again", "a|b|c|d|e|f|g|h|i", "a|b|c|#include <x.h>|d|e|f|g|h|i", "a|b|c|d|e|f|g|h|#include <x.h>|i", Likely, "has all the lines that it adds"},
 	{"a fix that upstream reworded is likely", "a|b|c|d", "a|b|if (len > max_len || !buf)|return error(E_RANGE, len);|c|d",
@@ -70,7 +72,7 @@ func TestOneFile(t *testing.T) {
 			t.Fatal(err)
 		}
 		check(t, c.name, with, c.state, c.want)
-		if c.state == Likely || strings.Contains(c.want, "moved") {
+		if c.state == Likely || strings.Contains(c.want, "moved") || strings.Contains(c.want, "defines") {
 			continue // without the base, lines outside the hunk cannot be known to be new
 		}
 		without, err := WithoutBase(patchOf(t, base, theirs), patches.Options{}, tree, Options{})

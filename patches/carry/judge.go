@@ -21,6 +21,7 @@ type edit struct {
 	state    editState
 	target   *target // if placed
 	splice   splice
+	beside   bool // it was placed next to lines that the other side has inserted
 	reflowed bool // it was placed in code that has another layout now
 }
 

@@ -42,6 +42,7 @@ func (c *carrier) merge() (changes []patches.Change, markers int) {
 			if e.state == placed && !e.target.add(e.splice) {
 				e.state = stuck
 			}
+			c.ventured = c.ventured || e.reflowed || e.beside
 			if e.state == placed && e.reflowed {
 				c.notef("%s has laid out %s anew", c.Ours, f.Name)
 			}
@@ -147,6 +148,13 @@ func (c *carrier) checkRepeats(f *file) {
 			continue
 		}
 		onto, total, repeated := e.target.text, 0, 0
+		if added := f.theirs.lines[e.New:e.NewEnd]; margin(added) == "" {
+			for _, name := range f.definitions(added, e.OldEnd) {
+				if hasName(onto.data, name) && !hasName(f.base.data, name) {
+					c.obstaclef("%s:%d defines %s, which %s now has too", e.target.name, e.splice.first+1, name, c.Ours)
+				}
+			}
+		}
 		was, now := f.base.around(e.Old, e.OldEnd, anchorReach/2), onto.around(e.splice.first, e.splice.end, anchorReach/2)
 		for _, key := range f.added(e) {
 			if !hasWord(key) {

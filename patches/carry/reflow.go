@@ -64,6 +64,8 @@ func (f *flow) shift(first, end int, onto *flow) (by, from, to int, found bool) 
 	at := bytes.Index(onto.words, window)
 	found = at >= 0 && bytes.LastIndex(onto.words, window) == at &&
 		bytes.Index(f.words, window) == bytes.LastIndex(f.words, window)
+	// Where the context is cut short by an end of the file, it must be that of the other file too.
+	found = found && (f.starts[from] > 0 || at == 0) && (f.starts[to] < len(f.words) || at+len(window) == len(onto.words))
 	return at - max(0, f.starts[from]-1), from, to, found
 }
 

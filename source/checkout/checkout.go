@@ -40,7 +40,7 @@ func Within(dir string) bool {
 	return true
 }
 
-// IgnoreAll, as a directory's .gitignore, keeps the directory and that file out of git's sight.
+// IgnoreAll is a .gitignore that keeps its directory, and itself, out of git's sight.
 const IgnoreAll = "*\n"
 
 // MakeIgnored makes a directory for what gpudeb generates. If it is new and lies in a working tree, git will ignore it.

@@ -16,7 +16,7 @@ import (
 
 func (n *session) abort(ctx context.Context) (*Report, error) {
 	var touched patches.MapTree
-	if s, err := open(ctx, n.root, true, n.Options); err == nil { // a damaged series must not stop this
+	if s, err := openToRead(ctx, n.root); err == nil { // a damaged series must not stop this
 		touched, _ = unapplied(s)
 		s.Close()
 	}

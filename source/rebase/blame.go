@@ -18,7 +18,7 @@ import (
 // explain the failure. A patch is named if it wrote a line that the compiler objects to, or added a use of a name that
 // the compiler or the linker misses, or else if it changes the file that fails.
 func Blame(ctx context.Context, root string, excerpt []string) (finding.List, error) {
-	s, err := open(ctx, root, true, Options{})
+	s, err := openToRead(ctx, root)
 	if err != nil {
 		return nil, err
 	}

@@ -56,13 +56,14 @@ func (n *session) historyIn(ctx context.Context, repo git.Repo, release patches.
 	}
 	tags := strings.Fields(string(list))
 	revision, base := "HEAD", ""
-	if tag := findTag(tags, st.NewRelease); tag != "" {
+	switch tag := findTag(tags, st.NewRelease); {
+	case tag != "":
 		revision, h.tagged = "refs/tags/"+tag, true
-	} else if own && st.Merged != nil {
+	case own && st.Merged != nil:
 		revision, base, h.tagged = st.Merged.New, st.Merged.Old, true
-	} else if own {
+	case own:
 		return nil, nil
-	} else if len(st.Patches) == 0 {
+	case len(st.Patches) == 0:
 		note := finding.Warnf("release-not-tagged", "%s has no tag for the new release, so its HEAD is used", repo)
 		note = note.Remedyf("a commit then proves a patch only if HEAD and the release agree on the patch's files")
 		n.notes = append(n.notes, note)

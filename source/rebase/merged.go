@@ -179,7 +179,7 @@ func (n *session) unpackOld(ctx context.Context) (bool, error) {
 
 // fetchTouched gives the old tree the files that its series names.
 func (n *session) fetchTouched(ctx context.Context) error {
-	s, err := open(ctx, n.oldTree, true, Options{})
+	s, err := openToRead(ctx, n.oldTree)
 	if err != nil {
 		return err
 	}

@@ -97,8 +97,8 @@ type Options struct {
 	Fault    func() error // as in quilt.Options
 }
 
-func open(ctx context.Context, root string, readOnly bool, o Options) (*quilt.Stack, error) {
-	return source.OpenStack(ctx, root, quilt.Options{ReadOnly: readOnly, Fault: o.Fault})
+func openToRead(ctx context.Context, root string) (*quilt.Stack, error) {
+	return source.OpenStack(ctx, root, quilt.Options{ReadOnly: true})
 }
 
 // Start begins to rebase the tree at root, and goes on until it is done or a patch needs a person.

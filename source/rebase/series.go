@@ -32,7 +32,7 @@ const tagSeriesFails = "series-does-not-apply"
 
 // readOld reads the series of the tree in dir, as it was before the rebase.
 func (n *session) readOld(ctx context.Context, dir string) error {
-	s, err := open(ctx, dir, true, Options{})
+	s, err := openToRead(ctx, dir)
 	if err != nil {
 		return err
 	}

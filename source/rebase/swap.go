@@ -67,7 +67,7 @@ var errUnderWay = finding.Errorf("rebase-under-way", "a rebase is already under 
 
 // readPackaging reads the changelog and the list of patches of the tree in dir.
 func (n *session) readPackaging(ctx context.Context, dir string) (*quilt.Series, error) {
-	s, err := open(ctx, dir, true, n.Options)
+	s, err := openToRead(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
