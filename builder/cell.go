@@ -71,7 +71,9 @@ func (b *cellBuild) run(ctx context.Context) result.Result {
 	if b.result.Status == result.Built && (b.Repo != "" || b.Test != nil) {
 		b.store(ctx, b.testAndPublish(ctx))
 	}
-	b.sink.Stepf("%s", b.result.Status)
+	if ctx.Err() == nil {
+		b.sink.Stepf("%s", b.result.Status)
+	}
 	return b.result
 }
 

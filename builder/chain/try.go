@@ -38,6 +38,7 @@ func (b *backport) try(ctx context.Context, kept *adapt.File) (*Outcome, error) 
 			case failed && b.failed[key] == nil:
 				b.failed[key], tried[step.Source], again = step, len(made) > 0, again || len(made) > 0
 				if len(made) > 0 {
+					b.Plan.Progress.Stepf("taking back the guesses for %s", step.Source)
 					notes = append(notes, finding.Infof("guess-failed", "%s does not build with %s\n%v",
 						step.Source, describe(made), step.Findings.Err()))
 				}
