@@ -11,7 +11,7 @@ func init() { topics["rebase-git"] = benchRebaseInGit }
 // importedRepository makes repo/, in which gbp has imported the package and then its next release.
 const importedRepository = `
 rm -rf repo work && gbp import-dsc --allow-unauthenticated "$OLD" repo && cd repo
-gbp import-orig --no-interactive --no-symlink-orig --upstream-version=999 "$NEW"
+gbp import-orig --no-interactive --no-symlink-orig --upstream-version=9999 "$NEW"
 git gc -q`
 
 // pqStep is gbp's way once the release is imported. It skips each patch that conflicts.
