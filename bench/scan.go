@@ -11,4 +11,7 @@ func benchScan(s *session) {
 		s.compare("scan "+name, s.time(job{command: []string{s.gpudeb, "scan", name, "--for", "cuda=13.0"}, exit: 1}),
 			"grep -rE", s.time(job{command: script(`grep -rnE '` + words + `' ` + name + ` | wc -l`)}))
 	}
+	transition := job{command: []string{s.gpudeb, "scan", "--suite", "trixie", "--for", "cuda=13.0"}, exit: 1}
+	s.runOnce(transition) // it downloads the sources
+	s.report("scan trixie's CUDA sources", s.time(transition))
 }

@@ -55,7 +55,9 @@ func (p *Package) Walk(ctx context.Context, want func(name string) bool, visit f
 // PackagingFile returns the content of a file such as "debian/rules", or nil.
 func (p *Package) PackagingFile(name string) []byte { return p.files.Follow(name).Content() }
 
-func (p *Package) walkPatched(ctx context.Context, c *checked, want func(string) bool, visit func(string, []byte)) error {
+func (p *Package) walkPatched(
+	ctx context.Context, c *checked, want func(string) bool, visit func(string, []byte),
+) error {
 	changed := map[string]bool{}
 	wants := func(name string, size int64) bool { // a larger file is data, not source
 		return !changed[name] && size <= limits.Text && isUpstreamPath(name) && want(name)

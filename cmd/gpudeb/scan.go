@@ -168,7 +168,8 @@ func printTransition(w io.Writer, report transition.Report) {
 			for _, f := range outcome.Findings {
 				counts[f.Severity]++
 			}
-			fmt.Fprintf(w, "%s\t%d\t%d\t%s\n", outcome.Source, counts[finding.Error], counts[finding.Warning], phraseOutcome(outcome))
+			fmt.Fprintf(w, "%s\t%d\t%d\t%s\n",
+				outcome.Source, counts[finding.Error], counts[finding.Warning], phraseOutcome(outcome))
 		}
 	})
 	if slices.ContainsFunc(report.Sources, func(o transition.Outcome) bool { return len(o.Findings) > 0 }) {

@@ -25,7 +25,7 @@ func (c *checker) checkBuildFiles() finding.List {
 			continue
 		}
 		oldMacros := c.unreadPlatformMacros(f)
-		buildLines(f, func(line buildLine) {
+		buildLines(f, c.toolchain.CUDA, func(line buildLine) {
 			if line.chosen || len(findings) > maxHits {
 				return
 			}
@@ -54,7 +54,8 @@ type namedTarget struct {
 }
 
 func targetsIn(text string) []namedTarget {
-	if !containsAny(text, "sm_ compute_ gfx ARCH arch SMS TARGET CAPABILIT capabilit") {
+	if !containsAny(text, "sm_ compute_ gfx ARCH arch SMS TARGET CAPABILIT capabilit") ||
+		containsAny(text, "REMOVE_ITEM filter-out") {
 		return nil
 	}
 	patterns := buildPatterns()
@@ -173,7 +174,7 @@ func (c *checker) checkHostCompiler(f *file, line buildLine) finding.List {
 func (f *file) variable(name string) string {
 	if f.variables == nil {
 		f.variables = map[string]string{}
-		buildLines(f, func(line buildLine) {
+		buildLines(f, gpu.Release{}, func(line buildLine) {
 			words := strings.FieldsFunc(line.text, func(r rune) bool { return strings.ContainsRune(" \t=:?()\"'", r) })
 			if len(words) > 2 && (words[0] == "export" || strings.EqualFold(words[0], "set")) {
 				words = words[1:]

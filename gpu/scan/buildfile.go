@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/internal/clex"
 )
 
@@ -38,8 +39,8 @@ func buildLanguageOf(name string) buildLanguage {
 }
 
 type buildRegexps struct {
-	flag, cmakeList, list, word, choosing, standard, assigned *regexp.Regexp
-	library, option, hostCompiler, compilerName, presetValue  *regexp.Regexp
+	flag, cmakeList, list, word, choosing, standard, assigned             *regexp.Regexp
+	library, option, hostCompiler, compilerName, presetValue, versionTest *regexp.Regexp
 }
 
 var buildPatterns = sync.OnceValue(func() (p buildRegexps) {
@@ -61,6 +62,8 @@ var buildPatterns = sync.OnceValue(func() (p buildRegexps) {
 	p.hostCompiler = regexp.MustCompile(`(?:-ccbin|--compiler-bindir|CUDA_HOST_COMPILER|CUDAHOSTCXX|NVCC_CCBIN)` +
 		`(?::\w+)?[\s=:?,"']+([^\s"',;]+)`)
 	p.compilerName = regexp.MustCompile(`(?:^|[/-])(gcc|g\+\+|clang|clang\+\+)-([0-9]+)\)?$`)
+	p.versionTest = regexp.MustCompile(`(?i)^\w+\s*\(\s*(NOT\s+)?[${"]*(?:CUDA\w*_VERSION(?:_STRING)?|` +
+		`CMAKE_CUDA_COMPILER_VERSION)[}"]*\s+(?:VERSION_)?(\w+)\s+"?(\d+(?:\.\d+)?)(?:\.0)?"?\s*\)$`)
 	p.presetValue = regexp.MustCompile(`("\w+")\s*:\s*\{(?:\s*"type"\s*:\s*"\w+"\s*,)?\s*"value"`)
 	return p
 })
@@ -71,14 +74,16 @@ type buildLine struct {
 	statement   string // the first of the lines that backslashes join it to
 	number      int
 	conditional bool // it stands under some condition
-	chosen      bool // and that may test a version or a target
+	chosen      bool // and that may test a version or a target, and is not known to hold
 }
 
 // buildLines yields the lines that are not conditions themselves.
-func buildLines(f *file, yield func(buildLine)) {
+// CMake's plain tests of CUDA's version are decided, unless cuda is zero.
+func buildLines(f *file, cuda gpu.Release, yield func(buildLine)) {
 	type condition struct {
 		indent   int
 		choosing bool
+		settled  bool // an earlier branch is, or may be, chosen by a version or a target
 	}
 	var open []condition
 	python := buildLanguageOf(f.name) == indentation
@@ -109,9 +114,12 @@ func buildLines(f *file, yield func(buildLine)) {
 		switch {
 		case isAnyOf(keyword, "if ifeq ifneq ifdef ifndef") &&
 			(python || !strings.HasPrefix(raw, "\t") || !strings.Contains(text, "then")):
-			open = append(open, condition{indent, inherited || buildPatterns().choosing.MatchString(text)})
+			choosing, settles := judgeBuildCondition(text, cuda)
+			open = append(open, condition{indent, inherited || choosing, inherited || settles})
 		case continues && len(open) > 0:
-			open[len(open)-1].choosing = inherited || buildPatterns().choosing.MatchString(text)
+			choosing, settles := judgeBuildCondition(text, cuda)
+			last := &open[len(open)-1]
+			last.choosing, last.settled = last.settled || choosing, last.settled || settles
 		case keyword == "endif" && len(open) > 0:
 			open = open[:len(open)-1]
 		default:
@@ -119,6 +127,23 @@ func buildLines(f *file, yield func(buildLine)) {
 				conditional: len(open) > 0 || python || preset, chosen: inherited})
 		}
 	}
+}
+
+// judgeBuildCondition says whether to pass over a branch, and whether to pass over those that follow it.
+func judgeBuildCondition(text string, cuda gpu.Release) (this, later bool) {
+	if match := buildPatterns().versionTest.FindStringSubmatch(text); match != nil && !cuda.IsZero() {
+		tested, _ := gpu.ParseRelease(match[3])
+		order := cuda.Compare(tested)
+		holds, known := map[string]bool{
+			"LESS": order < 0, "LESS_EQUAL": order <= 0, "EQUAL": order == 0, "GREATER_EQUAL": order >= 0, "GREATER": order > 0,
+		}[strings.ToUpper(match[2])]
+		if known {
+			holds = holds != (match[1] != "")
+			return !holds, holds
+		}
+	}
+	choosing := buildPatterns().choosing.MatchString(text)
+	return choosing, choosing
 }
 
 // withPlainValues joins a variable that has the form "NAME": {"type": "STRING", "value": "x"} with its value,

@@ -28,11 +28,12 @@ type checker struct {
 	rules     map[string][]*rule // those that apply, by word, once asked for
 	owners    map[string]bool    // the structs that lack a member
 
-	aliases   map[string]string  // the project's own names for owners, and for functions whose arguments changed
-	variables map[[2]string]bool // the names declared with a rule's struct: {name, struct}
-	declared  map[string]chance  // the rules' words that the project declares itself
-	provided  map[string]chance  // and those that it supplies in any way, once asked for
-	uses      map[string][]place // where each macro that matters is used
+	aliases   map[string]string   // the project's own names for owners, and for functions whose arguments changed
+	pasters   map[string][]*macro // the macros that paste a toolkit's names together
+	variables map[[2]string]bool  // the names declared with a rule's struct: {name, struct}
+	declared  map[string]chance   // the rules' words that the project declares itself
+	provided  map[string]chance   // and those that it supplies in any way, once asked for
+	uses      map[string][]place  // where each macro that matters is used
 }
 
 // place is where a word stands.
@@ -55,6 +56,7 @@ func newChecker(ctx context.Context, p *project, toolchain gpu.Toolchain) *check
 	c := &checker{
 		ctx: ctx, project: p, toolchain: toolchain, rules: map[string][]*rule{},
 		owners: map[string]bool{}, aliases: map[string]string{}, variables: map[[2]string]bool{},
+		pasters:  map[string][]*macro{},
 		declared: map[string]chance{}, provided: map[string]chance{}, uses: map[string][]place{},
 	}
 	for _, r := range handRules {
@@ -87,7 +89,7 @@ func (c *checker) rulesFor(word string) []*rule {
 // suspects returns the sources that hold a word which matters for this toolchain.
 func (c *checker) suspects() []*file {
 	usesAlias := map[*file]bool{}
-	for _, f := range c.findAliases() {
+	for _, f := range slices.Concat(c.findAliases(), c.findPasters()) {
 		usesAlias[f] = true
 	}
 	return slices.DeleteFunc(slices.Clone(c.project.sources), func(f *file) bool {
@@ -183,6 +185,9 @@ func (c *checker) findHits(u *unit) []hit {
 			continue
 		} else if name, sure := m.qualified(i); sure != never {
 			word, named = name, sure
+		}
+		if c.pasters[word] != nil && len(hits) <= maxHits {
+			hits = append(hits, c.pastedHits(u, i)...)
 		}
 		rules := c.rulesFor(word)
 		if original := c.aliases[word]; original != "" { // a name that is gone is reported where the alias is defined

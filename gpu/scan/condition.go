@@ -197,7 +197,8 @@ func (e *expression) name(text string) value {
 	switch {
 	case m == nil && arguments == nil:
 		return meaning.value
-	case m == nil || len(m.parameters) != len(arguments) || len(m.body) == 0 || len(m.body)+len(e.tokens) > maxSteps:
+	case m == nil || len(m.parameters) != countArguments(arguments) && len(m.parameters) != len(arguments) ||
+		len(m.body) == 0 || len(m.body)+len(e.tokens) > maxSteps:
 		return unknown
 	}
 	expanded := m.expand(arguments)

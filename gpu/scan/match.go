@@ -208,7 +208,8 @@ func (m *matcher) member(r *rule, i int) (chance, string) {
 		return never, ""
 	case !m.mentions(string(r.toolkit)):
 		return never, variable
-	case strings.Contains(strings.ToLower(variable), "prop") && strings.Contains(r.owner, "DeviceProp"), m.mentions(r.owner):
+	case strings.Contains(strings.ToLower(variable), "prop") && strings.Contains(r.owner, "DeviceProp"),
+		m.mentions(r.owner):
 		return maybe, variable
 	}
 	return never, variable

@@ -172,3 +172,60 @@ func countArguments(arguments [][]token) int {
 	}
 	return len(arguments)
 }
+
+// findPasters fills c.pasters, and returns the files that use any.
+func (c *checker) findPasters() []*file {
+	names := map[string]bool{}
+	for _, f := range c.project.sources {
+		if !c.project.skims[f].pastes {
+			continue
+		}
+		c.project.withUnit(f, func(u *unit) {
+			for name, definitions := range u.macros {
+				for _, m := range definitions {
+					if m.pastesVendorName() && len(c.pasters[name]) < maxDefinitions && c.compiled(m.guard, 0) != never {
+						c.pasters[name], names[name] = append(c.pasters[name], m), true
+					}
+				}
+			}
+		})
+	}
+	return c.project.mentioning(names)
+}
+
+func (m *macro) pastesVendorName() bool {
+	for i := 1; i < len(m.body); i++ {
+		if m.body[i].text == "##" && isVendorPrefix(m.body[i-1].text) && m.parameters != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// pastedHits finds the missing names that the macro at the i-th token pastes together, as GPU(ThreadExit) may.
+func (c *checker) pastedHits(u *unit, i int) []hit {
+	if u.word(i+1) != "(" || u.tested[i] {
+		return nil
+	}
+	var hits []hit
+	for _, m := range c.pasters[u.word(i)] {
+		if m.unit.file != u.file && !m.unit.isHeader() {
+			continue
+		}
+		arguments, _ := splitArguments(u.tokens[i+1:])
+		expanded := m.expand(arguments)
+		for at := 0; at < len(expanded); at++ {
+			word, first := expanded[at].text, at
+			for ; at+2 < len(expanded) && expanded[at+1].text == "##"; at += 2 {
+				word += expanded[at+2].text
+			}
+			for _, r := range c.rulesFor(word) {
+				if at > first && r.shape == anywhere {
+					where := place{u.file, u.tokens[i].line, u.scopeOf(i)}
+					hits = append(hits, hit{place: where, rule: r, word: word, match: c.compiled(m.guard, 0)})
+				}
+			}
+		}
+	}
+	return hits
+}

@@ -14,14 +14,14 @@ import (
 type project struct {
 	sources    []*file
 	buildFiles []*file
-	skims      map[*file]skimmed  // of the sources that hold a watched word
+	skims      map[*file]skimmed
 	definers   map[string][]*file // for each name, the sources that seem to #define it
 	defines    int                // how many there seem to be; past maxDefines, definers is incomplete
 	kept       int                // the tokens that units hold
 	units      map[*file]*unit
-	configured map[string]bool     // the words of the build files, made on first use
-	listings   map[string]listing  // by directory, made on first use
-	byBase     map[string][]string // the files' paths by their last part, made on first use
+	configured map[string]bool    // the words of the build files, made on first use
+	listings   map[string]listing // by directory, made on first use
+	byBase     map[string][]*file // by the last part of their names, made on first use
 }
 
 // listing counts the sources of a directory that the build files do and do not name.
@@ -50,10 +50,8 @@ func newProject(files map[string]*file) *project {
 				p.definers[name] = append(known, f)
 			}
 		}
-		if len(s.words) > 0 || s.opens {
-			s.defined = nil
-			p.skims[f] = s
-		}
+		s.defined = nil
+		p.skims[f] = s
 		return nil
 	})
 	for _, definers := range p.definers {
@@ -88,19 +86,22 @@ func (p *project) mentioning(words map[string]bool) []*file {
 	return p.sourcesWhere(func(f *file) bool { return set.holdsAny(f.text) })
 }
 
-// hasHeader reports whether the project has a file of its own for an #include, or a template for one.
-func (p *project) hasHeader(included string) bool {
+// headers returns the project's own files that an #include may mean, and the templates for one.
+func (p *project) headers(included string) []*file {
 	if p.byBase == nil {
-		p.byBase = map[string][]string{}
+		p.byBase = map[string][]*file{}
 		for _, f := range slices.Concat(p.sources, p.buildFiles) {
-			name := "/" + strings.TrimSuffix(f.name, ".in")
-			p.byBase[path.Base(name)] = append(p.byBase[path.Base(name)], name)
+			base := path.Base(strings.TrimSuffix(f.name, ".in"))
+			p.byBase[base] = append(p.byBase[base], f)
 		}
 	}
-	return slices.ContainsFunc(p.byBase[path.Base(included)], func(name string) bool {
-		return strings.HasSuffix(name, "/"+included)
+	suffix := path.Join("/", included)
+	return slices.DeleteFunc(slices.Clone(p.byBase[path.Base(included)]), func(f *file) bool {
+		return !strings.HasSuffix("/"+strings.TrimSuffix(f.name, ".in"), suffix)
 	})
 }
+
+func (p *project) hasHeader(included string) bool { return len(p.headers(included)) > 0 }
 
 // withUnit lends a parsed file. Its tokens are dropped afterwards; its macros and guards stay.
 func (p *project) withUnit(f *file, use func(*unit)) {

@@ -147,7 +147,7 @@ func opensLibraryNamespace(text string) bool {
 // bundled names a header by which a project's own copy of a library is known.
 var bundled = map[string]string{
 	"cub": "cub/cub.cuh", "thrust": "thrust/version.h", "libcu++": "cuda/std/__cccl/version.h",
-	"hipcub": "hipcub/hipcub.hpp", "rocprim": "rocprim/rocprim.hpp",
+	"hipcub": "hipcub/hipcub.hpp", "rocprim": "rocprim/rocprim.hpp", "nvtx": "nvToolsExt.h", "nvml": "nvml.h",
 }
 
 // notProvided gives the chance that the project does not make up for a missing word by defining it.

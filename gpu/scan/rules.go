@@ -143,7 +143,7 @@ var watched = sync.OnceValue(func() *wordSet {
 	for _, facts := range api.Facts() {
 		for _, fact := range facts {
 			switch fact.Kind {
-			case api.Name, api.Header, api.Call:
+			case api.Name, api.Header, api.Call, api.Home:
 				words.add(fact.Word)
 			case api.Member:
 				words.add(fact.Detail)

@@ -149,7 +149,7 @@ func (t *Tree) Check(ctx context.Context, toolchain gpu.Toolchain) (finding.List
 		t.project = newProject(t.files)
 	}
 	c := newChecker(ctx, t.project, toolchain)
-	findings := slices.Concat(t.skipped, c.checkSources(), c.checkBuildFiles())
+	findings := slices.Concat(t.skipped, c.checkSources(), c.checkIncludes(), c.checkBuildFiles())
 	slices.SortStableFunc(findings, func(a, b finding.Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
 	})
@@ -166,7 +166,7 @@ func (t *Tree) Targets(toolkit gpu.Toolkit) (names []string, packaged bool) {
 		if !f.build || !f.drivesGPUBuild() {
 			continue
 		}
-		buildLines(f, func(line buildLine) {
+		buildLines(f, gpu.Release{}, func(line buildLine) {
 			for _, target := range targetsIn(line.text) {
 				switch {
 				case gpu.ToolkitOf(target.name) != toolkit:

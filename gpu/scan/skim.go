@@ -34,12 +34,23 @@ func isLibraryNamespace(name string) bool {
 	return false
 }
 
+// isVendorPrefix reports whether a word begins as the toolkits' names do.
+func isVendorPrefix(word string) bool {
+	switch word[:min(2, len(word))] {
+	case "cu", "CU", "hi", "HI", "ro", "nv", "np", "PF":
+		return true
+	}
+	return false
+}
+
 // skimmed is what a quick look at a source's words shows. Comments and strings count too.
 type skimmed struct {
-	words   []string // the watched ones, each once
-	defined []string // those that follow "define"
-	aliased []string // the watched ones that a macro or a typedef seems to give another name
-	opens   bool     // it seems to use a library's namespace, or to give it another name
+	words    []string // the watched ones, each once
+	defined  []string // those that follow "define"
+	aliased  []string // the watched ones that a macro or a typedef seems to give another name
+	includes []string
+	pastes   bool // it seems to paste a toolkit's name together with ##
+	opens    bool // it seems to use a library's namespace, or to give it another name
 }
 
 func skim(text string) (s skimmed) {
@@ -59,7 +70,9 @@ func skim(text string) (s skimmed) {
 		case word == "include":
 			line, _, _ := strings.Cut(text[end:min(len(text), end+256)], "\n")
 			if from := strings.IndexAny(line, `<"`) + 1; from > 0 {
-				note(line[from : from+max(0, strings.IndexAny(line[from:], `>"`))])
+				included := line[from : from+max(0, strings.IndexAny(line[from:], `>"`))]
+				s.includes = append(s.includes, included)
+				note(included)
 			}
 		case isLibraryNamespace(word):
 			s.opens = s.opens || before[0] == "namespace" || before == [2]string{"using", "namespace"}
@@ -75,6 +88,7 @@ func skim(text string) (s skimmed) {
 				s.aliased = append(s.aliased, word)
 			}
 		}
+		s.pastes = s.pastes || isVendorPrefix(word) && strings.HasPrefix(strings.TrimLeft(text[end:], " "), "##")
 		before = [2]string{before[1], word}
 	})
 	return s

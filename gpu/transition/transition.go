@@ -6,8 +6,8 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/gpudeb/gpudeb/control/archive"
@@ -128,9 +128,9 @@ func (o *Outcome) judge(ctx context.Context, tree *scan.Tree, now, goal gpu.Tool
 // newFindings allows for the package building today. What the suite's own release rejects is evidently not compiled,
 // and the rest of such a file probably is not either. Nor do upstream's targets count if the packaging has its own.
 func newFindings(before, after finding.List, packagedTargets bool) finding.List {
+	release := regexp.MustCompile(` [0-9]+\.[0-9]+`)
 	key := func(f finding.Finding) finding.Finding {
-		words := slices.DeleteFunc(strings.Fields(f.Message), func(word string) bool { return word[0] >= '0' && word[0] <= '9' })
-		return finding.Finding{File: f.File, Line: f.Line, Tag: f.Tag, Message: strings.Join(words, " ")}
+		return finding.Finding{File: f.File, Line: f.Line, Tag: f.Tag, Message: release.ReplaceAllString(f.Message, "")}
 	}
 	known, unused := map[finding.Finding]bool{}, map[string]bool{}
 	for _, f := range before {

@@ -1,12 +1,13 @@
 // Package api holds what differs between the releases of CUDA and of ROCm: names, headers, libraries, compiler options,
 // members of structs and numbers of arguments. "make facts" generates its table from the releases' own files.
-// What every release has is left out.
+// What every release has is left out, unless it is needed to tell what Thrust's headers bring with them.
 package api
 
 import (
 	"cmp"
 	_ "embed" // for the table
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -25,8 +26,16 @@ const (
 	Option  Kind = "option"  // of the compiler, without its dashes
 	Member  Kind = "member"  // of the struct that Detail names
 	Call    Kind = "call"    // of a function with Detail arguments
+	Home    Kind = "home"    // a name of Thrust's that only the header in Detail declares
+	Brought Kind = "brought" // such a header, which comes with the one in Detail
 	Version Kind = "version" // a library's version macro, whose value is Detail
 )
+
+// IsFollowed reports whether the table says which of Thrust's headers come with a header.
+func IsFollowed(header string) bool {
+	dir := path.Dir(header)
+	return dir == "thrust" || dir == "thrust/iterator" || header == "cub/cub.cuh"
+}
 
 // Compiler is the Name of the part that is the compiler.
 const Compiler = "compiler"

@@ -119,7 +119,8 @@ func differences(releases []*release) []api.Fact {
 	}
 	return slices.DeleteFunc(facts, func(f api.Fact) bool {
 		i := item{f.Kind, f.Word, f.Detail}
-		return !varies[i] && (f.Kind != api.Call || !varies[i.subject()]) && f.Kind != api.Version
+		return !varies[i] && (f.Kind != api.Call || !varies[i.subject()]) &&
+			!slices.Contains([]api.Kind{api.Version, api.Home, api.Brought}, f.Kind)
 	})
 }
 

@@ -19,7 +19,8 @@ type branch struct {
 }
 
 // readHeader adds what a header declares. Every branch of its conditions counts, unless no user can take it.
-func (c *contents) readHeader(text string) {
+// It returns the names that it declares in a library's namespace.
+func (c *contents) readHeader(text string) []string {
 	p := &parser{contents: c}
 	var open []branch
 	var line []string
@@ -52,6 +53,7 @@ func (c *contents) readHeader(text string) {
 			c.define(line[2], slices.Clone(line[3:]), hasParameters)
 		}
 	}
+	return p.declared
 }
 
 // judge decides a condition that tests one macro of neverDefined.
@@ -91,7 +93,8 @@ var (
 		`__[a-z]\w*[a-z0-9]|[a-z]\w+Info(_t)?|(texture|surface)Reference|\w+4_(16|32)a)$`)
 	// ownedElsewhere matches what compilers and C libraries also supply, and include guards.
 	ownedElsewhere = regexp.MustCompile(`^__(builtin|ockl|ocml|llvm|atomic|internal|cuda|nv_[a-z]+_impl|hip_internal|` +
-		`host|device|global|shared|has_|assert|is|sign|fin|cxa|libcpp|cccl|int\d+$|float\d+$)|_H(PP)?_*$|_DETAIL_|_PP_|_impl$`)
+		`host|device|global|shared|has_|assert|is|sign|fin|cxa|libcpp|cccl|int\d+$|float\d+$)|` +
+		`_H(PP)?_*$|_DETAIL_|_PP_|_impl$`)
 )
 
 func (c *contents) declareGlobal(name string) {

@@ -57,8 +57,13 @@ func readToolkit(dir string, toolkit gpu.Toolkit) ([]*release, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", dir, err)
 		}
-		releases = append(releases, &release{toolkit: toolkit, number: number, parts: map[string]*contents{}})
+		releases = append(releases, &release{
+			toolkit: toolkit, number: number, parts: map[string]*contents{},
+			includes: map[string][]string{}, declarers: map[string][]string{},
+		})
 	}
 	slices.SortFunc(releases, func(a, b *release) int { return a.number.Compare(b.number) })
-	return releases, parallel.Each(releases, func(r *release) error { return r.read(filepath.Join(dir, r.number.String())) })
+	return releases, parallel.Each(releases, func(r *release) error {
+		return r.read(filepath.Join(dir, r.number.String()))
+	})
 }

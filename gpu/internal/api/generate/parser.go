@@ -13,6 +13,7 @@ import (
 type parser struct {
 	*contents
 	position
+	declared []string // in the libraries' namespaces
 }
 
 // position is how far the parser is into braces and into a statement.
@@ -207,7 +208,8 @@ func (p *parser) noteWords() {
 	}
 }
 
-var publicNamespace = regexp.MustCompile(`^(cub|thrust|thrust::(cuda|async)|cuda|cuda::std|cooperative_groups|hipcub|rocprim)::$`)
+var publicNamespace = regexp.MustCompile(
+	`^(cub|thrust|thrust::(cuda|async)|cuda|cuda::std|cooperative_groups|hipcub|rocprim)::$`)
 
 func (p *parser) declare(name string) {
 	prefix := p.namespace()
@@ -220,6 +222,7 @@ func (p *parser) declare(name string) {
 		p.declareGlobal(name)
 	case publicNamespace.MatchString(prefix) && !isInternal([]string{name}) && !strings.Contains(name, "::"):
 		p.items[item{kind: api.Name, word: prefix + name}] = true
+		p.declared = append(p.declared, prefix+name)
 	}
 }
 

@@ -19,6 +19,9 @@ type release struct {
 	number  gpu.Release
 	parts   map[string]*contents
 
+	includes  map[string][]string // by header
+	declarers map[string][]string // the headers that declare each of Thrust's names
+
 	targets    []string // nvcc's
 	gcc, clang int      // the newest that nvcc accepts
 }
@@ -105,6 +108,7 @@ func (r *release) read(dir string) error {
 	for _, part := range r.parts {
 		part.resolve()
 	}
+	r.resolveIncludes()
 	return err
 }
 
@@ -121,7 +125,7 @@ func (r *release) readHeader(name, file string, regular bool) error {
 	if err != nil {
 		return err
 	}
-	part.readHeader(string(text))
+	r.noteIncludes(name, string(text), part.readHeader(string(text)))
 	if name == "crt/host_config.h" {
 		return r.readHostCompilers(string(text))
 	}
