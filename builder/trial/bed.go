@@ -147,7 +147,30 @@ func (r *run) solveBed(ctx context.Context, fresh []string, wants ...want) (*bed
 	inBase := namesOf(base.Install)
 	isInBase := func(name string) bool { return slices.Contains(inBase, name) }
 	b.Dependencies = slices.DeleteFunc(namesOf(b.spec.Packages.Install), isInBase)
+	b.spec.Toolkit = r.commonPart(ctx, base, b.spec.Packages)
 	return b, nil
+}
+
+// commonPart names the dependencies of one of the cell's packages, if they make up most of a large bed.
+// They then get a layer that the cell's other beds share. Of several such, the least is in the most beds.
+func (r *run) commonPart(ctx context.Context, base, whole archive.Solution) (names relation.List) {
+	const large = 50 << 20
+	least := whole.InstalledSize()
+	if least < large {
+		return nil
+	}
+	isOwn := func(p *archive.Package) bool { return r.debs.named(p.Name) != nil }
+	wholeNames := namesOf(whole.Install)
+	isOutside := func(name string) bool { return !slices.Contains(wholeNames, name) }
+	for _, d := range r.debs {
+		alone, _ := r.solve(ctx, base, want{depends: exactly(d.Package), offered: r.debs}) // its own bed tells of a failure
+		part, _ := split(alone, base, r.built.Architecture, isOwn)
+		size := part.InstalledSize()
+		if size < least && 2*size >= whole.InstalledSize() && !slices.ContainsFunc(namesOf(part.Install), isOutside) {
+			least, names = size, relation.Names(namesOf(part.Install)...)
+		}
+	}
+	return names
 }
 
 // solve asks apt, and asks again with the driver's stand-in if the answer holds a driver that is not wanted.
