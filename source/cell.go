@@ -118,6 +118,11 @@ func (p *Package) stamp(ctx context.Context, c *cell, spec Spec) (control.Files,
 	stamped := maps.Clone(c.files)
 	stamped.Put(controlFile, stanzas.Bytes())
 	stamped.Put(changelogFile, log.Bytes())
+	if top := log.Top(); spec.Version != p.Version {
+		overrideOwnTags(stamped, stanzas, &top)
+	} else {
+		overrideOwnTags(stamped, stanzas, nil)
+	}
 	return stamped, log.Top().Date, nil
 }
 

@@ -21,7 +21,7 @@ sed -i "/^$user:/ s|:/nonexistent:/bin/sh\$|:/home/$user:/bin/bash|" /etc/passwd
 if [ "$mode" = sudo ]; then
     join_group sudo
     install -d /etc/sudoers.d
-    echo '%sudo ALL=(ALL:ALL) NOPASSWD: ALL' >/etc/sudoers.d/gpudeb
+    printf '%s\n' 'Defaults verifypw=any' '%sudo ALL=(ALL:ALL) NOPASSWD: ALL' >/etc/sudoers.d/gpudeb
     chmod 440 /etc/sudoers.d/gpudeb
 fi
 
