@@ -113,7 +113,8 @@ func (r *run) testUpgrade(ctx context.Context) ([]result.Test, error) {
 		}
 		if r.image.find(b.Name) == nil { // the comparison needs the indexes
 			var differences finding.List
-			if changes, differences, err = r.compare(ctx, from, !findings.HasErrors()); err != nil {
+			changes, differences, err = r.compare(ctx, from, !finding.Is(findings.Err(), finding.TagInstallFailed))
+			if err != nil {
 				return nil, err
 			}
 			findings = append(findings, differences...)
