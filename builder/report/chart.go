@@ -116,7 +116,7 @@ func generationOf(name string) string {
 		{"Fermi", "sm_2"}, {"Kepler", "sm_3"}, {"Maxwell", "sm_5"}, {"Pascal", "sm_6"}, {"Volta", "sm_7"},
 		{"Ampere", "sm_8"}, {"Hopper", "sm_9"}, {"Blackwell", "sm_10 sm_11 sm_12"},
 		{"GCN", "gfx60 gfx70 gfx80 gfx81 gfx90"}, {"RDNA", "gfx101"}, {"RDNA 2", "gfx103"},
-		{"RDNA 3", "gfx110 gfx115"}, {"RDNA 4", "gfx120"},
+		{"RDNA 3", "gfx110 gfx115"}, {"RDNA 4", "gfx120"}, {"gfx12.5", "gfx125"},
 	} {
 		if members := strings.Fields(row[1]); slices.Contains(members, name) || slices.Contains(members, family) {
 			return row[0]

@@ -36,8 +36,9 @@ the patches that upstream is proven to have, and stops at any that needs you.
 In a gbp repository, leave NEW-UPSTREAM out after gbp import-orig. If you give
 it there, gbp imports it first.
 
-Examples:
-  gbp import-orig --uscan && gpudeb rebase --commit
+Example:
+  gbp import-orig --uscan
+  gpudeb rebase --commit
   gpudeb rebase ../saxpy_1.1.orig.tar.gz`,
 		Flags: append([]cli.Flag{
 			switchFlag("dry-run", "give every patch its verdict, and change nothing"),
