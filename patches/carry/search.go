@@ -27,7 +27,7 @@ func changedLines(changes []patches.Change, visit func(before, added [][]byte)) 
 
 // searchLines finds the holders of the lines around each edit, and of all lines of the files that are gone.
 func (s *Survey) searchLines() error {
-	if s.holders != nil {
+	if s.Holders != nil {
 		return nil
 	}
 	wanted := map[string]bool{}
@@ -48,7 +48,7 @@ func (s *Survey) searchLines() error {
 		}
 	}
 	var mu sync.Mutex
-	s.holders = map[string][]string{}
+	s.Holders = map[string][]string{}
 	return s.new.Scan(func(name string, data []byte) {
 		here := map[string]bool{}
 		if !patches.IsBinary(data) {
@@ -61,11 +61,11 @@ func (s *Survey) searchLines() error {
 		mu.Lock()
 		defer mu.Unlock()
 		for key := range here {
-			if len(s.holders[key]) <= mostHolders {
-				s.holders[key] = append(s.holders[key], name)
+			if len(s.Holders[key]) <= mostHolders {
+				s.Holders[key] = append(s.Holders[key], name)
 			}
 		}
-		s.files = append(s.files, name)
+		s.Files = append(s.Files, name)
 	})
 }
 

@@ -26,15 +26,20 @@ type Survey struct {
 	oldData  map[string][]byte
 	was, now nameSet // what the patches so far brought to the old release, and bring to the new
 
-	// What searches have found. Each is nil until it has been searched for.
-	files              []string            // of the new release
-	holders            map[string][]string // a line, to the files that have it
-	oldNames, newNames map[string]bool     // of the names that the series uses, whether each release has them
+	*Sightings
+}
+
+// Sightings is what the searches of a Survey have found. Each part is nil until it has been searched for.
+// A later Survey of the same series and releases can start from it, and so need not read them whole again.
+type Sightings struct {
+	Files              []string            // of the new release
+	Holders            map[string][]string // a line, to the files that have it
+	OldNames, NewNames map[string]bool     // of the names that the series uses, whether each release has them
 }
 
 // NewSurvey prepares to carry a series, given as the changes of each patch, from one release to another.
 func NewSurvey(from, to Release, series [][]patches.Change) *Survey {
-	return &Survey{old: from, new: to, series: series, oldData: map[string][]byte{}}
+	return &Survey{old: from, new: to, series: series, Sightings: &Sightings{}, oldData: map[string][]byte{}}
 }
 
 // Passed tells the survey what a patch did to the old release, and what it now does to the new one.
@@ -63,26 +68,26 @@ func (n *nameSet) has(name string) bool {
 // removed reports whether a name was in base or elsewhere in the old release, and is neither in ours
 // nor in other code of the new one.
 func (s *Survey) removed(name string, base, ours []byte) (gone bool, err error) {
-	if s == nil || s.newNames[name] || hasName(ours, name) {
+	if s == nil || s.NewNames[name] || hasName(ours, name) {
 		return false, nil
 	}
-	if s.newNames == nil {
-		s.newNames, err = searchNames(s.new, addedNames(slices.Concat(s.series...)))
+	if s.NewNames == nil {
+		s.NewNames, err = searchNames(s.new, addedNames(slices.Concat(s.series...)))
 		if err != nil {
 			return false, err
 		}
 	}
-	if s.newNames[name] || s.now.has(name) {
+	if s.NewNames[name] || s.now.has(name) {
 		return false, nil
 	}
 	if hasName(base, name) || s.was.has(name) {
 		return true, nil
 	}
-	if s.oldNames == nil {
-		absent := slices.DeleteFunc(slices.Collect(maps.Keys(s.newNames)), func(name string) bool { return s.newNames[name] })
-		s.oldNames, err = searchNames(s.old, absent)
+	if s.OldNames == nil {
+		absent := slices.DeleteFunc(slices.Collect(maps.Keys(s.NewNames)), func(name string) bool { return s.NewNames[name] })
+		s.OldNames, err = searchNames(s.old, absent)
 	}
-	return s.oldNames[name], err
+	return s.OldNames[name], err
 }
 
 // gainers returns the files that have some of these lines in the new release but not in the old,
@@ -96,7 +101,7 @@ func (s *Survey) gainers(keys [][]byte, except string) ([]string, error) {
 	}
 	gained := map[string]int{}
 	for _, key := range keys {
-		holders := s.holders[string(key)]
+		holders := s.Holders[string(key)]
 		if len(holders) > mostHolders {
 			continue
 		}
@@ -131,7 +136,7 @@ func (s *Survey) renamed(name string, content *text) (string, error) {
 		return "", err
 	}
 	var alike, namesakes []string
-	for _, file := range s.files {
+	for _, file := range s.Files {
 		namesake := path.Base(file) == path.Base(name)
 		if !namesake && !slices.Contains(gainers, file) {
 			continue

@@ -19,6 +19,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/patches/carry"
 	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/gpudeb/gpudeb/source"
 )
@@ -39,6 +40,8 @@ type inventory struct {
 	Seen sums
 	// Before has, in a git checkout, each upstream file as it was before a patch touched it. Absent ones have no mode.
 	Before map[string]patches.Blob
+	// Sightings spares each step after the first a search of both whole releases.
+	Sightings carry.Sightings
 }
 
 func (v *inventory) remember(name string, blob *patches.Blob) {

@@ -47,6 +47,7 @@ func (n *session) newJudge(ctx context.Context) (j *judge, err error) {
 		series = append(series, p.changes)
 	}
 	j.survey = carry.NewSurvey(from, to, series)
+	j.survey.Sightings = &n.inventory.Sightings
 	return j, nil
 }
 
