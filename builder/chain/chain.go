@@ -226,10 +226,13 @@ func (b *backport) build(ctx context.Context, a attempt) error {
 		return err
 	}
 	steps := slices.DeleteFunc(slices.Clone(a.Steps), func(step *Step) bool { return step.Status != Planned })
-	tasks := make([]builder.Task, len(steps))
+	tasks, jobs := make([]builder.Task, len(steps)), make([]*plan.Job, len(steps))
 	for i, step := range steps {
 		tasks[i].Name = fmt.Sprintf("[%d/%d] %s", i+1, len(steps), step.Source)
-		tasks[i].Plan = func(ctx context.Context) (*plan.Job, error) { return b.planStep(ctx, a, step) }
+		tasks[i].Plan = func(ctx context.Context) (_ *plan.Job, err error) {
+			jobs[i], err = b.planStep(ctx, a, step)
+			return jobs[i], err
+		}
 		for j, earlier := range steps[:i] {
 			if slices.Contains(step.Needs, earlier.Source) {
 				tasks[i].After = append(tasks[i].After, j)
@@ -243,6 +246,9 @@ func (b *backport) build(ctx context.Context, a attempt) error {
 	for i, step := range steps {
 		if earlier := b.failed[a.key(step.Source)]; earlier != nil && earlier.Result != nil {
 			results[i] = *earlier.Result
+		}
+		if jobs[i] != nil && results[i].Status == result.Failed {
+			results[i].Findings = append(results[i].Findings, tooOld(ctx, jobs[i], results[i].Findings.Err())...)
 		}
 		a.record(step, results[i])
 	}
