@@ -47,7 +47,7 @@ func (f Files) Content(name string) ([]byte, error) {
 func (f Files) Follow(name string) *patches.Blob {
 	for range limits.Depth {
 		blob := f[name]
-		if blob == nil || blob.Mode&fs.ModeSymlink == 0 {
+		if !blob.IsLink() {
 			return blob
 		}
 		if path.IsAbs(string(blob.Data)) {
@@ -68,9 +68,4 @@ func (f Files) Put(name string, data []byte) {
 }
 
 // text is a file's content, or "" if there is none.
-func (f Files) text(name string) string {
-	if blob := f.Follow(name); blob != nil {
-		return string(blob.Data)
-	}
-	return ""
-}
+func (f Files) text(name string) string { return string(f.Follow(name).Content()) }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"pault.ag/go/debian/version"
+
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/gpu"
@@ -43,8 +45,8 @@ func amdRelease(pkg *archive.Package) string {
 // pinAMD returns exact relations on the named packages of the same build as headers, and on those of their
 // dependencies for which apt would take another version. Debian has packages of the same names with higher versions.
 func pinAMD(headers *archive.Package, names []string, index *archive.Index) relation.List {
-	upstream, revision, _ := strings.Cut(headers.Version, "-")
-	build := upstream[strings.LastIndexByte(upstream, '.')+1:] + "-" + revision // every version ends in it
+	whole, _ := version.Parse(headers.Version)
+	build := whole.Version[strings.LastIndexByte(whole.Version, '.')+1:] + "-" + whole.Revision // each ends in it
 	var pins relation.List
 	for i, wanted := 0, len(names); i < len(names); i++ {
 		versions := index.Lookup(names[i])

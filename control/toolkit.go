@@ -8,6 +8,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
 // needs is the relations of a Toolkit field, with each choice between alternatives made.
@@ -147,8 +148,7 @@ func pin(pkg *archive.Package) relation.List {
 // COMPONENT~RELEASE, as 12.4.131~12.4.1-2, where the component's first two numbers are the release's.
 func upstreamRelease(pkg *archive.Package) string {
 	own := leadingNumbers(pkg.Version)
-	upstream, _, _ := strings.Cut(pkg.Version, "-")
-	_, after, _ := strings.Cut(upstream, "~")
+	_, after, _ := strings.Cut(dsc.UpstreamVersion(pkg.Version), "~")
 	first, _ := gpu.ParseRelease(own)
 	if second, err := gpu.ParseRelease(after); err == nil && second == first {
 		return leadingNumbers(after)

@@ -24,7 +24,7 @@ func (a *applier) choose(f *File, r *FileResult) (source *Blob, err error) {
 		source, err = a.chooseAmong(names, f, r)
 	}
 	r.symlink = (f.OldMode|f.NewMode)&fs.ModeSymlink != 0
-	if source != nil && (source.Mode.IsDir() || r.symlink != (source.Mode&fs.ModeSymlink != 0)) {
+	if source != nil && (source.Mode.IsDir() || r.symlink != source.IsLink()) {
 		r.Problem, r.surprise = WrongType, noSurprise
 	}
 	return source, err

@@ -23,6 +23,12 @@ func (b *Blob) Content() []byte {
 	return b.Data
 }
 
+// IsLink reports whether the blob is a symbolic link. An absent file is none.
+func (b *Blob) IsLink() bool { return b != nil && b.Mode&fs.ModeSymlink != 0 }
+
+// IsExecutable reports whether the blob is there, and its owner may run it.
+func (b *Blob) IsExecutable() bool { return b != nil && b.Mode&0o100 != 0 }
+
 // Equal reports whether both are absent, or have the same content, type and executable bit.
 func (b *Blob) Equal(other *Blob) bool {
 	if b == nil || other == nil {

@@ -74,7 +74,7 @@ func (s *Stack) checkChanges(changes []patches.Change) error {
 			return finding.Errorf("path-in-pc", "File %s is located below %s/", c.Name, s.options.PC)
 		}
 		holdsStack := isBelow(name, s.options.Patches) || isBelow(s.options.Patches, name)
-		if isLink(c.New) && (holdsStack || path.Base(name) == s.options.Series) {
+		if c.New.IsLink() && (holdsStack || path.Base(name) == s.options.Series) {
 			return finding.Errorf("path-in-pc", "a patch may not make %s a symbolic link: the stack is kept there", c.Name)
 		}
 		for above := path.Dir(c.Name); above != "."; above = path.Dir(above) {

@@ -2,11 +2,10 @@ package quilt
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -47,9 +46,7 @@ func splitHeader(p *patches.Patch) (header, diffs []byte) {
 	return p.Header[:end:end], p.Bytes()[end:]
 }
 
-var diffstatPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)(?:^#? .* \| +(?:\d|Bin|binary).*\n)*^#? +\d+ files? changed(?:, .*)?\r?\n`)
-})
+var diffstatPattern = memo.Regexp(`(?m)(?:^#? .* \| +(?:\d|Bin|binary).*\n)*^#? +\d+ files? changed(?:, .*)?\r?\n`)
 
 // StripDiffstat returns a header without its table of changed files.
 func StripDiffstat(header []byte) []byte { return diffstatPattern().ReplaceAll(header, nil) }

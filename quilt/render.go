@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -149,7 +148,7 @@ func (r *renderer) sections(changes []patches.Change) []section {
 		case (s.Old == nil || s.New == nil) && len(s.Old.Content())+len(s.New.Content()) == 0 && !gitOnly[s.Name]:
 			const message = "Warning: a patch cannot create or delete the empty file %s; it is left out"
 			r.Warnings = append(r.Warnings, finding.Warnf("empty-file", message, s.Name))
-		case s.Old != nil && s.New != nil && isLink(s.Old) != isLink(s.New):
+		case s.Old != nil && s.New != nil && s.Old.IsLink() != s.New.IsLink():
 			removal, addition := patches.Change{Name: s.from, Old: s.Old}, patches.Change{Name: s.Name, New: s.New}
 			sections = append(sections, section{removal, s.from}, section{addition, s.Name})
 		default:
@@ -162,13 +161,10 @@ func (r *renderer) sections(changes []patches.Change) []section {
 	return sections
 }
 
-func isLink(b *patches.Blob) bool       { return b != nil && b.Mode&fs.ModeSymlink != 0 }
-func isExecutable(b *patches.Blob) bool { return b != nil && b.Mode&0o100 != 0 }
-
 // needsGit reports whether a plain diff would lose part of the change.
 func needsGit(s section) bool {
-	return s.from != s.Name || isLink(s.Old) || isLink(s.New) || bytes.Equal(s.Old.Content(), s.New.Content()) ||
-		s.New != nil && isExecutable(s.Old) != isExecutable(s.New)
+	return s.from != s.Name || s.Old.IsLink() || s.New.IsLink() || bytes.Equal(s.Old.Content(), s.New.Content()) ||
+		s.New != nil && s.Old.IsExecutable() != s.New.IsExecutable()
 }
 
 func (r *renderer) writeSection(s section) error {

@@ -1,10 +1,8 @@
 package quilt
 
-import "slices"
-
 // Snapshot records the files of all applied patches as they are, for a later comparison.
 func (s *Stack) Snapshot() error {
-	files, err := s.trackedBy(s.applied)
+	files, err := s.orderedFiles(s.applied)
 	if err != nil {
 		return err
 	}
@@ -28,17 +26,3 @@ func (s *Stack) Snapshot() error {
 
 // DropSnapshot removes the snapshot, if there is one.
 func (s *Stack) DropSnapshot() error { return s.dropState(snapshotDir) }
-
-// trackedBy lists the files that any of the patches tracks, sorted.
-func (s *Stack) trackedBy(among []string) ([]string, error) {
-	var all []string
-	for _, patch := range among {
-		files, err := s.backups(patch)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, files...)
-	}
-	slices.Sort(all)
-	return slices.Compact(all), nil
-}

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
@@ -152,18 +153,13 @@ func (p *Package) checkBinaries() finding.List {
 	}
 	wanted := listedBinaries(string(p.files.Follow(binariesFile).Content()))
 	unwanted := slices.DeleteFunc(slices.Sorted(maps.Keys(p.files)), func(name string) bool {
-		return wanted[name] || !isBinary(p.files[name].Data)
+		return wanted[name] || !patches.IsBinary(p.files[name].Data)
 	})
 	if len(unwanted) == 0 {
 		return nil
 	}
 	return finding.List{finding.Errorf("unwanted-binaries", "the packaging holds binary data in %s", listed(unwanted)).
 		Remedyf("remove what a build has left (debian/rules clean), and list the rest in %s", binariesFile)}
-}
-
-func isBinary(data []byte) bool {
-	const examined = 4096
-	return slices.Contains(data[:min(len(data), examined)], 0)
 }
 
 // blameLeftOut adds to a failure the likely cause, since the series applies as a whole.

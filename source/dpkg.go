@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
@@ -168,7 +167,7 @@ func Apply(p *patches.Patch, tree patches.Tree) ([]patches.Change, error) {
 // linkAt returns the part of a path that is a symbolic link in tree, or "".
 func linkAt(tree patches.Tree, name string) string {
 	for name = path.Clean(name); name != "." && filepath.IsLocal(name); name = path.Dir(name) {
-		if blob, _ := tree.Read(name); blob != nil && blob.Mode&fs.ModeSymlink != 0 {
+		if blob, _ := tree.Read(name); blob.IsLink() {
 			return name
 		}
 	}

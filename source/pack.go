@@ -25,7 +25,7 @@ func writeTarball(ctx context.Context, file string, files control.Files, emptyDi
 	headers := map[string]*tar.Header{}
 	for name, blob := range files {
 		headers[name] = &tar.Header{Typeflag: tar.TypeReg, Mode: int64(blob.Mode.Perm()), Size: int64(len(blob.Data))}
-		if blob.Mode&fs.ModeSymlink != 0 {
+		if blob.IsLink() {
 			headers[name] = &tar.Header{Typeflag: tar.TypeSymlink, Mode: 0o777, Linkname: string(blob.Data)}
 		}
 	}
@@ -98,7 +98,7 @@ func writeBlob(name string, blob *patches.Blob) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
-	if blob.Mode&fs.ModeSymlink != 0 {
+	if blob.IsLink() {
 		return os.Symlink(string(blob.Data), name)
 	}
 	return os.WriteFile(name, blob.Data, blob.Mode)

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"path"
@@ -12,7 +11,6 @@ import (
 	"github.com/gpudeb/gpudeb/control/adapt"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/internal/decompress"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/dep3"
@@ -65,7 +63,7 @@ func readSeries(files control.Files, vendor string) (series, error) {
 		switch {
 		case err == nil:
 			s.members = append(s.members, member)
-		case finding.From(err) == nil || finding.Is(err, finding.TagTooLarge):
+		case finding.From(err) == nil, finding.Is(err, finding.TagTooLarge), finding.Is(err, finding.TagPatchTooLarge):
 			return s, err
 		}
 		problems = append(problems, finding.From(err)...)
@@ -73,13 +71,11 @@ func readSeries(files control.Files, vendor string) (series, error) {
 	return s, problems.Err()
 }
 
-func (m *patch) parse(held *allowance) (err error) {
-	name, text := path.Join(PatchesDir, m.entry.Name), m.stored.Data
-	if slices.Contains([]string{".gz", ".bz2", ".xz", ".lzma", ".lz", ".zst"}, path.Ext(name)) {
-		text, err = decompress.ReadAll(name, bytes.NewReader(text))
-	}
+func (m *patch) parse(held *allowance) error {
+	name := path.Join(PatchesDir, m.entry.Name)
+	text, err := quilt.Decompress(name, m.stored.Data)
 	if err != nil {
-		return finding.Errorf("damaged-patch", "cannot decompress the patch: %v", err).At(name, 0)
+		return err
 	}
 	if err := held.add(name, int64(len(text))); err != nil {
 		return err

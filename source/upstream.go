@@ -53,7 +53,7 @@ func blobFingerprint(blob *patches.Blob) (sum fingerprint) {
 	if len(blob.Content()) > 0 {
 		sum = sha256.Sum256(blob.Data)
 	}
-	if blob != nil && blob.Mode&fs.ModeSymlink != 0 {
+	if blob.IsLink() {
 		sum[0]++
 	}
 	return sum

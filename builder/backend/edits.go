@@ -9,16 +9,15 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/google/renameio/v2"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -150,11 +149,9 @@ func readFile(root *os.Root, tree, name string, listed stamps) (*patches.Blob, e
 }
 
 // products matches what the usual build systems and editors leave in a tree.
-var products = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(obj-[^/]*|_?build[^/]*|\.pybuild)/|\.egg-info/|` +
-		`(^|/)(CMakeFiles|\.deps|\.libs|__pycache__|autom4te\.cache)/|` +
-		`(\.(o|d|lo|la|log|substvars|debhelper|swp)|~|-stamp)$|^debian/files$`)
-})
+var products = memo.Regexp(`^(obj-[^/]*|_?build[^/]*|\.pybuild)/|\.egg-info/|` +
+	`(^|/)(CMakeFiles|\.deps|\.libs|__pycache__|autom4te\.cache)/|` +
+	`(\.(o|d|lo|la|log|substvars|debhelper|swp)|~|-stamp)$|^debian/files$`)
 
 // isGenerated guesses whether a build made a file that the source lacks. A wrong guess only puts it in another patch.
 func isGenerated(name string, before, original stamps) bool {

@@ -6,11 +6,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
@@ -40,17 +39,13 @@ const (
 	problem          // a compiler, linker, script or test reports an error
 )
 
-type patterns struct{ problem, gaveUp, step *regexp.Regexp }
-
-var compiled = sync.OnceValue(func() patterns {
-	return patterns{
-		problem: regexp.MustCompile(`(?i:\berror( #\S+)? ?:)|^\S+ (fatal|error) +:|^CMake Error|^FAIL(ED)?\b|` +
-			`^\w+Error: |^E: |undefined reference to|ld: cannot find|: (command )?not found$|` +
-			`^make.*: No such file or directory$|No space left on device`),
-		gaveUp: regexp.MustCompile(`^g?make(\[\d+\])?: \*\*\* |^(dh|dh_\w+|dpkg-\w+): error: |^ninja: build stopped`),
-		step:   regexp.MustCompile(`^ {1,3}(dh_\w+|debian/rules \w)`),
-	}
-})
+var (
+	problemLine = memo.Regexp(`(?i:\berror( #\S+)? ?:)|^\S+ (fatal|error) +:|^CMake Error|^FAIL(ED)?\b|` +
+		`^\w+Error: |^E: |undefined reference to|ld: cannot find|: (command )?not found$|` +
+		`^make.*: No such file or directory$|No space left on device`)
+	gaveUpLine = memo.Regexp(`^g?make(\[\d+\])?: \*\*\* |^(dh|dh_\w+|dpkg-\w+): error: |^ninja: build stopped`)
+	stepLine   = memo.Regexp(`^ {1,3}(dh_\w+|debian/rules \w)`)
+)
 
 // Diagnose reads a failed build's log in one pass and in constant memory. It picks the first error of the step
 // that failed: errors that an earlier step survived, such as those of configure's probes, do not count.
@@ -67,7 +62,7 @@ func Diagnose(ctx context.Context, log io.Reader) (Diagnosis, error) {
 		if wanted > 0 {
 			best.Excerpt, wanted = append(best.Excerpt, line), wanted-1
 		}
-		if !failed && compiled().step.MatchString(line) {
+		if !failed && stepLine().MatchString(line) {
 			best, rank, wanted = Diagnosis{}, none, 0
 		}
 		found := classify(line)
@@ -100,9 +95,9 @@ func classify(line string) evidence {
 	switch {
 	case strings.Contains(line, "No rule to make target"):
 		return problem
-	case compiled().gaveUp.MatchString(line):
+	case gaveUpLine().MatchString(line):
 		return gaveUp
-	case hinted && compiled().problem.MatchString(line):
+	case hinted && problemLine().MatchString(line):
 		return problem
 	}
 	return none

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/internal/tool"
+	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
 var ftparchive = tool.Tool{Name: "apt-ftparchive", Package: "apt-utils"}
@@ -84,10 +85,9 @@ func newEntry(fields *deb822.Paragraph) entry {
 		e.Architecture, e.files[file] = fields.Get("Architecture"), fields.Get("SHA256")
 		return e
 	}
-	for line := range strings.Lines(fields.Get("Checksums-Sha256")) {
-		if words := strings.Fields(line); len(words) == 3 {
-			e.files[path.Join(fields.Get("Directory"), words[2])] = words[0]
-		}
+	listed, _ := dsc.ParseChecksums(fields.Get("Checksums-Sha256")) // apt-ftparchive has written it
+	for _, file := range listed {
+		e.files[path.Join(fields.Get("Directory"), file.Name)] = file.SHA256
 	}
 	return e
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // TestsDir is the directory, beside the record, that holds the tests' logs.
@@ -73,7 +74,7 @@ func (c Change) Lines() (lines []string) {
 	}
 	add := func(verb string, items []string) {
 		if len(items) > 0 {
-			lines = append(lines, fmt.Sprintf("%s %s %s", c.Package, verb, Few(items)))
+			lines = append(lines, fmt.Sprintf("%s %s %s", c.Package, verb, plaintext.Few(items)))
 		}
 	}
 	add("now has", c.FilesAdded)
@@ -81,15 +82,6 @@ func (c Change) Lines() (lines []string) {
 	add("now depends on", c.DependsAdded)
 	add("no longer depends on", c.DependsRemoved)
 	return lines
-}
-
-// Few lists the first items, and counts the others.
-func Few(items []string) string {
-	const shown = 5
-	if len(items) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
-	}
-	return strings.Join(items, ", ")
 }
 
 // Kind is the test's name up to its colon.

@@ -2,12 +2,11 @@ package route
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/internal/memo"
 )
 
 // donor is a later suite, from which source packages are taken.
@@ -87,7 +86,7 @@ func (d *donor) isLarge(ctx context.Context, client *archive.Client, n node) boo
 }
 
 var (
-	compilerSource = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^gcc-[0-9.]+(-cross.*)?$`) })
+	compilerSource = memo.Regexp(`^gcc-[0-9.]+(-cross.*)?$`)
 	// languages are the sources that set a language's default version and, against the custom, are not named -defaults.
 	languages = []string{
 		"elixir-lang", "erlang", "ghc", "java-common", "nodejs", "ocaml", "octave", "perl", "r-base", "rustc",

@@ -11,6 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // contents is a package, with the path of each file in it.
@@ -123,7 +124,7 @@ func undeclaredMoves(ctx context.Context, old, current map[string]contents) (fin
 			taken := slices.DeleteFunc(slices.Clone(gained), func(file string) bool { return !giver.files[file] })
 			if taken = verify.Undiverted(ctx, taken, taker.path, giver.path); len(taken) > 0 {
 				findings = append(findings, finding.Errorf("undeclared-file-move",
-					"%s would overwrite %s, which is also in %s", name, result.Few(taken), giver.Package).
+					"%s would overwrite %s, which is also in %s", name, plaintext.Few(taken), giver.Package).
 					Remedyf("give %s Breaks and Replaces on %s (<< %s~)", name, other, taker.Version))
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
@@ -34,7 +35,7 @@ func (r *run) testDependents(ctx context.Context) (tests []result.Test, err erro
 				names = append(names, other.Name)
 			}
 			const why = "the tests of only %d dependents are run, and not those of %s"
-			return append(tests, skipped(result.Autopkgtest+":*/*", why, mostDependents, result.Few(names))), nil
+			return append(tests, skipped(result.Autopkgtest+":*/*", why, mostDependents, plaintext.Few(names))), nil
 		}
 		found, err := r.testUser(ctx, user)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // aloneBed has one package with only its Depends.
@@ -121,7 +122,7 @@ func (r *run) testInstall(ctx context.Context) ([]result.Test, error) {
 		}
 	}
 	if switched != nil {
-		note += "; switched with " + result.Few(switched)
+		note += "; switched with " + plaintext.Few(switched)
 	}
 	return []result.Test{judged(result.Install, note, all)}, nil
 }

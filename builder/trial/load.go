@@ -10,6 +10,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 func (r *run) prepareLoad(ctx context.Context) error {
@@ -137,9 +138,9 @@ func (s *session) judgeLinks(d *deb, object devicecode.Object, l links) (finding
 	switch {
 	case len(l.versions) > 0:
 		report(finding.Errorf("symbol-version-missing", "needs %s, which the installed libraries are too old for",
-			result.Few(l.versions)))
+			plaintext.Few(l.versions)))
 	case len(l.symbols) > 0 && len(l.libraries) == 0 && standsAlone:
-		report(finding.Errorf("symbol-undefined", "uses %s, which none of its libraries defines", result.Few(l.symbols)).
+		report(finding.Errorf("symbol-undefined", "uses %s, which none of its libraries defines", plaintext.Few(l.symbols)).
 			Remedyf("link it with the library that does"))
 	}
 	return findings, nil

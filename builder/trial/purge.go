@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
@@ -51,7 +50,7 @@ func (s *session) removeAndPurge(before []string, when string) (finding.List, er
 		left, err = s.leftOver(before)
 	}
 	if len(left) > 0 {
-		return finding.List{finding.Errorf("files-left", "purging %s leaves %s", names, result.Few(left)).
+		return finding.List{finding.Errorf("files-left", "purging %s leaves %s", names, plaintext.Few(left)).
 			Remedyf("remove in postrm what postinst makes")}, err
 	}
 	return nil, err

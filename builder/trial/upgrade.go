@@ -9,6 +9,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // origin is a place that users have the previous version from.
@@ -121,7 +122,7 @@ func (r *run) testUpgrade(ctx context.Context) ([]result.Test, error) {
 		}
 		all = append(all, findings...)
 	}
-	test := judged(result.Upgrade, result.Few(done), withoutRepeats(all))
+	test := judged(result.Upgrade, plaintext.Few(done), withoutRepeats(all))
 	if done == nil && !all.HasErrors() {
 		test.Status, test.Note = result.TestSkipped, noPrevious
 		if len(all) > 0 {

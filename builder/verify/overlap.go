@@ -2,7 +2,6 @@ package verify
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/memo"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
@@ -60,13 +60,9 @@ func checkOverlap(ctx context.Context, b build) (finding.List, error) {
 }
 
 func overlap(one, other *archive.Package, shared []string) finding.Finding {
-	const shown = 3
-	names := strings.Join(shared[:min(shown, len(shared))], ", ")
-	if len(shared) > shown {
-		names += fmt.Sprintf(" and %d more", len(shared)-shown)
-	}
 	return finding.Errorf("file-in-two-packages", "%s and %s both ship %s, so dpkg cannot install them together",
-		one.Name, other.Name, names).Remedyf("ship each file in one of them, or give one Conflicts with the other")
+		one.Name, other.Name, plaintext.Few(shared)).
+		Remedyf("ship each file in one of them, or give one Conflicts with the other")
 }
 
 // debsOf returns the packages that a sibling has made from the same sources: in its directory, or in the one below that

@@ -72,11 +72,11 @@ What a running build uses stays.
 Example:
    gpudeb cache prune --limit 10GB --unused-days 30`,
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "all", Usage: "remove everything", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "all", Usage: "remove everything"},
 			&cli.StringFlag{Name: "limit", Usage: "trim to this `SIZE`, such as 10GB",
 				DefaultText: "$" + cacheLimitVariable + ", or 30GB"},
 			&cli.UintFlag{Name: "unused-days", Usage: "also remove what has been unused for `N` days", DefaultText: "never"},
-			&cli.BoolFlag{Name: "dry-run", Usage: "only show what would be removed", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "dry-run", Usage: "only show what would be removed"},
 			jsonFlag(),
 		},
 		Action: pruneCache,

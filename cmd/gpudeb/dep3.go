@@ -73,15 +73,11 @@ func assignments(c *cli.Context, flag string) (fields []dep3.Field, err error) {
 func showHeader(c *cli.Context, name string, header *dep3.Header) error {
 	if field := c.String("get"); field != "" {
 		values := append([]string{}, header.All(field)...)
-		err := show(c, values, func(w io.Writer) {
+		return showVerdict(c, values, len(values) > 0, func(w io.Writer) {
 			for _, value := range values {
 				fmt.Fprintln(w, value)
 			}
 		})
-		if len(values) == 0 {
-			return cmp.Or[error](err, errVerdict)
-		}
-		return err
 	}
 	summary, long := header.Description()
 	value := struct {

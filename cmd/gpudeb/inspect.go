@@ -69,11 +69,7 @@ func runInspect(c *cli.Context) error {
 	for _, name := range gpus {
 		result.GPUs[name], result.Findings = report.Fit(name), append(result.Findings, report.Check(name)...)
 	}
-	err = show(c, result, func(w io.Writer) { printInspected(w, result, gpus) })
-	if err == nil && result.Findings.HasErrors() {
-		return errVerdict
-	}
-	return err
+	return showVerdict(c, result, !result.Findings.HasErrors(), func(w io.Writer) { printInspected(w, result, gpus) })
 }
 
 func inspectSince(c *cli.Context) (devicecode.Report, error) {

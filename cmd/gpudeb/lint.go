@@ -24,9 +24,7 @@ tags where it has one. Only errors give exit status 1.
 Example:
   gpudeb lint --fix`,
 		Flags: []cli.Flag{
-			&cli.BoolFlag{
-				Name: "fix", Usage: "mend what needs no judgement, and change nothing else", DisableDefaultText: true,
-			},
+			switchFlag("fix", "mend what needs no judgement, and change nothing else"),
 			jsonFlag(),
 		},
 		Action: runLint,
@@ -41,14 +39,10 @@ func runLint(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	err = show(c, report, func(w io.Writer) {
+	return showVerdict(c, report, !report.Findings.HasErrors(), func(w io.Writer) {
 		for _, f := range report.Fixed {
 			fmt.Fprintf(w, "%s: fixed: %s [%s]\n", f.File, f.Message, f.Tag)
 		}
 		printFindings(w, report.Findings)
 	})
-	if err == nil && report.Findings.HasErrors() {
-		return errVerdict
-	}
-	return err
 }

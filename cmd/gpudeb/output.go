@@ -29,6 +29,14 @@ func show(c *cli.Context, value any, text func(w io.Writer)) error {
 	return encoder.Encode(value)
 }
 
+// showVerdict is show for a result that may be a verdict against the input. Unless ok, it then returns errVerdict.
+func showVerdict(c *cli.Context, value any, ok bool, text func(w io.Writer)) error {
+	if err := show(c, value, text); err != nil || ok {
+		return err
+	}
+	return errVerdict
+}
+
 // printData prints bytes that another program may read, such as a script. Unlike c.App.Writer, it leaves control
 // characters as they are unless standard output is a terminal.
 func printData(data []byte) error {
@@ -38,11 +46,8 @@ func printData(data []byte) error {
 
 // showFindings prints a command's result that is only findings, and returns errVerdict if any is an error.
 func showFindings(c *cli.Context, findings finding.List) error {
-	err := show(c, map[string]finding.List{"findings": findings}, func(w io.Writer) { printFindings(w, findings) })
-	if err == nil && findings.HasErrors() {
-		return errVerdict
-	}
-	return err
+	value := map[string]finding.List{"findings": findings}
+	return showVerdict(c, value, !findings.HasErrors(), func(w io.Writer) { printFindings(w, findings) })
 }
 
 func printFindings(w io.Writer, findings finding.List) {

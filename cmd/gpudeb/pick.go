@@ -83,14 +83,10 @@ func runPick(c *cli.Context) error {
 		return err
 	}
 	report.Findings = append(found.Notes, report.Findings...)
-	err = show(c, report, func(w io.Writer) {
+	return showVerdict(c, report, report.Patches[len(report.Patches)-1].Conflicts == 0, func(w io.Writer) {
 		printPicks(w, report, options.DryRun)
 		printFindings(c.App.ErrWriter, report.Findings)
 	})
-	if err == nil && report.Patches[len(report.Patches)-1].Conflicts > 0 {
-		return errVerdict
-	}
-	return err
 }
 
 func printPicks(w io.Writer, report *pick.Report, dryRun bool) {

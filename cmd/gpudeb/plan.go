@@ -40,11 +40,7 @@ func runPlan(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	err = show(c, work.Plan, func(w io.Writer) { printPlan(w, &work.Plan) })
-	if err == nil && !work.Buildable() {
-		return errVerdict
-	}
-	return err
+	return showVerdict(c, work.Plan, work.Buildable(), func(w io.Writer) { printPlan(w, &work.Plan) })
 }
 
 // makePlan plans the cells that a command's arguments choose, and shows its progress.

@@ -109,13 +109,8 @@ func runRebase(c *cli.Context) error {
 	if c.Bool("build") && done.Waiting == "" {
 		return buildRebased(c, root, done)
 	}
-	if err := show(c, done, func(w io.Writer) { printRebase(c, w, done) }); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(done.Patches, rebase.Outcome.Waits) {
-		return errVerdict
-	}
-	return nil
+	waits := slices.ContainsFunc(done.Patches, rebase.Outcome.Waits)
+	return showVerdict(c, done, !waits, func(w io.Writer) { printRebase(c, w, done) })
 }
 
 // buildRebased builds a draft of a tree whose rebase has ended.

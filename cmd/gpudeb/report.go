@@ -50,11 +50,7 @@ func runReport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	err = show(c, merged, func(w io.Writer) { _, _ = w.Write(text) })
-	if err == nil && !merged.OK {
-		return errVerdict
-	}
-	return err
+	return showVerdict(c, merged, merged.OK, func(w io.Writer) { _, _ = w.Write(text) })
 }
 
 func collectResults(c *cli.Context) (report.Report, error) {

@@ -54,11 +54,8 @@ func runSource(c *cli.Context) error {
 	}
 	screen.close()
 	text := func(w io.Writer) { printSources(w, sources, work.Findings) }
-	err = show(c, map[string]any{"cells": sources, "findings": work.Findings}, text)
-	if err == nil && slices.ContainsFunc(sources, func(s *builder.Source) bool { return s.Dsc == "" }) {
-		return errVerdict
-	}
-	return err
+	unwritten := slices.ContainsFunc(sources, func(s *builder.Source) bool { return s.Dsc == "" })
+	return showVerdict(c, map[string]any{"cells": sources, "findings": work.Findings}, !unwritten, text)
 }
 
 func printSources(w io.Writer, results []*builder.Source, general finding.List) {

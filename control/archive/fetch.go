@@ -118,7 +118,7 @@ func (x cachedIndex) writeTable(head tableHead, lists, to string) error {
 		case last == "Release" || last == "InRelease":
 			head.Priority = releasePriority(path)
 		case plaintext.HasAnyPrefix(last, "Packages", "Sources"):
-			if err := builder.readFile(path, x.component(name)); err != nil {
+			if err := builder.readFile(path); err != nil {
 				return err
 			}
 		}
@@ -126,16 +126,7 @@ func (x cachedIndex) writeTable(head tableHead, lists, to string) error {
 	return builder.table(head).save(to)
 }
 
-func (x cachedIndex) component(listName string) string {
-	for _, name := range x.repository.Components {
-		if strings.Contains(listName, "_"+name+"_binary-") || strings.Contains(listName, "_"+name+"_source_") {
-			return name
-		}
-	}
-	return ""
-}
-
-func (b *tableBuilder) readFile(path, component string) error {
+func (b *tableBuilder) readFile(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -146,7 +137,7 @@ func (b *tableBuilder) readFile(path, component string) error {
 		return err
 	}
 	defer text.Close()
-	return b.read(text, component)
+	return b.read(text)
 }
 
 func releasePriority(path string) int {

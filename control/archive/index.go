@@ -33,7 +33,7 @@ func newIndex(arch string, listings []*listing) *Index {
 // NewIndex returns an index of the paragraphs in a Packages file.
 func NewIndex(arch, packages string) (*Index, error) {
 	var builder tableBuilder
-	err := builder.read(strings.NewReader(packages), "")
+	err := builder.read(strings.NewReader(packages))
 	return newIndex(arch, []*listing{localListing(&builder, "/", "")}), err
 }
 

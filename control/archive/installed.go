@@ -36,7 +36,7 @@ func (x *Index) WithInstalled(status []byte) (*Index, error) {
 	var builder tableBuilder
 	err := deb822.Scan(bytes.NewReader(status), func(s deb822.Stanza) error {
 		if strings.HasSuffix(s.Get("Status"), " installed") {
-			builder.add(s, "")
+			builder.add(s)
 		}
 		return nil
 	})

@@ -43,7 +43,7 @@ func (t *Target) localListings(ctx context.Context) ([]*listing, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--extra-package %s: %w", path, err)
 		}
-		builder.add(described, "")
+		builder.add(described)
 	}
 	return append(listings, localListing(&builder, "/", "--extra-package")), nil
 }
@@ -51,7 +51,7 @@ func (t *Target) localListings(ctx context.Context) ([]*listing, error) {
 func plannedListing(packages []deb822.Stanza) *listing {
 	var builder tableBuilder
 	for _, p := range packages {
-		builder.add(p, "main")
+		builder.add(p)
 	}
 	return localListing(&builder, "/", Planned)
 }
@@ -74,7 +74,7 @@ func (t *Target) repoListing(index string, hidden []string) ([]*listing, error) 
 		return nil, err
 	}
 	builder := tableBuilder{hidden: hidden}
-	err = builder.readFile(filepath.Join(dir, "dists", t.Suite.Codename, "main", index), "main")
+	err = builder.readFile(filepath.Join(dir, "dists", t.Suite.Codename, "main", index))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

@@ -26,7 +26,6 @@ type File struct {
 type Package struct {
 	Name, Version, Arch   string
 	Source, SourceVersion string
-	Section, Component    string
 	MultiArch             string
 	Essential             bool
 	// InstalledSize is in bytes.
@@ -53,8 +52,7 @@ func parsePackage(text deb822.Stanza, from *listing) *Package {
 		Name: field["package"], Version: field["version"], Arch: field["architecture"],
 		Source:        cmp.Or(strings.TrimSpace(source), field["package"]),
 		SourceVersion: cmp.Or(strings.Trim(sourceVersion, " )"), field["version"]),
-		Section:       field["section"], Component: field["component"], Suite: from.repository.Suite,
-		MultiArch: field["multi-arch"], Essential: field["essential"] == "yes",
+		Suite:         from.repository.Suite, MultiArch: field["multi-arch"], Essential: field["essential"] == "yes",
 		InstalledSize: number(field["installed-size"]) << 10,
 		File:          from.file(field["filename"], number(field["size"]), field["sha256"]),
 		PreDepends:    indexRelations(field["pre-depends"]), Depends: indexRelations(field["depends"]),

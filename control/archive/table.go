@@ -17,6 +17,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"golang.org/x/sys/unix"
 )
 
@@ -124,9 +125,9 @@ type tableBuilder struct {
 	size   int
 }
 
-func (b *tableBuilder) read(r io.Reader, component string) error {
+func (b *tableBuilder) read(r io.Reader) error {
 	return deb822.Scan(r, func(s deb822.Stanza) error {
-		b.add(s, component)
+		b.add(s)
 		if b.size > limits.File { // trixie's index takes 41 MB
 			return limits.TooLarge("the list of its names, versions and relations", limits.File)
 		}
@@ -135,7 +136,7 @@ func (b *tableBuilder) read(r io.Reader, component string) error {
 }
 
 // add keeps the fields that planning needs.
-func (b *tableBuilder) add(s deb822.Stanza, component string) {
+func (b *tableBuilder) add(s deb822.Stanza) {
 	name := s.Get("Package")
 	if name == "" || strings.ContainsAny(name, " \t\n") {
 		return
@@ -170,7 +171,7 @@ func (b *tableBuilder) add(s deb822.Stanza, component string) {
 		}
 		kept = append(kept, text...)
 	}
-	b.put(name, string(kept)+"Component: "+component+"\n")
+	b.put(name, plaintext.Terminated(string(kept), "\n"))
 }
 
 // namesIn yields the package names in a relation field, without the cost of parsing it.

@@ -62,18 +62,7 @@ func (f *File) insert(at int, text string) (*File, error) {
 }
 
 // Bullet returns the lines of one change, wrapped to 80 columns. Line breaks in change count as spaces.
-func Bullet(change string) []string {
-	const width = 80
-	lines := []string{"  *"}
-	for i, word := range strings.Fields(change) {
-		if last := len(lines) - 1; i == 0 || len(lines[last])+1+len(word) < width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, "    "+word)
-		}
-	}
-	return lines
-}
+func Bullet(change string) []string { return plaintext.Wrap("  * ", change, 79) }
 
 // NextRevision raises the number that a version ends in, or appends 1 if it ends in none.
 func NextRevision(number string) string {

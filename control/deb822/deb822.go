@@ -9,7 +9,6 @@ import (
 
 // File is a sequence of paragraphs. Removing one from Paragraphs removes the comments above it too.
 type File struct {
-	Name       string
 	Paragraphs []*Paragraph
 	head       string // a byte order mark, a signature's opening
 	tail       string // what follows the last field

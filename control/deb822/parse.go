@@ -27,7 +27,7 @@ func Parse(name string, data []byte) (*File, error) {
 		return nil, limits.TooMany("lines, commas and bars", limits.Items).At(name, 0)
 	}
 	start, end := payload(text)
-	p := parser{file: &File{Name: name, head: text[:start]}, text: text, done: start, newline: plaintext.Newline(text)}
+	p := parser{file: &File{head: text[:start]}, text: text, done: start, newline: plaintext.Newline(text)}
 	number := strings.Count(p.file.head, "\n")
 	for line := range strings.Lines(text[start:end]) {
 		number++

@@ -59,12 +59,7 @@ func (p *parser) parse(r io.Reader) error {
 		!slices.Contains([]string{".gz", ".bz2", ".xz", ".lz4", ".zst"}, path.Ext(name)) {
 		return p.parsePlain(name, r)
 	}
-	unpacked, err := decompress.Reader(name, r)
-	if err != nil {
-		return damaged("the file cannot be decompressed: %v", err)
-	}
-	defer unpacked.Close()
-	data, err := limits.ReadAll(name, unpacked, limits.File)
+	data, err := decompress.ReadAll(name, r)
 	if err != nil {
 		return damaged("the file cannot be decompressed: %v", err)
 	}

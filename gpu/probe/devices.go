@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -103,7 +102,7 @@ func merge(gpus []GPU, found GPU) []GPU {
 // askNVIDIA adds the compute capabilities, which no file tells.
 func (r *Result) askNVIDIA(ctx context.Context) {
 	smi := tool.Tool{Name: "nvidia-smi", Package: "nvidia-smi"}
-	if _, missing := exec.LookPath(smi.Name); missing != nil {
+	if smi.Check() != nil {
 		if slices.ContainsFunc(r.GPUs, func(g GPU) bool { return g.Vendor == "nvidia" }) {
 			r.Findings = append(r.Findings, finding.Warnf("gpu-target-unknown",
 				"the NVIDIA GPU's target cannot be read without nvidia-smi").Remedyf("to install it: apt install nvidia-smi"))

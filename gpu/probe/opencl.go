@@ -46,7 +46,7 @@ func (s system) libraryDirs() []string {
 			dirs = append(dirs, strings.TrimSpace(line))
 		}
 	}
-	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !path.IsAbs(dir) })
+	dirs = slices.DeleteFunc(dirs, isRelative)
 	return append(dirs, s.under("/", "/usr/lib/*-linux-gnu*", "/usr/lib64", "/usr/lib", "/lib")...)
 }
 

@@ -2,15 +2,11 @@
 package decompress
 
 import (
-	"bytes"
 	"compress/bzip2"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"path"
-	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -54,48 +50,8 @@ func ReadAll(name string, r io.Reader) ([]byte, error) {
 	return limits.ReadAll(name, plain, limits.File)
 }
 
-// filter is the output of a running program.
-type filter struct {
-	output io.ReadCloser
-	wait   func() error
-}
-
 func through(r io.Reader, program tool.Tool, args ...string) (io.ReadCloser, error) {
-	var complaint bytes.Buffer
 	cmd := program.Command(context.Background(), args...)
-	cmd.Env = append(cmd.Env, "XZ_OPT=", "XZ_DEFAULTS=")
-	cmd.Stdin, cmd.Stderr = r, &complaint
-	output, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	return filter{output, sync.OnceValue(func() error {
-		err := cmd.Wait()
-		if err != nil && complaint.Len() > 0 {
-			return errors.New(strings.TrimSpace(strings.ReplaceAll(complaint.String(), "(stdin): ", "")))
-		}
-		if err != nil {
-			return err
-		}
-		return io.EOF
-	})}, nil
-}
-
-// Read ends with the program's complaint in place of io.EOF, if it failed.
-func (f filter) Read(p []byte) (int, error) {
-	n, err := f.output.Read(p)
-	if err != nil {
-		err = f.wait()
-	}
-	return n, err
-}
-
-// Close ends the program, which finds its output closed.
-func (f filter) Close() error {
-	_ = f.output.Close()
-	_ = f.wait()
-	return nil
+	cmd.Stdin, cmd.Env = r, append(cmd.Env, "XZ_OPT=", "XZ_DEFAULTS=")
+	return tool.Stream(cmd)
 }

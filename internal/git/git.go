@@ -14,7 +14,6 @@ import (
 
 	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
-	"github.com/gpudeb/gpudeb/internal/redact"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -66,29 +65,17 @@ func (r Repo) Records(ctx context.Context, args ...string) ([]string, error) {
 
 // Run is Output with input or with more variables.
 func (r Repo) Run(ctx context.Context, call Call) ([]byte, error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	cmd := r.command(ctx, call)
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	stdout, err := cmd.StdoutPipe()
+	stdout, err := tool.Stream(r.command(ctx, call))
 	if err != nil {
 		return nil, err
 	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
+	defer stdout.Close()
 	out, err := limits.ReadAll("git's output", stdout, limits.File)
-	if err != nil {
-		stop()
-		_ = cmd.Wait()
-		return nil, err
+	if failure, failed := errors.AsType[*tool.Failure](err); failed {
+		reason := strings.TrimPrefix(strings.TrimSpace(failure.Stderr), "fatal: ")
+		return nil, errors.Join(ctx.Err(), fmt.Errorf("git failed: %s", reason))
 	}
-	if err := cmd.Wait(); err != nil {
-		reason := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "fatal: ")
-		return nil, errors.Join(ctx.Err(), fmt.Errorf("git failed: %s", redact.Text(reason)))
-	}
-	return out, nil
+	return out, err
 }
 
 // Tree reads the files of a commit when they are asked for, by their names from the top of the repository.

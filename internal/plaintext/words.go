@@ -41,3 +41,28 @@ func IsName(text string) bool {
 
 // IsPackageName reports whether Policy allows text as a package's name, which has at least two characters.
 func IsPackageName(text string) bool { return len(text) > 1 && IsName(text) }
+
+// Few lists the first items, and counts the others.
+func Few(items []string) string {
+	const shown = 5
+	if len(items) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+	}
+	return strings.Join(items, ", ")
+}
+
+// Wrap fills lines of up to width bytes with text after a prefix, and indents the later lines as far.
+func Wrap(prefix, text string, width int) []string {
+	lines := []string{prefix}
+	for i, word := range strings.Fields(text) {
+		switch last := &lines[len(lines)-1]; {
+		case i == 0:
+			*last += word
+		case len(*last)+1+len(word) <= width:
+			*last += " " + word
+		default:
+			lines = append(lines, strings.Repeat(" ", len(prefix))+word)
+		}
+	}
+	return lines
+}

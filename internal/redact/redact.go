@@ -5,10 +5,10 @@
 package redact
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/gpudeb/gpudeb/internal/memo"
 )
 
 // harmlessKeys name a project, commit, file, bug or attachment on the sites that patches come from.
@@ -19,20 +19,16 @@ const harmlessKeys = "a action aid att attachment_id bug bug_id commit commit_id
 var (
 	// userInfo ends at the last "@" before the path, as in apt. Where the colon is followed by something other than
 	// a port, a password has begun, and it is followed across slashes and spaces.
-	userInfo = lazyRegexp(`://(?:[^/\s]*@)+|` +
+	userInfo = memo.Regexp(`://(?:[^/\s]*@)+|` +
 		`://[^/\s:\[]*:(?:[^\d\s]|\d+[^\d/\s,.;:?#)>'"])[^\n@]*@(?:[^/\s]*@)*|` +
 		`://[^/\s]*\[[^\s\]]*/[^\s@]*@`)
 	// withParameters is an address up to its query or fragment, and those, less the punctuation around the address.
-	withParameters = lazyRegexp(`(://[^\s?#]*)([?#]\S*[^\s,.;:)>\]'"])`)
-	parameter      = lazyRegexp(`[?&;#][^&;#]*`)
+	withParameters = memo.Regexp(`(://[^\s?#]*)([?#]\S*[^\s,.;:)>\]'"])`)
+	parameter      = memo.Regexp(`[?&;#][^&;#]*`)
 	// anchor is the number of a bug, comment or line, or a file in a diff.
-	anchor = lazyRegexp(`^(?:(?:[cLlnr]|msg|(?:issue|commit)?comment[-:_]?|note_|discussion_r)?\d{1,12}(?:-L?\d+)?|` +
+	anchor = memo.Regexp(`^(?:(?:[cLlnr]|msg|(?:issue|commit)?comment[-:_]?|note_|discussion_r)?\d{1,12}(?:-L?\d+)?|` +
 		`diff-[0-9a-f]+(?:[LR]\d+)?)$`)
 )
-
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // Text returns an address, a line of sources.list or any other text without the secrets of the addresses in it.
 func Text(text string) string {

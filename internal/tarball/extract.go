@@ -22,19 +22,26 @@ func Extract(ctx context.Context, file, dir string) error {
 	}
 	defer os.RemoveAll(scratch)
 	inner := filepath.Join(scratch, "tree")
-	if err := os.Mkdir(inner, 0o777); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(inner)
+	top, err := ExtractWhole(ctx, file, inner)
 	if err != nil {
 		return err
 	}
+	return os.Rename(filepath.Join(inner, top), dir)
+}
+
+// ExtractWhole is Extract, but it only returns the directory that would be stripped, and leaves dir after a failure.
+func ExtractWhole(ctx context.Context, file, dir string) (top string, err error) {
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		return "", err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return "", err
+	}
 	defer root.Close()
 	e := extractor{file: file, root: root, dirs: map[string]bool{".": true}, buffer: make([]byte, 1<<17)}
-	if err := Walk(ctx, file, vetIfDense(ctx, file, e.member)); err != nil {
-		return err
-	}
-	return os.Rename(filepath.Join(inner, e.top.Prefix()), dir)
+	err = Walk(ctx, file, vetIfDense(ctx, file, e.member))
+	return e.top.Prefix(), err
 }
 
 // vetIfDense reads the whole archive once, before visit goes on, if it has far more members for its size than source

@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/redact"
 	"golang.org/x/term"
 )
@@ -75,9 +74,7 @@ func Data(text string) string {
 func Message(text string) string { return Safe(redact.Text(text)) }
 
 // sequence matches the control sequences, command strings and plain escapes of ECMA-48.
-var sequence = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])`)
-})
+var sequence = memo.Regexp(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])`)
 
 // Strip removes the escape sequences from a program's output, such as its colours. Other control characters stay.
 func Strip(text string) string {

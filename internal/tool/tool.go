@@ -3,12 +3,15 @@ package tool
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -79,8 +82,47 @@ func Output(cmd *exec.Cmd) ([]byte, error) {
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
+	return out, asFailure(cmd, &stderr, err)
+}
+
+func asFailure(cmd *exec.Cmd, stderr *bytes.Buffer, err error) error {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return out, &Failure{Program: cmd.Args[0], Stderr: redact.Text(stderr.String()), Exit: exit}
+		return &Failure{Program: cmd.Args[0], Stderr: redact.Text(stderr.String()), Exit: exit}
 	}
-	return out, err
+	return err
+}
+
+// Stream starts cmd and returns its standard output, which must be closed.
+// If the program fails, reading ends with a *Failure in place of io.EOF.
+func Stream(cmd *exec.Cmd) (io.ReadCloser, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	output, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	return stream{output, sync.OnceValue(func() error { return asFailure(cmd, &stderr, cmd.Wait()) })}, nil
+}
+
+type stream struct {
+	output io.ReadCloser
+	wait   func() error
+}
+
+func (s stream) Read(p []byte) (int, error) {
+	n, err := s.output.Read(p)
+	if err != nil {
+		err = cmp.Or(s.wait(), io.EOF)
+	}
+	return n, err
+}
+
+// Close ends the program, which finds its output closed.
+func (s stream) Close() error {
+	_ = s.output.Close()
+	_ = s.wait()
+	return nil
 }

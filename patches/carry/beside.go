@@ -6,30 +6,27 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/gpudeb/gpudeb/internal/memo"
 )
 
 // This file handles two sides that insert lines at one place. Mostly a person must choose their order, or choose one.
 // That is not so where each adds whole entries to a collection whose order does not matter.
 
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
 // entryForms match a line that is one entry of a list. The group is what the entry is about.
 var entryForms = []func() *regexp.Regexp{
-	pattern(`^#\s*include\s*["<](?:.*/)?([^/">]+)[">]\s*(?:/\*.*\*/|//.*)?$`),
-	pattern(`^(?:from [\w.]+ )?import (?:[\w.]+ as )?([\w.]+)$`),
-	pattern(`^(?:[\w./+-]*/)?(\w[\w+-]*)\.[\w.]+\s*\\$`),                             // a file, in make
-	pattern(`^(?:[\w./+-]*/)?(\w[\w+-]*)\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|hip|cl)$`),    // in CMake
-	pattern(`^'(?:[\w./+-]*/)?(\w[\w+-]*)\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|hip|cl)',$`), // in Meson
-	pattern(`^(?://config:\s*)?(?:select|depends on) (\w+)$`),                        // in Kconfig
+	memo.Regexp(`^#\s*include\s*["<](?:.*/)?([^/">]+)[">]\s*(?:/\*.*\*/|//.*)?$`),
+	memo.Regexp(`^(?:from [\w.]+ )?import (?:[\w.]+ as )?([\w.]+)$`),
+	memo.Regexp(`^(?:[\w./+-]*/)?(\w[\w+-]*)\.[\w.]+\s*\\$`),                             // a file, in make
+	memo.Regexp(`^(?:[\w./+-]*/)?(\w[\w+-]*)\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|hip|cl)$`),    // in CMake
+	memo.Regexp(`^'(?:[\w./+-]*/)?(\w[\w+-]*)\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|hip|cl)',$`), // in Meson
+	memo.Regexp(`^(?://config:\s*)?(?:select|depends on) (\w+)$`),                        // in Kconfig
 }
 
 var (
-	pythonHead = pattern(`^(?:async def|def|class) (\w+)`)
+	pythonHead = memo.Regexp(`^(?:async def|def|class) (\w+)`)
 	// braceHead is the line that names a function. A macro that defines a test is named by all of it.
-	braceHead = pattern(`^([A-Z_]+\(.*\))|^(?:[\w:<>*&]+[ *&]+)*([\w:~]+) ?\(`)
+	braceHead = memo.Regexp(`^([A-Z_]+\(.*\))|^(?:[\w:<>*&]+[ *&]+)*([\w:~]+) ?\(`)
 )
 
 // rival returns the lines that the other side has inserted where an edit inserts its own. There may be none.

@@ -123,15 +123,16 @@ func (c *carrier) addFile(ch change) (err error) {
 	case now == nil:
 		f.pending = f.Old == nil || len(f.edits) == 0
 	default:
-		f.pending = f.renameTo != "" && f.target.name != f.renameTo || f.changesMode() && executable(now) != executable(f.New)
+		f.pending = f.renameTo != "" && f.target.name != f.renameTo ||
+			f.changesMode() && now.IsExecutable() != f.New.IsExecutable()
 	}
 	f.target.source = f
 	return c.judgeEdits(f)
 }
 
-func executable(b *patches.Blob) bool { return b != nil && b.Mode&0o100 != 0 }
-
-func (f *file) changesMode() bool { return f.New != nil && executable(f.Old) != executable(f.New) }
+func (f *file) changesMode() bool {
+	return f.New != nil && f.Old.IsExecutable() != f.New.IsExecutable()
+}
 
 // findTarget follows a file that has been renamed.
 func (c *carrier) findTarget(f *file) (*target, error) {

@@ -14,7 +14,7 @@ func Repeats(p *patches.Patch, how patches.Options, applied *patches.Result, tre
 	changes := slices.DeleteFunc(slices.Clone(applied.Changes), func(c patches.Change) bool { return c.Old.Equal(c.New) })
 	grows := func(c patches.Change) bool { return len(c.New.Content()) > len(c.Old.Content()) }
 	beyondLines := func(c patches.Change) bool {
-		return c.Old == nil || c.New == nil || executable(c.Old) != executable(c.New)
+		return c.Old == nil || c.New == nil || c.Old.IsExecutable() != c.New.IsExecutable()
 	}
 	if len(changes) == 0 {
 		return true

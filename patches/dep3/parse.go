@@ -66,6 +66,7 @@ func (h *Header) splitLines() []line {
 	return lines
 }
 
+// isMboxSeparator tells "From SENDER DATE" from a sentence by the time in the date.
 func isMboxSeparator(text string) bool {
 	words := strings.Fields(text)
 	return len(words) >= 3 && words[0] == "From" && strings.Count(text, ":") >= 2
@@ -126,7 +127,11 @@ func (h *Header) readSection(lines []line, misplaced bool) {
 }
 
 // CutFields parts a mail, or any text, into the fields that it starts with and the rest, less the blank line between.
+// It passes over the "From " line of a mailbox.
 func CutFields(text string) (fields []Field, rest string) {
+	if first, below, _ := strings.Cut(text, "\n"); isMboxSeparator(first) {
+		text = below
+	}
 	var lines []line
 	for at := 0; at < len(text) && len(lines) < limits.Items; at = lines[len(lines)-1].end {
 		lines = append(lines, lineAt(text, at, len(lines)+1))

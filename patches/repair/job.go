@@ -3,12 +3,11 @@ package repair
 import (
 	"bytes"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -126,9 +125,9 @@ func (j *job) mayHideLoss() bool {
 	return j.evidence.tabless && addsSpace().MatchString(j.text)
 }
 
-var addsSpace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\+(?:[^+\n].*)? `) })
+var addsSpace = memo.Regexp(`(?m)^\+(?:[^+\n].*)? `)
 
-var oneSpaceIndent = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\+ [^*\s]`) })
+var oneSpaceIndent = memo.Regexp(`(?m)^\+ [^*\s]`)
 
 func (j *job) conclude() *job {
 	j.Damage = j.evidence.seen

@@ -2,19 +2,16 @@ package repair
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
 // headWithoutRange is a file's two names, followed at once by a line of a hunk.
-var headWithoutRange = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^[ \t]*--- \S.*\n[ \t]*\+\+\+ (\S+).*\n(?:[ \t]*\r?\n)*[ \t]*[^@\s]`)
-})
+var headWithoutRange = memo.Regexp(`(?m)^[ \t]*--- \S.*\n[ \t]*\+\+\+ (\S+).*\n(?:[ \t]*\r?\n)*[ \t]*[^@\s]`)
 
 // CheckWhole refuses a diff that has lost an "@@" line, since the lines below it would be taken for text and passed
 // over. text is what p was restored from, with any lines above it that may belong to it.

@@ -11,12 +11,11 @@ package repair
 import (
 	"bytes"
 	"html"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -85,9 +84,7 @@ func Diff(name string, text []byte, tree patches.Tree, options Options) (*Result
 	return asIs.result(), err
 }
 
-var entity = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`&(lt|gt|amp|quot|apos|nbsp|#\d+|#x[[:xdigit:]]+);`)
-})
+var entity = memo.Regexp(`&(lt|gt|amp|quot|apos|nbsp|#\d+|#x[[:xdigit:]]+);`)
 
 // LooksEscaped reports whether text has HTML's entities, and none of the bare characters that they replace.
 func LooksEscaped(text []byte) bool {

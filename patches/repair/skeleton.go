@@ -2,11 +2,10 @@ package repair
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/sourcegraph/go-diff/diff"
@@ -38,15 +37,14 @@ const (
 		`index \w+\.\.|Binary files |GIT binary`
 )
 
-var patterns = sync.OnceValue(func() (p struct{ flat, start, keyword, date, signature *regexp.Regexp }) {
-	p.flat = regexp.MustCompile(`\+\+\+ .*\s` + rangePattern + ` `)
-	p.start = regexp.MustCompile(`(?:^|[ \t])(diff --git \S+ \S+ +(?:` + gitKeywords + `|--- )|` +
+var (
+	flatDiff  = memo.Regexp(`\+\+\+ .*\s` + rangePattern + ` `)
+	partStart = memo.Regexp(`(?:^|[ \t])(diff --git \S+ \S+ +(?:` + gitKeywords + `|--- )|` +
 		`Index: \S+ +={20}|diff -\w+ (?:\S+ +){2,8}?--- |--- ` + namePattern + ` \+\+\+ |` + rangePattern + `)`)
-	p.keyword = regexp.MustCompile(`[ \t]+(` + gitKeywords + `|--- |\+\+\+ |={20,})`)
-	p.date = regexp.MustCompile(`^((?:---|\+\+\+) \S+) +(` + datePattern + `.*)$`)
-	p.signature = regexp.MustCompile(` -- +(?:(?:cgit|libgit2) \S+|GitLab|\d+\.\d+\S*)(?: \([^)]*\))? *$`)
-	return p
-})
+	headKeyword = memo.Regexp(`[ \t]+(` + gitKeywords + `|--- |\+\+\+ |={20,})`)
+	datedName   = memo.Regexp(`^((?:---|\+\+\+) \S+) +(` + datePattern + `.*)$`)
+	signature   = memo.Regexp(` -- +(?:(?:cgit|libgit2) \S+|GitLab|\d+\.\d+\S*)(?: \([^)]*\))? *$`)
+)
 
 // Start returns where the first diff in text begins, even a damaged one, or -1.
 func Start(text []byte) int {
@@ -55,7 +53,7 @@ func Start(text []byte) int {
 		bare := strings.TrimLeft(line, " \t")
 		switch {
 		case isFlat(line):
-			if found := patterns().start.FindStringSubmatchIndex(line); found != nil {
+			if found := partStart().FindStringSubmatchIndex(line); found != nil {
 				return at + found[2]
 			}
 		case strings.HasPrefix(bare, "diff --git "), candidate >= 0 && (isRange(bare) || strings.HasPrefix(bare, "********")):
@@ -94,14 +92,14 @@ func isRange(line string) bool {
 // isFlat recognises a line that holds a file's names and a hunk.
 func isFlat(line string) bool {
 	return strings.Contains(line, " @@ ") && strings.Contains(line, " +++ ") &&
-		patterns().flat.MatchString(line[:min(len(line), maxSize)])
+		flatDiff().MatchString(line[:min(len(line), maxSize)])
 }
 
 // unflatten breaks a joined line before each line of a head and each hunk. The hunks stay joined.
 func unflatten(text string) []string {
-	text = patterns().signature.ReplaceAllString(strings.TrimSuffix(text, "\n"), "")
+	text = signature().ReplaceAllString(strings.TrimSuffix(text, "\n"), "")
 	var lines []string
-	starts := patterns().start.FindAllStringSubmatchIndex(text, -1)
+	starts := partStart().FindAllStringSubmatchIndex(text, -1)
 	for i, start := range starts {
 		end := len(text)
 		if i+1 < len(starts) {
@@ -109,7 +107,7 @@ func unflatten(text string) []string {
 		}
 		part := text[start[2]:end]
 		if !strings.HasPrefix(part, "@@") {
-			part = patterns().keyword.ReplaceAllString(strings.TrimRight(part, blanks), "\n$1")
+			part = headKeyword().ReplaceAllString(strings.TrimRight(part, blanks), "\n$1")
 		}
 		lines = slices.AppendSeq(lines, strings.Lines(part+"\n"))
 	}
@@ -182,7 +180,7 @@ func (j *job) mendHead(lines []string) string {
 	var head strings.Builder
 	for _, line := range lines {
 		line = strings.TrimSuffix(line, "\n")
-		if parts := patterns().date.FindStringSubmatch(line); parts != nil {
+		if parts := datedName().FindStringSubmatch(line); parts != nil {
 			mended := parts[1] + "\t" + parts[2]
 			if j.evidence.tabless {
 				j.evidence.explain(mended, line)

@@ -2,10 +2,10 @@ package repair
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/gpudeb/gpudeb/internal/memo"
 )
 
 // style is a belief about what was done to the added lines.
@@ -183,7 +183,7 @@ func (s *speller) reindent(indent, body string, choice uint8) string {
 }
 
 // wideGap finds the places where people put more than one space: before a comment, and after a sentence.
-var wideGap = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`( )(?://|/\*|#|\\$)|\.( )`) })
+var wideGap = memo.Regexp(`( )(?://|/\*|#|\\$)|\.( )`)
 
 func widenGaps(body string, choice uint8) string {
 	if choice == 0 {

@@ -19,19 +19,11 @@ type Header []Field
 
 // Split parts a mail into its fields and its body. It passes over the "From " line of a mailbox.
 func Split(text string) (h Header, body string) {
-	if first, rest, _ := strings.Cut(text, "\n"); isMboxLine(first) {
-		text = rest
-	}
 	fields, body := dep3.CutFields(text)
 	for _, f := range fields {
 		h = append(h, Field{f.Name, f.Raw})
 	}
 	return h, body
-}
-
-// isMboxLine tells "From SENDER DATE" from a sentence by the time in the date.
-func isMboxLine(line string) bool {
-	return strings.HasPrefix(line, "From ") && strings.Count(line, ":") >= 2
 }
 
 func (h Header) index(name string) int {

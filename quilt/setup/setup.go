@@ -2,11 +2,9 @@
 package setup
 
 import (
-	"archive/tar"
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,7 +15,6 @@ import (
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tarball"
 	"github.com/gpudeb/gpudeb/quilt"
-	"golang.org/x/sync/errgroup"
 )
 
 // Recipe says what to unpack, and where the patches then apply. Its directories are relative to the destination.
@@ -106,26 +103,20 @@ func (r *Recipe) check(o Options) error {
 	return nil
 }
 
-// unpack extracts an archive beside its place and then moves it in, with the top directory that extraction strips.
+// unpack extracts an archive beside its place and then moves it in.
 func unpack(ctx context.Context, file string, root *os.Root, dir string) error {
 	scratch, err := os.MkdirTemp(root.Name(), ".setup-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	var top tarball.Top
-	var both errgroup.Group
-	both.Go(func() error { return tarball.Extract(ctx, file, filepath.Join(scratch, "tree")) })
-	both.Go(func() error {
-		return tarball.Walk(ctx, file, func(header *tar.Header, _ io.Reader) error { top.See(header); return nil })
-	})
-	if err := both.Wait(); err != nil {
+	if _, err := tarball.ExtractWhole(ctx, file, filepath.Join(scratch, "tree")); err != nil {
 		return err
 	}
 	if err := root.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	return merge(root, filepath.Join(filepath.Base(scratch), "tree"), filepath.Join(dir, top.Prefix()))
+	return merge(root, filepath.Join(filepath.Base(scratch), "tree"), dir)
 }
 
 func merge(root *os.Root, from, to string) error {

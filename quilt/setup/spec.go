@@ -4,26 +4,24 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/getopt"
+	"github.com/gpudeb/gpudeb/internal/memo"
 )
 
 // maxExpansion bounds a line of a spec file once its macros are expanded.
 const maxExpansion = 4096
 
-var specSyntax = sync.OnceValue(func() (s struct{ macro, tag, patch, section *regexp.Regexp }) {
-	s.macro = regexp.MustCompile(`%\{\??\w+\}|%\w+`)
-	s.tag = regexp.MustCompile(`(?i)^(name|version|source|patch)(\d*)\s*:\s*(\S+)`)
-	s.patch = regexp.MustCompile(`^%patch(\d*)$`)
-	s.section = regexp.MustCompile(`^%(build|install|conf|check|files|changelog|generate_buildrequires)\b`)
-	return s
-})
+var (
+	macroUse     = memo.Regexp(`%\{\??\w+\}|%\w+`)
+	tagLine      = memo.Regexp(`(?i)^(name|version|source|patch)(\d*)\s*:\s*(\S+)`)
+	patchCommand = memo.Regexp(`^%patch(\d*)$`)
+	laterSection = memo.Regexp(`^%(build|install|conf|check|files|changelog|generate_buildrequires)\b`)
+)
 
 // spec reads the declarative part of an RPM spec file. It runs none of it, and refuses a %prep that needs running.
 type spec struct {
@@ -38,7 +36,7 @@ type spec struct {
 func readSpec(file, text string) (*Recipe, error) {
 	s := spec{macros: map[string]string{}, sources: map[int]string{}, patches: map[int]string{}}
 	for i, line := range strings.Split(text, "\n") {
-		if s.inPrep && specSyntax().section.MatchString(line) {
+		if s.inPrep && laterSection().MatchString(line) {
 			break
 		}
 		if err := s.readLine(strings.TrimSpace(line)); err != nil {
@@ -79,7 +77,7 @@ func (s *spec) readLine(line string) error {
 }
 
 func (s *spec) readTag(line string) {
-	tag := specSyntax().tag.FindStringSubmatch(line)
+	tag := tagLine().FindStringSubmatch(line)
 	if tag == nil {
 		return
 	}
@@ -102,7 +100,7 @@ func (s *spec) readTag(line string) {
 }
 
 func (s *spec) expand(text string) string {
-	text = specSyntax().macro.ReplaceAllStringFunc(text[:min(len(text), maxExpansion)], func(use string) string {
+	text = macroUse().ReplaceAllStringFunc(text[:min(len(text), maxExpansion)], func(use string) string {
 		if value, known := s.macros[strings.Trim(use, "%{?}")]; known || strings.HasPrefix(use, "%{?") {
 			return value
 		}
@@ -117,7 +115,7 @@ func (s *spec) readPrep(words []string) error {
 	}
 	// Options that are not listed take no value, and change nothing that matters here.
 	options, _ := getopt.Parse(words[1:], strings.Fields("a: b: c d: F: M: m: N n: P: p: R S: T z:")...)
-	switch numbered := specSyntax().patch.FindStringSubmatch(words[0]); {
+	switch numbered := patchCommand().FindStringSubmatch(words[0]); {
 	case words[0] == "%setup" || words[0] == "%autosetup":
 		if err := s.setUp(options); err != nil || words[0] == "%setup" || options.Has("N") {
 			return err

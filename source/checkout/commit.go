@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -157,7 +156,7 @@ func WriteFiles(dir string, tree patches.MapTree) error {
 		if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 			return err
 		}
-		if blob.Mode&fs.ModeSymlink != 0 {
+		if blob.IsLink() {
 			err = root.Symlink(string(blob.Data), name)
 		} else {
 			err = root.WriteFile(name, blob.Data, cmp.Or(blob.Mode.Perm(), 0o644))

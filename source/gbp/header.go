@@ -5,13 +5,12 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/mail"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/dep3"
@@ -51,16 +50,12 @@ func Header(h *dep3.Header, author string, date time.Time) []byte {
 	return []byte(text + "\n" + plaintext.Terminated(body, "\n") + "---\n")
 }
 
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
 var (
-	address = pattern(`^([^<>]*[^<>\s])\s*<([^<>\s]+@[^<>\s]+)>$`)
+	address = memo.Regexp(`^([^<>]*[^<>\s])\s*<([^<>\s]+@[^<>\s]+)>$`)
 	// endsMessage is a line that git takes for the start of the diff, or that gbp takes for a command.
-	endsMessage = pattern(`(?m)^(?:---(?:\s*$| \S)|diff -|Index: |(?i:gbp(?:-pq)?:))`)
-	exported    = pattern(`(?s)\AFrom: [^\n]*\n(?: [^\n]*\n)*Date: [^\n]*\nSubject: .*?\n---\n`)
-	summaryLine = pattern(`(?m)^ (?:.* \| .*|\d+ files? changed.*|(?:create|delete) mode .*|mode change .*)\n`)
+	endsMessage = memo.Regexp(`(?m)^(?:---(?:\s*$| \S)|diff -|Index: |(?i:gbp(?:-pq)?:))`)
+	exported    = memo.Regexp(`(?s)\AFrom: [^\n]*\n(?: [^\n]*\n)*Date: [^\n]*\nSubject: .*?\n---\n`)
+	summaryLine = memo.Regexp(`(?m)^ (?:.* \| .*|\d+ files? changed.*|(?:create|delete) mode .*|mode change .*)\n`)
 )
 
 // ExportedHeader returns a patch's header without its diffstat if gbp pq export wrote it, and otherwise nil.

@@ -6,18 +6,19 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 )
 
 var (
 	// diffLike lines would be applied by GNU patch even when they are indented in a description.
-	diffLike = lazyRegexp(`(?m)^([ \tX]*(?:diff -|Index: |--- |\+\+\+ |\*\*\* |@@ -))`)
+	diffLike = memo.Regexp(`(?m)^([ \tX]*(?:diff -|Index: |--- |\+\+\+ |\*\*\* |@@ -))`)
 	// hunkLike lines in a header that is otherwise kept would be applied too, or make dpkg-source refuse the patch.
-	hunkLike        = lazyRegexp(`(?m)^(?:--- |\+\+\+ |[ \tX]*@@ -)`)
-	paddedSeparator = lazyRegexp(`(?m)^---[ \t]+(\r?)$`)
-	bugLine         = lazyRegexp(`(?im)^(?:bug[\w-]*|issue|fix(?:es|ed)?|close[sd]?|resolve[sd]?)\b:? .*|` +
+	hunkLike        = memo.Regexp(`(?m)^(?:--- |\+\+\+ |[ \tX]*@@ -)`)
+	paddedSeparator = memo.Regexp(`(?m)^---[ \t]+(\r?)$`)
+	bugLine         = memo.Regexp(`(?im)^(?:bug[\w-]*|issue|fix(?:es|ed)?|close[sd]?|resolve[sd]?)\b:? .*|` +
 		`\b(?:fix(?:es|ed)?|close[sd]?|resolve[sd]?):? (?:issue |bug )?(?:#\d|http).*`)
-	bugLink = lazyRegexp(`https?://[^\s<>()\]]+|(?:^|[ (])#\d+\b`)
+	bugLink = memo.Regexp(`https?://[^\s<>()\]]+|(?:^|[ (])#\d+\b`)
 )
 
 // Header returns the change's DEP-3 header: its own, completed, or else one written from what its source says.

@@ -8,10 +8,11 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
-var htmlStart = lazyRegexp(`(?i)^\s*<(?:!doctype html|\?xml|!--|html|head|body|pre|div|table|p>|code|span|br)`)
+var htmlStart = memo.Regexp(`(?i)^\s*<(?:!doctype html|\?xml|!--|html|head|body|pre|div|table|p>|code|span|br)`)
 
 func isHTML(data []byte) bool { return htmlStart().Match(data[:min(len(data), 1024)]) }
 

@@ -19,15 +19,16 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 	"golang.org/x/net/html/charset"
 )
 
 var (
-	separatorLine = lazyRegexp(`^From (\S+) +\w{3} \w{3} +\d+ \d\d:\d\d|^From \S+ at \S+ +\w{3} \w{3} `)
-	seriesNumber  = lazyRegexp(`^\s*(?:\[[^\]]*\]\s*)*?\[[^\]]*?(\d+)/\d+\]`)
-	quotedFrom    = lazyRegexp(`(?m)^>(>*From )`)
+	separatorLine = memo.Regexp(`^From (\S+) +\w{3} \w{3} +\d+ \d\d:\d\d|^From \S+ at \S+ +\w{3} \w{3} `)
+	seriesNumber  = memo.Regexp(`^\s*(?:\[[^\]]*\]\s*)*?\[[^\]]*?(\d+)/\d+\]`)
+	quotedFrom    = memo.Regexp(`(?m)^>(>*From )`)
 )
 
 // rawMail is one mail of an mbox, which git heads with the commit's id.

@@ -5,32 +5,27 @@ import (
 	"cmp"
 	"html"
 	"net/mail"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 	"github.com/gpudeb/gpudeb/patches/repair"
 )
 
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	commitID = lazyRegexp(`\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b`)
+	commitID = memo.Regexp(`\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b`)
 	// diffstat ends a mail's message even if the message quotes a diff.
-	diffstat = lazyRegexp(`(?m)^---\r?\n(?: .*\|.*\n)+ \d+ files? changed.*\n`)
+	diffstat = memo.Regexp(`(?m)^---\r?\n(?: .*\|.*\n)+ \d+ files? changed.*\n`)
 	// factLine is how git show, cgit, gitweb and commit mails label a commit's facts.
-	factLine = lazyRegexp(`(?i)^(commit|author|authordate|authored|date|committer|commitdate|committed|` +
+	factLine = memo.Regexp(`(?i)^(commit|author|authordate|authored|date|committer|commitdate|committed|` +
 		`tree|parents?|merge|project|branch|diff|download)(?::[ \t]*| \| |\t| +)(\S.*)$`)
 	// messageEnd is the first line of what stands between a message and its diff.
-	messageEnd     = lazyRegexp(`(?m)^(?:---[ \t]*$|-{20,}$|Diffstat\b| ?\S+ +\| +(?:\d+ [-+]*|Bin .*)$)`)
-	cellBorder     = lazyRegexp(`(?m)( @@ .*) \|[ \r]*$`)
-	escapedAddress = lazyRegexp(`&lt;\S+@\S+&gt;`)
+	messageEnd     = memo.Regexp(`(?m)^(?:---[ \t]*$|-{20,}$|Diffstat\b| ?\S+ +\| +(?:\d+ [-+]*|Bin .*)$)`)
+	cellBorder     = memo.Regexp(`(?m)( @@ .*) \|[ \r]*$`)
+	escapedAddress = memo.Regexp(`&lt;\S+@\S+&gt;`)
 )
 
 // cutDiff takes the diff from text and returns what stands before it. Without a diff, that is all the text.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/redact"
 	"github.com/gpudeb/gpudeb/progress"
 )
@@ -29,10 +30,10 @@ type site struct {
 }
 
 var (
-	gitwebPath = lazyRegexp(`^(.*\.git)/(?:commit|commitdiff|commitdiff_plain|patch)/([0-9a-fA-F]{4,64})(?:[:/].*)?$`)
-	forgePath  = lazyRegexp(`^(/.+?/.+?)/(?:commit/([0-9a-fA-F]{4,64})|(compare/.+?)|` +
+	gitwebPath = memo.Regexp(`^(.*\.git)/(?:commit|commitdiff|commitdiff_plain|patch)/([0-9a-fA-F]{4,64})(?:[:/].*)?$`)
+	forgePath  = memo.Regexp(`^(/.+?/.+?)/(?:commit/([0-9a-fA-F]{4,64})|(compare/.+?)|` +
 		`((?:pulls?|merge_requests)/\d+)(?:/(?:commits|changes)/([0-9a-f]{4,64})|/[a-z]+)?)(?:\.patch|\.diff)?/?$`)
-	cgitPath = lazyRegexp(`^(.*?)/(?:commit|patch|diff|rawdiff)(?:/.*)?$`)
+	cgitPath = memo.Regexp(`^(.*?)/(?:commit|patch|diff|rawdiff)(?:/.*)?$`)
 )
 
 func recognise(address *url.URL) (s site) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -118,7 +117,7 @@ func (p *picker) planCommit(picked Picked, f *fit) error {
 		if err != nil {
 			return err
 		}
-		if blob != nil && blob.Mode&fs.ModeSymlink != 0 && source.InDebian(name) {
+		if blob.IsLink() && source.InDebian(name) {
 			return fmt.Errorf("--commit cannot commit through the symbolic link %s", name)
 		}
 		commit.Files[name] = blob

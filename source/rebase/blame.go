@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/quilt/blame"
 )
 
@@ -64,15 +64,11 @@ func Blame(ctx context.Context, root string, excerpt []string) (finding.List, er
 	return slices.CompactFunc(sure, func(a, b finding.Finding) bool { return a.File == b.File }), nil
 }
 
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
 var (
-	isError = pattern(`(?i)\berror\b|undefined (?:reference|symbol)|\*\*\* .*Stop\.`)
+	isError = memo.Regexp(`(?i)\berror\b|undefined (?:reference|symbol)|\*\*\* .*Stop\.`)
 	// place is FILE:LINE as gcc, clang, make and CMake write it, or FILE(LINE) as nvcc does.
-	place       = pattern(`([^\s:("']+)[:(]([1-9]\d{0,8})[:) ]`)
-	missingName = pattern("undefined (?:reference to|symbol:) [`'‘]?(\\w+)")
+	place       = memo.Regexp(`([^\s:("']+)[:(]([1-9]\d{0,8})[:) ]`)
+	missingName = memo.Regexp("undefined (?:reference to|symbol:) [`'‘]?(\\w+)")
 )
 
 // placeOf returns the patched file and the line that a message names, or "". The compiler may have run in another

@@ -66,7 +66,7 @@ func (n *session) noteMissingOrig() {
 	if !n.lacksOrig() {
 		return
 	}
-	note := finding.Infof("orig-missing", "a build will need ../%s.orig.tar.*", n.newStem())
+	note := finding.Infof(finding.TagOrigMissing, "a build will need ../%s.orig.tar.*", n.newStem())
 	if !files.IsDir(n.state.Upstream) {
 		note = note.Remedyf("mk-origtargz makes it from %s", filepath.Base(n.state.Upstream))
 	}

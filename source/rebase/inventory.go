@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/gob"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/carry"
@@ -237,7 +237,7 @@ func (n *session) retireOldTree() (dir string, err error) {
 	if n.inventory.Old == nil {
 		gone, err := n.onlyInOldTree(nil)
 		if len(gone) > 0 {
-			note := finding.Warnf("files-not-carried", "the new release lacks %s", someOf(gone))
+			note := finding.Warnf("files-not-carried", "the new release lacks %s", plaintext.Few(gone))
 			n.notes = append(n.notes, note.Remedyf("without the old orig tarball beside the tree, nothing tells your "+
 				"files from upstream's; take any of yours from %s", rescue.Dir))
 		}
@@ -251,11 +251,11 @@ func (n *session) retireOldTree() (dir string, err error) {
 	if len(edited) > 0 {
 		n.notes = append(n.notes, finding.Warnf(finding.TagEditsKept,
 			"the new release replaces what you had changed, in no patch, in %s; yours is kept in %s",
-			someOf(edited), rescue.Dir))
+			plaintext.Few(edited), rescue.Dir))
 	}
 	if len(n.inventory.Own) > 0 {
 		n.notes = append(n.notes, finding.Infof("files-left", "not upstream's, and so left in the tree: %s",
-			someOf(n.inventory.Own)))
+			plaintext.Few(n.inventory.Own)))
 	}
 	entries, err := os.ReadDir(n.oldTree)
 	for _, entry := range entries {
@@ -285,13 +285,4 @@ func moveAll(rescue *stage.Rescue, dir string, names []string) error {
 		}
 	}
 	return nil
-}
-
-// someOf lists the first few names for a message.
-func someOf(names []string) string {
-	const shown = 8
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

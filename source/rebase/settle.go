@@ -141,7 +141,7 @@ func (n *session) warnOfUntrackedEdits(patch string) {
 		return isPackaging(name) || n.found[name] == directorySum || n.stack.Tracks(patch, name)
 	})
 	if len(edited) > 0 && n.inventory.Seen != nil {
-		warning := finding.Warnf("edits-in-no-patch", "%s does not record your changes to %s", patch, someOf(edited))
+		warning := finding.Warnf("edits-in-no-patch", "%s does not record your changes to %s", patch, plaintext.Few(edited))
 		n.notes = append(n.notes,
 			warning.Remedyf("they stay in the tree; a file must be added with gpudeb add before it is edited"))
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 )
@@ -64,18 +65,6 @@ func (t table) text(width int) string {
 	return text
 }
 
-// wrap fills lines with text after a prefix, and indents the later lines as far.
 func wrap(prefix, text string, width int) string {
-	lines := []string{prefix}
-	for i, word := range strings.Fields(text) {
-		switch last := &lines[len(lines)-1]; {
-		case i == 0:
-			*last += word
-		case len(*last)+1+len(word) <= width:
-			*last += " " + word
-		default:
-			lines = append(lines, strings.Repeat(" ", len(prefix))+word)
-		}
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(plaintext.Wrap(prefix, text, width), "\n")
 }
