@@ -108,7 +108,8 @@ func (b *stackBench) versusMinutes(ours job, peer string, theirs job) {
 	}
 	theirs.runs, theirs.limit = 1, max(time.Minute, 110*timing.wall)
 	slow := b.time(theirs)
-	if b.compare(label, timing, peer, slow); slow.stopped {
+	b.compare(label, timing, peer, slow)
+	if slow.stopped {
 		b.makeTree()
 	}
 }

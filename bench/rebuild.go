@@ -149,7 +149,8 @@ func (s *session) serve(text string) (address string, stop func()) {
 	for range 100 {
 		time.Sleep(100 * time.Millisecond)
 		var conn net.Conn
-		if conn, err = net.Dial("tcp", address); err == nil {
+		conn, err = net.Dial("tcp", address)
+		if err == nil {
 			conn.Close()
 			break
 		}

@@ -91,7 +91,8 @@ func (a *applier) chooseMoved(f *File, r *FileResult) (source *Blob, err error) 
 	}
 	source, changed := a.earlier[path.Clean(r.From)]
 	if !changed || source == nil {
-		if source, err = a.tree.Read(path.Clean(r.From)); err != nil {
+		source, err = a.tree.Read(path.Clean(r.From))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -105,7 +105,8 @@ func (s *Stack) oldSide(scope Scope, last int) ([]string, func(file string) (*st
 	first := last
 	if scope.From != "" {
 		var err error
-		if first, err = s.position(scope.From); err != nil {
+		first, err = s.position(scope.From)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

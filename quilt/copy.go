@@ -44,10 +44,12 @@ func (s *Stack) stamps(dir string) (map[string]stamp, error) {
 // Copy copies the tree, as it is on disk, into a new temporary directory.
 func (s *Stack) Copy(ctx context.Context) (c *Copy, err error) {
 	c = &Copy{}
-	if c.original, err = s.stamps(s.Root()); err != nil {
+	c.original, err = s.stamps(s.Root())
+	if err != nil {
 		return nil, err
 	}
-	if c.Dir, err = os.MkdirTemp("", "quilt-"); err != nil {
+	c.Dir, err = os.MkdirTemp("", "quilt-")
+	if err != nil {
 		return nil, err
 	}
 	err = files.CopyTree(ctx, s.Root(), c.Dir, nil)

@@ -67,7 +67,8 @@ func (s *Stack) Refresh(name string, options RefreshOptions) (*Refreshed, error)
 	}
 	var refreshed *Refreshed
 	err = s.tree.Atomically(func() error {
-		if refreshed, err = s.render(name, c, options); err != nil {
+		refreshed, err = s.render(name, c, options)
+		if err != nil {
 			return err
 		}
 		return s.saveRefreshed(name, refreshed, options.Backup)
@@ -97,7 +98,8 @@ func (s *Stack) render(name string, c *Comparison, options RefreshOptions) (*Ref
 		if err := s.stripBlanks(c.Changes, blanks); err != nil {
 			return nil, err
 		}
-		if rendered, err = draw(); err != nil {
+		rendered, err = draw()
+		if err != nil {
 			return nil, err
 		}
 		rendered.Blanks, rendered.Empty = blanks, false // there were changes, even if only those blanks
@@ -205,7 +207,8 @@ func (s *Stack) RefreshAsFork(newName string, options RefreshOptions) (*Refreshe
 		return nil, finding.Errorf("nothing-to-refresh", "Nothing in patch %s", s.Label(newName))
 	}
 	if options.Format.Style == "" {
-		if options.Format.Style, err = s.series.Entry(top).Style(); err != nil {
+		options.Format.Style, err = s.series.Entry(top).Style()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -215,7 +218,8 @@ func (s *Stack) RefreshAsFork(newName string, options RefreshOptions) (*Refreshe
 		if err != nil {
 			return err
 		}
-		if refreshed, err = s.Refresh(newName, options); err != nil {
+		refreshed, err = s.Refresh(newName, options)
+		if err != nil {
 			s.Forget()
 			s.series.Remove(newName)
 		}

@@ -127,6 +127,7 @@ func (d difference) warnings() (warnings finding.List) {
 }
 
 // nearestState returns orig after as many steps as make it differ from tree in the fewest files.
+// quilt.CountApplied cannot serve here: it undoes the patches, which an edit within a hunk prevents.
 func nearestState(tree, orig map[string]fingerprint, steps [][]patches.Change) map[string]fingerprint {
 	differs := func(name string, blob *patches.Blob) int {
 		if sum, present := tree[name]; sum == blobFingerprint(blob) {

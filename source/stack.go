@@ -41,7 +41,8 @@ func RecordChanges(s *quilt.Stack, log *changelog.File, lines []string, author s
 		if top := log.Top(); top.Distribution == changelog.Unreleased && slices.Contains(top.Changes, "  * "+line) {
 			continue
 		}
-		if log, err = log.Record(line, author, cmp.Or(now, time.Now())); err != nil {
+		log, err = log.Record(line, author, cmp.Or(now, time.Now()))
+		if err != nil {
 			return err
 		}
 	}

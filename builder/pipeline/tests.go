@@ -29,7 +29,8 @@ func (j *jobs) addTests() error {
 	}
 	for _, cell := range j.planned.Cells {
 		t := test{Cell: cell.ID, Suite: cell.Suite, Variant: cell.Variant, Image: j.Images[cell.Suite]}
-		if t.Tags = gpuTags(cell, tags); len(t.Tags) > 0 {
+		t.Tags = gpuTags(cell, tags)
+		if len(t.Tags) > 0 {
 			t.GPU = "--gpu"
 		} else if j.engine == GitHub {
 			t.Tags = j.RunsOn()
@@ -48,7 +49,8 @@ func tagsByVendor(given []string) (map[string][]string, error) {
 	tags := map[string][]string{}
 	for _, text := range given {
 		vendor, tag, named := strings.Cut(text, "=")
-		if vendor = strings.ToLower(vendor); !named {
+		vendor = strings.ToLower(vendor)
+		if !named {
 			vendor, tag = "", text
 		}
 		if tag == "" || named && !slices.Contains(vendors, vendor) {

@@ -107,7 +107,9 @@ func (j *Job) readSources(ctx context.Context, key string) (*scan.Tree, error) {
 	tree := new(scan.Tree)
 	var tooLarge error
 	walked, err := j.Package.WalkUpstream(ctx, j.Spec, scan.Wants, func(name string, data []byte) {
-		tooLarge = cmp.Or(tooLarge, tree.Add(name, data))
+		if tooLarge == nil {
+			tooLarge = tree.Add(name, data)
+		}
 	})
 	if err != nil || tooLarge != nil || !walked {
 		return nil, cmp.Or(err, tooLarge)

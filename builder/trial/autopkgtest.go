@@ -106,7 +106,8 @@ func (r *run) testBed(ctx context.Context, suite *testSuite, test declared, offe
 	name := fmt.Sprintf("%s with %d of ours", depends, len(offered))
 	return r.bed(ctx, name, func() (b *bed, err error) {
 		if len(offered) > 0 {
-			if depends, err = r.testDepends(ctx, depends); err != nil {
+			depends, err = r.testDepends(ctx, depends)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -244,7 +245,8 @@ func worstVerdict(summary, name string) string {
 	for _, word := range []string{"FAIL", "FLAKY", "PASS", "SKIP"} {
 		for line := range strings.Lines(summary) {
 			verdict, found := strings.CutPrefix(line, name+" ")
-			if verdict = strings.TrimSpace(verdict); found && strings.HasPrefix(verdict, word) {
+			verdict = strings.TrimSpace(verdict)
+			if found && strings.HasPrefix(verdict, word) {
 				return verdict
 			}
 		}

@@ -80,7 +80,8 @@ func (r *run) bed(ctx context.Context, name string, solve func() (*bed, error)) 
 	if !b.exists() {
 		return b, nil
 	}
-	if b.system, err = r.System(ctx, b.spec); err != nil || len(b.fetch) == 0 {
+	b.system, err = r.System(ctx, b.spec)
+	if err != nil || len(b.fetch) == 0 {
 		return b, err
 	}
 	fetched, err := r.Fetch(ctx, b.fetch)

@@ -122,7 +122,8 @@ func undeclaredMoves(ctx context.Context, old, current map[string]contents) (fin
 				continue
 			}
 			taken := slices.DeleteFunc(slices.Clone(gained), func(file string) bool { return !giver.files[file] })
-			if taken = verify.Undiverted(ctx, taken, taker.path, giver.path); len(taken) > 0 {
+			taken = verify.Undiverted(ctx, taken, taker.path, giver.path)
+			if len(taken) > 0 {
 				findings = append(findings, finding.Errorf("undeclared-file-move",
 					"%s would overwrite %s, which is also in %s", name, plaintext.Few(taken), giver.Package).
 					Remedyf("give %s Breaks and Replaces on %s (<< %s~)", name, other, taker.Version))

@@ -41,7 +41,8 @@ func (r *run) testDependents(ctx context.Context) (tests []result.Test, err erro
 		if err != nil {
 			found = []result.Test{verdictOf(result.Autopkgtest+":"+user.Name+"/*", err)}
 		}
-		if tests = append(tests, found...); len(found) > 0 {
+		tests = append(tests, found...)
+		if len(found) > 0 {
 			tested++
 		}
 	}

@@ -104,7 +104,8 @@ func (t *trial) device() probe.GPU {
 			device.Target = ""
 		}
 	}
-	if device.Name = strings.Join(names, ", "); device.Name == "" {
+	device.Name = strings.Join(names, ", ")
+	if device.Name == "" {
 		device.Name = strings.TrimSpace(strings.ToUpper(device.Vendor) + " " + device.Target)
 	}
 	return device

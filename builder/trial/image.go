@@ -139,7 +139,8 @@ func (r *run) prepareContainer(ctx context.Context, suite *testSuite) error {
 			if err != nil || test.Verdict != "" {
 				continue
 			}
-			if depends, err = r.testDepends(ctx, depends); err != nil {
+			depends, err = r.testDepends(ctx, depends)
+			if err != nil {
 				return nil, err
 			}
 			wider, err := r.solveBed(ctx, nil, want{"installing the packages", slices.Concat(all, depends), r.debs})

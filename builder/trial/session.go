@@ -43,7 +43,8 @@ func (r *run) enter(ctx context.Context, b *bed, host *layers.System, options ja
 
 func (s *session) start(ctx context.Context, system layers.System, options jail.Options) (err error) {
 	ctx, s.stop = context.WithCancel(ctx)
-	if s.inside, err = system.Enter(ctx, options); err != nil {
+	s.inside, err = system.Enter(ctx, options)
+	if err != nil {
 		s.stop()
 	}
 	return err

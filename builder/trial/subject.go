@@ -41,7 +41,8 @@ func readSubject(ctx context.Context, dir string, r result.Result) (s *subject, 
 			Remedyf("gpudeb report %s says why", dir)
 	}
 	s = &subject{built: r}
-	if s.dir, err = filepath.Abs(dir); err != nil {
+	s.dir, err = filepath.Abs(dir)
+	if err != nil {
 		return nil, err
 	}
 	err = parallel.Each(r.Files, func(file result.File) error {

@@ -53,7 +53,8 @@ func (r *run) readSuite(ctx context.Context, dscPath string) (*testSuite, error)
 		return nil, err
 	}
 	suite := &testSuite{source: source}
-	if suite.runner, err = r.toolBed(ctx, "autopkgtest", runnerPackages...); err != nil {
+	suite.runner, err = r.toolBed(ctx, "autopkgtest", runnerPackages...)
+	if err != nil {
 		return nil, err
 	}
 	var paths []string

@@ -128,7 +128,8 @@ func Test(ctx context.Context, dir string, r *result.Result, options Options) (O
 		return outcome, err
 	}
 	defer t.shared.Close()
-	if outcome.Findings, err = t.findImage(ctx); err != nil {
+	outcome.Findings, err = t.findImage(ctx)
+	if err != nil {
 		return outcome, err
 	}
 	if err := os.MkdirAll(filepath.Join(dir, result.TestsDir), 0o777); err != nil {

@@ -69,7 +69,8 @@ func (r *run) upgradeBed(ctx context.Context, from origin) (*bed, error) {
 		if err != nil || len(old) == 0 || len(r.debs) == 0 {
 			return &bed{Needless: noPrevious}, err
 		}
-		if old, err = r.together(ctx, old, nil); err != nil {
+		old, err = r.together(ctx, old, nil)
+		if err != nil {
 			return nil, err
 		}
 		ours, err := r.together(ctx, r.debs.packages(), r.debs)

@@ -83,7 +83,8 @@ func writeTestImage(c *cli.Context, screen *display) (none layers.WrittenImage, 
 		return none, usageErrorf(c, "name the one directory that holds the built cell")
 	}
 	found, err := report.Collect(c.Args().Slice(), nil)
-	if err = cmp.Or(err, found.Findings.Err()); err != nil {
+	err = cmp.Or(err, found.Findings.Err())
+	if err != nil {
 		return none, err
 	}
 	if len(found.Cells) != 1 {

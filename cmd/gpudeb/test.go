@@ -101,7 +101,8 @@ func targetOfResult(c *cli.Context, screen *display) func(result.Result) (*archi
 		if err != nil {
 			return nil, err
 		}
-		if suite.Pocket = r.Pocket; options.Backports && suite.Released {
+		suite.Pocket = r.Pocket
+		if options.Backports && suite.Released {
 			suite.Pocket = cmp.Or(r.Pocket, "backports")
 		}
 		return options.Archive.Target(suite)

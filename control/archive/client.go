@@ -78,10 +78,12 @@ type session struct {
 func New(ctx context.Context, options Options) (*Client, error) {
 	c := &Client{session: &session{began: time.Now(), cache: cache.Open(options.CacheDir)}}
 	var err error
-	if c.suites, err = readSuites(c.began); err != nil {
+	c.suites, err = readSuites(c.began)
+	if err != nil {
 		return nil, err
 	}
-	if c.host, err = readHostApt(ctx); err != nil {
+	c.host, err = readHostApt(ctx)
+	if err != nil {
 		return nil, err
 	}
 	options.Arch = cmp.Or(options.Arch, c.host.settings["apt::architecture"])

@@ -118,7 +118,8 @@ func (c *Client) solve(ctx context.Context, index *Index, request Request) (aptA
 	if _, refused := errors.AsType[*tool.Failure](err); !refused {
 		return answer, err
 	}
-	if index, err = index.WithInstalled(request.Status); err != nil {
+	index, err = index.WithInstalled(request.Status)
+	if err != nil {
 		return aptAnswer{}, err
 	}
 	chosen, err := index.Check(ctx, request.Depends, request.Conflicts)

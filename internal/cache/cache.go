@@ -166,6 +166,7 @@ func (c *Cache) Lock(ctx context.Context, kind Kind, name string, waiting func()
 }
 
 // share takes the users' lock on what is at path. It has to wait only while that is being removed.
+// lock.Wait would make a file in place of an entry that has just gone.
 func share(ctx context.Context, path string) (release func(), err error) {
 	for ctx.Err() == nil {
 		before, _ := os.Stat(path)

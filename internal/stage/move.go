@@ -40,6 +40,7 @@ func moveVia(draft, from, to string) error {
 }
 
 // copyAll copies anything, with its permissions, its time and, if it may, its owner.
+// files.CopyTree makes a tree to work in, so it keeps neither owners, nor directories' modes and times, nor pipes.
 func copyAll(from, to string) error {
 	st, err := lstat(from)
 	if err != nil {

@@ -108,7 +108,8 @@ func (u *undoer) each(moves []move, undo func(m move, slot string) error) error 
 		if err != nil {
 			return err
 		}
-		if m.path, err = u.tree.locate(m.Name); err != nil {
+		m.path, err = u.tree.locate(m.Name)
+		if err != nil {
 			return err
 		}
 		if err := u.tree.do(func() error { return undo(m, slot) }); err != nil {

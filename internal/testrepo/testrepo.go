@@ -150,7 +150,8 @@ func (e entry) binary(dir string) (err error) {
 	name := fmt.Sprintf("pool/%s_%s_%s.deb", e["Package"], strings.ReplaceAll(e["Version"], ":", "."), e["Architecture"])
 	data := []byte(e.String())
 	if e.take("Deb", "") == "yes" {
-		if data, err = Deb(filepath.Join(dir, name), e.String()); err != nil {
+		data, err = Deb(filepath.Join(dir, name), e.String())
+		if err != nil {
 			return err
 		}
 	}
@@ -193,7 +194,8 @@ func (e entry) realSource(dir string) error {
 	e["Checksums-Sha256"] += fmt.Sprintf("\n %x %d %s", sha256.Sum256(data), len(data), filepath.Base(path))
 	for line := range strings.Lines(strings.TrimSpace(e["Checksums-Sha256"])) {
 		name := strings.Fields(line)[2]
-		if data, err = os.ReadFile(filepath.Join(filepath.Dir(path), name)); err != nil {
+		data, err = os.ReadFile(filepath.Join(filepath.Dir(path), name))
+		if err != nil {
 			return err
 		}
 		if err := writeFile(filepath.Join(dir, "pool", name), data); err != nil {

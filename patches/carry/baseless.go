@@ -128,6 +128,7 @@ type match struct {
 }
 
 // bestMatch searches from line first on for both sides of a hunk, and returns the better match.
+// Unlike patches.Apply, which must place a hunk where GNU patch does, it takes the text that is most alike.
 func bestMatch(lines [][]byte, first, near int, sides ...[][]byte) match {
 	var matches []match
 	for _, side := range sides {

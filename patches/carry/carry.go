@@ -70,7 +70,8 @@ func (c *carrier) carry(changes []patches.Change) (*Result, error) {
 	}
 	r := &Result{}
 	var err error
-	if r.Share, r.Missing, err = c.likeness(); err != nil {
+	r.Share, r.Missing, err = c.likeness()
+	if err != nil {
 		return nil, err
 	}
 	r.Changes, r.Markers = c.merge()

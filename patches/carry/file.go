@@ -99,7 +99,8 @@ func (c *carrier) open(name string) (*target, error) {
 func (c *carrier) addFile(ch change) (err error) {
 	f := &file{change: ch, base: newText(ch.Old.Content()), theirs: newText(ch.New.Content())}
 	c.files = append(c.files, f)
-	if f.target, err = c.findTarget(f); err != nil {
+	f.target, err = c.findTarget(f)
+	if err != nil {
 		return err
 	}
 	now := f.target.blob

@@ -95,7 +95,7 @@ func isWordByte(c byte) bool {
 // hasWord tells a line that says something from one that is blank or only punctuation.
 func hasWord(line []byte) bool { return slices.ContainsFunc(line, isWordByte) }
 
-// tokens yields the words and punctuation marks of data.
+// tokens yields the words and punctuation marks of data. It is no lexer of C, as scan has: a patch may change any text.
 func tokens(data []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for start := 0; start < len(data); {

@@ -55,6 +55,7 @@ func (j *job) readFile(f *file, way direction) error {
 }
 
 // readHunk reads a hunk where it is expected or, failing that, everywhere that it fits.
+// patches.Apply cannot place it, since where its lines end is not known until it has been placed.
 func (j *job) readHunk(h *hunk, old []string, expected int, way direction) {
 	r := reader{direction: way, text: h.text, budget: &j.budget, dead: map[[3]int]bool{}}
 	r.oldCount, r.newCount = int(h.OrigLines), int(h.NewLines)

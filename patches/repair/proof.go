@@ -13,7 +13,7 @@ import (
 // falseProofOdds bounds a search by its hash's length: a wrong spelling matches at most once in so many searches.
 const falseProofOdds = 10_000
 
-// hasHash reports whether git's name for the blob starts with prefix.
+// hasHash reports whether git's name for the blob starts with prefix. Unlike patches.BlobHash it knows SHA-256.
 func hasHash(data []byte, prefix string) bool {
 	hash := sha1.New()
 	if len(prefix) > 2*sha1.Size {
@@ -186,7 +186,8 @@ func (j *job) prove(f *file, file habits) []reading {
 		for _, d := range drafts {
 			over := d.vary(0, cost, func() bool {
 				spelled, _ := d.spell()
-				if d.write(&out, spelled); hasHash(out.Bytes(), f.NewHash) {
+				d.write(&out, spelled)
+				if hasHash(out.Bytes(), f.NewHash) {
 					proof = spelled
 				}
 				tries, j.budget.hashed = tries-1, j.budget.hashed-out.Len()-lineCost*len(d.counts)
@@ -230,7 +231,8 @@ func (j *job) drafts(f *file, file habits) []*draft {
 // nextPicks counts through every combination of the hunks' readings.
 func nextPicks(picks []int, hunks []*hunk) bool {
 	for i := range picks {
-		if picks[i]++; picks[i] < len(hunks[i].readings) {
+		picks[i]++
+		if picks[i] < len(hunks[i].readings) {
 			return true
 		}
 		picks[i] = 0

@@ -73,7 +73,8 @@ func (g *Graph) edgesIn(s *quilt.Stack, file string, users []int, context int) (
 		earlier := users[max(0, i-1):i]
 		if context != ByFile {
 			var err error
-			if earlier, err = owners.advance(s, g.Patches[user], file, user, context); err != nil {
+			earlier, err = owners.advance(s, g.Patches[user], file, user, context)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -67,7 +67,8 @@ func Open(ctx context.Context, root string) (*Checkout, error) {
 		return nil, err
 	}
 	c.GitDir, c.Prefix, _ = strings.Cut(places, "\n")
-	if c.GBP, err = gbp.Load(root, c.GitDir); err != nil {
+	c.GBP, err = gbp.Load(root, c.GitDir)
+	if err != nil {
 		return nil, err
 	}
 	return c, nil

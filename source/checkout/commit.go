@@ -96,7 +96,8 @@ func (c *Checkout) Prepare(ctx context.Context, commits []Commit) (*Pending, err
 			if tree == parent {
 				continue
 			}
-			if p.Tip, err = ix.run(ix.scratch, []byte(commit.Message), "commit-tree", sign, "-p", p.Tip, tree); err != nil {
+			p.Tip, err = ix.run(ix.scratch, []byte(commit.Message), "commit-tree", sign, "-p", p.Tip, tree)
+			if err != nil {
 				return err
 			}
 			subject, _, _ := strings.Cut(commit.Message, "\n")

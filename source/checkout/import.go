@@ -79,6 +79,7 @@ func (c *Checkout) refsNow(ctx context.Context, im *Import) (map[string]string, 
 
 // Import has gbp import a tarball or a directory, and merge it. If the repository has a pristine-tar branch, that gets
 // the tarball too. gbp holds a lock on the directory guard for as long as it runs, even if gpudeb is killed.
+// It inherits the descriptor, which package lock does not hand out.
 func (c *Checkout) Import(ctx context.Context, im *Import, upstream, guard string) error {
 	held, err := os.Open(guard)
 	if err != nil {

@@ -82,7 +82,8 @@ func slug(summary string) string {
 	})
 	name := ""
 	for _, word := range words {
-		if word = strings.Trim(word, "."); name != "" && len(name)+len(word) >= longest {
+		word = strings.Trim(word, ".")
+		if name != "" && len(name)+len(word) >= longest {
 			break
 		}
 		name = strings.Trim(name+"-"+strings.ReplaceAll(word, "..", "_"), "-")
@@ -117,7 +118,8 @@ func nextNumber(series []string) string {
 
 func cutNumber(name string) (digits, rest string) {
 	rest = strings.TrimLeft(name, "0123456789")
-	if digits = name[:len(name)-len(rest)]; len(digits) < 2 || len(digits) > 4 || !strings.HasPrefix(rest, "-") {
+	digits = name[:len(name)-len(rest)]
+	if len(digits) < 2 || len(digits) > 4 || !strings.HasPrefix(rest, "-") {
 		return "", name
 	}
 	return digits, rest[1:]

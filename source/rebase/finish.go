@@ -177,7 +177,8 @@ func (n *session) commit(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if end.Commits, err = n.checkout.Prepare(ctx, commits); err != nil {
+		end.Commits, err = n.checkout.Prepare(ctx, commits)
+		if err != nil {
 			return err
 		}
 		if err := n.save(); err != nil {

@@ -71,7 +71,8 @@ func (n *session) historyIn(ctx context.Context, repo git.Repo, release patches.
 	if tag := findTag(tags, st.OldRelease); tag != "" {
 		base = "refs/tags/" + tag
 	}
-	if h.commits, err = readLog(ctx, repo, revision, base); err != nil {
+	h.commits, err = readLog(ctx, repo, revision, base)
+	if err != nil {
 		return nil, err
 	}
 	for _, c := range h.commits {
@@ -152,7 +153,8 @@ func (h *history) find(p oldPatch) (best *sighting, err error) {
 			continue // another commit of that name
 		}
 		s := &sighting{commit: c, missing: there.Missing, revertedBy: h.revertOf(c)}
-		if s.inRelease, err = h.isRelease(p); err != nil {
+		s.inRelease, err = h.isRelease(p)
+		if err != nil {
 			return nil, err
 		}
 		s.proven = s.inRelease && (there.State == carry.Present || there.State == carry.Likely && len(there.Missing) == 0)

@@ -164,7 +164,8 @@ func (n *session) lookAround(ctx context.Context) (err error) {
 // takeStock records the tree as the rebase leaves it to a person.
 func (n *session) takeStock(ctx context.Context) (err error) {
 	v := &n.inventory
-	if v.Seen, err = n.describeTree(ctx); err != nil {
+	v.Seen, err = n.describeTree(ctx)
+	if err != nil {
 		return err
 	}
 	if len(n.found.beyond(v.Made)) == 0 {

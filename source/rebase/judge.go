@@ -62,7 +62,8 @@ func (n *session) releases(ctx context.Context, j *judge) (from, to carry.Releas
 	}
 	old := release{j.roots[0], n.old.pristine, n.bystanders()}
 	now := release{root: j.roots[1], foreign: old.foreign}
-	if now.covered, err = unapplied(n.stack); err != nil {
+	now.covered, err = unapplied(n.stack)
+	if err != nil {
 		return nil, nil, err
 	}
 	maps.Copy(now.covered, n.covered)

@@ -132,7 +132,8 @@ func (n *session) layOld(ctx context.Context) (covered patches.MapTree, err erro
 	if err := n.checkComponents(n.home); err != nil {
 		return nil, err
 	}
-	if covered, err = n.unpatched(ctx); err != nil {
+	covered, err = n.unpatched(ctx)
+	if err != nil {
 		return nil, err
 	}
 	st.BranchApplied, err = n.hasApplied(ctx, before)
@@ -197,7 +198,8 @@ func (n *session) fetchTouched(ctx context.Context) error {
 				if touched[name] != nil || source.InDebian(name) {
 					continue
 				}
-				if touched[name], err = old.Read(name); err != nil {
+				touched[name], err = old.Read(name)
+				if err != nil {
 					return err
 				}
 			}
@@ -226,7 +228,8 @@ func (n *session) unpatched(ctx context.Context) (patches.MapTree, error) {
 			return nil, finding.Errorf("uncommitted-changes", "the series touches this file, and it is not as committed").
 				At(name, 0).Remedyf("pop any patches that you pushed; put other changes into a patch, or stash them")
 		case head[name] != release.listing[name]:
-			if covered[name], err = release.Read(name); err != nil {
+			covered[name], err = release.Read(name)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -265,7 +268,8 @@ type committed struct {
 
 func (n *session) openCommit(ctx context.Context, commit string) (c committed, err error) {
 	if n.objects == nil {
-		if n.objects, err = git.Repo(n.home).Objects(ctx); err != nil {
+		n.objects, err = git.Repo(n.home).Objects(ctx)
+		if err != nil {
 			return c, err
 		}
 	}

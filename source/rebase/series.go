@@ -38,7 +38,8 @@ func (n *session) readOld(ctx context.Context, dir string) error {
 	}
 	defer s.Close()
 	recorded := len(s.Applied())
-	if n.old, err = replay(s); err != nil {
+	n.old, err = replay(s)
+	if err != nil {
 		return err
 	}
 	n.old.recorded = recorded

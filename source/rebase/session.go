@@ -115,7 +115,8 @@ func (n *session) recall(ctx context.Context, choice Choice) error {
 
 // readState reads the state of a rebase that is under way.
 func (n *session) readState(t *stage.Tree) (err error) {
-	if n.state, err = readState(t); err != nil {
+	n.state, err = readState(t)
+	if err != nil {
 		return err
 	}
 	if n.checkout == nil && (n.state.Merged != nil || n.state.Commit) {
@@ -131,7 +132,8 @@ func (n *session) run(ctx context.Context, choice Choice) (report *Report, err e
 	if n.dry {
 		options.PC = asidePC // where nothing is
 	}
-	if n.stack, err = source.OpenStack(ctx, n.root, options); err != nil {
+	n.stack, err = source.OpenStack(ctx, n.root, options)
+	if err != nil {
 		return nil, err
 	}
 	defer n.stack.Close()
@@ -176,7 +178,8 @@ func (n *session) load(ctx context.Context) (err error) {
 		}
 		return errors.Join(err, n.unpatchDebian(stage.Of(n.stack)))
 	}
-	if n.state, err = readState(stage.Of(n.stack)); err != nil {
+	n.state, err = readState(stage.Of(n.stack))
+	if err != nil {
 		return err
 	}
 	if err := n.sortOut(ctx); err != nil {

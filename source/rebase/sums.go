@@ -30,6 +30,7 @@ type sums map[string]string
 const directorySum = "040000"
 
 // sumOf describes size bytes of content, which are the target if mode is a symbolic link's.
+// It streams, where patches.BlobHash needs the whole file in memory.
 func sumOf(mode fs.FileMode, size int64, content io.Reader) (string, error) {
 	if mode.IsDir() {
 		return directorySum, nil

@@ -85,7 +85,8 @@ func (n *session) describe(ctx context.Context) (err error) {
 		if _, err := os.Stat(n.Upstream); err != nil {
 			return err
 		}
-		if st.Upstream, err = filepath.Abs(n.Upstream); err != nil {
+		st.Upstream, err = filepath.Abs(n.Upstream)
+		if err != nil {
 			return err
 		}
 		st.NewRelease = cmp.Or(n.Version, versionInName(n.Upstream, n.log.Top().Source))
@@ -99,11 +100,13 @@ func (n *session) describe(ctx context.Context) (err error) {
 		if _, err := git.Repo(n.History).Output(ctx, "rev-parse", "--git-dir"); err != nil {
 			return err
 		}
-		if st.History, err = filepath.Abs(n.History); err != nil {
+		st.History, err = filepath.Abs(n.History)
+		if err != nil {
 			return err
 		}
 	}
-	if st.Stay, err = entriesHolding(n.home, st.Upstream, st.History); err != nil {
+	st.Stay, err = entriesHolding(n.home, st.Upstream, st.History)
+	if err != nil {
 		return err
 	}
 	warnings, err := st.checkVersion(n.dry)

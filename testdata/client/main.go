@@ -51,7 +51,8 @@ func planTree(ctx context.Context, tree string, options archive.Options) error {
 	if err != nil {
 		return err
 	}
-	work, err := plan.Open(ctx, tree, plan.Options{Archive: client, CacheDir: options.CacheDir, Suites: []string{"bookworm"}})
+	planning := plan.Options{Archive: client, CacheDir: options.CacheDir, Suites: []string{"bookworm"}}
+	work, err := plan.Open(ctx, tree, planning)
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,8 @@ func diff(c *call) error {
 	if from := c.Value("combine"); from == "-" {
 		scope.From = s.Applied()[0]
 	} else if from != "" {
-		if scope.From, err = c.findApplied(from); err != nil {
+		scope.From, err = c.findApplied(from)
+		if err != nil {
 			return err
 		}
 	}
@@ -75,7 +76,8 @@ func (c *call) diffFormat(entry quilt.Entry) (quilt.Format, error) {
 	if err != nil || format.Style != "" {
 		return format, err
 	}
-	if format.Style, err = entry.Style(); err != nil {
+	format.Style, err = entry.Style()
+	if err != nil {
 		return format, c.refuseStyle("diff", entry.Strip)
 	}
 	return format, nil

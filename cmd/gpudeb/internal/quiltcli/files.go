@@ -22,7 +22,8 @@ func listFiles(c *call) (err error) {
 	if from := c.Value("combine"); from == "-" || from == "" && c.Has("a") {
 		first = c.stack.Series().Entries[0].Name
 	} else if from != "" {
-		if first, err = c.findPatch(from); err != nil {
+		first, err = c.findPatch(from)
+		if err != nil {
 			return err
 		}
 	}

@@ -50,7 +50,8 @@ func header(c *call) error {
 	needs := reading
 	if mode == "a" || mode == "r" {
 		var err error
-		if input, err = c.readInput(); err != nil {
+		input, err = c.readInput()
+		if err != nil {
 			return err
 		}
 		needs = writing

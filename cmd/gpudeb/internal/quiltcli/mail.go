@@ -123,19 +123,22 @@ func (c *call) letters() ([]mail.Letter, error) {
 		if given == "-" {
 			continue
 		}
-		if ends[i], err = c.findPatch(given); err != nil {
+		ends[i], err = c.findPatch(given)
+		if err != nil {
 			return nil, err
 		}
 		if len(c.args) == 1 {
 			ends[1] = ends[0]
 		}
 	}
-	if names, err = c.span(ends[0], ends[1]); err != nil {
+	names, err = c.span(ends[0], ends[1])
+	if err != nil {
 		return nil, err
 	}
 	letters := make([]mail.Letter, len(names))
 	for i, name := range names {
-		if letters[i], err = c.letter(name); err != nil {
+		letters[i], err = c.letter(name)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -31,7 +31,8 @@ type settings struct {
 
 // configure reads the quiltrc: the one given, or $QUILTRC, or the user's, or the system's.
 func (c *call) configure(rcFile string) (err error) {
-	if c.startDir, err = os.Getwd(); err != nil {
+	c.startDir, err = os.Getwd()
+	if err != nil {
 		return err
 	}
 	if c.program != "quilt" {
