@@ -153,9 +153,11 @@ func (p *Package) isResult(dir string, entry fs.DirEntry) bool {
 		manifest, err := dsc.Read(filepath.Join(p.root, dir, name))
 		return err == nil && manifest.Get(dsc.InputField) != ""
 	}
-	_, notSuite := archive.LookupSuite(path.Base(path.Dir(dir)))
-	return notSuite == nil && p.rules.receivesResults(dir) &&
-		plaintext.HasAnyPrefix(name, "result.json", "build.log", ".work", scratchPrefix)
+	if !p.rules.receivesResults(dir) || !plaintext.HasAnyPrefix(name, "result.json", "build.log", ".work", scratchPrefix) {
+		return false
+	}
+	_, notSuite := archive.LookupSuite(path.Base(path.Dir(dir))) // last, since it reads files
+	return notSuite == nil
 }
 
 // isBesideResults names the tarball that --orig gives, and what gpudeb keeps at the top of OUT or of a repository.
