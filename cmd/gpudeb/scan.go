@@ -174,7 +174,7 @@ func printTransition(w io.Writer, report transition.Report) {
 	})
 	if slices.ContainsFunc(report.Sources, func(o transition.Outcome) bool { return len(o.Findings) > 0 }) {
 		fmt.Fprintf(w, "to see every line, add --json, or run: gpudeb scan SOURCE/%s --for %s=%s\n",
-			report.Suite, report.Toolkit, report.To)
+			report.Suite, report.Toolkit.Descriptor().Label, report.To)
 	}
 }
 

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
@@ -15,7 +16,9 @@ const maxFollowed = 1_000_000
 
 // checkIncludes gives warnings, since a header from outside the project may bring what is missing.
 func (c *checker) checkIncludes() finding.List {
-	if c.toolchain.CUDA.IsZero() || c.project.hasHeader(bundled["thrust"]) {
+	usesThrust := func(f *file) bool { return len(c.homesIn(f)) > 0 }
+	if c.toolchain.CUDA.IsZero() || !slices.ContainsFunc(c.project.sources, usesThrust) ||
+		c.project.hasHeader(bundled["thrust"]) {
 		return nil
 	}
 	var findings finding.List

@@ -80,8 +80,15 @@ func (p *project) mentioning(words map[string]bool) []*file {
 		return nil
 	}
 	var set wordSet
+	skimmed := true
 	for word := range words {
 		set.add(word)
+		skimmed = skimmed && watched().has(word)
+	}
+	if skimmed {
+		return slices.DeleteFunc(slices.Clone(p.sources), func(f *file) bool {
+			return !slices.ContainsFunc(p.skims[f].words, set.has)
+		})
 	}
 	return p.sourcesWhere(func(f *file) bool { return set.holdsAny(f.text) })
 }

@@ -50,7 +50,7 @@ func (u *unit) declares(i int) bool {
 func (u *unit) isInEnum(i int) bool {
 	const longestHead = 6 // enum class Name : unsigned int {
 	at := i
-	for at > 0 && i-at < maxSteps*10 && !isAnyOf(u.word(at), "{ ;") {
+	for at > 0 && i-at < 2*maxSteps && u.word(at) != "{" && u.word(at) != ";" {
 		at--
 	}
 	for head := at - 1; head >= at-longestHead && !isAnyOf(u.word(head), "{ } ; ="); head-- {
@@ -82,18 +82,18 @@ func (c *checker) findDeclared(hits []hit) {
 			names[last] = append(names[last], h)
 		}
 	}
-	plain, qualified := map[string]bool{}, map[string]bool{}
+	plain, qualified := map[string]bool{}, &wordSet{}
 	for last, hits := range names {
 		for _, h := range hits {
 			if h.word == last || h.match == maybe {
 				plain[last] = true
 			} else {
-				qualified[last] = true
+				qualified.add(last)
 			}
 		}
 	}
-	extending := slices.DeleteFunc(c.project.mentioning(qualified), func(f *file) bool {
-		return !opensLibraryNamespace(f.text)
+	extending := c.project.sourcesWhere(func(f *file) bool {
+		return qualified.words != nil && opensLibraryNamespace(f.text) && qualified.holdsAny(f.text)
 	})
 	for _, f := range slices.Concat(c.project.mentioning(plain), extending) {
 		c.project.withUnit(f, func(u *unit) {
