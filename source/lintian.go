@@ -12,7 +12,7 @@ import (
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
-// overrideOwnTags tells lintian that gpudeb's own fields are meant, and so is the changelog entry that it added, if any.
+// overrideOwnTags tells lintian that gpudeb's own fields are meant, and so is any changelog entry that it added.
 func overrideOwnTags(files control.Files, stanzas *deb822.File, added *changelog.Entry) {
 	source, tags := stanzas.Paragraphs[0], []string{"unknown-field " + dsc.InputField}
 	if added != nil {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/gpudeb/gpudeb/builder/layers"
 	"github.com/gpudeb/gpudeb/control/archive"
@@ -70,7 +71,9 @@ func (r *run) bed(ctx context.Context, name string, solve func() (*bed, error)) 
 	if problems, unsatisfiable := errors.AsType[archive.Unsatisfiable](err); unsatisfiable {
 		b, err = &bed{}, nil
 		for _, problem := range problems {
-			b.Problems = append(b.Problems, problem.Finding())
+			message := strings.ReplaceAll(problem.Finding().Message, "build dependenc", "dependenc")
+			b.Problems = append(b.Problems, finding.Errorf("not-installable", "%s", message).
+				Remedyf("if another repository has what is missing, add it with --repo or --extra-repository"))
 		}
 	}
 	if err != nil {
@@ -290,8 +293,9 @@ func (r *run) solveChange(ctx context.Context, fresh []string, wants ...want) (*
 	if _, unsatisfiable := errors.AsType[archive.Unsatisfiable](err); !unsatisfiable {
 		return b, err
 	}
-	if _, err := r.solveBed(ctx, fresh, wants[0]); finding.From(err) != nil {
-		return &bed{Needless: fmt.Sprintf("%s is not possible: %v", wants[0].what, finding.From(err)[0].Message)}, nil
+	_, err = r.solveBed(ctx, fresh, wants[0])
+	if problems := finding.From(err); problems != nil {
+		return &bed{Needless: fmt.Sprintf("%s is not possible: %v", wants[0].what, problems[0].Message)}, nil
 	}
 	return r.solveBed(ctx, fresh, wants...)
 }

@@ -120,7 +120,7 @@ func WriteImage(ctx context.Context, dir, to string, options Options) (none laye
 	if err != nil {
 		return none, err
 	}
-	return r.Workspace.WriteImage(ctx, to, image)
+	return r.WriteImage(ctx, to, image)
 }
 
 // prepareContainer makes the one system that a container has for all the tests: the dependencies of as many as can be
