@@ -130,11 +130,7 @@ func runTransition(c *cli.Context, goals []gpu.Toolchain, findings finding.List)
 		return err
 	}
 	report.Findings, report.OK = findings, report.OK && !findings.HasErrors()
-	err = show(c, report, func(w io.Writer) { printTransition(w, report) })
-	if err == nil && !report.OK {
-		return errVerdict
-	}
-	return err
+	return showVerdict(c, report, report.OK, func(w io.Writer) { printTransition(w, report) })
 }
 
 func survey(c *cli.Context, suite archive.Suite, goal gpu.Toolchain) (transition.Report, error) {

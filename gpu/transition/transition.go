@@ -61,7 +61,11 @@ func Read(ctx context.Context, name string, options source.Options) (*scan.Tree,
 	}
 	tree := new(scan.Tree)
 	var tooLarge error
-	err = p.Walk(ctx, scan.Wants, func(name string, data []byte) { tooLarge = cmp.Or(tooLarge, tree.Add(name, data)) })
+	err = p.Walk(ctx, scan.Wants, func(name string, data []byte) {
+		if tooLarge == nil {
+			tooLarge = tree.Add(name, data)
+		}
+	})
 	return tree, cmp.Or(err, tooLarge)
 }
 
