@@ -8,10 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gpudeb/gpudeb/control/archive"
-	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/treetest"
 )
 
@@ -62,11 +62,11 @@ func drawSources(t *testing.T, client *archive.Client, count int) (drawn []archi
 }
 
 // unpacked reads a tree without the files that every cell has in a form of its own, and without those that
-// dpkg-source -b leaves out of debian/ too. It ends the lines of the two files whose last line Write ends.
+// dpkg-source -b leaves out of debian/ too. It trims the two files whose ending Write tidies.
 func unpacked(t *testing.T, dir string) treetest.Files {
 	tree := treetest.Read(t, dir, ".pc", "debian/control", "debian/rules", "debian/gpu.mk", "debian/.gitignore")
 	for _, name := range []string{seriesFile, formatFile} {
-		tree[name] = plaintext.Terminated(tree[name], "\n")
+		tree[name] = strings.TrimSpace(tree[name])
 	}
 	if tree[PatchesDir] == treetest.EmptyDir {
 		delete(tree, PatchesDir)
