@@ -44,19 +44,21 @@ const waysToCallGcc = `
 		name=$(basename $compiler)
 		env -i PATH=/usr/bin $compiler $flags -DAS_$((++count)) -O$count -MD -c $PWD/a.c -o $name.o
 		grep -q n.h $name.d
-	done`
+	done
+	gcc $flags -Wp,-MMD,list,-MQ,a.lo,-MP -c a.c -o listed.o
+	grep -q '^a.lo:' list; grep -q 'n.h:$' list`
 
 func TestTheCompileCacheHitsAndChangesNoObject(t *testing.T) {
 	f := newFixture(t)
 	with := func(change string) string { return strings.Replace(waysToCallGcc, "CHANGE", change, 1) }
-	f.cached("a first build misses", "", with(""), 0, 4)
-	f.cached("another file in the tree changes nothing", "", with("touch other.h"), 4, 0)
+	f.cached("a first build misses", "", with(""), 0, 5)
+	f.cached("another file in the tree changes nothing", "", with("touch other.h"), 5, 0)
 	f.version = "4"
-	f.cached("nor does a new upstream version", "", with(""), 4, 0)
+	f.cached("nor does a new upstream version", "", with(""), 5, 0)
 	f.deb("toolkit", "1", "", nil)
-	f.cached("nor a sibling's dependencies", "toolkit", with(""), 4, 0)
-	f.cached("a header that hides another is seen", "", with("echo '#define N 2' >first/n.h"), 0, 4)
-	f.cached("and so is a space, which moves a column", "", with("sed -i 's/int n/int  n/' a.c"), 0, 4)
+	f.cached("nor a sibling's dependencies", "toolkit", with(""), 5, 0)
+	f.cached("a header that hides another is seen", "", with("echo '#define N 2' >first/n.h"), 0, 5)
+	f.cached("and so is a space, which moves a column", "", with("sed -i 's/int n/int  n/' a.c"), 0, 5)
 }
 
 func TestAnObjectThatHoldsTheTreesNameIsNotUsedInAnotherTree(t *testing.T) {

@@ -37,6 +37,7 @@ const waysToCallNvcc = gpuSources + `
 	nvcc -c k.cu -o by-name.o &
 	/usr/bin/nvcc -g -lineinfo -Xcompiler -fPIC -dc $PWD/k.cu -MD -MF list -o by-path.o &
 	/usr/lib/nvidia-cuda-toolkit/bin/nvcc -ptx k.cu -o ptx.o &
+	nvcc -M k.cu -o only-the-list.o &
 	wait; grep device.h list
 	cuda-g++ -c n.cc`
 
@@ -66,12 +67,12 @@ func TestEachWayToCallNvccHitsAndChangesNoObject(t *testing.T) {
 	f := newGPUFixture(t)
 	const depends = "nvidia-cuda-toolkit-gcc, cmake, meson, python3-setuptools"
 	with := func(change string) string { return strings.Replace(waysToCallNvcc, "CHANGE", change, 1) }
-	f.cached("a first build misses", depends, with("")+buildSystems, 0, 8)
-	f.cached("a second hits", depends, with("")+buildSystems, 8, 0)
-	f.cached("so does one with a new header", depends, with("touch other.h"), 4, 0)
-	f.cached("the host's pass is seen", depends, with("sed -i s/first/second/ host.h"), 1, 3)
-	f.cached("and the device's", depends, with("sed -i s/1/2/ device.h"), 1, 3)
-	f.cached("and the targets", depends, with("NVCC_APPEND_FLAGS=${NVCC_APPEND_FLAGS//70/80}"), 1, 3)
+	f.cached("a first build misses", depends, with("")+buildSystems, 0, 9)
+	f.cached("a second hits", depends, with("")+buildSystems, 9, 0)
+	f.cached("so does one with a new header", depends, with("touch other.h"), 5, 0)
+	f.cached("the host's pass is seen", depends, with("sed -i s/first/second/ host.h"), 1, 4)
+	f.cached("and the device's", depends, with("sed -i s/1/2/ device.h"), 1, 4)
+	f.cached("and the targets", depends, with("NVCC_APPEND_FLAGS=${NVCC_APPEND_FLAGS//70/80}"), 1, 4)
 }
 
 func TestHipccHitsAndChangesNoObject(t *testing.T) {

@@ -70,7 +70,8 @@ is_cacheable() {
 	for argument in "$PWD/" "$@"; do
 		case $argument in
 		-c | --compile | -dc | --device-c | -ptx | --ptx | -cubin | --cubin) compiles=true ;;
-		-E | -M | -MM | -v | -\#\#\# | - | *-dryrun | -keep* | --keep* | *-save-temps* | -m*=native | -fmodule*) return 1 ;;
+		-M | -MM) [[ $real == *nvcc ]] && compiles=true || return ;; # nvcc preprocesses for every target to answer
+		-E | -v | -\#\#\# | - | *-dryrun | -keep* | --keep* | *-save-temps* | -m*=native | -fmodule*) return 1 ;;
 		conftest.* | */CMakeScratch/* | */CMakeTmp/* | */CompilerId*/ | */meson-private/* | */tmpxft_*) return 1 ;; # probes
 		esac
 	done
@@ -83,6 +84,9 @@ describe_nvcc() {
 	steps=$(nvcc_steps "$@" | grep -v ^PATH=)
 	outputs=$(sed -nE '/ -o "[^"]*tmpxft/d; s/.* -o "([^"]*)".*/\1/p' <<<"$steps")
 	list=$(sed -n 's/^-- Filter Dependencies -- > //p' <<<"$steps")
+	if [[ -z $outputs ]]; then # the list is all that is asked for
+		outputs=$list list=
+	fi
 	local other_files=' -(M|Wp,-M|gsplit-dwarf|-coverage|f(test-cov|profile|stack-usage|dump|plugin)|specs|m[a-z]*=native)'
 	[[ -n $outputs && $outputs != *$'\n'* && ! $steps =~ $other_files ]] || return
 	shown=(-c "$state/nvcc.c" -o "$outputs")
@@ -99,7 +103,15 @@ describe_nvcc() {
 # That is right only where gcc is told to keep that name out of them. clang, like nvcc, makes symbols from it.
 describe_others() {
 	local argument keeps_paths=' (@|-f(lto|sanitize|prof|record))'
-	shown=("$@")
+	local lists='^-Wp,(-MM?D),([^,]+),(-M[QT]),([^,]+)(,-MP)?$'
+	shown=()
+	for argument; do # ccache would preprocess each time for options that are given in this way
+		if [[ $argument =~ $lists ]]; then
+			shown+=("${BASH_REMATCH[1]}" -MF "${BASH_REMATCH[@]:2:3}" ${BASH_REMATCH[5]:+-MP})
+		else
+			shown+=("$argument")
+		fi
+	done
 	if [[ $real == *clang* || " $* " != *" -ffile-prefix-map=$tree="* || " $*" =~ $keeps_paths ]]; then
 		identity+=" $PWD $* $ROCM_PATH $HIP_PATH $HIP_DEVICE_LIB_PATH $CCC_OVERRIDE_OPTIONS"
 		return
