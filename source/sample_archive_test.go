@@ -64,7 +64,8 @@ func drawSources(t *testing.T, client *archive.Client, count int) (drawn []archi
 // unpacked reads a tree without the files that every cell has in a form of its own, and without those that
 // dpkg-source -b leaves out of debian/ too. It trims the two files whose ending Write tidies.
 func unpacked(t *testing.T, dir string) treetest.Files {
-	tree := treetest.Read(t, dir, ".pc", "debian/control", "debian/rules", "debian/gpu.mk", "debian/.gitignore")
+	tree := treetest.Read(t, dir, ".pc", "debian/control", "debian/rules", "debian/gpu.mk", "debian/.gitignore",
+		"debian/source/lintian-overrides", "debian/source.lintian-overrides")
 	for _, name := range []string{seriesFile, formatFile} {
 		tree[name] = strings.TrimSpace(tree[name])
 	}
