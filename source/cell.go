@@ -118,9 +118,12 @@ func (p *Package) stamp(ctx context.Context, c *cell, spec Spec) (control.Files,
 	stamped := maps.Clone(c.files)
 	stamped.Put(controlFile, stanzas.Bytes())
 	stamped.Put(changelogFile, log.Bytes())
-	if top := log.Top(); spec.Version != p.Version {
+	top := log.Top()
+	switch {
+	case spec.AsFirstPlanned: // its version was given to a source without overrides
+	case spec.Version != p.Version:
 		overrideOwnTags(stamped, stanzas, &top)
-	} else {
+	default:
 		overrideOwnTags(stamped, stanzas, nil)
 	}
 	return stamped, log.Top().Date, nil
