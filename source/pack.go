@@ -17,6 +17,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/source/checkout"
 	"golang.org/x/sys/unix"
 )
 
@@ -74,10 +75,8 @@ func (w writer) packTree(ctx context.Context, hasOrig bool) error {
 			return err
 		}
 	}
-	for name, blob := range w.debian {
-		if err := writeBlob(filepath.Join(tree, name), blob); err != nil {
-			return err
-		}
+	if err := checkout.WriteFiles(tree, patches.MapTree(w.debian)); err != nil {
+		return err
 	}
 	for _, dir := range w.emptyDirsOf(w.spec) {
 		if err := os.MkdirAll(filepath.Join(tree, dir), 0o755); err != nil {
@@ -92,16 +91,6 @@ func (w writer) packTree(ctx context.Context, hasOrig bool) error {
 		args = append([]string{"-sn"}, args...)
 	}
 	return runDpkg(ctx, dpkgSource, w.scratch, w.date, args...)
-}
-
-func writeBlob(name string, blob *patches.Blob) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-		return err
-	}
-	if blob.IsLink() {
-		return os.Symlink(string(blob.Data), name)
-	}
-	return os.WriteFile(name, blob.Data, blob.Mode)
 }
 
 // level gives everything below dir one date and plain modes, whatever the clock and the umask say.

@@ -16,6 +16,8 @@ import (
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/tool"
+	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/source/checkout"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
@@ -111,12 +113,12 @@ func (w writer) packQuilt(ctx context.Context, origs []string) error {
 	if err != nil {
 		return err
 	}
+	described := patches.MapTree{}
 	for _, name := range []string{controlFile, changelogFile, "debian/tests/control"} {
-		if blob := w.debian.Follow(name); blob != nil {
-			if err := writeBlob(filepath.Join(w.scratch, w.treeName, name), blob); err != nil {
-				return err
-			}
-		}
+		described[name] = w.debian.Follow(name)
+	}
+	if err := checkout.WriteFiles(filepath.Join(w.scratch, w.treeName), described); err != nil {
+		return err
 	}
 	args := []string{"--format=3.0 (custom)", "--target-format=" + FormatQuilt, "--build", w.treeName}
 	return runDpkg(ctx, dpkgSource, w.scratch, w.date, slices.Concat(args, origs, []string{debianTarball})...)

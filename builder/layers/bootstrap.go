@@ -67,9 +67,6 @@ func writeRepository(dir string, base *link, debs Debs) error {
 		fields.Set("Filename", "./"+debName(p))
 		fields.Set("Size", fmt.Sprint(p.File.Size))
 		fields.Set("SHA256", p.File.SHA256)
-		for _, slower := range []string{"MD5sum", "SHA1", "SHA512"} {
-			fields.Delete(slower)
-		}
 		index = append(append(index, stanza.Bytes()...), "\n\n"...)
 		if err := os.Link(debs.Path(p), filepath.Join(dir, debName(p))); err != nil {
 			return err

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -13,8 +12,8 @@ import (
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/tool"
-	"golang.org/x/sync/errgroup"
 )
 
 // licence is a debconf question that asks the user to accept one. Left alone, debconf would often take yes.
@@ -35,20 +34,16 @@ func (w *Workspace) findLicences(ctx context.Context, debs Debs, packages []*arc
 		return nil, err
 	}
 	found := make([]licences, len(askers))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, p := range askers {
-		group.Go(func() error {
-			templates, err := tool.Output(tool.DpkgDeb.Command(ctx, "--info", debs.Path(p), "templates"))
-			failure, failed := errors.AsType[*tool.Failure](err)
-			if failed && strings.Contains(failure.Stderr, "no control component") {
-				return nil
-			}
-			found[i] = licenceQuestions(p.Name, string(templates))
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err := parallel.Times(len(askers), func(i int) error {
+		templates, err := tool.Output(tool.DpkgDeb.Command(ctx, "--info", debs.Path(askers[i]), "templates"))
+		failure, failed := errors.AsType[*tool.Failure](err)
+		if failed && strings.Contains(failure.Stderr, "no control component") {
+			return nil
+		}
+		found[i] = licenceQuestions(askers[i].Name, string(templates))
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	all := slices.Concat(found...)

@@ -15,7 +15,6 @@ import (
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
-	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
 // subject is what a cell built.
@@ -69,22 +68,16 @@ func readSubject(ctx context.Context, dir string, r result.Result) (s *subject, 
 }
 
 func readDeb(ctx context.Context, path, arch string) (*deb, error) {
-	control, err := tool.Output(tool.DpkgDeb.Command(ctx, "--field", "--", path))
+	stanza, err := archive.DescribeDeb(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	sum, size, err := files.SHA256(path)
-	if err != nil {
-		return nil, err
-	}
-	// The package's own fields come last, so that it cannot name another file.
-	stanza := deb822.Stanza(fmt.Sprintf("Filename: %s\nSize: %d\nSHA256: %s\n%s", path[1:], size, sum, control))
 	empty, err := archive.NewIndex(arch, "")
 	if err != nil {
 		return nil, err
 	}
 	_, parsed := empty.Replacing([]deb822.Stanza{stanza})
-	if p := parsed[0]; !plaintext.IsPackageName(p.Name) || p.File.SHA256 != sum {
+	if p := parsed[0]; !plaintext.IsPackageName(p.Name) || p.File.SHA256 != stanza.Get("SHA256") {
 		return nil, finding.Errorf("bad-package", "its control file is not that of a valid package").At(path, 0)
 	}
 	return &deb{parsed[0], path, stanza}, nil

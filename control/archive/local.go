@@ -106,14 +106,10 @@ func (t *Target) ExtraPackages() ([]string, error) {
 	return debs, nil
 }
 
-// describeDeb returns the paragraph that an index would have for a .deb. It is cached, as GPU packages are large.
-// pault's reader of .deb files is not used, because it brings an xz decoder that nobody keeps up.
-func (c *Client) describeDeb(ctx context.Context, path string) (deb822.Stanza, error) {
-	name := "deb-" + plaintext.Digest(path, fileStamp(path))
-	if text, found := c.cache.Read(cache.Solutions, name); found {
-		return deb822.Stanza(text), nil
-	}
-	control, err := tool.Output(tool.DpkgDeb.Command(ctx, "--field", path))
+// DescribeDeb returns the paragraph that an index would have for the .deb at an absolute path. The package's own fields
+// come last, so that it cannot name another file. pault's reader is not used: it brings an abandoned xz decoder.
+func DescribeDeb(ctx context.Context, path string) (deb822.Stanza, error) {
+	control, err := tool.Output(tool.DpkgDeb.Command(ctx, "--field", "--", path))
 	if err != nil {
 		return "", err
 	}
@@ -121,9 +117,20 @@ func (c *Client) describeDeb(ctx context.Context, path string) (deb822.Stanza, e
 	if err != nil {
 		return "", err
 	}
-	text := fmt.Sprintf("Filename: %s\nSize: %d\nSHA256: %s\n%s", path[1:], size, sum, control)
-	c.cache.Write(cache.Solutions, name, []byte(text))
-	return deb822.Stanza(text), nil
+	return deb822.Stanza(fmt.Sprintf("Filename: %s\nSize: %d\nSHA256: %s\n%s", path[1:], size, sum, control)), nil
+}
+
+// describeDeb is DescribeDeb through the cache, as GPU packages are large.
+func (c *Client) describeDeb(ctx context.Context, path string) (deb822.Stanza, error) {
+	name := "deb-" + plaintext.Digest(path, fileStamp(path))
+	if text, found := c.cache.Read(cache.Solutions, name); found {
+		return deb822.Stanza(text), nil
+	}
+	stanza, err := DescribeDeb(ctx, path)
+	if err == nil {
+		c.cache.Write(cache.Solutions, name, []byte(stanza))
+	}
+	return stanza, err
 }
 
 // fileStamp changes whenever the file does.
