@@ -93,7 +93,7 @@ func (s *session) runOnce(j job) timing {
 	defer stderr.Close()
 	cmd := exec.CommandContext(ctx, j.command[0], j.command[1:]...)
 	cmd.Dir, cmd.Stderr = cmp.Or(j.dir, s.dir), stderr
-	cmd.Env = slices.Concat(os.Environ(), []string{"GPUDEB=" + s.gpudeb}, j.env)
+	cmd.Env = slices.Concat(os.Environ(), []string{"GPUDEB=" + s.gpudeb, "XDG_CONFIG_HOME=/nonexistent"}, j.env)
 	if j.limit > 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
