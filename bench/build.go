@@ -50,7 +50,8 @@ func (b buildBench) clean() {
 }
 
 func (b buildBench) ours(name string, runs int) timing {
-	command := []string{b.gpudeb, "build", b.source(name + "/" + buildSuite), "--suite", buildSuite, "-o", "out/" + name}
+	command := []string{b.gpudeb, "build", b.source(name + "/" + buildSuite), "--suite", buildSuite,
+		"--allow", "library-not-in-depends", "-o", "out/" + name}
 	return b.time(job{runs: runs, env: b.env, command: command})
 }
 
