@@ -99,9 +99,10 @@ func (c *checker) findDeclared(hits []hit) {
 		c.project.withUnit(f, func(u *unit) {
 			var open []string // for each open brace, the library's namespace that it opens, if any
 			for i, t := range u.tokens {
-				if t.text == "{" {
+				switch t.text {
+				case "{":
 					open = append(open, u.libraryOpenedAt(i))
-				} else if t.text == "}" {
+				case "}":
 					open = open[:max(0, len(open)-1)]
 				}
 				for _, h := range names[t.text] {
