@@ -76,6 +76,9 @@ func checkTable(t *testing.T, goal string, command []string) {
 	source := "#include <cuda.h>\n#include <cudaTypedefs.h>\n#include <cuda_bf16.h>\n#include <cooperative_groups.h>\n#include <cub/cub.cuh>\n" +
 		"#include <thrust/device_vector.h>\n#include <thrust/functional.h>\n#include <thrust/sort.h>\n"
 	for word := range api.Facts() {
+		if word == "__tanhf" { // glibc declares it too, for the host alone
+			continue
+		}
 		for _, fact := range lacking(api.Name, word, toolchains[0]) {
 			if _, sure := fact.Lacks(toolchains[0].CUDA); sure && isAnyOf(fact.Part.Name, "runtime cub thrust libcu++") {
 				names = append(names, word)
