@@ -248,7 +248,7 @@ func (b *backport) build(ctx context.Context, a attempt) error {
 			results[i] = *earlier.Result
 		}
 		if jobs[i] != nil && results[i].Status == result.Failed {
-			results[i].Findings = append(results[i].Findings, tooOld(ctx, jobs[i], results[i].Findings.Err())...)
+			results[i].Findings = append(results[i].Findings, tooOld(ctx, jobs[i], results[i].Findings)...)
 		}
 		a.record(step, results[i])
 	}

@@ -2,6 +2,7 @@ package chain
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,11 +16,8 @@ import (
 
 // tooOld advises on a build whose error asks for a newer version of one of its build dependencies. A packaging often
 // leaves out the bounds that its own suite meets, and then no index can show that need.
-func tooOld(ctx context.Context, job *plan.Job, failure error) finding.List {
-	if failure == nil {
-		return nil
-	}
-	text := strings.ToLower(failure.Error())
+func tooOld(ctx context.Context, job *plan.Job, failure finding.List) finding.List {
+	text := strings.ToLower(fmt.Sprint(failure.Err()))
 	later, err := job.Target.NextSources(ctx)
 	if err != nil || !strings.Contains(text, "version") {
 		return nil
