@@ -18,8 +18,8 @@ import (
 // leaves out the bounds that its own suite meets, and then no index can show that need.
 func tooOld(ctx context.Context, job *plan.Job, failure finding.List) finding.List {
 	text := strings.ToLower(fmt.Sprint(failure.Err()))
-	later, err := job.Target.NextSources(ctx)
-	if err != nil || !strings.Contains(text, "version") {
+	later, _ := job.Target.NextSources(ctx) // without that index there is no advice
+	if later == nil || !strings.Contains(text, "version") {
 		return nil
 	}
 	text = "-" + strings.Join(strings.FieldsFunc(text, isSeparator), "-") + "-"
