@@ -111,7 +111,13 @@ func (r *run) testBed(ctx context.Context, suite *testSuite, test declared, offe
 				return nil, err
 			}
 		}
-		return r.solveBed(ctx, nil, want{"installing the test's dependencies", depends, offered})
+		// autopkgtest installs dpkg-dev in its other testbeds to unpack the source, and tests have come to rely on it.
+		given := relation.Names("dpkg-dev")
+		b, err = r.solveBed(ctx, nil, want{"installing the test's dependencies", slices.Concat(depends, given), offered})
+		if err == nil && b.spec.Toolkit == nil {
+			b.spec.Toolkit = given // one layer then serves every package
+		}
+		return b, err
 	})
 }
 

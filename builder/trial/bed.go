@@ -294,7 +294,11 @@ func (r *run) solveChange(ctx context.Context, fresh []string, wants ...want) (*
 		return b, err
 	}
 	_, err = r.solveBed(ctx, fresh, wants[0])
-	if problems := finding.From(err); problems != nil {
+	problems, err := finding.Split(err)
+	if err != nil {
+		return nil, err
+	}
+	if len(problems) > 0 {
 		return &bed{Needless: fmt.Sprintf("%s is not possible: %v", wants[0].what, problems[0].Message)}, nil
 	}
 	return r.solveBed(ctx, fresh, wants...)
