@@ -15,7 +15,10 @@ TEST_PACKAGES = $(RUN_PACKAGES) acl apt-utils build-essential ccache cmake debhe
 	rsync sbuild skopeo zsh zstd
 BENCH_PACKAGES = $(TEST_PACKAGES) autopkgtest dose-builddebcheck lintian piuparts
 
-CONCURRENT_PACKAGES = ./builder/... ./control/archive/... ./gpu/devicecode ./gpu/scan ./internal/... ./quilt ./source/...
+CONCURRENT_PACKAGES = ./builder/backend/internal/... ./builder/plan ./builder/route ./control/archive ./gpu/devicecode \
+	./gpu/scan ./internal/cache ./internal/oci ./internal/stage ./quilt ./source
+# These stories plan and build several cells at once.
+CONCURRENT_STORIES = TestScripts/(backport|build)/(route|at-once)
 
 EXAMPLE_ORIG = examples/saxpy_1.0.orig.tar.gz
 EXAMPLE_CELLS = --variant base --variant cuda
@@ -42,7 +45,8 @@ test:
 
 test-race:
 	scripts/install-packages $(TEST_PACKAGES)
-	CGO_ENABLED=1 scripts/run-tests -race -short $(CONCURRENT_PACKAGES)
+	CGO_ENABLED=1 scripts/run-tests -race $(CONCURRENT_PACKAGES)
+	CGO_ENABLED=1 scripts/run-tests -race -run '$(CONCURRENT_STORIES)' ./cmd/gpudeb
 
 # These compare gpudeb with its peers on packages that they fetch from the Debian archive.
 test-archive:
