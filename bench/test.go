@@ -27,13 +27,14 @@ func benchTest(s *session) {
 		"mmdebstrap", "--variant=apt", "--aptopt=" + settings, "--dpkgopt=force-unsafe-io", "--skip=cleanup/apt/lists",
 		suite, "chroot.tar", target.Repositories[0].URI,
 	}})
-	peers := s.time(job{runs: 1, prepare: "sync", command: slices.Concat([]string{"unshare", "--mount"}, script(`
+	const forPiuparts = "gzip -1 <chroot.tar >chroot.tar.gz; sync"
+	peers := s.time(job{runs: 1, prepare: forPiuparts, command: slices.Concat([]string{"unshare", "--mount"}, script(`
 		echo root:1000000000:65536 >subid; mount --bind subid /etc/subuid; mount --bind subid /etc/subgid
 		debs=$(ls out/*/*/*.deb | grep -v -- -dbgsym_)
 		autopkgtest out/*/*/*.dsc $debs -- unshare --tarball "$PWD/chroot.tar" >autopkgtest.log
-		piuparts --basetgz chroot.tar -d `+suite+` --keep-sources-list --no-eatmydata $debs >piuparts.log`))})
+		piuparts --basetgz chroot.tar.gz -d `+suite+` --keep-sources-list --no-eatmydata $debs >piuparts.log`))})
 	s.compare(name+", testing a rebuild", again, "autopkgtest and piuparts", peers)
 	peers.wall += base.wall
 	s.compare(name+", first test from nothing", first, "mmdebstrap, autopkgtest and piuparts", peers)
-	s.shell(s.dir, `"$GPUDEB" cache prune --all; rm -rf cache out chroot.tar`, env...)
+	s.shell(s.dir, `"$GPUDEB" cache prune --all; rm -rf cache out chroot.tar*`, env...)
 }
