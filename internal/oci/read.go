@@ -8,13 +8,12 @@ import (
 	"io"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"github.com/klauspost/readahead"
 	spec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2/content"
 	layout "oras.land/oras-go/v2/content/oci"
 
+	"github.com/gpudeb/gpudeb/internal/decompress"
 	"github.com/gpudeb/gpudeb/internal/limits"
 )
 
@@ -132,13 +131,9 @@ func (i *Image) ReadLayer(
 func decompressor(mediaType string, r io.Reader) (io.ReadCloser, error) {
 	switch mediaType {
 	case spec.MediaTypeImageLayerZstd:
-		decoder, err := zstd.NewReader(r, zstd.IgnoreChecksum(true)) // the digest is checked
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
+		return decompress.Reader(".zst", r)
 	case spec.MediaTypeImageLayerGzip:
-		return gzip.NewReader(r)
+		return decompress.Reader(".gz", r)
 	}
 	return nil, fmt.Errorf("the layer has the unknown type %q", mediaType)
 }

@@ -1,4 +1,4 @@
-// Package testregistry runs Debian's docker-registry on loopback, for tests and the bench.
+// Package testregistry runs Debian's docker-registry on loopback, for tests.
 package testregistry
 
 import (
