@@ -8,6 +8,12 @@ sub content {
     return <$file>;
 }
 
+sub store {
+    my ($name, $text) = @_;
+    open my $file, '>:raw', $name or die "$name: $!\n";
+    print $file $text and close $file or die "$name: $!\n";
+}
+
 sub query {
     open my $output, '-|', 'sh', '-c', 'dpkg-query "$@" 2>/dev/null', 'sh', @_ or die "dpkg-query: $!\n";
     local $/;
@@ -81,6 +87,8 @@ for my $name (glob 'debian/*/DEBIAN/control') {
     add_static_runtime(\$control) if $ENV{GPU_CUDA_VERSION} && grep { holds_runtime($_) } @regular;
     check_promise(\$control, $package, @paths);
     update_record(\$control);
-    open my $file, '>:raw', $name or die "$name: $!\n";
-    print $file $control and close $file or die "$name: $!\n";
+    store($name, $control);
 }
+
+# dpkg copies our fields into the packages of debugging symbols too, which can have no lintian overrides for them.
+store($_, content($_) =~ s/^X-Gpu-(?:Toolkit|Targets):.*\n//gmir) for glob 'debian/.debhelper/*/dbgsym-root/DEBIAN/control';

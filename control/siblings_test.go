@@ -62,14 +62,16 @@ esac`
 		{"usr/share/foo/data", "", "Conflicts: foo\nReplaces: foo\n"},
 	} {
 		tree := treetest.Files{"dpkg-query": query, "debian/foo-cuda/" + c.path: c.content, "debian/foo-cuda/DEBIAN/control": start + "12.4.1)\nDescription: x\n"}
+		const symbols = "debian/.debhelper/foo-cuda/dbgsym-root/DEBIAN/control"
+		tree[symbols] = "Package: foo-cuda-dbgsym\nX-Gpu-Targets: sm_90\nX-Gpu-Toolkit: cuda (= 12.4.1)\n"
 		for name := range files {
 			tree[name] = files.text(name)
 		}
 		const run = `chmod +x dpkg-query; for twice in 1 2; do PATH=$PWD:$PATH make -sf debian/rules execute_after_dh_gencontrol; done`
-		cmd := exec.Command("sh", "-ec", run+"; cat debian/foo-cuda/DEBIAN/control")
+		cmd := exec.Command("sh", "-ec", run+"; cat debian/foo-cuda/DEBIAN/control "+symbols)
 		cmd.Dir = treetest.New(t, tree)
 		got, err := cmd.Output()
 		treetest.Must(t, err)
-		wantText(t, c.path, string(got), start+"13.0)\n"+c.want+"Description: x\n")
+		wantText(t, c.path, string(got), start+"13.0)\n"+c.want+"Description: x\nPackage: foo-cuda-dbgsym\n")
 	}
 }

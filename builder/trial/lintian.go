@@ -67,9 +67,6 @@ func readLintian(output string) (findings finding.List) {
 			continue
 		}
 		tag, detail, _ := strings.Cut(parts[2], " ")
-		if strings.HasSuffix(parts[1], "-dbgsym") && strings.HasPrefix(parts[2], "unknown-field X-Gpu-") {
-			continue // dpkg copies gpudeb's fields into these packages too, which can have no overrides
-		}
 		key := parts[0] + parts[1] + ": " + tag
 		if !slices.Contains(order, key) {
 			order = append(order, key)
