@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/internal/testregistry"
 )
 
 func init() {
@@ -47,7 +49,8 @@ func (b buildBench) unpackTree(name string) {
 func (b buildBench) buildTree(edit, out string, options ...string) (timing, string) {
 	command := append([]string{b.gpudeb, "build", "tree", "--suite", buildSuite, "--allow", "library-not-in-depends",
 		"-o", "out/" + out}, options...)
-	took := b.time(job{runs: 1, env: b.env, command: command, prepare: "rm -rf out/" + out + "; cd tree; " + edit})
+	prepare := "rm -rf out/" + out + "; cd tree; " + edit + "; sync"
+	took := b.time(job{runs: 1, env: b.env, command: command, prepare: prepare})
 	for _, dir := range []string{"", result.DraftsDir} {
 		r, err := result.Read(filepath.Join(b.dir, "out", out, dir, buildSuite, "base"))
 		if err == nil && r.Ccache != nil {
@@ -76,11 +79,7 @@ func (b buildBench) editLoop(name, file string) {
 	dsc, err := filepath.Glob(filepath.Join(b.dir, "out/patch", buildSuite, "base/*.dsc"))
 	check(err)
 	_, plain := b.sbuildDsc(dsc[0], "")
-	b.shell(b.dir, `rm -rf sbuild-ccache; mkdir -m 777 sbuild-ccache`)
-	config := filepath.Join(b.dir, "sbuild-ccache.pl")
-	check(os.WriteFile(config, fmt.Appendf(nil, sbuildWithCcache, filepath.Join(b.dir, "sbuild-ccache")), 0o644))
-	b.sbuildDsc(dsc[0], config)
-	_, warm := b.sbuildDsc(dsc[0], config)
+	warm := b.sbuildWarm(dsc[0])
 
 	const plainName, warmName = "sbuild, less its downloading", "the same with a warm ccache"
 	b.compare(name+", a new changelog entry"+changelogHits, changelog, plainName, plain)
@@ -88,6 +87,20 @@ func (b buildBench) editLoop(name, file string) {
 	b.compare(name+", one patch"+patchHits, patch, plainName, plain)
 	b.compare(name+", one patch", patch, warmName, warm)
 	b.compare(name+", a draft after one edit"+draftHits, draft, plainName, plain)
+}
+
+// sbuildWarm times the second of two builds with sbuild and ccache, less its downloading.
+func (b buildBench) sbuildWarm(dsc string) timing {
+	objects, err := os.MkdirTemp("", "sbuild-ccache") // sbuild's user cannot look into a home directory
+	check(err)
+	defer os.RemoveAll(objects)
+	check(os.Chmod(objects, 0o777))
+	config := filepath.Join(b.dir, "sbuild-ccache.pl")
+	check(os.WriteFile(config, fmt.Appendf(nil, sbuildWithCcache, objects), 0o644))
+	b.sbuildDsc(dsc, config)
+	b.shell(objects, `[ -n "$(find . -name '*R')" ] || { echo "sbuild stored nothing in its ccache" >&2; exit 1; }`)
+	_, warm := b.sbuildDsc(dsc, config)
+	return warm
 }
 
 // sbuildWithCcache is the usual recipe, with CMake's launchers, and without the link for nvcc that misleads CMake.
@@ -106,9 +119,10 @@ $build_environment = {CCACHE_DIR => '/ccache', CCACHE_UMASK => '000',
 func benchFresh(s *session) {
 	b := newBuildBench(s)
 	b.clean()
-	b.shell(b.dir, "rm -rf registry")
-	registry, stopRegistry := b.serve(`printf 'version: 0.1\nstorage: {filesystem: {rootdirectory: registry}}
-http: {addr: "127.0.0.1:%s"}\n' "$PORT" >registry.yml; exec docker-registry serve registry.yml`)
+	b.shell(b.dir, "rm -rf registry; mkdir registry")
+	defer b.shell(b.dir, "rm -rf registry")
+	registry, stopRegistry, err := testregistry.Start(context.Background(), filepath.Join(b.dir, "registry"))
+	check(err)
 	defer stopRegistry()
 	const name = "gpu-burn"
 	image := registry + "/build:" + name
