@@ -1,7 +1,8 @@
 // Package chain backports packages: it finds their route, and builds its steps in order into a repository.
 //
-// It keeps no state of its own. Each run finds the route again and plans each step, and a step whose earlier build
-// still fits is kept. So a run resumes after a kill, and after a new upload rebuilds what changed and what needs that.
+// Each run finds the route again and plans each step, and a step whose earlier build still fits is kept. So a run
+// resumes after a kill, and after a new upload rebuilds what changed and what needs that. All that it takes over from
+// the last run's Outcome is the requirements that failed builds showed.
 package chain
 
 import (
@@ -64,7 +65,8 @@ type backport struct {
 	Options
 	request Request
 	// failed holds why the steps of earlier routes failed, by their attempt, so that none is made twice.
-	failed map[string]*Step
+	failed   map[string]*Step
+	required []Requirement
 }
 
 // Run backports the packages. A dead end or a failed step is in the outcome, and stops only what depends on it.
@@ -77,14 +79,8 @@ func Run(ctx context.Context, options Options) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	if b.Try {
-		return b.try(ctx, guesses)
-	}
-	found, err := b.find(ctx, guesses)
-	if err != nil {
-		return nil, err
-	}
-	return found.Outcome, b.build(ctx, found)
+	b.required = b.requiredEarlier()
+	return b.try(ctx, guesses)
 }
 
 // prepare checks the options, and returns the user's guesses.
@@ -134,14 +130,18 @@ func (b *backport) find(ctx context.Context, guesses *adapt.File) (attempt, erro
 		return attempt{}, err
 	}
 	options := b.Plan
-	options.Guesses = guesses
+	var required []Requirement
+	options.Guesses, required, err = require(guesses, b.required)
+	if err != nil {
+		return attempt{}, err
+	}
 	found, err := plan.Route(ctx, b.Packages, b.builtEarlier(), options)
 	if err != nil {
 		return attempt{}, err
 	}
 	o := &Outcome{
 		Format: Format, OK: found.OK, Request: b.request, Steps: []*Step{}, Guesses: []route.Guess{},
-		Findings: slices.Concat(b.Plan.Archive.Warnings(), found.Findings),
+		Requirements: required, Findings: slices.Concat(b.Plan.Archive.Warnings(), found.Findings),
 	}
 	for _, s := range found.Steps {
 		step := &Step{Step: *s, Directory: path.Join(s.Name, s.ID), Status: Planned}
@@ -159,7 +159,7 @@ func (b *backport) find(ctx context.Context, guesses *adapt.File) (attempt, erro
 	if b.Step != "" {
 		err = o.narrow(b.Step)
 	}
-	return attempt{o, guesses, found.Guesses}, err
+	return attempt{o, options.Guesses, found.Guesses}, err
 }
 
 // retarget adds Options.Targets to the guesses of the packages that were asked for.
@@ -225,6 +225,9 @@ func (b *backport) build(ctx context.Context, a attempt) error {
 	if err := checkout.MakeIgnored(b.Plan.Out); err != nil {
 		return err
 	}
+	if err := b.store(a.Outcome); err != nil { // so that a kill loses no requirement
+		return err
+	}
 	steps := slices.DeleteFunc(slices.Clone(a.Steps), func(step *Step) bool { return step.Status != Planned })
 	tasks, jobs := make([]builder.Task, len(steps)), make([]*plan.Job, len(steps))
 	for i, step := range steps {
@@ -248,14 +251,22 @@ func (b *backport) build(ctx context.Context, a attempt) error {
 			results[i] = *earlier.Result
 		}
 		if jobs[i] != nil && results[i].Status == result.Failed {
-			results[i].Findings = append(results[i].Findings, tooOld(ctx, jobs[i], results[i].Findings)...)
+			for _, bound := range askedFor(ctx, jobs[i], results[i].Excerpt) {
+				asked := Requirement{step.Source, step.Package, bound.String()}
+				step.asked, results[i].Findings = append(step.asked, asked), append(results[i].Findings, asked.tooOld())
+			}
 		}
 		a.record(step, results[i])
 	}
+	return nil
+}
+
+// store writes an outcome to OUT, unless it is only a part of the route.
+func (b *backport) store(o *Outcome) error {
 	if b.Step != "" {
 		return nil
 	}
-	return a.write(b.Plan.Out)
+	return o.write(b.Plan.Out)
 }
 
 // planStep plans a step against the repository as it is now.

@@ -2,47 +2,80 @@ package chain
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/gpudeb/gpudeb/builder/plan"
+	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
-	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
-// tooOld advises on a build whose error asks for a newer version of one of its build dependencies. A packaging often
-// leaves out the bounds that its own suite meets, and then no index can show that need.
-func tooOld(ctx context.Context, job *plan.Job, failure finding.List) finding.List {
-	text := strings.ToLower(fmt.Sprint(failure.Err()))
-	later, _ := job.Target.NextSources(ctx) // without that index there is no advice
-	if later == nil || !strings.Contains(text, "version") {
+// askedFor returns the newer versions of its build dependencies that a failed build's error asks for. A packaging
+// often leaves out the bounds that its own suite meets, and then no index can show that need.
+func askedFor(ctx context.Context, job *plan.Job, excerpt []string) (bounds []relation.Relation) {
+	later, _ := job.Target.NextSources(ctx) // without that index nothing newer is known
+	if later == nil {
 		return nil
 	}
-	text = "-" + strings.Join(strings.FieldsFunc(text, isSeparator), "-") + "-"
-	advice := map[string]finding.Finding{}
+	words, direct := prose(excerpt), job.Depends.Relations()
 	for _, p := range job.Solution.Install {
-		name := "-" + strings.Join(strings.FieldsFunc(p.Source, isSeparator), "-") + "-"
-		isDirect := slices.ContainsFunc(slices.Concat(job.Depends...), func(r relation.Relation) bool {
-			return r.Name == p.Name
-		})
 		newer := later.Lookup(p.Source)
-		if !isDirect || !strings.Contains(text, name) || len(newer) == 0 ||
-			relation.CompareVersions(dsc.UpstreamVersion(newer[0].Version), dsc.UpstreamVersion(p.SourceVersion)) <= 0 {
+		if len(newer) == 0 || !slices.ContainsFunc(direct, func(r relation.Relation) bool { return r.Name == p.Name }) {
 			continue
 		}
-		advice[p.Source] = finding.Infof("dependency-too-old", "the error names %s, which is %s here and %s in %s",
-			p.Source, p.SourceVersion, newer[0].Version, newer[0].Suite).
-			Remedyf("to backport it first, add %s to the packages of this command", p.Source)
+		if version := versionAsked(words, p, newer[0].Version); version != "" {
+			epoch := p.Version[:strings.IndexByte(p.Version, ':')+1]
+			bounds = append(bounds, relation.Relation{Name: p.Name, Op: ">=", Version: epoch + version})
+		}
 	}
-	var findings finding.List
-	for _, source := range slices.Sorted(maps.Keys(advice)) {
-		findings = append(findings, advice[source])
-	}
-	return findings
+	return bounds
 }
 
-func isSeparator(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+var (
+	notProse    = memo.Regexp(`/|^-|\w\.[a-z]`) // paths, options and files' names
+	toolsPrefix = memo.Regexp(`\S+ (error|warning) at `)
+	demand      = memo.Regexp(`version|requir|need|>=|at least`)
+	versionWord = memo.Regexp(`(?:^|[^\w.])v?(\d+(?:\.\d+)+)`)
+)
+
+// prose returns the words of an error that are meant for people, in lower case.
+func prose(lines []string) []string {
+	text := toolsPrefix().ReplaceAllString(strings.ToLower(strings.Join(lines, " ")), "")
+	return slices.DeleteFunc(strings.Fields(text), notProse().MatchString)
+}
+
+// versionAsked returns the version that is demanded near a package's name, if it is above the package's and the later
+// suite's source meets it. Otherwise it returns "".
+func versionAsked(words []string, p *archive.Package, later string) (asked string) {
+	const near = 12 // words
+	has := dsc.UpstreamVersion(p.Version)
+	for i, word := range words {
+		around := strings.Join(words[max(0, i-near):min(len(words), i+near+1)], " ")
+		if !names(word, p) || !demand().MatchString(around) {
+			continue
+		}
+		for _, match := range versionWord().FindAllStringSubmatch(around, -1) {
+			if relation.CompareVersions(match[1], has) > 0 &&
+				relation.CompareVersions(match[1], dsc.UpstreamVersion(later)) <= 0 {
+				has, asked = match[1], match[1]
+			}
+		}
+	}
+	return asked
+}
+
+// names reports whether a word has what upstream would call the package, as tsl::robin_map has robin-map-dev's name.
+func names(word string, p *archive.Package) bool {
+	bare := strings.TrimPrefix(strings.TrimSuffix(p.Name, "-dev"), "python3-")
+	return slices.ContainsFunc([]string{p.Source, bare, strings.TrimPrefix(bare, "lib")}, func(name string) bool {
+		return strings.Contains(delimited(word), delimited(name))
+	})
+}
+
+func delimited(text string) string {
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	return "-" + strings.Join(strings.FieldsFunc(text, isSeparator), "-") + "-"
+}

@@ -35,8 +35,10 @@ type Outcome struct {
 	// Steps has each step after all that it needs.
 	Steps []*Step `json:"steps"`
 	// Guesses are those that Options.Try made and kept.
-	Guesses  []route.Guess `json:"guesses"`
-	Findings finding.List  `json:"findings"`
+	Guesses []route.Guess `json:"guesses"`
+	// Requirements are those that builds into the same OUT have shown, and that Request's file does not have.
+	Requirements []Requirement `json:"requirements"`
+	Findings     finding.List  `json:"findings"`
 }
 
 // Request is what a route was asked for, so that a pipeline can ask for it again.
@@ -65,6 +67,8 @@ type Step struct {
 	Findings finding.List `json:"findings"`
 	// Result is nil until the step's cell has been planned.
 	Result *result.Result `json:"-"`
+
+	asked []Requirement // by the error of its build
 }
 
 // Read reads an Outcome's JSON form.

@@ -14,8 +14,9 @@ import (
 // maxRoutes bounds how many routes one run builds in search of guesses that work.
 const maxRoutes = 20
 
-// try makes the cheapest guesses that the route offers and builds it. When a step fails under its guesses, they are
-// taken back and the next ones are tried. Those under which a step was built go into the user's file at once.
+// try builds the route, and then another for as long as a failure shows a better one: a step may ask for a newer
+// dependency, or fail under the guesses of Options.Try. Those are then taken back and the next ones are tried.
+// The guesses under which a step was built go into the user's file at once.
 func (b *backport) try(ctx context.Context, kept *adapt.File) (*Outcome, error) {
 	allKept, notes := []route.Guess{}, finding.List{}
 	tried := map[string]bool{} // the sources that have failed under some guesses
@@ -36,6 +37,14 @@ func (b *backport) try(ctx context.Context, kept *adapt.File) (*Outcome, error) 
 			case step.Status == result.Built:
 				good = append(good, made...)
 			case failed && b.failed[key] == nil:
+				learnt, err := b.learn(ctx, a, step)
+				if err != nil {
+					return nil, err
+				}
+				if learnt {
+					again = true
+					continue
+				}
 				b.failed[key], tried[step.Source], again = step, len(made) > 0, again || len(made) > 0
 				if len(made) > 0 {
 					b.Plan.Progress.Stepf("taking back the guesses for %s", step.Source)
@@ -53,7 +62,7 @@ func (b *backport) try(ctx context.Context, kept *adapt.File) (*Outcome, error) 
 		allKept = append(allKept, good...)
 		if !again || routes == maxRoutes {
 			a.Guesses, a.Findings = allKept, append(a.Findings, notes...)
-			return a.Outcome, a.write(b.Plan.Out)
+			return a.Outcome, b.store(a.Outcome)
 		}
 	}
 }
@@ -63,7 +72,7 @@ func (b *backport) guess(ctx context.Context, guesses *adapt.File) (attempt, err
 	made := []route.Guess{}
 	for {
 		a, err := b.find(ctx, guesses)
-		if err != nil {
+		if err != nil || !b.Try {
 			return a, err
 		}
 		a.Guesses = made
@@ -71,21 +80,32 @@ func (b *backport) guess(ctx context.Context, guesses *adapt.File) (attempt, err
 			own := a.guessesFor(g.Source)
 			isMade := slices.ContainsFunc(own, func(m route.Guess) bool { return m.Field == g.Field && m.Value == g.Value })
 			// A feature is dropped only where there is no other way.
-			return !isMade && (g.Unblocks || g.Field != route.Drop) && b.failed[keyOf(g.Source, append(own, g))] == nil
+			return !isMade && (g.Unblocks || g.Field != route.Drop) &&
+				b.failed[keyOf(g.Source, slices.Concat(own, g.Together()))] == nil
 		})
 		if at < 0 {
 			// A later guess can take the source of an earlier one off the route.
 			a.Guesses = slices.DeleteFunc(made, func(g route.Guess) bool { return a.Step(g.Source) == nil })
 			return a, nil
 		}
-		g := a.offered[at]
-		b.Plan.Progress.Stepf("guessing for %s: %s", g.Source, describe([]route.Guess{g}))
-		made = append(made, g)
-		guesses, err = guesses.With(g.Package, g.Field, g.Value)
+		next := a.offered[at].Together()
+		b.Plan.Progress.Stepf("guessing for %s: %s", next[0].Source, describe(next))
+		made = append(made, next...)
+		guesses, err = with(guesses, next)
 		if err != nil {
 			return a, err
 		}
 	}
+}
+
+func with(file *adapt.File, guesses []route.Guess) (_ *adapt.File, err error) {
+	for _, g := range guesses {
+		file, err = file.With(g.Package, g.Field, g.Value)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return file, nil
 }
 
 // keep adds guesses that have proved right to the user's file.
@@ -93,11 +113,9 @@ func (b *backport) keep(file *adapt.File, good []route.Guess) (_ *adapt.File, er
 	if len(good) == 0 {
 		return file, nil
 	}
-	for _, g := range good {
-		file, err = file.With(g.Package, g.Field, g.Value)
-		if err != nil {
-			return nil, err
-		}
+	file, err = with(file, good)
+	if err != nil {
+		return nil, err
 	}
 	return file, writeFile(b.File, file.Bytes())
 }

@@ -18,6 +18,12 @@ func WriteRoute(engine Engine, route *chain.Outcome, options Options) ([]byte, e
 		return nil, finding.Errorf("no-route", "the route does not reach all of its packages").
 			Remedyf("to see why, run gpudeb backport --dry-run without --json")
 	}
+	for _, r := range route.Requirements {
+		if route.Step(r.Source) != nil {
+			return nil, finding.Errorf("undeclared-requirement", "the jobs would not know that %s needs %s",
+				r.Source, r.Relation).Remedyf("%s, and find the route again", r.Advice())
+		}
+	}
 	if len(options.GPUTags) > 0 {
 		return nil, errors.New("a step of a route is tested in the job that builds it, so it takes no --gpu-tag")
 	}

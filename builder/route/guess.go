@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/control/adapt"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 )
@@ -22,8 +23,12 @@ type Guess struct {
 	// Saves has the sources that would leave the route.
 	Saves []string `json:"saves"`
 
-	removes []string // the build dependencies
+	removes  []string // the build dependencies
+	partners []Guess  // the others of the same source without which it saves nothing
 }
+
+// Together returns the guess, and those that must be made with it.
+func (g Guess) Together() []Guess { return append([]Guess{g}, g.partners...) }
 
 // The fields of a guess.
 const (
@@ -40,13 +45,14 @@ func (g Guess) cost() int { return slices.Index([]string{Profiles, Relax, Replac
 func (s *search) guesses(d draft) []Guess {
 	guesses := []Guess{}
 	for _, n := range d.nodes {
-		for _, guess := range s.guessesFor(n) {
+		own := s.guessesFor(n)
+		if joint := d.jointly(own); len(joint) > 1 {
+			joint[0].partners, joint[0].Saves = joint[1:], d.savedBy(joint...)
+			guesses = append(guesses, joint[0])
+		}
+		for _, guess := range own {
 			reached := d.reachedWith(guess)
-			for _, other := range d.nodes {
-				if !reached[other.Source] {
-					guess.Saves = append(guess.Saves, other.Source)
-				}
-			}
+			guess.Saves = d.savedBy(guess)
 			guess.Unblocks = slices.ContainsFunc(d.deadEnds, func(end deadEnd) bool {
 				return !reached[end.source] || guess.avoids(end.source, end.via)
 			})
@@ -59,9 +65,40 @@ func (s *search) guesses(d draft) []Guess {
 		if a.Unblocks != b.Unblocks {
 			return map[bool]int{true: -1, false: 1}[a.Unblocks]
 		}
-		return cmp.Or(a.cost()-b.cost(), len(b.Saves)-len(a.Saves))
+		return cmp.Or(len(a.partners)-len(b.partners), a.cost()-b.cost(), len(b.Saves)-len(a.Saves))
 	})
 	return guesses
+}
+
+// jointly returns the fewest of a step's guesses that save all that only several of them can, with no feature dropped.
+// That is so where several build dependencies lead to one step, as a compiler and its libraries do.
+func (d draft) jointly(guesses []Guess) []Guess {
+	joint := slices.DeleteFunc(slices.Clone(guesses), func(g Guess) bool { return g.Field == Drop })
+	slices.SortStableFunc(joint, func(a, b Guess) int { return a.cost() - b.cost() })
+	wanted := d.savedBy(joint...)
+	for _, guess := range joint {
+		alone := d.reachedWith(guess)
+		wanted = slices.DeleteFunc(wanted, func(source string) bool { return !alone[source] })
+	}
+	for i := len(joint) - 1; i >= 0; i-- {
+		fewer := slices.Delete(slices.Clone(joint), i, i+1)
+		reached := d.reachedWith(fewer...)
+		if !slices.ContainsFunc(wanted, func(source string) bool { return reached[source] }) {
+			joint = fewer
+		}
+	}
+	return joint
+}
+
+// savedBy returns the sources that would leave the route after some guesses.
+func (d draft) savedBy(guesses ...Guess) []string {
+	reached, saved := d.reachedWith(guesses...), []string{}
+	for _, n := range d.nodes {
+		if !reached[n.Source] {
+			saved = append(saved, n.Source)
+		}
+	}
+	return saved
 }
 
 func (g Guess) avoids(source string, need relation.Alternatives) bool {
@@ -74,12 +111,13 @@ func (s *search) guessesFor(n node) []Guess {
 	add := func(field, value string, need relation.Alternatives) {
 		at := slices.IndexFunc(guesses, func(g Guess) bool { return g.Field == field && g.Value == value })
 		if at < 0 {
-			at, guesses = len(guesses), append(guesses, Guess{n.Source, n.Package, field, value, false, []string{}, nil})
+			at = len(guesses)
+			guesses = append(guesses, Guess{Source: n.Source, Package: n.Package, Field: field, Value: value, Saves: []string{}})
 		}
 		guesses[at].removes = append(guesses[at].removes, need.String())
 	}
 	for _, e := range n.build {
-		if len(e.via) == 0 {
+		if len(e.via) == 0 || slices.Contains(n.Adaptations, adapt.Requiring(e.via)) {
 			continue
 		}
 		for _, profile := range []string{"nodoc", "nocheck"} {
@@ -102,7 +140,7 @@ func (s *search) guessesFor(n node) []Guess {
 }
 
 // otherRelease returns the suite's highest package whose name differs from the given one only in a release number,
-// such as clang-16 for clang-17, or "".
+// such as clang-16 for clang-17, or else the one with no number. If there is neither, it returns "".
 func (s *search) otherRelease(name string) string {
 	const digits = "0123456789"
 	end := strings.LastIndexAny(name, digits) + 1
@@ -114,14 +152,17 @@ func (s *search) otherRelease(name string) string {
 		number, found := strings.CutSuffix(other[len(prefix):], suffix)
 		return !found || other == name || number == "" || strings.Trim(number, digits+".") != ""
 	})
-	if len(others) == 0 {
-		return ""
+	if len(others) > 0 {
+		return slices.MaxFunc(others, relation.CompareVersions)
 	}
-	return slices.MaxFunc(others, relation.CompareVersions)
+	if plain, isNumbered := strings.CutSuffix(prefix, "-"); isNumbered && len(s.index.Lookup(plain+suffix)) > 0 {
+		return plain + suffix
+	}
+	return ""
 }
 
-// reachedWith returns the steps that would still be needed after a guess.
-func (d draft) reachedWith(guess Guess) map[string]bool {
+// reachedWith returns the steps that would still be needed after some guesses.
+func (d draft) reachedWith(guesses ...Guess) map[string]bool {
 	const start = ""
 	edges := map[string][]string{}
 	for _, n := range d.nodes {
@@ -129,7 +170,8 @@ func (d draft) reachedWith(guess Guess) map[string]bool {
 			edges[start] = append(edges[start], n.Source)
 		}
 		for i, e := range slices.Concat(n.build, n.install) {
-			if !e.incidental && (i >= len(n.build) || !guess.avoids(n.Source, e.via)) {
+			isAvoided := slices.ContainsFunc(guesses, func(g Guess) bool { return g.avoids(n.Source, e.via) })
+			if !e.incidental && (i >= len(n.build) || !isAvoided) {
 				edges[n.Source] = append(edges[n.Source], e.to)
 			}
 		}
@@ -141,22 +183,27 @@ func (d draft) reachedWith(guess Guess) map[string]bool {
 func withGuess(end deadEnd, guesses []Guess) finding.Finding {
 	for _, guess := range guesses {
 		if guess.avoids(end.source, end.via) || slices.Contains(guess.Saves, end.source) {
-			advice := fmt.Sprintf("decide whether %s can do without: %s", guess.Source, guess.advice())
+			advice := fmt.Sprintf("decide whether %s can do without: %s, or use --try", guess.Source, guess.Advice())
 			return end.finding.Remedyf("%s", strings.TrimSpace(advice+"\n"+end.finding.Remedy))
 		}
 	}
 	return end.finding
 }
 
-func (g Guess) advice() string {
-	return fmt.Sprintf("put \"%s: %s\" under \"Package: %s\" in the --file, or use --try", g.Field, g.Value, g.Package)
+// Advice says how to make the guess by hand.
+func (g Guess) Advice() string {
+	var lines []string
+	for _, part := range g.Together() {
+		lines = append(lines, `"`+part.Field+": "+part.Value+`"`)
+	}
+	return fmt.Sprintf(`put %s under "Package: %s" in the --file`, strings.Join(lines, " and "), g.Package)
 }
 
 // hints tells of the few harmless guesses that would save the most.
 func hints(guesses []Guess) finding.List {
 	const shown = 3
 	guesses = slices.DeleteFunc(slices.Clone(guesses), func(g Guess) bool {
-		return g.Unblocks || g.Field != Profiles && g.Field != Relax
+		return g.Unblocks || len(g.partners) > 0 || g.Field != Profiles && g.Field != Relax
 	})
 	slices.SortStableFunc(guesses, func(a, b Guess) int { return len(b.Saves) - len(a.Saves) })
 	var findings finding.List
@@ -166,7 +213,7 @@ func hints(guesses []Guess) finding.List {
 			edit = "with an older " + guess.Value
 		}
 		findings = append(findings, finding.Infof("shorter-route", "if %s builds %s, the route does without %s",
-			guess.Source, edit, strings.Join(guess.Saves, ", ")).Remedyf("%s", guess.advice()))
+			guess.Source, edit, strings.Join(guess.Saves, ", ")).Remedyf("%s, or use --try", guess.Advice()))
 	}
 	return findings
 }

@@ -191,6 +191,18 @@ func TestASecondRunHasTheSameStepsAndEachSeesOnlyWhatItNeeds(t *testing.T) {
 	}
 }
 
+func TestGuessesThatOnlySaveAStepTogetherAreOfferedTogether(t *testing.T) {
+	r := world{
+		bookworm: "runtime 1\nlibs 1\nother 1",
+		trixie: "app; Build-Depends: runtime (>= 2~), libs-17\n" +
+			"toolkit; Build-Depends: other / runtime / libs-17",
+	}.find(t, "app")
+	want := `put "Relax: runtime" and "Replace: libs-17 libs" under "Package: app/trixie" in the --file`
+	if len(r.Guesses) != 1 || r.Guesses[0].Advice() != want || fmt.Sprint(r.Guesses[0].Saves) != "[toolkit]" {
+		t.Errorf("got %+v, want one that saves toolkit: %s", r.Guesses, want)
+	}
+}
+
 func TestGuessesComeUnblockingFirstAndThenCheapestFirst(t *testing.T) {
 	r := world{
 		bookworm: "lib 1\ng++-11 1\ng++-12 1\ng++-12-multilib 1",

@@ -36,6 +36,7 @@ const (
 	KindRelax    Kind = "relax"
 	KindDrop     Kind = "drop"
 	KindReplace  Kind = "replace"
+	KindRequire  Kind = "require"
 	KindProfiles Kind = "profiles"
 	KindTargets  Kind = "targets"
 	KindPatch    Kind = "patch"

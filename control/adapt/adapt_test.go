@@ -258,6 +258,18 @@ func TestWithKeepsWhatTheUserWrote(t *testing.T) {
 	}
 }
 
+func TestAGuessForATreeJoinsTheStanzaThatNamesItsSource(t *testing.T) {
+	tree := treetest.New(t, treetest.Files{"debian/changelog": "foo (1) sid; urgency=low\n\n  * New.\n\n" +
+		" -- Test Maintainer <test@example.org>  Sat, 02 Jan 2027 00:00:00 +0000\n"})
+	file, err := ParseFile("file", []byte("Package: foo\nDrop: one\n"))
+	treetest.Must(t, err)
+	file, err = file.With(tree, FieldRequire, "two (>= 2)")
+	treetest.Must(t, err)
+	if got := string(file.Bytes()); got != "Package: foo\nDrop: one\nRequire: two (>= 2)\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func FuzzFileAndControl(f *testing.F) {
 	f.Add("Package: foo\nRelax: tool\nReplace: aa bb\n", library["control"])
 	f.Fuzz(func(t *testing.T, guesses, text string) {

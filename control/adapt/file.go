@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control"
+	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/internal/files"
@@ -24,6 +26,7 @@ const (
 	FieldRelax    = "Relax"
 	FieldDrop     = "Drop"
 	FieldReplace  = "Replace"
+	FieldRequire  = "Require"
 	FieldProfiles = "Profiles"
 	FieldTargets  = "Targets"
 	FieldPatches  = "Patches"
@@ -122,7 +125,10 @@ func resolve(dir, pkg string) string {
 func (f *File) With(pkg, field, value string) (*File, error) {
 	f, pkg = f.orEmpty(), resolve(".", pkg)
 	text := string(f.text)
-	at := slices.IndexFunc(f.stanzas, func(g *Guesses) bool { return identity(g.Package) == identity(pkg) })
+	at := f.indexOf(identity(pkg))
+	if at < 0 && filepath.IsAbs(pkg) { // a stanza of the tree's own would hide one that goes by the source's name
+		at = f.indexOf(sourceOf(pkg))
+	}
 	if at < 0 {
 		newline := plaintext.Newline(text)
 		at = len(f.stanzas)
@@ -142,6 +148,21 @@ func (f *File) With(pkg, field, value string) (*File, error) {
 		stanza.AddItems(field, value)
 	}
 	return ParseFile(f.path, parsed.Bytes())
+}
+
+func (f *File) indexOf(id string) int {
+	return slices.IndexFunc(f.stanzas, func(g *Guesses) bool { return identity(g.Package) == id })
+}
+
+// sourceOf returns the name in a tree's changelog, or "" if that cannot be read.
+func sourceOf(tree string) string {
+	name := filepath.Join(tree, "debian/changelog")
+	text, _ := files.Read(files.Disk, name, limits.Text)
+	log, err := changelog.Parse(name, text)
+	if err != nil {
+		return ""
+	}
+	return log.Entries[0].Source
 }
 
 // spell writes a path relative to the file, so that both can be moved together.
@@ -176,7 +197,9 @@ func (r *reader) report(line int, findings ...finding.Finding) {
 }
 
 func (r *reader) read(stanza *deb822.Paragraph) *Guesses {
-	known := []string{FieldPackage, FieldRelax, FieldDrop, FieldReplace, FieldProfiles, FieldTargets, FieldPatches}
+	known := []string{
+		FieldPackage, FieldRelax, FieldDrop, FieldReplace, FieldRequire, FieldProfiles, FieldTargets, FieldPatches,
+	}
 	unknown := control.UnknownFields(r.path, stanza, known)
 	r.report(0, unknown...)
 	g := &Guesses{file: r.path, stanza: stanza}
@@ -195,6 +218,14 @@ func (r *reader) read(stanza *deb822.Paragraph) *Guesses {
 				Remedyf("write: Replace: OLD NEW, OLD NEW"))
 		}
 		g.replace = append(g.replace, item)
+	}
+	for _, item := range stanza.Field(FieldRequire).Items() {
+		list, err := relation.Parse(item.Text)
+		if err != nil || strings.Contains(item.Text, "$") {
+			r.report(item.Line, finding.Errorf("require-syntax", "%.80q is not a build dependency", item.Text).
+				Remedyf("write: Require: NAME (>= VERSION), NAME"))
+		}
+		g.require = append(g.require, list...)
 	}
 	for _, word := range stanza.Field(FieldProfiles).Words() {
 		if !plaintext.IsName(word.Text) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/archive"
@@ -30,12 +31,14 @@ type Guesses struct {
 	stanza      *deb822.Paragraph
 	relax, drop []deb822.Item
 	replace     []deb822.Item // each is two names
+	require     relation.List
 	patches     []*patches.Patch
 }
 
 // IsEmpty reports whether the stanza only names its package.
 func (g *Guesses) IsEmpty() bool {
-	return g == nil || len(g.relax)+len(g.drop)+len(g.replace)+len(g.patches)+len(g.Profiles)+len(g.Targets) == 0
+	return g == nil ||
+		len(g.relax)+len(g.drop)+len(g.replace)+len(g.require)+len(g.patches)+len(g.Profiles)+len(g.Targets) == 0
 }
 
 // NoEffect is the warning about a field, or about one item of it, that changes nothing.
@@ -84,7 +87,25 @@ func (p *Packaging) Guess(g *Guesses, hasSeries bool) error {
 	if len(g.Profiles) > 0 {
 		p.record(KindProfiles, "Build with the profiles %s", strings.Join(g.Profiles, ", "))
 	}
-	return nil
+	return p.editControl(func(source *deb822.Paragraph, _ []*deb822.Paragraph) { p.require(g, source) })
+}
+
+// Requiring is the edit that adds a build dependency.
+func Requiring(need relation.Alternatives) Adaptation {
+	return Adaptation{KindRequire, "Build-depend on " + need.String()}
+}
+
+func (p *Packaging) require(g *Guesses, source *deb822.Paragraph) {
+	const field = "Build-Depends"
+	for _, need := range g.require {
+		declared, _ := relation.Parse(source.Get(field))
+		if slices.Contains(declared.Strings(), need.String()) {
+			p.Warnings = append(p.Warnings, g.NoEffect(FieldRequire, deb822.Item{Text: need.String()}, "the packaging has it"))
+			continue
+		}
+		source.AddItems(field, need.String())
+		p.Adaptations = append(p.Adaptations, Requiring(need))
+	}
 }
 
 // guessAt changes each dependency on a package, and warns if there is none.
