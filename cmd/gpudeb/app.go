@@ -9,27 +9,34 @@ import (
 	"syscall"
 
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
+	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/quiltcli"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/urfave/cli/v2"
 )
 
-// The groups of commands in the help.
-const (
-	groupBackport = "Bring in upstream's fixes and releases"
-	groupBuild    = "Plan and build packages"
-	groupGPU      = "Examine GPU code and toolkits"
-	groupCI       = "Run in CI"
-	groupStack    = "Keep the patch stack, as quilt does"
-	groupSetup    = "Learn and set up"
-)
+// groupSetup holds the commands that must work even if the settings file is faulty.
+const groupSetup = "Learn and set up"
 
-var groupOrder = []string{groupBackport, groupBuild, groupGPU, groupCI, groupStack, groupSetup}
-
-// commands holds a constructor for each command. Each command's file adds its own from init.
-var commands []func() *cli.Command
-
-func addCommand(constructor func() *cli.Command) { commands = append(commands, constructor) }
+// allCommands lists the commands in the order of the help.
+func allCommands() []*cli.Command {
+	group := func(title string, commands ...*cli.Command) []*cli.Command {
+		for _, command := range commands {
+			command.Category = title
+		}
+		return commands
+	}
+	return slices.Concat(
+		group("Bring in upstream's fixes and releases", dep3Command(), lintCommand(), pickCommand(), rebaseCommand()),
+		group("Plan and build packages", backportCommand(), buildCommand(), cacheCommand(), envCommand(),
+			planCommand(), sourceCommand(), testCommand(), withdrawCommand()),
+		group("Examine GPU code and toolkits", inspectCommand(), probeCommand(), scanCommand()),
+		group("Run in CI", ciCommand(), imageCommand(), reportCommand()),
+		group("Keep the patch stack, as quilt does", quiltcli.Commands()...),
+		group(groupSetup, completionCommand(), helpCommand(),
+			&cli.Command{Name: "__complete", Hidden: true, SkipFlagParsing: true, Action: complete}),
+	)
+}
 
 // rootCommand is gpudeb itself, with all its commands. Parsing, help, man pages and completion all work from it.
 func rootCommand() *cli.Command {
@@ -48,15 +55,10 @@ The file ~/.config/gpudeb/config can give the long options of the other commands
 
 Example:
    gpudeb build gpu-burn/trixie --suite bookworm`,
-		Flags:  []cli.Flag{&cli.BoolFlag{Name: "version", Usage: "print gpudeb's version"}},
-		Action: runProgram,
+		Flags:       []cli.Flag{&cli.BoolFlag{Name: "version", Usage: "print gpudeb's version"}},
+		Subcommands: allCommands(),
+		Action:      runProgram,
 	}
-	for _, constructor := range commands {
-		root.Subcommands = append(root.Subcommands, constructor())
-	}
-	slices.SortStableFunc(root.Subcommands, func(a, b *cli.Command) int {
-		return slices.Index(groupOrder, a.Category) - slices.Index(groupOrder, b.Category)
-	})
 	prepare(root, root.Name)
 	return root
 }

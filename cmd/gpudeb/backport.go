@@ -14,12 +14,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { addCommand(backportCommand) }
-
 func backportCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "backport",
-		Category:  groupBuild,
 		Usage:     "bring packages, and all that they need, to an older suite",
 		ArgsUsage: "[PACKAGE...]",
 		Description: `Finds what else the packages need, simulates the whole route, and builds it in order into the apt

@@ -20,14 +20,12 @@ import (
 	"golang.org/x/term"
 )
 
-func init() {
-	addCommand(func() *cli.Command {
-		return &cli.Command{
-			Name:      "build",
-			Category:  groupBuild,
-			Usage:     "build each cell and check what came out",
-			ArgsUsage: "[PACKAGE]",
-			Description: `For each suite and variant, build writes the versioned source package, builds its binaries offline and
+func buildCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "build",
+		Usage:     "build each cell and check what came out",
+		ArgsUsage: "[PACKAGE]",
+		Description: `For each suite and variant, build writes the versioned source package, builds its binaries offline and
 unprivileged, and checks their GPU code and libraries. Build dependencies are installed once, into cached layers.
 The packages, build.log and result.json go to OUT/SUITE/VARIANT. The source tree is never changed.
 
@@ -36,17 +34,16 @@ A cell that fails does not stop the others; the exit status is then 1.
 
 Example:
    gpudeb build gpu-burn/trixie --suite bookworm -o out`,
-			Flags: slices.Concat(cellFlags(), buildFlags(), []cli.Flag{
-				&cli.BoolFlag{Name: "draft", Usage: "build quickly, with unrecorded edits, packages that are not to be shipped"},
-				&cli.BoolFlag{Name: "skip-existing", Usage: "keep the built cells whose inputs have not changed"},
-				&cli.StringFlag{Name: "plan", Usage: "take cells and versions from `FILE`, the output of plan --json",
-					TakesFile: true},
-				&cli.StringSliceFlag{Name: "cell", Usage: "build only the cell `ID` of --plan", DefaultText: "all"},
-				jsonFlag(),
-			}),
-			Action: runBuild,
-		}
-	})
+		Flags: slices.Concat(cellFlags(), buildFlags(), []cli.Flag{
+			&cli.BoolFlag{Name: "draft", Usage: "build quickly, with unrecorded edits, packages that are not to be shipped"},
+			&cli.BoolFlag{Name: "skip-existing", Usage: "keep the built cells whose inputs have not changed"},
+			&cli.StringFlag{Name: "plan", Usage: "take cells and versions from `FILE`, the output of plan --json",
+				TakesFile: true},
+			&cli.StringSliceFlag{Name: "cell", Usage: "build only the cell `ID` of --plan", DefaultText: "all"},
+			jsonFlag(),
+		}),
+		Action: runBuild,
+	}
 }
 
 // buildFlags say how to build. buildOptions reads them.

@@ -20,21 +20,18 @@ import (
 
 const cacheLimitVariable = "GPUDEB_CACHE_LIMIT"
 
-func init() {
-	addCommand(func() *cli.Command {
-		return &cli.Command{
-			Name:      "cache",
-			Category:  groupBuild,
-			Usage:     "show and trim the cached layers and downloads",
-			ArgsUsage: "list|prune",
-			Description: `The cache is $XDG_CACHE_HOME/gpudeb. All of it may be deleted.
+func cacheCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "cache",
+		Usage:     "show and trim the cached layers and downloads",
+		ArgsUsage: "list|prune",
+		Description: `The cache is $XDG_CACHE_HOME/gpudeb. All of it may be deleted.
 A build that adds to it trims it to ` + cacheLimitVariable + `, by default 30GB.
 
 Example:
    gpudeb cache list`,
-			Subcommands: []*cli.Command{cacheListCommand(), cachePruneCommand()},
-		}
-	})
+		Subcommands: []*cli.Command{cacheListCommand(), cachePruneCommand()},
+	}
 }
 
 func cacheListCommand() *cli.Command {

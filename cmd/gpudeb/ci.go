@@ -14,12 +14,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { addCommand(ciCommand) }
-
 func ciCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "ci",
-		Category:  groupCI,
 		Usage:     "write a pipeline that builds each cell in a job of its own",
 		ArgsUsage: "gitlab|github",
 		Description: `The pipeline lints, freezes a plan, builds the cells side by side, and merges their results.

@@ -14,24 +14,18 @@ import (
 //go:embed completion
 var completionScripts embed.FS
 
-func init() {
-	addCommand(func() *cli.Command {
-		return &cli.Command{
-			Name:      "completion",
-			Category:  groupSetup,
-			Usage:     "print the script that makes a shell complete gpudeb's commands",
-			ArgsUsage: "bash|zsh|fish",
-			Description: `The script completes commands, options, patches, variants, suites and GPUs.
+func completionCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "completion",
+		Usage:     "print the script that makes a shell complete gpudeb's commands",
+		ArgsUsage: "bash|zsh|fish",
+		Description: `The script completes commands, options, patches, variants, suites and GPUs.
 The Debian package installs it for all three shells.
 
 Example:
    source <(gpudeb completion bash)`,
-			Action: printCompletionScript,
-		}
-	})
-	addCommand(func() *cli.Command {
-		return &cli.Command{Name: "__complete", Hidden: true, SkipFlagParsing: true, Action: complete}
-	})
+		Action: printCompletionScript,
+	}
 }
 
 func printCompletionScript(c *cli.Context) error {

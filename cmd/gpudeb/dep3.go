@@ -12,12 +12,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { addCommand(dep3Command) }
-
 func dep3Command() *cli.Command {
 	return &cli.Command{
 		Name:      "dep3",
-		Category:  groupBackport,
 		Usage:     "show or set the header fields of a patch",
 		ArgsUsage: "[PATCH]",
 		Description: `PATCH is a patch of the series, by default the top one, or any patch's file.

@@ -12,27 +12,24 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() {
-	addCommand(func() *cli.Command {
-		return &cli.Command{
-			Name:      "env",
-			Category:  groupBuild,
-			Usage:     "print one cell's toolchain settings",
-			ArgsUsage: "[PACKAGE]",
-			Description: `The settings follow from the suite's index: no toolkit or GPU need be present. They are those
+func envCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "env",
+		Usage:     "print one cell's toolchain settings",
+		ArgsUsage: "[PACKAGE]",
+		Description: `The settings follow from the suite's index: no toolkit or GPU need be present. They are those
 that a build of the cell gets through debian/gpu.mk. With --template they are filled into a file of yours, such as a
 preconfigured header, where they are written {{.GPU_CUDA_VERSION}} and so on.
 
 Example:
    gpudeb env --suite trixie --variant cuda --format cmake`,
-			Flags: append(targetFlags(),
-				&cli.StringFlag{Name: "format", Value: "sh", Usage: "the `FORMAT`: " + strings.Join(gpu.Formats(), ", ")},
-				&cli.StringFlag{Name: "template", Usage: "fill the settings into `FILE`", TakesFile: true},
-				jsonFlag(),
-			),
-			Action: runEnv,
-		}
-	})
+		Flags: append(targetFlags(),
+			&cli.StringFlag{Name: "format", Value: "sh", Usage: "the `FORMAT`: " + strings.Join(gpu.Formats(), ", ")},
+			&cli.StringFlag{Name: "template", Usage: "fill the settings into `FILE`", TakesFile: true},
+			jsonFlag(),
+		),
+		Action: runEnv,
+	}
 }
 
 func runEnv(c *cli.Context) error {

@@ -9,22 +9,19 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() {
-	addCommand(func() *cli.Command {
-		return &cli.Command{
-			Name:      "help",
-			Category:  groupSetup,
-			Usage:     "show a command's help, or write the help as man pages or Markdown",
-			ArgsUsage: "[COMMAND...]",
-			Description: `Example:
+func helpCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "help",
+		Usage:     "show a command's help, or write the help as man pages or Markdown",
+		ArgsUsage: "[COMMAND...]",
+		Description: `Example:
    gpudeb help cache prune`,
-			Flags: []cli.Flag{
-				&cli.StringFlag{Name: "man", Usage: "write a man page for each command into `DIR`", TakesFile: true},
-				&cli.BoolFlag{Name: "markdown", Usage: "print all the help as one Markdown document"},
-			},
-			Action: runHelp,
-		}
-	})
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "man", Usage: "write a man page for each command into `DIR`", TakesFile: true},
+			&cli.BoolFlag{Name: "markdown", Usage: "print all the help as one Markdown document"},
+		},
+		Action: runHelp,
+	}
 }
 
 func runHelp(c *cli.Context) error {

@@ -14,8 +14,8 @@ import (
 
 func TestEveryCommandIsInAGroupOfTheHelp(t *testing.T) {
 	for _, command := range rootCommand().VisibleCommands() {
-		if !slices.Contains(groupOrder, command.Category) {
-			t.Errorf("%s has the category %q, which is not a group", command.Name, command.Category)
+		if command.Category == "" {
+			t.Errorf("%s is in no group", command.Name)
 		}
 	}
 }

@@ -15,14 +15,12 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() {
-	addCommand(func() *cli.Command {
-		return &cli.Command{
-			Name:      "image",
-			Category:  groupCI,
-			Usage:     "write a cell's build system, or its test systems, as an OCI image",
-			ArgsUsage: "[PACKAGE | --test DIR]",
-			Description: `image installs what one cell needs to be built, and writes that system to a registry or a file. Another
+func imageCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "image",
+		Usage:     "write a cell's build system, or its test systems, as an OCI image",
+		ArgsUsage: "[PACKAGE | --test DIR]",
+		Description: `image installs what one cell needs to be built, and writes that system to a registry or a file. Another
 machine takes its layers with --layers and installs nothing. It is also an ordinary container image, with gpudeb in it.
 
 With --test, the image has the systems in which the built cell in DIR is tested. A container of it runs the
@@ -32,19 +30,18 @@ A registry gets the credentials that docker login stored, or those in the file t
 
 Example:
    gpudeb image gpu-burn/trixie --suite bookworm --to registry.example.org/team/gpu-burn:bookworm`,
-			Flags: slices.Concat([]cli.Flag{
-				&cli.StringFlag{Name: "to",
-					Usage: "write the image to `IMAGE`: HOST/NAME:TAG, or a file ending in .tar"},
-				&cli.BoolFlag{Name: "test", Usage: "write the test systems of the built cell in DIR"},
-				skipFlag("skip"),
-			}, targetFlags(), []cli.Flag{
-				&cli.StringFlag{Name: "orig", TakesFile: true, Usage: "the upstream tarball, or its directory, is `PATH`"},
-				&cli.BoolFlag{Name: "ccache", Usage: "include the layer that build --ccache needs"},
-				licenceFlag(), layersFlag(), jsonFlag(),
-			}),
-			Action: runImage,
-		}
-	})
+		Flags: slices.Concat([]cli.Flag{
+			&cli.StringFlag{Name: "to",
+				Usage: "write the image to `IMAGE`: HOST/NAME:TAG, or a file ending in .tar"},
+			&cli.BoolFlag{Name: "test", Usage: "write the test systems of the built cell in DIR"},
+			skipFlag("skip"),
+		}, targetFlags(), []cli.Flag{
+			&cli.StringFlag{Name: "orig", TakesFile: true, Usage: "the upstream tarball, or its directory, is `PATH`"},
+			&cli.BoolFlag{Name: "ccache", Usage: "include the layer that build --ccache needs"},
+			licenceFlag(), layersFlag(), jsonFlag(),
+		}),
+		Action: runImage,
+	}
 }
 
 // layersFlag names images to take layers from. layerCache reads it.

@@ -14,12 +14,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { addCommand(inspectCommand) }
-
 func inspectCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "inspect",
-		Category:  groupGPU,
 		Usage:     "show the device code in packages and binaries, and which GPUs run it",
 		ArgsUsage: "FILE|NAME/SUITE...",
 		Description: `Reads .debs, programs, shared and static libraries, loose .ptx, .cubin, .fatbin

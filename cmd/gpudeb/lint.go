@@ -9,12 +9,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { addCommand(lintCommand) }
-
 func lintCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "lint",
-		Category:  groupBackport,
 		Usage:     "check the series, the patches' headers and the variants",
 		ArgsUsage: "[DIR]",
 		Description: `Applies the series in memory as dpkg-source would, and checks each DEP-3 header
@@ -24,7 +21,7 @@ tags where it has one. Only errors give exit status 1.
 Example:
   gpudeb lint --fix`,
 		Flags: []cli.Flag{
-			switchFlag("fix", "mend what needs no judgement, and change nothing else"),
+			&cli.BoolFlag{Name: "fix", Usage: "mend what needs no judgement, and change nothing else"},
 			jsonFlag(),
 		},
 		Action: runLint,

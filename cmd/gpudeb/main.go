@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
+	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/quiltcli"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/urfave/cli/v2"
@@ -23,10 +25,15 @@ const (
 var errVerdict = cli.Exit("", exitVerdict)
 
 func main() {
-	if status, handled := runAsQuilt(os.Args); handled {
-		os.Exit(status)
+	// quilt's commands have their own option syntax, and start quicker without the other commands being set up.
+	switch args := os.Args[1:]; {
+	case filepath.Base(os.Args[0]) == "quilt":
+		os.Exit(quiltcli.Main("quilt", args))
+	case len(args) > 0 && quiltcli.Has(args[0]):
+		os.Exit(quiltcli.Main("gpudeb", args))
+	default:
+		os.Exit(exitStatus(run(args)))
 	}
-	os.Exit(exitStatus(run(os.Args[1:])))
 }
 
 // exitStatus prints err, if it has anything to say, and returns the status that it stands for.

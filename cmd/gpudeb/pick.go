@@ -13,12 +13,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { addCommand(pickCommand) }
-
 func pickCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "pick",
-		Category:  groupBackport,
 		Usage:     "add an upstream fix to the series",
 		ArgsUsage: "SOURCE",
 		Description: `SOURCE is a patch, a mail, an mbox or a saved page (- reads standard input); the
@@ -39,20 +36,18 @@ Example:
 				DefaultText: "what fits the tree",
 			},
 			&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the files or directories that match `PATTERN`"},
-			switchFlag("keep-conflicts", "push a change that does not merge, with conflict markers"),
-			switchFlag("force", "take a change that the tree only seems to have"),
-			switchFlag("as-is", "repair nothing"),
-			switchFlag("no-changelog", "leave debian/changelog alone"),
-			switchFlag("commit", "commit each patch to git, with its line of the changelog"),
-			switchFlag("dry-run", "say what would happen, and change nothing"),
+			&cli.BoolFlag{Name: "keep-conflicts", Usage: "push a change that does not merge, with conflict markers"},
+			&cli.BoolFlag{Name: "force", Usage: "take a change that the tree only seems to have"},
+			&cli.BoolFlag{Name: "as-is", Usage: "repair nothing"},
+			&cli.BoolFlag{Name: "no-changelog", Usage: "leave debian/changelog alone"},
+			&cli.BoolFlag{Name: "commit", Usage: "commit each patch to git, with its line of the changelog"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "say what would happen, and change nothing"},
 			&cli.DurationFlag{Name: "timeout", Usage: "give up a download after `TIME`", Value: ingest.DefaultTimeout},
 			jsonFlag(),
 		},
 		Action: runPick,
 	}
 }
-
-func switchFlag(name, usage string) cli.Flag { return &cli.BoolFlag{Name: name, Usage: usage} }
 
 func runPick(c *cli.Context) error {
 	if c.NArg() != 1 {

@@ -13,14 +13,12 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() {
-	addCommand(func() *cli.Command {
-		return &cli.Command{
-			Name:      "plan",
-			Category:  groupBuild,
-			Usage:     "list the cells and say whether each can be built, and why not",
-			ArgsUsage: "[PACKAGE]",
-			Description: `A cell is one suite and one variant. For each, plan gives the version, toolkit, host compiler,
+func planCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "plan",
+		Usage:     "list the cells and say whether each can be built, and why not",
+		ArgsUsage: "[PACKAGE]",
+		Description: `A cell is one suite and one variant. For each, plan gives the version, toolkit, host compiler,
 targets, build dependencies and download size. It checks that the patches apply, that the dependencies can be installed
 and that the compiler, targets and sources fit the toolkit. It fetches indexes, but no toolkit.
 
@@ -29,10 +27,9 @@ The exit status is 1 if a cell cannot be built. With --json, the output is a pla
 
 Example:
    gpudeb plan gpu-burn/trixie --suite bookworm`,
-			Flags:  append(cellFlags(), jsonFlag()),
-			Action: runPlan,
-		}
-	})
+		Flags:  append(cellFlags(), jsonFlag()),
+		Action: runPlan,
+	}
 }
 
 func runPlan(c *cli.Context) error {

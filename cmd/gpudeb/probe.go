@@ -10,13 +10,10 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { addCommand(probeCommand) }
-
 func probeCommand() *cli.Command {
 	return &cli.Command{
-		Name:     "probe",
-		Category: groupGPU,
-		Usage:    "list the toolkits, drivers and GPUs on this machine",
+		Name:  "probe",
+		Usage: "list the toolkits, drivers and GPUs on this machine",
 		Description: `Finds CUDA in Debian's, NVIDIA's and conda's layouts, cuDNN, NCCL, HIP, OpenCL
 drivers and GPUs, and warns of parts that do not fit each other. Plans and
 builds never depend on any of this.

@@ -21,12 +21,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { addCommand(rebaseCommand) }
-
 func rebaseCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "rebase",
-		Category:  groupBackport,
 		Usage:     "move the packaging and its patches to a new upstream release",
 		ArgsUsage: "[NEW-UPSTREAM]",
 		Description: `Replaces the upstream files of this source tree with those of a tarball or
@@ -41,16 +38,16 @@ Example:
   gpudeb rebase --commit
   gpudeb rebase ../saxpy_1.1.orig.tar.gz`,
 		Flags: append([]cli.Flag{
-			switchFlag("dry-run", "give every patch its verdict, and change nothing"),
+			&cli.BoolFlag{Name: "dry-run", Usage: "give every patch its verdict, and change nothing"},
 			&cli.StringFlag{Name: "history", Usage: "also look for the patches in upstream's repository `DIR`", TakesFile: true},
 			&cli.StringFlag{Name: "upstream-version", Usage: "the new release's `VERSION`, if its name does not say"},
-			switchFlag("drop-likely", "drop each likely-upstream patch instead of stopping at it"),
-			switchFlag("commit", "commit the patches and the changelog to git, when all is done"),
-			switchFlag("continue", "keep the waiting patch as the tree now has it, and go on"),
-			switchFlag("skip", "drop the waiting patch, and go on"),
-			switchFlag("abort", "put the tree back as it was before the rebase"),
+			&cli.BoolFlag{Name: "drop-likely", Usage: "drop each likely-upstream patch instead of stopping at it"},
+			&cli.BoolFlag{Name: "commit", Usage: "commit the patches and the changelog to git, when all is done"},
+			&cli.BoolFlag{Name: "continue", Usage: "keep the waiting patch as the tree now has it, and go on"},
+			&cli.BoolFlag{Name: "skip", Usage: "drop the waiting patch, and go on"},
+			&cli.BoolFlag{Name: "abort", Usage: "put the tree back as it was before the rebase"},
 			jsonFlag(),
-			switchFlag("build", "then build a draft, and name any patch that does not compile"),
+			&cli.BoolFlag{Name: "build", Usage: "then build a draft, and name any patch that does not compile"},
 		}, draftFlags()...),
 		Action: runRebase,
 	}

@@ -11,12 +11,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { addCommand(reportCommand) }
-
 func reportCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "report",
-		Category:  groupCI,
 		Usage:     "merge the results of builds, and check them against their plan",
 		ArgsUsage: "DIR...",
 		Description: `Reads each result.json in or below the directories. The exit status is 1 unless every cell was built.

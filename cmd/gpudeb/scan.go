@@ -19,12 +19,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { addCommand(scanCommand) }
-
 func scanCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "scan",
-		Category:  groupGPU,
 		Usage:     "find the source lines that a CUDA or ROCm release rejects",
 		ArgsUsage: "[DIR|FILE.dsc|NAME/SUITE]",
 		Description: `Reads the C, C++, CUDA and HIP sources and the build files under DIR, as they

@@ -9,7 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// takesSettings leaves out quilt's commands, which have the quiltrc, and those that must work despite a faulty file.
+// takesSettings leaves out quilt's commands, which have the quiltrc, and those of groupSetup.
 func takesSettings(command *cli.Command) bool {
 	return command != nil && !command.SkipFlagParsing && command.Category != groupSetup
 }

@@ -12,14 +12,12 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() {
-	addCommand(func() *cli.Command {
-		return &cli.Command{
-			Name:      "source",
-			Category:  groupBuild,
-			Usage:     "write each cell's source package",
-			ArgsUsage: "[PACKAGE]",
-			Description: `Writes a .dsc, its tarballs and a _source.changes into OUT/SUITE/VARIANT. Each is self-contained,
+func sourceCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "source",
+		Usage:     "write each cell's source package",
+		ArgsUsage: "[PACKAGE]",
+		Description: `Writes a .dsc, its tarballs and a _source.changes into OUT/SUITE/VARIANT. Each is self-contained,
 so sbuild or a PPA builds it without gpudeb. Equal inputs give equal bytes, and the tree is not changed.
 
 PACKAGE is a source tree (default: the current directory), a .dsc, or from the archive
@@ -28,12 +26,11 @@ The exit status is 1 if a source package cannot be written. Missing build depend
 
 Example:
    gpudeb source --suite bookworm --variant cuda -o ../upload`,
-			Flags: append(cellFlags(),
-				&cli.StringFlag{Name: "sign-key", Usage: "sign the .dsc and the .changes with the OpenPGP key `KEY`"},
-				jsonFlag()),
-			Action: runSource,
-		}
-	})
+		Flags: append(cellFlags(),
+			&cli.StringFlag{Name: "sign-key", Usage: "sign the .dsc and the .changes with the OpenPGP key `KEY`"},
+			jsonFlag()),
+		Action: runSource,
+	}
 }
 
 func runSource(c *cli.Context) error {

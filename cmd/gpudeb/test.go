@@ -22,12 +22,9 @@ import (
 	"golang.org/x/term"
 )
 
-func init() { addCommand(testCommand) }
-
 func testCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "test",
-		Category:  groupBuild,
 		Usage:     "install, upgrade, load and run the packages that were built",
 		ArgsUsage: "DIR [DIR...]",
 		Description: `test takes each result in or below the directories, and tries its packages in a minimal system.

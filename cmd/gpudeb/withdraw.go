@@ -10,12 +10,9 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func init() { addCommand(withdrawCommand) }
-
 func withdrawCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "withdraw",
-		Category:  groupBuild,
 		Usage:     "take a package out of a repository of your builds",
 		ArgsUsage: "SOURCE[=VERSION]",
 		Description: `Takes a source package, and the binary packages that were built from it, out of a repository that
