@@ -74,8 +74,8 @@ func run(args []string) error {
 		Commands:                  root.Subcommands,
 		Action:                    root.Action,
 		OnUsageError:              root.OnUsageError,
-		Writer:                    terminal.Stdout(),
-		ErrWriter:                 terminal.Stderr(),
+		Writer:                    clearing{terminal.Stdout()},
+		ErrWriter:                 clearing{terminal.Stderr()},
 		HideHelp:                  true,
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},
@@ -130,6 +130,7 @@ func prepare(command *cli.Command, fullName string) {
 func runInterruptibly(c *cli.Context, action cli.ActionFunc) error {
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	defer screen.close()
 	c.Context = ctx
 	err := runWithSettings(c, action)
 	if err != nil && ctx.Err() != nil {

@@ -46,9 +46,7 @@ Example:
 }
 
 func runBackport(c *cli.Context) error {
-	var screen display
-	defer screen.close()
-	options, err := backportOptions(c, &screen)
+	options, err := backportOptions(c)
 	if err != nil {
 		return err
 	}
@@ -56,7 +54,6 @@ func runBackport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	screen.close()
 	err = show(c, outcome, func(w io.Writer) {
 		if options.DryRun {
 			printRoute(w, outcome)
@@ -78,14 +75,11 @@ func runBackport(c *cli.Context) error {
 	return errVerdict
 }
 
-func backportOptions(c *cli.Context, screen *display) (options chain.Options, err error) {
+func backportOptions(c *cli.Context) (options chain.Options, err error) {
 	options = chain.Options{
 		Packages: c.Args().Slice(), File: c.String("file"), Targets: listed(c, "targets"),
 		DryRun: c.Bool("dry-run"), Try: c.Bool("try"), Step: c.String("step"),
-		Found: func(found *chain.Outcome) {
-			screen.close()
-			printRoute(c.App.ErrWriter, found)
-		},
+		Found: func(found *chain.Outcome) { printRoute(c.App.ErrWriter, found) },
 	}
 	switch {
 	case len(options.Packages) == 0 && options.File == "":
@@ -98,7 +92,7 @@ func backportOptions(c *cli.Context, screen *display) (options chain.Options, er
 		return options, usageErrorf(c, "--no-backports excludes --backports and --official")
 	}
 	if !options.DryRun {
-		options.Build, err = buildOptions(c, screen)
+		options.Build, err = buildOptions(c)
 		if err != nil {
 			return options, err
 		}

@@ -15,9 +15,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/terminal"
-	"github.com/gpudeb/gpudeb/progress"
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 )
 
 func buildCommand() *cli.Command {
@@ -80,13 +78,11 @@ func allowFlag() cli.Flag {
 }
 
 func runBuild(c *cli.Context) error {
-	var screen display
-	defer screen.close()
-	options, err := buildOptions(c, &screen)
+	options, err := buildOptions(c)
 	if err != nil {
 		return err
 	}
-	work, err := planToBuild(c, screen.sink("plan"))
+	work, err := planToBuild(c)
 	if err != nil {
 		return err
 	}
@@ -99,7 +95,6 @@ func runBuild(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	screen.close()
 	err = show(c, map[string][]result.Result{"cells": results}, func(w io.Writer) {
 		fmt.Fprintf(w, "%s\nThe results are in %s\n", report.New(results).Text(), work.Out)
 	})
@@ -109,7 +104,7 @@ func runBuild(c *cli.Context) error {
 	return buildVerdict(results)
 }
 
-func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
+func buildOptions(c *cli.Context) (builder.Options, error) {
 	options := builder.Options{
 		Jobs: c.Int("jobs"), SkipExisting: c.Bool("skip-existing"), Ccache: c.Bool("ccache"),
 		BuildOptions: strings.Fields(c.String("build-options")), AcceptLicences: listed(c, "accept-licence"),
@@ -129,7 +124,6 @@ func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
 	shell := c.Bool("shell") || c.IsSet("with")
 	if shell {
 		options.Shell = func() {
-			screen.close()
 			fmt.Fprintln(c.App.ErrWriter, "The build failed. This is a shell in its tree; leave it with exit.\n"+
 				"To go on building, run debian/rules binary. What you change in the source will be saved as a patch.")
 		}
@@ -139,7 +133,7 @@ func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
 		return options, usageErrorf(c, "--jobs begins at 1")
 	case shell && options.Jobs > 1:
 		return options, usageErrorf(c, "--shell needs the terminal to itself; leave out --jobs")
-	case shell && !term.IsTerminal(int(os.Stdin.Fd())):
+	case shell && !terminal.Is(os.Stdin):
 		return options, usageErrorf(c, "--shell needs a terminal")
 	}
 	var err error
@@ -153,7 +147,7 @@ func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
 		}
 	}
 	if c.Bool("test") || c.Bool("gpu") {
-		test, err := testOptions(c, screen, "skip-test", "test-timeout")
+		test, err := testOptions(c, "skip-test", "test-timeout")
 		if err != nil {
 			return options, err
 		}
@@ -164,8 +158,8 @@ func buildOptions(c *cli.Context, screen *display) (builder.Options, error) {
 }
 
 // planToBuild makes a plan, or thaws the one given.
-func planToBuild(c *cli.Context, sink progress.Sink) (*plan.Work, error) {
-	options, err := planOptions(c, sink)
+func planToBuild(c *cli.Context) (*plan.Work, error) {
+	options, err := planOptions(c, screen.sink("plan"))
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/internal/redact"
 	"github.com/gpudeb/gpudeb/progress"
+	"github.com/gpudeb/gpudeb/source"
 	"github.com/urfave/cli/v2"
 )
 
@@ -81,26 +82,24 @@ func planOptions(c *cli.Context, sink progress.Sink) (options plan.Options, err 
 	case c.Bool("refresh") && c.Bool("offline"):
 		return options, usageErrorf(c, "--refresh and --offline exclude each other")
 	}
-	options.CacheDir, err = cacheDir()
-	if err != nil {
-		return options, err
-	}
-	options.Archive, err = archiveClient(c, sink)
+	origin, err := originOptions(c, sink)
+	options.CacheDir, options.Archive = origin.CacheDir, origin.Archive
 	return options, err
 }
 
-// archiveClient reads those of targetFlags that say where packages come from.
-func archiveClient(c *cli.Context, sink progress.Sink) (*archive.Client, error) {
+// originOptions reads those of targetFlags that say where packages come from.
+func originOptions(c *cli.Context, sink progress.Sink) (source.Options, error) {
 	dir, err := cacheDir()
 	if err != nil {
-		return nil, err
+		return source.Options{}, err
 	}
-	return archive.New(c.Context, archive.Options{
+	client, err := archive.New(c.Context, archive.Options{
 		CacheDir: dir, Arch: c.String("arch"), Mirror: c.String("mirror"), Repo: c.String("repo"),
 		ExtraRepositories: c.StringSlice("extra-repository"), ExtraKeys: c.StringSlice("extra-repository-key"),
 		ExtraPackages: c.StringSlice("extra-package"), Refresh: c.Bool("refresh"), Offline: c.Bool("offline"),
 		Progress: sink,
 	})
+	return source.Options{CacheDir: dir, Archive: client, Progress: sink}, err
 }
 
 // flagsNamed returns some of a list of flags.

@@ -37,8 +37,6 @@ func runEnv(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	var screen display
-	defer screen.close()
 	options, err := planOptions(c, screen.sink("env"))
 	if err != nil {
 		return err
@@ -51,7 +49,6 @@ func runEnv(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	screen.close()
 	printFindings(c.App.ErrWriter, warnings)
 	text, err := render(toolchain)
 	if err != nil {

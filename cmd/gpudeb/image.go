@@ -9,7 +9,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/gpudeb/gpudeb/builder"
 	"github.com/gpudeb/gpudeb/builder/layers"
-	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/builder/report"
 	"github.com/gpudeb/gpudeb/builder/trial"
 	"github.com/urfave/cli/v2"
@@ -57,17 +56,14 @@ func runImage(c *cli.Context) error {
 	if err := layers.CheckImageName(c.String("to")); err != nil {
 		return usageErrorf(c, "--to: %v", err)
 	}
-	var screen display
-	defer screen.close()
 	write := writeBuildImage
 	if c.Bool("test") {
 		write = writeTestImage
 	}
-	written, err := write(c, &screen)
+	written, err := write(c)
 	if err != nil {
 		return err
 	}
-	screen.close()
 	printFindings(c.App.ErrWriter, written.Findings)
 	return show(c, written, func(w io.Writer) {
 		size := humanize.Bytes(uint64(written.Size))
@@ -75,7 +71,7 @@ func runImage(c *cli.Context) error {
 	})
 }
 
-func writeTestImage(c *cli.Context, screen *display) (none layers.WrittenImage, err error) {
+func writeTestImage(c *cli.Context) (none layers.WrittenImage, err error) {
 	if c.NArg() != 1 {
 		return none, usageErrorf(c, "name the one directory that holds the built cell")
 	}
@@ -88,23 +84,19 @@ func writeTestImage(c *cli.Context, screen *display) (none layers.WrittenImage, 
 		return none, usageErrorf(c, "an image holds one cell, and these are %d; name one, such as %s",
 			len(found.Cells), found.Cells[0].Dir)
 	}
-	options, err := testOptions(c, screen, "skip", "timeout")
+	options, err := testOptions(c, "skip", "timeout")
 	if err != nil {
 		return none, err
 	}
 	return trial.WriteImage(c.Context, found.Cells[0].Dir, c.String("to"), options)
 }
 
-func writeBuildImage(c *cli.Context, screen *display) (none layers.WrittenImage, err error) {
+func writeBuildImage(c *cli.Context) (none layers.WrittenImage, err error) {
 	where, err := layerCache(c)
 	if err != nil {
 		return none, err
 	}
-	options, err := planOptions(c, screen.sink("plan"))
-	if err != nil {
-		return none, err
-	}
-	work, err := plan.Open(c.Context, packageName(c), options)
+	work, err := makePlan(c)
 	if err != nil {
 		return none, err
 	}

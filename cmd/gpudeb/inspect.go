@@ -70,9 +70,7 @@ func runInspect(c *cli.Context) error {
 }
 
 func inspectSince(c *cli.Context) (devicecode.Report, error) {
-	var d display
-	defer d.close()
-	sink := d.sink("inspect")
+	sink := screen.sink("inspect")
 	old, err := inspectAll(c, sink, c.StringSlice("since"))
 	if err != nil {
 		return old, err
@@ -92,11 +90,11 @@ func inspectAll(c *cli.Context, sink progress.Sink, arguments []string) (devicec
 			paths = append(paths, argument)
 			continue
 		}
-		client, err := archiveClient(c, sink)
+		origin, err := originOptions(c, sink)
 		if err != nil {
 			return devicecode.Report{}, err
 		}
-		fetched, err := client.FetchBinaries(c.Context, name, suite, sink)
+		fetched, err := origin.Archive.FetchBinaries(c.Context, name, suite, sink)
 		if err != nil {
 			return devicecode.Report{}, err
 		}

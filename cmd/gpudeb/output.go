@@ -40,14 +40,9 @@ func showVerdict(c *cli.Context, value any, ok bool, text func(w io.Writer)) err
 // printData prints bytes that another program may read, such as a script. Unlike c.App.Writer, it leaves control
 // characters as they are unless standard output is a terminal.
 func printData(data []byte) error {
+	screen.close()
 	_, err := os.Stdout.WriteString(terminal.Data(string(data)))
 	return err
-}
-
-// showFindings prints a command's result that is only findings, and returns errVerdict if any is an error.
-func showFindings(c *cli.Context, findings finding.List) error {
-	value := map[string]finding.List{"findings": findings}
-	return showVerdict(c, value, !findings.HasErrors(), func(w io.Writer) { printFindings(w, findings) })
 }
 
 func printFindings(w io.Writer, findings finding.List) {

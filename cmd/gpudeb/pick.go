@@ -57,11 +57,10 @@ func runPick(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	var progress display
 	found, err := ingest.Read(c.Context, c.Args().First(), ingest.Options{
-		Repo: c.String("repo"), Stdin: os.Stdin, Timeout: c.Duration("timeout"), Progress: progress.sink("pick"),
+		Repo: c.String("repo"), Stdin: os.Stdin, Timeout: c.Duration("timeout"), Progress: screen.sink("pick"),
 	})
-	progress.close()
+	screen.close()
 	if err != nil {
 		return err
 	}

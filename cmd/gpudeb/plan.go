@@ -42,8 +42,6 @@ func runPlan(c *cli.Context) error {
 
 // makePlan plans the cells that a command's arguments choose, and shows its progress.
 func makePlan(c *cli.Context) (*plan.Work, error) {
-	var screen display
-	defer screen.close()
 	options, err := planOptions(c, screen.sink("plan"))
 	if err != nil {
 		return nil, err

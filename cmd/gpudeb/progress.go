@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync"
@@ -11,6 +12,17 @@ import (
 	"github.com/gpudeb/gpudeb/progress"
 	"golang.org/x/term"
 )
+
+// screen is the program's one display.
+var screen display
+
+// clearing takes the live lines off the screen before it writes a result or a message.
+type clearing struct{ io.Writer }
+
+func (c clearing) Write(text []byte) (int, error) {
+	screen.close()
+	return c.Writer.Write(text)
+}
 
 // display shows progress on stderr: a live line per job on a terminal, and elsewhere a line per step.
 type display struct {
@@ -88,7 +100,7 @@ func (j *jobState) line() string {
 	return text + " (" + time.Since(j.began).Round(time.Second).String() + ")"
 }
 
-// close takes the live lines off the terminal. Call it before printing results.
+// close takes the live lines off the terminal.
 func (d *display) close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()

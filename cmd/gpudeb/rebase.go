@@ -92,14 +92,13 @@ func runRebase(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	var progress display
 	options := rebase.Options{
 		Upstream: c.Args().First(), Version: c.String("upstream-version"), History: c.String("history"),
 		DropLikely: c.Bool("drop-likely"), Commit: c.Bool("commit"),
-		Author: changelog.Author(os.Getenv), Progress: progress.sink("rebase"),
+		Author: changelog.Author(os.Getenv), Progress: screen.sink("rebase"),
 	}
 	done, err := step(c.Context, root, options)
-	progress.close()
+	screen.close()
 	if err != nil {
 		return err
 	}
@@ -140,9 +139,7 @@ func buildRebased(c *cli.Context, root string, r *rebase.Report) error {
 
 // buildDraft takes orig, if it is not "", for the tree's orig tarball.
 func buildDraft(c *cli.Context, root, orig string) ([]result.Result, error) {
-	var screen display
-	defer screen.close()
-	building, err := buildOptions(c, &screen)
+	building, err := buildOptions(c)
 	if err != nil {
 		return nil, err
 	}

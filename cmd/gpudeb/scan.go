@@ -14,8 +14,6 @@ import (
 	"github.com/gpudeb/gpudeb/gpu/scan"
 	"github.com/gpudeb/gpudeb/gpu/transition"
 	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/progress"
-	"github.com/gpudeb/gpudeb/source"
 	"github.com/urfave/cli/v2"
 )
 
@@ -70,7 +68,8 @@ func runScan(c *cli.Context) error {
 		}
 		findings = slices.Concat(findings, placedUnder(dir, found))
 	}
-	return showFindings(c, findings)
+	value := map[string]finding.List{"findings": findings}
+	return showVerdict(c, value, !findings.HasErrors(), func(w io.Writer) { printFindings(w, findings) })
 }
 
 // readForScan also returns the directory that the tree's files are in, if they are on the disk.
@@ -86,23 +85,12 @@ func readForScan(c *cli.Context, name string) (tree *scan.Tree, dir string, err 
 	case err == nil && filepath.Ext(name) != ".dsc":
 		return nil, "", usageErrorf(c, "%s is not a directory; try %s", name, filepath.Dir(name))
 	}
-	var d display
-	defer d.close()
-	options, err := scanOptions(c, d.sink("scan"))
+	options, err := originOptions(c, screen.sink("scan"))
 	if err != nil {
 		return nil, "", err
 	}
 	tree, err = transition.Read(c.Context, name, options)
 	return tree, "", err
-}
-
-func scanOptions(c *cli.Context, sink progress.Sink) (options source.Options, err error) {
-	options.Progress = sink
-	options.CacheDir, err = cacheDir()
-	if err == nil {
-		options.Archive, err = archiveClient(c, sink)
-	}
-	return options, err
 }
 
 func placedUnder(dir string, findings finding.List) finding.List {
@@ -122,22 +110,16 @@ func runTransition(c *cli.Context, goals []gpu.Toolchain, findings finding.List)
 	if err != nil {
 		return err
 	}
-	report, err := survey(c, suite, goals[0])
+	options, err := originOptions(c, screen.sink("scan"))
+	if err != nil {
+		return err
+	}
+	report, err := transition.Survey(c.Context, suite, goals[0], options)
 	if err != nil {
 		return err
 	}
 	report.Findings, report.OK = findings, report.OK && !findings.HasErrors()
 	return showVerdict(c, report, report.OK, func(w io.Writer) { printTransition(w, report) })
-}
-
-func survey(c *cli.Context, suite archive.Suite, goal gpu.Toolchain) (transition.Report, error) {
-	var d display
-	defer d.close()
-	options, err := scanOptions(c, d.sink("scan"))
-	if err != nil {
-		return transition.Report{}, err
-	}
-	return transition.Survey(c.Context, suite, goal, options)
 }
 
 func printTransition(w io.Writer, report transition.Report) {

@@ -34,8 +34,6 @@ Example:
 }
 
 func runSource(c *cli.Context) error {
-	var screen display
-	defer screen.close()
 	options, err := planOptions(c, screen.sink("source"))
 	if err != nil {
 		return err
@@ -49,7 +47,6 @@ func runSource(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	screen.close()
 	text := func(w io.Writer) { printSources(w, sources, work.Findings) }
 	unwritten := slices.ContainsFunc(sources, func(s *builder.Source) bool { return s.Dsc == "" })
 	return showVerdict(c, map[string]any{"cells": sources, "findings": work.Findings}, !unwritten, text)

@@ -19,7 +19,6 @@ import (
 	"github.com/gpudeb/gpudeb/gpu/probe"
 	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 )
 
 func testCommand() *cli.Command {
@@ -60,10 +59,10 @@ func skipFlag(name string) cli.Flag {
 	return &cli.StringSliceFlag{Name: name, Usage: "leave out the `TEST`: " + strings.Join(trial.Kinds(), ", ")}
 }
 
-func testOptions(c *cli.Context, screen *display, skip, timeout string) (options trial.Options, err error) {
+func testOptions(c *cli.Context, skip, timeout string) (options trial.Options, err error) {
 	options = trial.Options{
 		Skip: listed(c, skip), Timeout: c.Duration(timeout), Dependents: c.Bool("dependents"),
-		AcceptLicences: listed(c, "accept-licence"), Progress: screen.sink, Target: targetOfResult(c, screen),
+		AcceptLicences: listed(c, "accept-licence"), Progress: screen.sink, Target: targetOfResult(c),
 	}
 	if c.Bool("gpu") {
 		access, err := probe.MachineAccess(c.Context)
@@ -80,7 +79,7 @@ func testOptions(c *cli.Context, screen *display, skip, timeout string) (options
 }
 
 // targetOfResult reads apt's settings only when a test needs the archive. With an image, none does.
-func targetOfResult(c *cli.Context, screen *display) func(result.Result) (*archive.Target, error) {
+func targetOfResult(c *cli.Context) func(result.Result) (*archive.Target, error) {
 	planning := sync.OnceValues(func() (plan.Options, error) { return planOptions(c, screen.sink("indexes")) })
 	return func(r result.Result) (*archive.Target, error) {
 		if err := backend.Check(c.Context, backend.Layered, r.Architecture); err != nil {
@@ -117,19 +116,16 @@ func runTest(c *cli.Context) error {
 	if !c.Args().Present() {
 		return usageErrorf(c, "name the directories that hold the results")
 	}
-	var screen display
-	defer screen.close()
-	options, err := testOptions(c, &screen, "skip", "timeout")
+	options, err := testOptions(c, "skip", "timeout")
 	if err != nil {
 		return err
 	}
 	if c.Bool("shell") {
-		if !term.IsTerminal(int(os.Stdin.Fd())) {
+		if !terminal.Is(os.Stdin) {
 			return usageErrorf(c, "--shell needs a terminal")
 		}
 		options.Progress = nil
 		options.Shell = func(test string, findings finding.List) {
-			screen.close()
 			printFindings(c.App.ErrWriter, findings)
 			fmt.Fprintf(c.App.ErrWriter, "The test %s failed. This is root's shell in its system; leave it with exit.\n", test)
 		}
