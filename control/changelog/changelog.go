@@ -2,6 +2,7 @@
 package changelog
 
 import (
+	"iter"
 	"strings"
 	"time"
 
@@ -16,24 +17,22 @@ const Unreleased = "UNRELEASED"
 
 // File is a changelog. It is never changed: an edit returns a new one.
 type File struct {
-	Name string
-	// Entries has the newest first, and at least one. It ends where the history turns to another format.
-	Entries []Entry
-	text    string
+	Name       string
+	text       string
+	top        Entry
+	start      int // the offset of top's heading
+	changesEnd int // the offset after top's last change, or after its heading
 }
 
 // Entry is one version's record.
 type Entry struct {
 	Source       string
 	Version      string
-	Distribution string // several are separated by spaces
-	Urgency      string
-	Changes      []string // the lines between the heading and the trailer, without blank ones at either end
+	Distribution string   // several are separated by spaces
+	Changes      []string // the lines between the heading and the trailer, without the blank ones
 	Maintainer   string   // "Name <address>"
 	Date         time.Time
 	Line         int
-	start        int // the offset of the heading
-	changesEnd   int // the offset after the last line of Changes, or after the heading
 }
 
 // Parse reads the changelog called name. Only its newest entry must be well formed, as old ones often are not.
@@ -42,20 +41,8 @@ func Parse(name string, data []byte) (*File, error) {
 		return nil, err
 	}
 	f := &File{Name: name, text: string(data)}
-	rest := strings.TrimPrefix(f.text, plaintext.BOM)
-	lines := &cursor{text: f.text, offset: len(f.text) - len(rest)}
-	for lines.skipToHeading() {
-		entry, problem := lines.entry()
-		if problem != nil && len(f.Entries) == 0 {
-			return nil, problem.At(name, lines.number)
-		}
-		if entry.Source == "" {
-			break
-		}
-		f.Entries = append(f.Entries, entry)
-	}
-	if len(f.Entries) == 0 {
-		return nil, syntaxError("the changelog has no entry").At(name, 0).Remedyf("to write one: dch --create")
+	if number, problem := f.readTop(); problem != nil {
+		return nil, problem.At(name, number)
 	}
 	return f, nil
 }
@@ -64,11 +51,22 @@ func Parse(name string, data []byte) (*File, error) {
 func (f *File) Bytes() []byte { return []byte(f.text) }
 
 // Top returns the newest entry.
-func (f *File) Top() Entry { return f.Entries[0] }
+func (f *File) Top() Entry { return f.top }
+
+// Headings yields the Source, Version and Distribution of each entry, the newest first.
+func (f *File) Headings() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for line := range strings.Lines(f.text[f.start:]) {
+			if entry, ok := parseHeading(line); ok && !yield(entry) {
+				return
+			}
+		}
+	}
+}
 
 // Suite returns the distribution of the newest entry that names one, as it is spelled there, or "" if none does.
 func (f *File) Suite() string {
-	for _, entry := range f.Entries {
+	for entry := range f.Headings() {
 		if first, _, _ := strings.Cut(entry.Distribution, " "); !strings.EqualFold(first, Unreleased) {
 			return first
 		}
@@ -76,82 +74,46 @@ func (f *File) Suite() string {
 	return ""
 }
 
-// cursor walks the lines of a text. number is the line that next returned last.
-type cursor struct {
-	text           string
-	offset, number int
-}
-
-func (c *cursor) peek() string {
-	line, _, _ := strings.Cut(c.text[c.offset:], "\n")
-	return line
-}
-
-func (c *cursor) next() string {
-	line := c.peek()
-	c.offset, c.number = min(len(c.text), c.offset+len(line)+1), c.number+1
-	return strings.TrimRight(line, " \t\r")
-}
-
-// skipToHeading passes blank lines and comments, and reports whether any text is left.
-func (c *cursor) skipToHeading() bool {
-	for c.offset < len(c.text) {
-		if line := c.peek(); strings.TrimSpace(line) != "" && line[0] != '#' {
-			return true
-		}
-		c.next()
-	}
-	return false
-}
-
-// entry reads from a heading to its trailer. With a problem, the entry is filled as far as it could be read.
-func (c *cursor) entry() (Entry, *finding.Finding) {
-	start := c.offset
-	line := c.next()
-	entry, ok := parseHeading(line)
-	if !ok {
-		return Entry{}, syntaxError("expected \"package (version) suite; urgency=medium\", found %.60q", line)
-	}
-	if _, err := version.Parse(entry.Version); err != nil {
-		return Entry{}, syntaxError("%.60q is not a Debian version: %v", entry.Version, err)
-	}
-	entry.Line, entry.start, entry.changesEnd = c.number, start, c.offset
-	for blanks := 0; c.offset < len(c.text); {
-		if _, another := parseHeading(c.peek()); another {
+// readTop reads from the first heading to its trailer, and returns the number of the line that it stopped at.
+func (f *File) readTop() (number int, problem *finding.Finding) {
+	text := strings.TrimPrefix(f.text, plaintext.BOM)
+	offset := len(f.text) - len(text)
+	for whole := range strings.Lines(text) {
+		line, begun := strings.TrimRight(whole, " \t\r\n"), f.top.Line > 0
+		heading, isHeading := parseHeading(line)
+		if isHeading && begun {
 			break
 		}
-		line := c.next()
-		if trailer, ok := strings.CutPrefix(line, " -- "); ok {
-			problem := entry.parseTrailer(trailer)
-			return entry, problem
+		offset, number = offset+len(whole), number+1
+		switch trailer, isTrailer := strings.CutPrefix(line, " -- "); {
+		case strings.TrimSpace(line) == "", !begun && line[0] == '#':
+		case isHeading:
+			if _, err := version.Parse(heading.Version); err != nil {
+				return number, syntaxError("%.60q is not a Debian version: %v", heading.Version, err)
+			}
+			heading.Line = number
+			f.top, f.start, f.changesEnd = heading, offset-len(whole), offset
+		case !begun:
+			return number, syntaxError("expected \"package (version) suite; urgency=medium\", found %.60q", line)
+		case isTrailer:
+			return number, f.top.parseTrailer(trailer)
+		default:
+			f.top.Changes, f.changesEnd = append(f.top.Changes, line), offset
 		}
-		if line == "" {
-			blanks++
-			continue
-		}
-		if entry.Changes != nil {
-			entry.Changes = append(entry.Changes, make([]string, blanks)...)
-		}
-		entry.Changes, entry.changesEnd, blanks = append(entry.Changes, line), c.offset, 0
 	}
-	return entry, syntaxError("the entry for %s does not end in \" -- Name <address>  date\"", entry.Version)
+	if f.top.Line == 0 {
+		return 0, new(syntaxError("the changelog has no entry").Remedyf("to write one: dch --create"))
+	}
+	return number, syntaxError("the entry for %s does not end in \" -- Name <address>  date\"", f.top.Version)
 }
 
 func parseHeading(line string) (entry Entry, ok bool) {
-	source, rest, opened := strings.Cut(line, " (")
-	number, rest, closed := strings.Cut(rest, ")")
-	distribution, options, ended := strings.Cut(rest, ";")
-	distribution = strings.Join(strings.Fields(distribution), " ")
-	if !opened || !closed || !ended || source == "" || distribution == "" || strings.ContainsAny(source+number, " \t") {
-		return Entry{}, false
-	}
-	entry = Entry{Source: source, Version: number, Distribution: distribution}
-	for option := range strings.SplitSeq(options, ",") {
-		if key, value, _ := strings.Cut(strings.TrimSpace(option), "="); strings.EqualFold(key, "urgency") {
-			entry.Urgency = value
-		}
-	}
-	return entry, true
+	source, rest, _ := strings.Cut(line, " (")
+	number, rest, _ := strings.Cut(rest, ")")
+	distribution, _, ended := strings.Cut(rest, ";")
+	entry = Entry{Source: source, Version: number, Distribution: strings.Join(strings.Fields(distribution), " ")}
+	isNamed := source != "" && source[0] != '#' && !strings.ContainsAny(source+number, " \t")
+	return entry, isNamed && ended && entry.Distribution != ""
 }
 
 func (e *Entry) parseTrailer(trailer string) *finding.Finding {

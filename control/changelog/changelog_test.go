@@ -2,6 +2,7 @@ package changelog
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,11 +38,14 @@ func parse(t *testing.T, text string) *File {
 }
 
 func TestEntriesAreReadHoweverTheFileWasSaved(t *testing.T) {
-	for _, text := range []string{sample, "\ufeff" + sample, "\n" + sample, strings.ReplaceAll(sample, "\n", " \r\n")} {
+	for _, text := range []string{
+		sample, "\ufeff" + sample, "\n" + sample, strings.ReplaceAll(sample, "\n", " \r\n"),
+		"#foo (1.2-5) stable; urgency=low\n" + sample, strings.Replace(sample, "Mon, 2 Jun", " 2 June", 1),
+	} {
 		f := parse(t, text)
 		top := f.Top()
-		got := fmt.Sprintf("%d %s %s %s %q %s %s", len(f.Entries), top.Source, top.Version, top.Urgency, top.Changes, f.Suite(), f.Entries[1].Date.UTC())
-		if want := `2 foo 1.2-4 low ["  * One." "" "  * Two."] unstable 2025-06-01 10:00:00 +0000 UTC`; got != want || string(f.Bytes()) != text {
+		got := fmt.Sprintf("%d %s %s %q %s %s", len(slices.Collect(f.Headings())), top.Source, top.Version, top.Changes, f.Suite(), top.Date.UTC())
+		if want := `2 foo 1.2-4 ["  * One." "  * Two."] unstable 2025-06-02 08:00:00 +0000 UTC`; got != want || string(f.Bytes()) != text {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -146,7 +150,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		edited, err := file.AddLine(change)
-		if err != nil || len(edited.Entries) != len(file.Entries) || edited.Top().Version != file.Top().Version {
+		if err != nil || len(slices.Collect(edited.Headings())) != len(slices.Collect(file.Headings())) || edited.Top().Version != file.Top().Version {
 			t.Fatalf("adding %q gave %v", change, err)
 		}
 	})

@@ -11,15 +11,13 @@ import (
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
-// AddEntry returns the changelog with entry on top. Source, Urgency and Maintainer default to the
-// newest entry's source, medium, and its maintainer. Bullet makes the lines for Changes.
+// AddEntry returns the changelog with entry on top. Source and Maintainer default to the newest entry's.
+// Bullet makes the lines for Changes.
 func (f *File) AddEntry(entry Entry) (*File, error) {
-	top := f.Top()
-	text := fmt.Sprintf("%s (%s) %s; urgency=%s\n\n%s\n\n -- %s  %s\n\n",
-		cmp.Or(entry.Source, top.Source), entry.Version, entry.Distribution, cmp.Or(entry.Urgency, "medium"),
-		strings.Join(entry.Changes, "\n"), plaintext.OneLine(cmp.Or(entry.Maintainer, top.Maintainer)),
-		entry.Date.Format(time.RFC1123Z))
-	return f.insert(top.start, text)
+	text := fmt.Sprintf("%s (%s) %s; urgency=medium\n\n%s\n\n -- %s  %s\n\n",
+		cmp.Or(entry.Source, f.top.Source), entry.Version, entry.Distribution, strings.Join(entry.Changes, "\n"),
+		plaintext.OneLine(cmp.Or(entry.Maintainer, f.top.Maintainer)), entry.Date.Format(time.RFC1123Z))
+	return f.insert(f.start, text)
 }
 
 // AddLine returns the changelog with one more change at the end of its newest entry.
@@ -28,7 +26,7 @@ func (f *File) AddLine(change string) (*File, error) {
 	if len(f.Top().Changes) == 0 {
 		text = "\n" + text
 	}
-	return f.insert(f.Top().changesEnd, text)
+	return f.insert(f.changesEnd, text)
 }
 
 // Record notes a change as dch does: in the newest entry if that is UNRELEASED, and otherwise in a new UNRELEASED one
@@ -52,8 +50,7 @@ func (f *File) SetVersion(number string) (*File, error) {
 func (f *File) SetSource(name string) (*File, error) { return f.replaceInHeading(f.Top().Source, name) }
 
 func (f *File) replaceInHeading(old, text string) (*File, error) {
-	start := f.Top().start
-	return Parse(f.Name, []byte(f.text[:start]+strings.Replace(f.text[start:], old, text, 1)))
+	return Parse(f.Name, []byte(f.text[:f.start]+strings.Replace(f.text[f.start:], old, text, 1)))
 }
 
 func (f *File) insert(at int, text string) (*File, error) {

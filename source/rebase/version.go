@@ -62,7 +62,7 @@ func isNewer(a, b string) bool {
 
 // oldEntry returns the changelog's newest entry for the old release. Unreleased ones may name the new release already.
 func (n *session) oldEntry() changelog.Entry {
-	for _, entry := range n.log.Entries {
+	for entry := range n.log.Headings() {
 		if dsc.UpstreamVersion(entry.Version) != n.state.NewRelease || entry.Distribution != changelog.Unreleased {
 			return entry
 		}
