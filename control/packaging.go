@@ -155,6 +155,16 @@ func (f Files) paragraphs(name string) (*deb822.File, error) {
 	return deb822.Parse(name, []byte(plaintext.Clean(string(data))))
 }
 
+// edit lets change rewrite a deb822 file.
+func (f Files) edit(name string, change func(*deb822.File)) error {
+	file, err := f.paragraphs(name)
+	if err == nil {
+		change(file)
+		f.Put(name, file.Bytes())
+	}
+	return err
+}
+
 // The fields that hold relations.
 var (
 	buildFields    = slices.Concat(threeForms("Build-Depends"), threeForms("Build-Conflicts"))

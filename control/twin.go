@@ -16,9 +16,14 @@ import (
 func (p *Packaging) Render(f *Flavour, version string) (Files, error) {
 	t := twin{Packaging: p, flavour: f, variant: f.Variant, version: version, views: map[*Variant]Files{}}
 	files := p.variantFiles(f.Variant)
-	files.Put(controlFile, t.controlFile().Bytes())
-	if err := t.editTests(files); err != nil {
+	files[controlFile] = p.files.Follow(controlFile) // if it is a link, an override may have replaced its target
+	if err := files.edit(controlFile, t.editControl); err != nil {
 		return nil, err
+	}
+	if files[testsFile] != nil && p.files[variantsFile] != nil {
+		if err := files.edit(testsFile, t.editTests); err != nil {
+			return nil, err
+		}
 	}
 	t.promises(files)
 	return files, p.writeSettings(files, f)
@@ -93,8 +98,7 @@ type twin struct {
 	views   map[*Variant]Files // debian/ as each variant sees it, made on first use
 }
 
-func (t twin) controlFile() *deb822.File {
-	file := t.control.Clone()
+func (t twin) editControl(file *deb822.File) {
 	stanzas := file.Paragraphs[1:]
 	file.Paragraphs = file.Paragraphs[:1:1]
 	t.editSource(file.Paragraphs[0])
@@ -104,7 +108,6 @@ func (t twin) controlFile() *deb822.File {
 			file.Paragraphs = append(file.Paragraphs, stanzas[i])
 		}
 	}
-	return file
 }
 
 func (t twin) editSource(stanza *deb822.Paragraph) {
@@ -178,19 +181,10 @@ func (t twin) describe(stanza *deb822.Paragraph) {
 	stanza.Set("Description", strings.TrimRight(synopsis+"\n"+long+paragraph, "\n"))
 }
 
-func (t twin) editTests(files Files) error {
-	if files[testsFile] == nil || t.files[variantsFile] == nil {
-		return nil
-	}
-	tests, err := files.paragraphs(testsFile)
-	if err != nil {
-		return err
-	}
+func (t twin) editTests(tests *deb822.File) {
 	for _, stanza := range tests.Paragraphs {
 		t.editRelations(stanza, "Depends", t.followRenames)
 	}
-	files.Put(testsFile, tests.Bytes())
-	return nil
 }
 
 // set deletes a field that is given no value, and keeps the spelling of one that has the value already.

@@ -10,14 +10,13 @@ import (
 // File is a sequence of paragraphs. Removing one from Paragraphs removes the comments above it too.
 type File struct {
 	Paragraphs []*Paragraph
-	head       string // a byte order mark, a signature's opening
 	tail       string // what follows the last field
 }
 
 // Paragraph is a sequence of fields.
 type Paragraph struct {
 	Fields  []*Field
-	above   string // the blank lines and comments before the first field
+	above   string // what is before the first field: blank lines, comments, a byte order mark
 	newline string
 }
 
@@ -32,7 +31,7 @@ type Field struct {
 
 // Bytes returns the file's text.
 func (f *File) Bytes() []byte {
-	text := []byte(f.head)
+	var text []byte
 	for _, p := range f.Paragraphs {
 		text = append(text, p.above...)
 		for _, field := range p.Fields {
@@ -42,19 +41,6 @@ func (f *File) Bytes() []byte {
 		}
 	}
 	return append(text, f.tail...)
-}
-
-// Clone returns a copy that can be edited on its own.
-func (f *File) Clone() *File {
-	clone := *f
-	clone.Paragraphs = make([]*Paragraph, len(f.Paragraphs))
-	for i, p := range f.Paragraphs {
-		clone.Paragraphs[i] = &Paragraph{above: p.above, newline: p.newline}
-		for _, field := range p.Fields {
-			clone.Paragraphs[i].Fields = append(clone.Paragraphs[i].Fields, new(*field))
-		}
-	}
-	return &clone
 }
 
 // Line is the line of the paragraph's first field.

@@ -33,9 +33,8 @@ func parse(t *testing.T, text string) *File {
 }
 
 func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
-	signed := "-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA512\n\n" + sample + "\n-----BEGIN PGP SIGNATURE-----\n\nabc\n-----END PGP SIGNATURE-----\n"
 	for name, text := range map[string]string{
-		"clean": sample, "CRLF": strings.ReplaceAll(sample, "\n", "\r\n"), "BOM": "\ufeff" + sample, "signed": signed,
+		"clean": sample, "CRLF": strings.ReplaceAll(sample, "\n", "\r\n"), "BOM": "\ufeff" + sample,
 		"no final newline": strings.TrimSuffix(sample, "\n"), "blank lines": "\n\n" + strings.ReplaceAll(sample, "\n\n", "\n \t\n\n"),
 	} {
 		file := parse(t, text)
@@ -79,14 +78,10 @@ func TestAnEditChangesOneThing(t *testing.T) {
 		"remove every": {func(_, b *Paragraph) { b.EditItems("Package", without("foo")) }, "Package: foo\n", ""},
 	} {
 		for _, newline := range []string{"\n", "\r\n"} {
-			original := parse(t, strings.ReplaceAll(sample, "\n", newline))
-			file := original.Clone()
+			file := parse(t, strings.ReplaceAll(sample, "\n", newline))
 			c.edit(file.Paragraphs[0], file.Paragraphs[1])
 			if got, want := string(file.Bytes()), strings.ReplaceAll(strings.Replace(sample, c.old, c.new, 1), "\n", newline); got != want {
 				t.Errorf("%s: got\n%s\nwant\n%s", name, got, want)
-			}
-			if string(original.Bytes()) != strings.ReplaceAll(sample, "\n", newline) {
-				t.Errorf("%s: editing the clone changed the original", name)
 			}
 		}
 	}

@@ -9,14 +9,11 @@ import (
 )
 
 const (
-	tagSyntax       = "deb822-syntax"
-	space           = " \t\r\n"
-	signedOpening   = "-----BEGIN PGP SIGNED MESSAGE-----"
-	signatureMarker = "\n-----BEGIN PGP SIGNATURE-----"
+	tagSyntax = "deb822-syntax"
+	space     = " \t\r\n"
 )
 
-// Parse reads the file called name. An OpenPGP signature around it is skipped, not verified.
-// The error is a finding that names the line.
+// Parse reads the file called name. The error is a finding that names the line.
 func Parse(name string, data []byte) (*File, error) {
 	if err := plaintext.Check(name, data, limits.Text); err != nil {
 		return nil, err
@@ -26,10 +23,10 @@ func Parse(name string, data []byte) (*File, error) {
 	if strings.Count(text, "\n")+strings.Count(text, ",")+strings.Count(text, "|") > limits.Items {
 		return nil, limits.TooMany("lines, commas and bars", limits.Items).At(name, 0)
 	}
-	start, end := payload(text)
-	p := parser{file: &File{head: text[:start]}, text: text, done: start, newline: plaintext.Newline(text)}
-	number := strings.Count(p.file.head, "\n")
-	for line := range strings.Lines(text[start:end]) {
+	p := parser{file: &File{}, text: text, newline: plaintext.Newline(text)}
+	body := strings.TrimPrefix(text, plaintext.BOM)
+	start, number := len(text)-len(body), 0
+	for line := range strings.Lines(body) {
 		number++
 		if problem := p.line(line, start, number); problem != nil {
 			return nil, problem.At(name, number)
@@ -38,24 +35,6 @@ func Parse(name string, data []byte) (*File, error) {
 	}
 	p.file.tail = text[p.done:]
 	return p.file, nil
-}
-
-// payload returns the bounds of the paragraphs within text.
-func payload(text string) (start, end int) {
-	if strings.HasPrefix(text, plaintext.BOM) {
-		start = len(plaintext.BOM)
-	}
-	signature := strings.Index(text, signatureMarker)
-	if signature < 0 || !strings.HasPrefix(text[start:], signedOpening) {
-		return start, len(text)
-	}
-	for line := range strings.Lines(text[start : signature+1]) {
-		start += len(line)
-		if isBlank(line) {
-			break
-		}
-	}
-	return start, signature + 1
 }
 
 type parser struct {

@@ -7,21 +7,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
-// SyntaxError is a relation that cannot be read.
-type SyntaxError struct {
-	// Line counts the line breaks in the text before the mistake.
-	Line int
-	// Item is the comma-separated item that holds the mistake.
-	Item    string
-	Problem string
-}
-
-func (e *SyntaxError) Error() string {
-	return fmt.Sprintf("cannot read the relation %q: %s", e.Item, e.Problem)
-}
-
 // Parse reads the value of a relation field, which may span lines. Empty items, as after a last comma, are skipped.
-// Its error is a *SyntaxError.
 func Parse(text string) (List, error) {
 	p := parser{text: text}
 	list := make(List, 0, strings.Count(text, ",")+1)
@@ -56,7 +42,7 @@ func (p *parser) fail(problem string) {
 	const longestItem = 200
 	if p.err == nil {
 		item, _, _ := strings.Cut(p.text[p.item:min(len(p.text), p.item+longestItem)], ",")
-		p.err = &SyntaxError{Line: strings.Count(p.text[:p.at], "\n"), Item: plaintext.OneLine(item), Problem: problem}
+		p.err = fmt.Errorf("cannot read the relation %q: %s", plaintext.OneLine(item), problem)
 	}
 	p.at = len(p.text)
 }

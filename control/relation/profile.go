@@ -9,7 +9,7 @@ import (
 // The empty formula always holds.
 type Formula [][]string
 
-// ParseFormula reads the value of a Build-Profiles field. Its error is a *SyntaxError.
+// ParseFormula reads the value of a Build-Profiles field.
 func ParseFormula(text string) (Formula, error) {
 	p := parser{text: text}
 	formula := p.formula()

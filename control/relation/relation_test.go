@@ -1,7 +1,6 @@
 package relation_test
 
 import (
-	"errors"
 	"fmt"
 	"os/exec"
 	"reflect"
@@ -46,15 +45,15 @@ func TestPrintsWhatItReadInDpkgsForm(t *testing.T) {
 	}
 }
 
-func TestAMistakeIsNamedWithItsLine(t *testing.T) {
+func TestAMistakeIsNamedWithItsItem(t *testing.T) {
 	for text, want := range map[string]string{
 		"b c": `expected ","`, "b (1.0)": "one of <<", "b (>= )": "a version", "b (>= 1": `")"`, "b |": "a package name",
 		"b []": "an architecture", "b [amd64": `or "]"`, "b <>": "a build profile", "b [amd64] (>= 1)": "the order is",
 		"${b": "not closed", "-b": "starts with a letter", "b:": `after ":"`, "b\x00": `expected ","`, "b (=> 1)": "a version",
 	} {
 		_, err := relation.Parse("a,\n" + text)
-		if syntax, ok := errors.AsType[*relation.SyntaxError](err); !ok || syntax.Line != 1 || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q gives %#v, want %q on the second line", text, err, want)
+		if err == nil || strings.Contains(err.Error(), `"a,`) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want %q about the second item", text, err, want)
 		}
 	}
 }
