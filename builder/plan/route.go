@@ -59,7 +59,7 @@ func (o Options) Target() (*archive.Target, error) {
 // inLaterSuite returns NAME/SUITE for the nearest suite after the target that has a source package of that name.
 func inLaterSuite(ctx context.Context, name string, target *archive.Target, client *archive.Client) (string, error) {
 	var nearest error
-	for later, _ := target.Next(); later != nil; later, _ = later.Next() {
+	for later := target.Next(); later != nil; later = later.Next() {
 		_, err := client.FindSource(ctx, name, later.Suite)
 		if err == nil {
 			return name + "/" + later.Suite.Codename, nil

@@ -60,7 +60,6 @@ type session struct {
 	options Options
 	cache   *cache.Cache
 	host    *hostApt
-	suites  *suites
 	extra   []Repository
 	keys    []string
 	began   time.Time
@@ -76,21 +75,15 @@ type session struct {
 
 // New checks the options and reads this machine's apt settings. It fetches nothing.
 func New(ctx context.Context, options Options) (*Client, error) {
-	c := &Client{session: &session{began: time.Now(), cache: cache.Open(options.CacheDir)}}
-	var err error
-	c.suites, err = readSuites(c.began)
+	host, err := readHostApt(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c.host, err = readHostApt(ctx)
-	if err != nil {
-		return nil, err
-	}
-	options.Arch = cmp.Or(options.Arch, c.host.settings["apt::architecture"])
+	options.Arch = cmp.Or(options.Arch, host.settings["apt::architecture"])
 	if !plaintext.IsName(options.Arch) || slices.Contains([]string{"all", "any", "source"}, options.Arch) {
 		return nil, fmt.Errorf("%q is not an architecture to build on; name one such as amd64 or arm64", options.Arch)
 	}
-	c.options = options
+	c := &Client{session: &session{options: options, cache: cache.Open(options.CacheDir), host: host, began: time.Now()}}
 	for _, line := range options.ExtraRepositories {
 		repository, err := parseLine(line)
 		if err != nil {

@@ -20,11 +20,6 @@ import (
 // The index is then renewed by the next run, or after [Target.Reload].
 var ErrGone = errors.New("the mirror has removed or replaced a file that its index lists")
 
-// Download is [Client.Download].
-func (t *Target) Download(ctx context.Context, files []File, dir string, sink progress.Sink) error {
-	return t.client.Download(ctx, files, dir, sink)
-}
-
 // Download puts the files under their Name into dir, which is on the cache's file system, with apt's own methods and
 // settings. A file appears there only whole and with its checksum verified. Several calls may share a directory.
 func (c *Client) Download(ctx context.Context, files []File, dir string, sink progress.Sink) error {

@@ -62,7 +62,7 @@ func (f *fixture) age() {
 func (f *fixture) versionOfA() string {
 	target := f.target("bookworm")
 	found := listed(must(target.Index(f.Context())).Lookup("a"))
-	for _, warning := range target.client.Warnings() {
+	for _, warning := range target.Warnings() {
 		found += "; " + warning.Tag
 	}
 	return found
@@ -168,7 +168,7 @@ func TestAPasswordReachesOnlyTheServer(t *testing.T) {
 	s.down.Store(true)
 	target = f.target("bookworm")
 	must(target.Index(t.Context()))
-	shown = append(shown, err, target.client.Warnings()[0])
+	shown = append(shown, err, target.Warnings()[0])
 
 	for _, line := range []string{address, "deb [" + address + " ./", "deb http://u:S3CRET S3CRET@host sid main", "deb http://u:S3CRET#x@host ./"} {
 		_, err = New(t.Context(), Options{CacheDir: f.CacheDir, ExtraRepositories: []string{line}})
@@ -203,10 +203,10 @@ func TestMissingPocketsAreNoFailureButAMissingSuiteIs(t *testing.T) {
 	if found := must(target.Sources(t.Context())).Lookup("s"); len(found) != 1 || found[0].Suite != "bookworm-backports" {
 		t.Errorf("found %v", found)
 	}
-	if must(target.NextSources(t.Context())); len(target.client.Warnings()) > 0 {
-		t.Error(target.client.Warnings())
+	if must(target.NextSources(t.Context())); len(target.Warnings()) > 0 {
+		t.Error(target.Warnings())
 	}
-	_, err := target.client.FindSource(t.Context(), "s", must(LookupSuite("trixie")))
+	_, err := target.FindSource(t.Context(), "s", must(LookupSuite("trixie")))
 	wantError(t, err, "there is no repository at")
 }
 
@@ -285,7 +285,7 @@ func TestAListOfMirrorsServesAsTheMirror(t *testing.T) {
 	target := f.target("bookworm")
 	must(target.Sources(t.Context()))
 	check(target.Download(t.Context(), []File{must(target.Index(t.Context())).Lookup("a")[0].File}, t.TempDir(), nil))
-	if warnings := target.client.Warnings(); len(warnings) > 0 {
+	if warnings := target.Warnings(); len(warnings) > 0 {
 		t.Error(warnings)
 	}
 }
@@ -294,7 +294,7 @@ func TestAnUnknownSourceGetsAHint(t *testing.T) {
 	f := newFixture(t)
 	f.write("trixie", "Source: rocfft\nBinary: librocfft0,\n librocfft-dev")
 	for name, hint := range map[string]string{"librocfft-dev": "its source is rocfft/trixie", "rocft": "did you mean rocfft/trixie?"} {
-		_, err := f.target("bookworm").client.FindSource(t.Context(), name, must(LookupSuite("trixie")))
+		_, err := f.target("bookworm").FindSource(t.Context(), name, must(LookupSuite("trixie")))
 		wantError(t, err, hint)
 	}
 }

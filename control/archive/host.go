@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -74,7 +75,7 @@ func (h *hostApt) repositories() []Repository {
 	for _, path := range h.etcFiles("sourcelist", "sourceparts", ".list", ".sources") {
 		data, _ := os.ReadFile(path)
 		if filepath.Ext(path) == ".sources" {
-			_ = deb822.Scan(strings.NewReader(string(data)), func(s deb822.Stanza) error {
+			_ = deb822.Scan(bytes.NewReader(data), func(s deb822.Stanza) error {
 				all = append(all, parseSourcesStanza(s)...)
 				return nil
 			})
@@ -114,10 +115,10 @@ func parseSourcesStanza(s deb822.Stanza) []Repository {
 
 // mirrors picks the vendor's own archive and its security archive from the machine's sources. Other people's
 // repositories use the same suite names, but have no -updates suite, no other components, or another path.
-func (h *hostApt) mirrors(vendor string, known *suites) (main, security Repository) {
+func (h *hostApt) mirrors(vendor string) (main, security Repository) {
 	scores := map[string]int{}
 	for _, entry := range h.repositories() {
-		suite, err := known.lookup(entry.Suite)
+		suite, err := LookupSuite(entry.Suite)
 		if err != nil || suite.Vendor != vendor || !slices.Contains(entry.Components, "main") ||
 			strings.HasPrefix(entry.URI, "cdrom:") {
 			continue
@@ -150,11 +151,11 @@ func (h *hostApt) mirrors(vendor string, known *suites) (main, security Reposito
 }
 
 // followsSid reports whether apt takes its packages from sid: Debian's mirror offers it, and no other is the default.
-func (h *hostApt) followsSid(known *suites) bool {
+func (h *hostApt) followsSid() bool {
 	isSid := func(name string) bool { return name == "sid" || name == "unstable" }
 	if preferred := h.settings["apt::default-release"]; preferred != "" && !isSid(preferred) {
 		return false
 	}
-	main, _ := h.mirrors(Debian, known)
+	main, _ := h.mirrors(Debian)
 	return slices.ContainsFunc(h.repositories(), func(r Repository) bool { return r.URI == main.URI && isSid(r.Suite) })
 }

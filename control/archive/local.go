@@ -26,12 +26,12 @@ const (
 
 // localListings lists the user's own packages, which are trusted as they are.
 func (t *Target) localListings(ctx context.Context) ([]*listing, error) {
-	listings, err := t.repoListing("binary-"+t.Arch+"/Packages", t.client.hidden)
+	listings, err := t.repoListing("binary-"+t.Arch+"/Packages", t.hidden)
 	if err != nil {
 		return nil, err
 	}
-	if len(t.client.planned) > 0 {
-		listings = slices.Insert(listings, 0, plannedListing(t.client.planned))
+	if len(t.planned) > 0 {
+		listings = slices.Insert(listings, 0, plannedListing(t.planned))
 	}
 	debs, err := t.ExtraPackages()
 	if err != nil || len(debs) == 0 {
@@ -39,7 +39,7 @@ func (t *Target) localListings(ctx context.Context) ([]*listing, error) {
 	}
 	var builder tableBuilder
 	for _, path := range debs {
-		described, err := t.client.describeDeb(ctx, path)
+		described, err := t.describeDeb(ctx, path)
 		if err != nil {
 			return nil, fmt.Errorf("--extra-package %s: %w", path, err)
 		}
@@ -66,10 +66,10 @@ func localListing(builder *tableBuilder, dir, name string) *listing {
 
 // repoListing reads an index of the local repository, if it has one for the suite.
 func (t *Target) repoListing(index string, hidden []string) ([]*listing, error) {
-	if t.client.options.Repo == "" {
+	if t.options.Repo == "" {
 		return nil, nil
 	}
-	dir, err := filepath.Abs(t.client.options.Repo)
+	dir, err := filepath.Abs(t.options.Repo)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +86,7 @@ func (t *Target) repoListing(index string, hidden []string) ([]*listing, error) 
 // ExtraPackages returns the absolute path of each .deb that the options name, directly or by its directory.
 func (t *Target) ExtraPackages() ([]string, error) {
 	var debs []string
-	for _, given := range t.client.options.ExtraPackages {
+	for _, given := range t.options.ExtraPackages {
 		path, err := filepath.Abs(given)
 		if err != nil {
 			return nil, err

@@ -112,7 +112,7 @@ func TestInstallabilityAgreesWithDose(t *testing.T) {
 func TestAptChoosesAsOnTheWholeIndex(t *testing.T) {
 	a := openRealArchive(t, "trixie")
 	base := must(a.target.Base(t.Context()))
-	apt := must(a.target.client.newPrivateApt(t.Context(), map[string]string{
+	apt := must(a.target.newPrivateApt(t.Context(), map[string]string{
 		"sources.list": a.target.Repositories[0].Line(), "status": Request{Base: base}.status(),
 	}))
 	defer apt.remove()

@@ -61,16 +61,16 @@ func (t *Target) Solve(ctx context.Context, request Request) (Solution, error) {
 		string(request.Status))
 	return t.solutions.Get(key, func() (Solution, error) {
 		var answer aptAnswer
-		data, _ := t.client.cache.Read(cache.Solutions, key)
+		data, _ := t.cache.Read(cache.Solutions, key)
 		if json.Unmarshal(data, &answer) == nil {
 			return answer.solution(index)
 		}
-		answer, err := t.client.solve(ctx, index, request)
+		answer, err := t.solve(ctx, index, request)
 		if err != nil {
 			return Solution{}, err
 		}
 		data, _ = json.Marshal(answer)
-		t.client.cache.Write(cache.Solutions, key, data)
+		t.cache.Write(cache.Solutions, key, data)
 		return answer.solution(index)
 	})
 }

@@ -103,11 +103,6 @@ func (c *Client) FindSource(ctx context.Context, name string, suite Suite) (Sour
 	return Source{}, missing
 }
 
-// FetchSource is [Client.FetchSource].
-func (t *Target) FetchSource(ctx context.Context, source Source, withOrigs bool, sink progress.Sink) (string, error) {
-	return t.client.FetchSource(ctx, source, withOrigs, sink)
-}
-
 // FetchSource downloads a source package into the cache and returns the path of its .dsc, beside which its other
 // files lie. Without withOrigs the orig tarballs are left for a later call.
 func (c *Client) FetchSource(ctx context.Context, source Source, withOrigs bool, sink progress.Sink) (string, error) {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gpudeb/gpudeb/internal/suggest"
@@ -47,9 +48,12 @@ func (s Suite) String() string {
 	return s.Codename + "-" + s.Pocket
 }
 
+// knownSuites reads the lists once.
+var knownSuites = sync.OnceValues(func() (*suites, error) { return readSuites(time.Now()) })
+
 // LookupSuite resolves a codename or an alias such as "stable", perhaps followed by a pocket such as "-backports".
 func LookupSuite(name string) (Suite, error) {
-	known, err := readSuites(time.Now())
+	known, err := knownSuites()
 	if err != nil {
 		return Suite{}, err
 	}
@@ -58,7 +62,7 @@ func LookupSuite(name string) (Suite, error) {
 
 // SuiteNames lists the suites that are still supported, and Debian's aliases. It is empty without distro-info-data.
 func SuiteNames() []string {
-	known, err := readSuites(time.Now())
+	known, err := knownSuites()
 	if err != nil {
 		return nil
 	}
@@ -68,7 +72,7 @@ func SuiteNames() []string {
 // HostSuite is the suite that this machine runs, or the Ubuntu or Debian suite that its distribution is made from.
 func HostSuite() (Suite, error) {
 	release, _ := os.ReadFile("/etc/os-release")
-	known, err := readSuites(time.Now())
+	known, err := knownSuites()
 	if err != nil {
 		return Suite{}, err
 	}
@@ -89,7 +93,7 @@ func (s *suites) running(release string) (Suite, error) {
 		}
 		// Sid's os-release names testing, so only apt can tell the two apart.
 		host, err := readHostApt(context.Background())
-		if err == nil && host.followsSid(s) {
+		if err == nil && host.followsSid() {
 			return s.lookup("sid")
 		}
 		return suite, err

@@ -23,7 +23,6 @@ import (
 
 // A table is an index that needs no loading: after one line of JSON come sorted lines "KEY\tVALUE", which are searched
 // by bisection in a mapped file. A table is never changed, only replaced, so its readers need no lock.
-// It is a cache: one of another format is made again.
 type table struct {
 	tableHead
 	lines   []byte
@@ -31,6 +30,7 @@ type table struct {
 }
 
 const (
+	// tableFormat is part of a cached table's name.
 	tableFormat = 2
 	// lineBreak stands for a line break inside a value.
 	lineBreak = "\x1f"
@@ -44,7 +44,6 @@ const (
 )
 
 type tableHead struct {
-	Format int `json:"format"`
 	// Digest identifies the content.
 	Digest string `json:"digest"`
 	// Priority is apt's default pin for the repository.
@@ -101,8 +100,8 @@ func openTable(path string) (*table, error) {
 	head, lines, _ := bytes.Cut(data, []byte("\n"))
 	t := &table{lines: lines, fetched: info.ModTime()}
 	runtime.AddCleanup(t, func(data []byte) { _ = unix.Munmap(data) }, data)
-	if json.Unmarshal(head, &t.tableHead) != nil || t.Format != tableFormat || data[len(data)-1] != '\n' {
-		return nil, errors.New("not an index of this format")
+	if json.Unmarshal(head, &t.tableHead) != nil || data[len(data)-1] != '\n' {
+		return nil, errors.New("the index is damaged")
 	}
 	return t, nil
 }
@@ -213,6 +212,6 @@ func (b *tableBuilder) table(head tableHead) *table {
 		lines = append(lines, line...)
 	}
 	sum := sha256.Sum256(lines)
-	head.Format, head.Digest = tableFormat, hex.EncodeToString(sum[:])
+	head.Digest = hex.EncodeToString(sum[:])
 	return &table{tableHead: head, lines: lines}
 }

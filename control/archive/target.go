@@ -14,12 +14,12 @@ import (
 
 // Target is what builds for one suite and architecture can draw on.
 type Target struct {
+	*Client
 	Suite Suite
 	Arch  string
 	// Repositories supply the build dependencies: the suite itself first, then its pockets, then the extra ones.
 	Repositories []Repository
 
-	client           *Client
 	mirror, security Repository
 	index            memo.Map[*Index]
 	solutions        memo.Map[Solution]
@@ -31,7 +31,7 @@ type Target struct {
 // updates and security fixes. A pocket in the suite's name is added to them.
 func (c *Client) Target(suite Suite) (*Target, error) {
 	return c.targets.Get(suite.String(), func() (*Target, error) {
-		t := &Target{Suite: suite, Arch: c.options.Arch, client: c}
+		t := &Target{Client: c, Suite: suite, Arch: c.options.Arch}
 		if err := t.findMirrors(); err != nil {
 			return nil, err
 		}
@@ -50,21 +50,26 @@ func (c *Client) Target(suite Suite) (*Target, error) {
 		for _, name := range pockets {
 			t.Repositories = append(t.Repositories, t.pocket(name))
 		}
-		t.Repositories = append(t.Repositories, t.extraRepositories()...)
+		for _, extra := range c.extra {
+			if len(extra.Keyrings) == 0 {
+				extra.Keyrings = t.withVendorKeys(c.keys)
+			}
+			t.Repositories = append(t.Repositories, extra)
+		}
 		return t, nil
 	})
 }
 
 func (t *Target) findMirrors() (err error) {
-	c, vendor := t.client, t.Suite.Vendor
-	if c.options.Mirror == "" {
-		t.mirror, t.security = c.host.mirrors(vendor, c.suites)
+	vendor := t.Suite.Vendor
+	if t.options.Mirror == "" {
+		t.mirror, t.security = t.host.mirrors(vendor)
 	} else {
-		t.mirror, err = parseMirror(c.options.Mirror)
+		t.mirror, err = parseMirror(t.options.Mirror)
 		if err != nil {
 			return err
 		}
-		t.mirror.Keyrings = append(t.mirror.Keyrings, c.keys...)
+		t.mirror.Keyrings = append(t.mirror.Keyrings, t.keys...)
 	}
 	if t.mirror.URI == "" {
 		return fmt.Errorf("this machine's apt has no %s mirror, which %s needs\n  name one with --mirror URI",
@@ -105,18 +110,8 @@ func (t *Target) pocket(name string) Repository {
 	return repository
 }
 
-func (t *Target) extraRepositories() []Repository {
-	extra := slices.Clone(t.client.extra)
-	for i := range extra {
-		if len(extra[i].Keyrings) == 0 {
-			extra[i].Keyrings = t.withVendorKeys(t.client.keys)
-		}
-	}
-	return extra
-}
-
 // AcquireConfig is this machine's settings for reaching a mirror, such as its proxy, as text for apt.conf.
-func (t *Target) AcquireConfig() string { return t.client.host.acquire }
+func (t *Target) AcquireConfig() string { return t.host.acquire }
 
 // Index returns the binary packages of the target's repositories, of the local repository and of the extra packages.
 // It stays the same for the life of the Client, except after [Target.Reload].
@@ -125,7 +120,7 @@ func (t *Target) Index(ctx context.Context) (*Index, error) {
 }
 
 func (t *Target) indexOf(ctx context.Context, repositories []Repository) (*Index, error) {
-	listings, err := t.client.list(ctx, binaries, repositories)
+	listings, err := t.list(ctx, binaries, repositories)
 	if err != nil {
 		return nil, err
 	}
@@ -143,19 +138,19 @@ func (t *Target) indexOf(ctx context.Context, repositories []Repository) (*Index
 // Reload makes the target read its repositories again: after results were added to the local repository,
 // or after a download found that the archive has moved on.
 func (t *Target) Reload() {
-	t.client.listings.Clear()
+	t.listings.Clear()
 	t.index.Clear()
 }
 
 // NextSources returns the source packages of the suite that users upgrade to. It is empty if the mirror lacks that.
 func (t *Target) NextSources(ctx context.Context) (*SourceIndex, error) {
-	next, err := t.Next()
+	next := t.Next()
 	if next == nil {
-		return &SourceIndex{}, err
+		return &SourceIndex{}, nil
 	}
 	repository := next.pocket("")
 	repository.Optional = true
-	listings, err := t.client.list(ctx, sources, []Repository{repository})
+	listings, err := t.list(ctx, sources, []Repository{repository})
 	return &SourceIndex{listings: listings}, err
 }
 
@@ -163,7 +158,7 @@ func (t *Target) NextSources(ctx context.Context) (*SourceIndex, error) {
 // there, and passes over one that cannot be fetched.
 func (t *Target) Later(ctx context.Context) iter.Seq2[*Target, *Index] {
 	return func(yield func(*Target, *Index) bool) {
-		for later, _ := t.Next(); later != nil; later, _ = later.Next() {
+		for later := t.Next(); later != nil; later = later.Next() {
 			if index, err := later.Index(ctx); err == nil && !yield(later, index) {
 				return
 			}
@@ -172,15 +167,13 @@ func (t *Target) Later(ctx context.Context) iter.Seq2[*Target, *Index] {
 }
 
 // Next returns the target of the following suite, or nil if there is none.
-func (t *Target) Next() (*Target, error) {
-	if t.Suite.Next == "" {
-		return nil, nil
-	}
-	suite, err := t.client.suites.lookup(t.Suite.Next)
+func (t *Target) Next() *Target {
+	suite, err := LookupSuite(t.Suite.Next)
 	if err != nil {
-		return nil, err
+		return nil
 	}
-	return t.client.Target(suite)
+	next, _ := t.Target(suite) // it has the same mirror
+	return next
 }
 
 // Sources returns the source packages that the suite's users can see: those of the suite, its updates, security
@@ -190,7 +183,7 @@ func (t *Target) Sources(ctx context.Context) (*SourceIndex, error) {
 	if t.Suite.Released {
 		repositories = append(repositories, t.pocket("updates"), t.pocket("security"), t.pocket("backports"))
 	}
-	listings, err := t.client.list(ctx, sources, repositories)
+	listings, err := t.list(ctx, sources, repositories)
 	if err != nil {
 		return nil, err
 	}
