@@ -40,7 +40,7 @@ func (p *Package) loadDsc(ctx context.Context, file string, remote []archive.Fil
 	}
 	var debianTarball string
 	for _, part := range manifest.Files {
-		if name, isOrig := parseOrig(part.Name); isOrig && p.Format != FormatNative {
+		if name, _ := dsc.ParseOrig(part.Name); dpkgTakes(name) && p.Format != FormatNative {
 			o := orig{archive.File{Name: part.Name, Size: part.Size, SHA256: part.SHA256}, name, manifest.Beside(part.Name)}
 			if at := slices.IndexFunc(remote, func(f archive.File) bool { return f.Name == part.Name }); at >= 0 {
 				o.File = remote[at]

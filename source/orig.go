@@ -21,10 +21,9 @@ type orig struct {
 
 func (o orig) isMain() bool { return o.Component == "" && !o.Signature }
 
-// parseOrig takes only the names that dpkg-source does.
-func parseOrig(name string) (dsc.Orig, bool) {
-	o, ok := dsc.ParseOrig(name)
-	return o, ok && o.Compression != "zst" && !strings.ContainsAny(o.Component, "_+~ ")
+// dpkgTakes reports whether dpkg-source takes a file of this name for an orig.
+func dpkgTakes(o dsc.Orig) bool {
+	return o.Compression != "" && o.Compression != "zst" && !strings.ContainsAny(o.Component, "_+~ ")
 }
 
 // origStem begins the names of the origs of the source package called source.
@@ -32,11 +31,7 @@ func (p *Package) origStem(source string) string {
 	return source + "_" + dsc.UpstreamVersion(p.Version)
 }
 
-// ownOrig accepts the names of this package's origs.
-func (p *Package) ownOrig(name string) (dsc.Orig, bool) {
-	o, ok := parseOrig(name)
-	return o, ok && o.Stem == p.origStem(p.Name)
-}
+func (p *Package) isOwnOrig(o dsc.Orig) bool { return dpkgTakes(o) && o.Stem == p.origStem(p.Name) }
 
 // OrigFiles returns the orig tarballs, components and signatures, named as the source package called source has them.
 // It fetches none of them. The result is empty for a native package, and where no orig can be found.

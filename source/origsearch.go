@@ -28,9 +28,9 @@ func (p *Package) searchOrigs(ctx context.Context) ([]orig, error) {
 	case p.options.Orig != "":
 		return p.givenOrigs(p.options.Orig)
 	}
-	origs, err := origsIn(filepath.Dir(p.Tree), p.ownOrig)
+	origs, err := p.origsIn(filepath.Dir(p.Tree))
 	if err == nil && origs == nil && files.IsDir(p.tarballDir) {
-		origs, err = origsIn(p.tarballDir, p.ownOrig)
+		origs, err = p.origsIn(p.tarballDir)
 	}
 	if err == nil && origs == nil {
 		origs, err = p.origsInPristineTar(ctx)
@@ -60,65 +60,64 @@ func (p *Package) givenOrigs(given string) ([]orig, error) {
 		return nil, fmt.Errorf("--orig: %w", err)
 	}
 	if info.IsDir() {
-		origs, err := origsIn(given, p.ownOrig)
+		origs, err := p.origsIn(given)
 		if err == nil && origs == nil {
 			err = fmt.Errorf("--orig: %s holds no %s.orig.tar.*", given, p.origStem(p.Name))
 		}
 		return origs, err
 	}
-	name := filepath.Base(given)
-	main, ok := parseOrig(name)
-	if !ok {
-		inFull := strings.NewReplacer(".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz")
-		main, ok = parseOrig(".orig" + inFull.Replace(name[max(0, strings.LastIndex(name, ".t")):]))
+	main, _ := dsc.ParseOrig(filepath.Base(given))
+	if !dpkgTakes(main) {
+		main = parseEnding(given)
 	}
 	want := dsc.UpstreamVersion(p.Version)
 	if _, have, versioned := strings.Cut(main.Stem, "_"); versioned && have != want {
 		return nil, finding.Errorf("orig-version", "this is the tarball of version %s, but the changelog has %s", have, want).
 			At(given, 0)
 	}
-	if !ok || main.Component != "" || main.Signature {
+	if !dpkgTakes(main) || main.Component != "" || main.Signature {
 		return nil, fmt.Errorf("--orig: %s is not the main .tar.gz, .tar.bz2 or .tar.xz\n  to convert it: mk-origtargz",
 			given)
 	}
-	return origsIn(filepath.Dir(given), func(other string) (dsc.Orig, bool) {
-		if other == name || other == name+".asc" {
-			return dsc.Orig{Compression: main.Compression, Signature: other != name}, true
-		}
-		o, ok := parseOrig(other)
-		return o, ok && o.Stem == main.Stem && o.Component != ""
+	paths, err := dsc.FindOrigs(filepath.Dir(given), func(o dsc.Orig) bool {
+		return dpkgTakes(o) && o.Stem == main.Stem && o.Component != ""
 	})
-}
-
-// origsIn describes the files in dir that accept takes. Without a main tarball it returns nil.
-func origsIn(dir string, accept func(name string) (dsc.Orig, bool)) ([]orig, error) {
-	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	var origs []orig
-	tarballs := map[string]string{} // by component
-	for _, entry := range entries {
-		name, ok := accept(entry.Name())
-		tarball := tarballs[name.Component]
-		switch {
-		case !ok || name.Signature && entry.Name() != tarball+".asc":
-			continue
-		case !name.Signature && tarball != "":
-			return nil, finding.Errorf("orig-ambiguous", "both %s and %s are there", tarball, entry.Name()).At(dir, 0).
-				Remedyf("remove one, or name one with --orig")
-		case !name.Signature:
-			tarballs[name.Component] = entry.Name()
-		}
-		o := orig{archive.File{Name: entry.Name()}, name, filepath.Join(dir, entry.Name())}
-		o.SHA256, o.Size, err = files.SHA256(o.path)
-		if err != nil {
-			return nil, err
-		}
-		origs = append(origs, o)
+	paths[""] = given
+	return describeOrigs(paths)
+}
+
+// parseEnding reads the ending of any tarball's name. For another file's, the result is zero.
+func parseEnding(name string) dsc.Orig {
+	inFull := strings.NewReplacer(".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz")
+	o, _ := dsc.ParseOrig(".orig" + inFull.Replace(name[max(0, strings.LastIndex(name, ".t")):]))
+	return o
+}
+
+// origsIn returns the package's origs in dir, or nil if the main tarball is not among them.
+func (p *Package) origsIn(dir string) ([]orig, error) {
+	paths, err := dsc.FindOrigs(dir, p.isOwnOrig)
+	if err != nil || paths[""] == "" {
+		return nil, err
 	}
-	if tarballs[""] == "" {
-		return nil, nil
+	return describeOrigs(paths)
+}
+
+// describeOrigs takes the path of each component's tarball, and adds the signatures that lie beside them.
+func describeOrigs(paths map[string]string) (origs []orig, err error) {
+	for component, tarball := range paths {
+		for _, file := range []string{tarball, tarball + ".asc"} {
+			o := orig{archive.File{Name: filepath.Base(file)}, parseEnding(file), file}
+			o.Component = component
+			o.SHA256, o.Size, err = files.SHA256(file)
+			if err == nil {
+				origs = append(origs, o)
+			} else if !o.Signature || files.Exists(file) {
+				return nil, err
+			}
+		}
 	}
 	return origs, nil
 }
@@ -136,7 +135,7 @@ func (p *Package) origsInPristineTar(ctx context.Context) ([]orig, error) {
 	if err != nil {
 		return nil, err
 	}
-	return origsIn(dir, p.ownOrig)
+	return p.origsIn(dir)
 }
 
 // origsInArchive looks for any revision of this upstream version. The error tells of suites that could not be read.
@@ -152,7 +151,7 @@ func (p *Package) origsInArchive(ctx context.Context) (origs []orig, failure err
 		}
 		for _, source := range index.Lookup(p.Name) {
 			for _, file := range source.Files {
-				if name, ok := p.ownOrig(file.Name); ok {
+				if name, _ := dsc.ParseOrig(file.Name); p.isOwnOrig(name) {
 					origs = append(origs, orig{File: file, Orig: name})
 				}
 			}

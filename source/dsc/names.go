@@ -1,9 +1,12 @@
 package dsc
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"pault.ag/go/debian/version"
 )
 
@@ -44,6 +47,25 @@ func (o Orig) Suffix() string {
 func IsOrig(name string) bool {
 	_, ok := ParseOrig(name)
 	return ok
+}
+
+// FindOrigs returns the paths of the orig tarballs in dir that accept takes, by component. That of the main one is "".
+// Two tarballs of one component are a finding, which comes with the last of them.
+func FindOrigs(dir string, accept func(Orig) bool) (map[string]string, error) {
+	paths := map[string]string{}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		o, ok := ParseOrig(entry.Name())
+		if !ok || o.Signature || !accept(o) {
+			continue
+		}
+		if other := paths[o.Component]; other != "" {
+			err = finding.Errorf("orig-ambiguous", "both %s and %s are there", filepath.Base(other), entry.Name()).
+				At(dir, 0).Remedyf("remove one, or name one with --orig")
+		}
+		paths[o.Component] = filepath.Join(dir, entry.Name())
+	}
+	return paths, err
 }
 
 // UpstreamVersion returns a version without its epoch and its Debian revision, or all of one that is not valid.

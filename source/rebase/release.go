@@ -111,15 +111,9 @@ func (n *session) checkComponents(dir string) error {
 	return nil
 }
 
-// origsIn returns the paths of the orig tarballs of SOURCE_VERSION in dir, by component. That of the main one is "".
+// origsIn returns the orig tarballs of SOURCE_VERSION in dir. Where one is there twice, either will do.
 func origsIn(dir, stem string) map[string]string {
-	found := map[string]string{}
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if orig, ok := dsc.ParseOrig(entry.Name()); ok && orig.Stem == stem && !orig.Signature {
-			found[orig.Component] = filepath.Join(dir, entry.Name())
-		}
-	}
+	found, _ := dsc.FindOrigs(dir, func(o dsc.Orig) bool { return o.Stem == stem })
 	return found
 }
 
