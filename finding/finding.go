@@ -96,12 +96,17 @@ func (l List) HasErrors() bool {
 	return slices.ContainsFunc(l, func(f Finding) bool { return f.Severity == Error })
 }
 
+// Of returns the findings of one severity.
+func (l List) Of(severity Severity) List {
+	return slices.DeleteFunc(slices.Clone(l), func(f Finding) bool { return f.Severity != severity })
+}
+
 // Err returns the findings that stop the work as one error, or nil if there are none.
 func (l List) Err() error {
 	if !l.HasErrors() {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(l), func(f Finding) bool { return f.Severity != Error })
+	return l.Of(Error)
 }
 
 // AsWarnings returns the list with each error turned into a warning.

@@ -204,8 +204,8 @@ func PushObjections(p *quilt.Pushed) finding.List {
 	if p.Result == nil || !p.Result.OK() {
 		return nil
 	}
-	objections := slices.DeleteFunc(Objections(p.Patch), func(f finding.Finding) bool {
-		return f.Severity != finding.Error || f.Tag == finding.TagPatchEndsMidLine // the patch's own warning says that
+	objections := slices.DeleteFunc(Objections(p.Patch).Of(finding.Error), func(f finding.Finding) bool {
+		return f.Tag == finding.TagPatchEndsMidLine // the patch's own warning says that
 	})
 	const until = "dpkg-source will refuse this patch until it is refreshed: "
 	if p.Result.Fuzzy() {
@@ -215,8 +215,5 @@ func PushObjections(p *quilt.Pushed) finding.List {
 		const reason = "it ignores the options in the series, so refresh with -p ab"
 		objections = append(objections, finding.Warnf("dpkg-refuses-patch", until+reason).At(p.Patch.Name, 0))
 	}
-	for i := range objections {
-		objections[i].Severity = finding.Warning
-	}
-	return objections
+	return objections.AsWarnings()
 }

@@ -51,10 +51,7 @@ func (c Cell) Outcome() string {
 }
 
 // Warnings counts the cell's warnings.
-func (c Cell) Warnings() int {
-	isOther := func(f finding.Finding) bool { return f.Severity != finding.Warning }
-	return len(slices.DeleteFunc(slices.Clone(c.Findings), isOther))
-}
+func (c Cell) Warnings() int { return len(c.Findings.Of(finding.Warning)) }
 
 // Time is how long the build took, or "" if none ran.
 func (c Cell) Time() string {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/xml"
 	"slices"
 	"strings"
@@ -84,11 +85,6 @@ func (s *junitSuite) add(test junitCase) {
 
 // firstError is the first line of the first finding that is an error.
 func firstError(findings finding.List) string {
-	for _, f := range findings {
-		if f.Severity == finding.Error {
-			line, _, _ := strings.Cut(f.Message, "\n")
-			return line
-		}
-	}
-	return ""
+	line, _, _ := strings.Cut(cmp.Or(findings.Of(finding.Error)...).Message, "\n")
+	return line
 }

@@ -113,7 +113,7 @@ func (r Result) OK() bool {
 // TestErrors returns the findings that failed the cell's tests.
 func (r Result) TestErrors() (errors finding.List) {
 	for _, test := range r.Tests {
-		errors = append(errors, finding.From(test.Findings.Err())...)
+		errors = append(errors, test.Findings.Of(finding.Error)...)
 	}
 	return errors
 }

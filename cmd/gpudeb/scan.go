@@ -126,9 +126,7 @@ func printTransition(w io.Writer, report transition.Report) {
 	const shown = 5
 	printFindings(w, report.Findings)
 	for _, outcome := range report.Sources {
-		errors := slices.DeleteFunc(slices.Clone(outcome.Findings), func(f finding.Finding) bool {
-			return f.Severity != finding.Error
-		})
+		errors := outcome.Findings.Of(finding.Error)
 		printFindings(w, placedUnder(outcome.Source, errors[:min(shown, len(errors))]))
 	}
 	fmt.Fprintf(w, "%s, from %s %s to %s:\n", report.Suite, report.Toolkit.Title(), report.From, report.To)
@@ -139,12 +137,8 @@ func printTransition(w io.Writer, report transition.Report) {
 	printTable(w, func(w io.Writer) {
 		fmt.Fprintln(w, "SOURCE\tERRORS\tWARNINGS\tOUTCOME")
 		for _, outcome := range report.Sources {
-			counts := map[finding.Severity]int{}
-			for _, f := range outcome.Findings {
-				counts[f.Severity]++
-			}
-			fmt.Fprintf(w, "%s\t%d\t%d\t%s\n",
-				outcome.Source, counts[finding.Error], counts[finding.Warning], phraseOutcome(outcome))
+			errors, warnings := outcome.Findings.Of(finding.Error), outcome.Findings.Of(finding.Warning)
+			fmt.Fprintf(w, "%s\t%d\t%d\t%s\n", outcome.Source, len(errors), len(warnings), phraseOutcome(outcome))
 		}
 	})
 	if slices.ContainsFunc(report.Sources, func(o transition.Outcome) bool { return len(o.Findings) > 0 }) {
