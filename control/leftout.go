@@ -1,7 +1,6 @@
 package control
 
 import (
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,11 +15,12 @@ import (
 func (p *Packaging) leftOutInRules() finding.List {
 	var findings finding.List
 	rules := plaintext.Clean(p.files.text(rulesFile))
+	commands := unguardedCommands(rules)
 	for _, b := range p.binaries {
 		lacking := slices.DeleteFunc(slices.Clone(p.Variants), func(v *Variant) bool { return v.ships[b.name] != "" })
 		variable := gpu.PackageVariable(b.name)
 		mentioned := strings.Contains(rules, b.name) || strings.Contains(rules, variable)
-		if len(lacking) == 0 || p.files[variantsFile] == nil || !mentioned {
+		if len(lacking) == 0 || !mentioned {
 			continue
 		}
 		name := `(?:` + regexp.QuoteMeta(b.name) + `|\$[({]` + variable + `[)}])`
@@ -30,7 +30,7 @@ func (p *Packaging) leftOutInRules() finding.List {
 		if !slices.Equal(p.family(b.name), []string{b.name}) {
 			spelled = "$(" + variable + ")"
 		}
-		for command := range unguardedCommands(rules) {
+		for _, command := range commands {
 			at := slices.IndexFunc(lacking, func(v *Variant) bool { return p.runs(v, command.target) })
 			isOption := asOption.MatchString(command.text)
 			if at < 0 || !isOption && !asPath.MatchString(command.text) {
@@ -64,33 +64,30 @@ type command struct {
 	line         int
 }
 
-// unguardedCommands yields the commands that run in every variant and must succeed. It cannot evaluate make,
+// unguardedCommands returns the commands that run in every variant and must succeed. It cannot evaluate make,
 // so it passes over all that stand in any conditional, of make or of the shell.
-func unguardedCommands(rules string) iter.Seq[command] {
+func unguardedCommands(rules string) (commands []command) {
 	branches := func(word string) bool { return word == "if" || word == "case" || word == "||" || word == "[" }
-	return func(yield func(command) bool) {
-		var target string
-		depth, lines := 0, strings.Split(rules, "\n")
-		for i := 0; i < len(lines); i++ {
-			c := command{text: lines[i], line: i + 1}
-			for ; strings.HasSuffix(lines[i], `\`) && i+1 < len(lines); i++ {
-				c.text += " " + lines[i+1]
-			}
-			c.text, _, _ = strings.Cut(c.text, "#")
-			words := append(strings.Fields(strings.ReplaceAll(c.text, "(", " ")), "")
-			switch isRecipe := strings.HasPrefix(c.text, "\t"); {
-			case !isRecipe && slices.Contains([]string{"ifeq", "ifneq", "ifdef", "ifndef", "define"}, words[0]):
-				depth++
-			case !isRecipe && (words[0] == "endif" || words[0] == "endef"):
-				depth--
-			case !isRecipe && strings.Contains(c.text, ":") && !strings.Contains(c.text, "="):
-				target, _, _ = strings.Cut(c.text, ":")
-			case isRecipe && depth == 0 && !strings.HasPrefix(words[0], "-") && !slices.ContainsFunc(words, branches):
-				c.target = strings.TrimSpace(target)
-				if !yield(c) {
-					return
-				}
-			}
+	var target string
+	depth, lines := 0, strings.Split(rules, "\n")
+	for i := 0; i < len(lines); i++ {
+		c := command{text: lines[i], line: i + 1}
+		for ; strings.HasSuffix(lines[i], `\`) && i+1 < len(lines); i++ {
+			c.text += " " + lines[i+1]
+		}
+		c.text, _, _ = strings.Cut(c.text, "#")
+		words := append(strings.Fields(strings.ReplaceAll(c.text, "(", " ")), "")
+		switch isRecipe := strings.HasPrefix(c.text, "\t"); {
+		case !isRecipe && slices.Contains([]string{"ifeq", "ifneq", "ifdef", "ifndef", "define"}, words[0]):
+			depth++
+		case !isRecipe && (words[0] == "endif" || words[0] == "endef"):
+			depth--
+		case !isRecipe && strings.Contains(c.text, ":") && !strings.Contains(c.text, "="):
+			target, _, _ = strings.Cut(c.text, ":")
+		case isRecipe && depth == 0 && !strings.HasPrefix(words[0], "-") && !slices.ContainsFunc(words, branches):
+			c.target = strings.TrimSpace(target)
+			commands = append(commands, c)
 		}
 	}
+	return commands
 }

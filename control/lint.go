@@ -62,9 +62,6 @@ func readForLint(root *os.Root) (Files, error) {
 
 // misspelledProfiles warns of profiles that look like a variant's but are not, and so are never on.
 func (p *Packaging) misspelledProfiles() finding.List {
-	if p.files[variantsFile] == nil {
-		return nil
-	}
 	var warnings finding.List
 	check := func(formula relation.Formula, line int) {
 		for _, term := range slices.Concat(formula...) {
@@ -107,7 +104,7 @@ func (p *Packaging) unusedOverrides() finding.List {
 	var warnings finding.List
 	for _, name := range slices.Sorted(maps.Keys(p.files)) {
 		stem, variant, _ := strings.Cut(name, ".")
-		if isNeverReplaced(stem) && p.files[variantsFile] != nil && slices.Contains(p.variantNames(), variant) {
+		if isNeverReplaced(stem) && slices.Contains(p.variantNames(), variant) {
 			warning := finding.Warnf("override-ignored", "%s is never replaced, so this file has no effect", stem).
 				Remedyf("use build profiles in debian/control, and GPU_VARIANT in debian/rules")
 			warnings = append(warnings, warning.At(name, 0))

@@ -50,7 +50,9 @@ func Read(files Files) (*Packaging, error) {
 			return nil, err
 		}
 	}
-	p.Warnings = slices.Concat(p.misspelledProfiles(), p.unusedOverrides(), p.leftOutInRules())
+	if files[variantsFile] != nil {
+		p.Warnings = slices.Concat(p.misspelledProfiles(), p.unusedOverrides(), p.leftOutInRules())
+	}
 	return p, nil
 }
 

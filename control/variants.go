@@ -61,9 +61,6 @@ func (p *Packaging) readVariants() error {
 	if p.files[variantsFile] == nil {
 		return nil
 	}
-	if err := plaintext.Check(variantsFile, p.files.Follow(variantsFile).Content(), limits.Text); err != nil {
-		return err
-	}
 	file, err := p.files.paragraphs(variantsFile)
 	if err != nil {
 		return err

@@ -126,15 +126,6 @@ func NeedsQuiltFormat(what, format string) finding.Finding {
 		what, FormatQuilt, format).At(formatFile, 0)
 }
 
-// RequireQuiltFormat fails, saying that what needs it, unless dpkg-source would apply the series of the tree at root.
-func RequireQuiltFormat(root, what string) error {
-	format, err := Format(root)
-	if err != nil || format == FormatQuilt {
-		return err
-	}
-	return NeedsQuiltFormat(what, format)
-}
-
 // RequireNoRebase fails while a rebase is under way in the tree at root.
 func RequireNoRebase(root string) error {
 	if !files.Exists(filepath.Join(root, RebaseDir)) {

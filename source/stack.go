@@ -16,11 +16,16 @@ import (
 
 // RequirePatchable fails, saying that what needs it, unless the tree at root has a series and files to apply it to.
 func RequirePatchable(root, what string) error {
-	if err := RequireQuiltFormat(root, what); err != nil || HasUpstream(root) {
+	switch format, err := Format(root); {
+	case err != nil:
 		return err
+	case format != FormatQuilt:
+		return NeedsQuiltFormat(what, format)
+	case !HasUpstream(root):
+		return finding.Errorf("no-upstream-files", "this tree holds only debian/, and %s needs upstream's files too", what).
+			Remedyf("to unpack them here: origtargz --unpack")
 	}
-	return finding.Errorf("no-upstream-files", "this tree holds only debian/, and %s needs upstream's files too", what).
-		Remedyf("to unpack them here: origtargz --unpack")
+	return nil
 }
 
 // ReadChangelog reads the changelog as the stack's session has it.

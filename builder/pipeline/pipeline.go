@@ -120,22 +120,21 @@ func newJobs(engine Engine, planned *plan.Plan, options Options) (*jobs, error) 
 		return nil, err
 	}
 	j := &jobs{Options: options, engine: engine, planned: planned, Images: map[string]string{}}
-	if err := j.checkRunners(); err != nil {
-		return nil, err
+	if engine == GitHub && j.RunsOn()[0] == "" {
+		return nil, fmt.Errorf("GitHub has no runners for %s\n  name your own with --tag LABEL", planned.Architecture)
 	}
 	for _, cell := range planned.Cells {
-		name := cell.SuiteName()
-		if !slices.Contains(j.suites, name) {
-			if err := j.addSuite(name); err != nil {
-				return nil, err
-			}
+		if err := j.addSuite(cell.SuiteName()); err != nil {
+			return nil, err
 		}
 	}
 	return j, nil
 }
 
 func (j *jobs) addSuite(name string) error {
-	j.suites = append(j.suites, name)
+	if !slices.Contains(j.suites, name) {
+		j.suites = append(j.suites, name)
+	}
 	suite, err := archive.LookupSuite(name)
 	if err != nil || j.Image == NoImage {
 		return err
@@ -144,7 +143,7 @@ func (j *jobs) addSuite(name string) error {
 		return fmt.Errorf("one job plans all cells, and the image of %s has no mirror for %s\n"+
 			"  write one pipeline for Debian's suites, and another for Ubuntu's", first.Codename, suite.Codename)
 	}
-	image := strings.NewReplacer("{vendor}", strings.ToLower(suite.Vendor), "{suite}", suite.Codename).Replace(j.Image)
+	image := strings.NewReplacer("{vendor}", suite.Vendor, "{suite}", suite.Codename).Replace(j.Image)
 	if valid, _ := regexp.MatchString(`^\w[\w./:@-]*$`, image); !valid {
 		return fmt.Errorf("%q is not the name of a container image\n  give one such as %s, or %s",
 			j.Image, DefaultImage, NoImage)
@@ -168,12 +167,4 @@ func (j *jobs) RunsOn() []string {
 		return j.Tags
 	}
 	return []string{gitHubRunners[j.planned.Architecture]}
-}
-
-// checkRunners refuses what GitHub's own machines cannot build.
-func (j *jobs) checkRunners() error {
-	if j.engine == GitHub && j.RunsOn()[0] == "" {
-		return fmt.Errorf("GitHub has no runners for %s\n  name your own with --tag LABEL", j.planned.Architecture)
-	}
-	return nil
 }

@@ -5,29 +5,26 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/builder/backend"
+	"github.com/gpudeb/gpudeb/source"
 )
 
 // The jobs' commands, in POSIX shell. Both engines run the same ones.
 
 // out holds all that a job writes. Engines keep only what is inside the checkout, and gpudeb never packs its output.
-const out = "gpudeb-build"
+const out = source.PipelineDir
 
-const planFile = out + "/plan.json"
+const planFile, cacheDir = out + "/plan.json", out + "/.cache/gpudeb"
 
 // Out is out, for the templates.
 func (*jobs) Out() string { return out }
 
 // CachePaths leaves out the sandbox's layers, whose owners and whiteouts no engine's cache preserves.
 func (*jobs) CachePaths() []string {
-	var paths []string
-	for _, name := range []string{"debs", "indexes", "sources"} {
-		paths = append(paths, out+"/.cache/gpudeb/"+name)
-	}
-	return paths
+	return []string{cacheDir + "/debs", cacheDir + "/indexes", cacheDir + "/sources"}
 }
 
 // CcachePath is kept apart from CachePaths, as it changes with every build.
-func (*jobs) CcachePath() string { return out + "/.cache/gpudeb/ccache" }
+func (*jobs) CcachePath() string { return cacheDir + "/ccache" }
 
 // Ccache reports whether the builds use it.
 func (j *jobs) Ccache() bool { return slices.Contains(j.BuildArgs, "--ccache=true") }

@@ -15,9 +15,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// withBackports returns the job's suite with its backports, if it has any and is no other pocket.
-func (j *Job) withBackports() archive.Suite {
-	suite := j.Target.Suite
+// withBackports returns a suite with its backports, if it has any and is no other pocket.
+func withBackports(suite archive.Suite) archive.Suite {
 	if suite.Released && suite.Pocket == "" {
 		suite.Pocket = "backports"
 	}
@@ -46,7 +45,7 @@ func (j *Job) remedy(ctx context.Context, problem archive.Problem) string {
 
 // inBackports returns the package by which the suite's backports would meet a dependency, or nil.
 func (j *Job) inBackports(ctx context.Context, wanted relation.Alternatives) *archive.Package {
-	wider, err := j.work.options.Archive.Target(j.withBackports())
+	wider, err := j.work.options.Archive.Target(withBackports(j.Target.Suite))
 	if err != nil {
 		return nil
 	}
@@ -71,7 +70,7 @@ func (j *Job) advise(ctx context.Context) finding.List {
 		options.Out = ""
 		r := &router{options: options, asked: j.typed()[:1]}
 		_, _ = r.loaded.Get(r.asked[0], func() (*source.Package, error) { return j.Package, nil })
-		found, err := r.find(ctx, j.withBackports(), nil)
+		found, err := r.find(ctx, withBackports(j.Target.Suite), nil)
 		if err != nil {
 			return nil, err
 		}

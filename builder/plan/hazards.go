@@ -58,7 +58,7 @@ func (j *Job) upstreamHazards(ctx context.Context) (finding.List, error) {
 	}
 	// What a scan found holds only for this very program, which has the rules.
 	program, err := os.Stat("/proc/self/exe")
-	if err != nil || key == "" || j.work.options.CacheDir == "" {
+	if err != nil || j.work.options.CacheDir == "" {
 		return j.scan(ctx, key, func(finding.List) {})
 	}
 	store := cache.Open(j.work.options.CacheDir)
@@ -100,7 +100,7 @@ func (j *Job) scan(ctx context.Context, key string, keep func(finding.List)) (fi
 
 // readSources returns the cell's patched sources, or nil if they are a large download away.
 func (j *Job) readSources(ctx context.Context, key string) (*scan.Tree, error) {
-	if key != "" && key == j.work.scanner.key {
+	if key == j.work.scanner.key {
 		return j.work.scanner.tree, nil
 	}
 	j.work.scanner.key, j.work.scanner.tree = "", nil

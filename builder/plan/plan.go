@@ -215,8 +215,8 @@ func (o Options) targets() ([]*archive.Target, error) {
 		if err != nil {
 			return nil, err
 		}
-		if (o.Backports || o.Official) && suite.Released && suite.Pocket == "" {
-			suite.Pocket = "backports"
+		if o.Backports || o.Official {
+			suite = withBackports(suite)
 		}
 		target, err := o.Archive.Target(suite)
 		if err != nil {

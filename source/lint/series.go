@@ -61,7 +61,7 @@ func (l *linter) checkSeries() (listed, unlisted []*patch, err error) {
 		listed = append(listed, &patch{entry: entry})
 	}
 	l.checkAutomaticPatch()
-	unlisted, err = l.checkDirectory()
+	unlisted, err = l.checkDirectory(first)
 	return listed, unlisted, err
 }
 
@@ -112,7 +112,8 @@ func (l *linter) checkAutomaticPatch() {
 }
 
 // checkDirectory finds vendors' series, and the files that no series names, not even in a comment.
-func (l *linter) checkDirectory() (unlisted []*patch, err error) {
+// listed has the line of each patch in the series.
+func (l *linter) checkDirectory(listed map[string]int) (unlisted []*patch, err error) {
 	dir := l.stack.PatchesDir()
 	names, err := stage.Of(l.stack).List(dir)
 	mentioned := map[string]bool{}
@@ -131,13 +132,9 @@ func (l *linter) checkDirectory() (unlisted []*patch, err error) {
 			}
 		}
 	}
-	listed := map[string]bool{}
-	for _, name := range l.stack.Series().Names() {
-		listed[path.Clean(name)] = true
-	}
 	for _, name := range names {
-		base := path.Base(name)
-		if listed[name] || base == "series" || path.Ext(name) == ".series" || base == "README" || base == "README.patches" {
+		isNoPatch := slices.Contains([]string{"series", "README", "README.patches"}, path.Base(name))
+		if listed[name] > 0 || isNoPatch || path.Ext(name) == ".series" {
 			continue
 		}
 		p := &patch{entry: quilt.Entry{Name: name}}
