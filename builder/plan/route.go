@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 	"sync"
 
+	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/builder/route"
 	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/archive"
@@ -54,6 +56,15 @@ func (o Options) Target() (*archive.Target, error) {
 		return nil, errors.New("a route leads to one suite; name one with --suite")
 	}
 	return targets[0], nil
+}
+
+// TargetOf returns the suite that a result was built for, with its backports if the options ask for them.
+func (o Options) TargetOf(r result.Result) (*archive.Target, error) {
+	if o.Archive.Arch() != r.Architecture {
+		return nil, fmt.Errorf("%s was built for %s; add --arch %[2]s", r.ID, r.Architecture)
+	}
+	o.Suites = []string{archive.Suite{Codename: path.Dir(r.ID), Pocket: r.Pocket}.String()}
+	return o.Target()
 }
 
 // inLaterSuite returns NAME/SUITE for the nearest suite after the target that has a source package of that name.

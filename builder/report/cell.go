@@ -89,7 +89,7 @@ func (c Cell) LogPath() string {
 
 // details is all that the cell has to say, as lines of plain text.
 func (c Cell) details() []string {
-	return append(c.buildDetails(), TestLines(cmp.Or(c.Dir, c.ID), c.Tests, nil)...)
+	return append(c.buildDetails(), testLines(cmp.Or(c.Dir, c.ID), c.Tests, nil)...)
 }
 
 // buildDetails is the cell's findings and the lines of its log that matter.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -9,13 +10,54 @@ import (
 	"text/tabwriter"
 
 	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/builder/trial"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
-// TestLines describes the tests of the cell in dir as plain text: what they have to say, and then a line for each.
+// Tested is how the tests of stored cells ended.
+type Tested struct {
+	OK       bool            `json:"ok"`
+	Cells    []trial.Outcome `json:"cells"`
+	Findings finding.List    `json:"findings"` // those about no single cell
+}
+
+// Test tests each cell that Collect finds, adds the verdicts to its record, and then calls done.
+func Test(ctx context.Context, dirs []string, options trial.Options, done func()) (Tested, error) {
+	found, err := Collect(dirs, nil)
+	if err != nil {
+		return Tested{}, err
+	}
+	all := Tested{OK: !found.Findings.HasErrors(), Cells: []trial.Outcome{}, Findings: found.Findings}
+	for _, cell := range found.Cells {
+		outcome, err := trial.Stored(ctx, cell.Dir, options)
+		if err != nil {
+			return Tested{}, err
+		}
+		all.OK, all.Cells = all.OK && outcome.OK(), append(all.Cells, outcome)
+		done()
+	}
+	return all, nil
+}
+
+// Text is the outcome for a terminal.
+func (t Tested) Text() []byte {
+	lines := labelled(t.Findings.Redacted())
+	for i, cell := range t.Cells {
+		if i > 0 {
+			lines = append(lines, "")
+		}
+		lines = append(lines, terminal.Line(fmt.Sprintf("%s: %s %s", cell.ID, cell.Source, cell.Version)))
+		for _, line := range testLines(cell.Dir, cell.Tests, cell.Findings) {
+			lines = append(lines, "  "+line)
+		}
+	}
+	return []byte(strings.Join(lines, "\n") + "\n")
+}
+
+// testLines describes the tests of the cell in dir as plain text: what they have to say, and then a line for each.
 // Those of the findings that belong to no test come first.
-func TestLines(dir string, tests []result.Test, findings finding.List) []string {
+func testLines(dir string, tests []result.Test, findings finding.List) []string {
 	lines := labelled(slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
 		return slices.ContainsFunc(tests, func(t result.Test) bool { return slices.Contains(t.Findings, f) })
 	}))

@@ -66,13 +66,8 @@ func runBackport(c *cli.Context) error {
 			printSourcesLine(w, outcome, options.Plan.Repo, options.Build.SignKey != "")
 		}
 	})
-	switch {
-	case err != nil || outcome.OK:
-		return err
-	case slices.ContainsFunc(outcome.Steps, func(step *chain.Step) bool { return step.Status == result.Errored }):
-		return cli.Exit("", exitFailure)
-	}
-	return errVerdict
+	broke := slices.ContainsFunc(outcome.Steps, func(step *chain.Step) bool { return step.Status == result.Errored })
+	return cmp.Or(err, verdict(outcome.OK, broke))
 }
 
 func backportOptions(c *cli.Context) (options chain.Options, err error) {

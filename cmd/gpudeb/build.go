@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -98,10 +99,7 @@ func runBuild(c *cli.Context) error {
 	err = show(c, map[string][]result.Result{"cells": results}, func(w io.Writer) {
 		fmt.Fprintf(w, "%s\nThe results are in %s\n", report.New(results).Text(), work.Out)
 	})
-	if err != nil {
-		return err
-	}
-	return buildVerdict(results)
+	return cmp.Or(err, buildVerdict(results))
 }
 
 func buildOptions(c *cli.Context) (builder.Options, error) {
@@ -191,13 +189,9 @@ func planToBuild(c *cli.Context) (*plan.Work, error) {
 }
 
 func buildVerdict(results []result.Result) error {
-	switch {
-	case slices.ContainsFunc(results, func(r result.Result) bool {
-		return r.Status == result.Errored || hasToolFailure(r.TestErrors())
-	}):
-		return cli.Exit("", exitFailure)
-	case slices.ContainsFunc(results, func(r result.Result) bool { return !r.OK() }):
-		return errVerdict
+	ok, broke := true, false
+	for _, r := range results {
+		ok, broke = ok && r.OK(), broke || r.Status == result.Errored || hasToolFailure(r.TestErrors())
 	}
-	return nil
+	return verdict(ok, broke)
 }

@@ -3,14 +3,11 @@ package main
 import (
 	"fmt"
 	"io"
-	"path/filepath"
-	"strings"
 
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
-	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/progress"
+	"github.com/gpudeb/gpudeb/gpu/transition"
 	"github.com/urfave/cli/v2"
 )
 
@@ -58,7 +55,12 @@ func runInspect(c *cli.Context) error {
 		}
 		gpus = append(gpus, name)
 	}
-	report, err := inspectSince(c)
+	sink := screen.sink("inspect")
+	inspector := transition.Inspector{Progress: sink, Archive: func() (*archive.Client, error) {
+		origin, err := originOptions(c, sink)
+		return origin.Archive, err
+	}}
+	report, err := inspector.Inspect(c.Context, c.Args().Slice(), c.StringSlice("since"))
 	if err != nil {
 		return err
 	}
@@ -67,48 +69,6 @@ func runInspect(c *cli.Context) error {
 		result.GPUs[name], result.Findings = report.Fit(name), append(result.Findings, report.Check(name)...)
 	}
 	return showVerdict(c, result, !result.Findings.HasErrors(), func(w io.Writer) { printInspected(w, result, gpus) })
-}
-
-func inspectSince(c *cli.Context) (devicecode.Report, error) {
-	sink := screen.sink("inspect")
-	old, err := inspectAll(c, sink, c.StringSlice("since"))
-	if err != nil {
-		return old, err
-	}
-	report, err := inspectAll(c, sink, c.Args().Slice())
-	report.Findings = append(append(old.Findings, report.Findings...), devicecode.Lost(old, report)...)
-	return report, err
-}
-
-// inspectAll fetches each NAME/SUITE that is not a file. The report names such a package without its directory.
-func inspectAll(c *cli.Context, sink progress.Sink, arguments []string) (devicecode.Report, error) {
-	var paths, shorter []string
-	for _, argument := range arguments {
-		name, suiteName, _ := strings.Cut(argument, "/")
-		suite, err := archive.LookupSuite(suiteName)
-		if err != nil || files.Exists(argument) {
-			paths = append(paths, argument)
-			continue
-		}
-		origin, err := originOptions(c, sink)
-		if err != nil {
-			return devicecode.Report{}, err
-		}
-		fetched, err := origin.Archive.FetchBinaries(c.Context, name, suite, sink)
-		if err != nil {
-			return devicecode.Report{}, err
-		}
-		paths, shorter = append(paths, fetched...), append(shorter, filepath.Dir(fetched[0])+"/", "")
-	}
-	report, err := devicecode.Inspect(c.Context, sink, paths...)
-	shorten := strings.NewReplacer(shorter...).Replace
-	for i, file := range report.Files {
-		report.Files[i].Package = shorten(file.Package)
-	}
-	for i, problem := range report.Findings {
-		report.Findings[i].File = shorten(problem.File)
-	}
-	return report, err
 }
 
 func printInspected(w io.Writer, result inspected, gpus []string) {

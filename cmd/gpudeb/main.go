@@ -21,8 +21,16 @@ const (
 	exitInterrupted = 130
 )
 
-// errVerdict ends a command with exit status 1 after it has printed its verdict itself.
-var errVerdict = cli.Exit("", exitVerdict)
+// verdict ends a command that has printed its result itself. broke says that a tool is to blame, and not the input.
+func verdict(ok, broke bool) error {
+	switch {
+	case ok:
+		return nil
+	case broke:
+		return cli.Exit("", exitFailure)
+	}
+	return cli.Exit("", exitVerdict)
+}
 
 func main() {
 	// quilt's commands have their own option syntax, and start quicker without the other commands being set up.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -29,12 +30,10 @@ func show(c *cli.Context, value any, text func(w io.Writer)) error {
 	return encoder.Encode(value)
 }
 
-// showVerdict is show for a result that may be a verdict against the input. Unless ok, it then returns errVerdict.
+// showVerdict is show for a result that may be a verdict against the input.
 func showVerdict(c *cli.Context, value any, ok bool, text func(w io.Writer)) error {
-	if err := show(c, value, text); err != nil || ok {
-		return err
-	}
-	return errVerdict
+	err := show(c, value, text)
+	return cmp.Or(err, verdict(ok, false))
 }
 
 // printData prints bytes that another program may read, such as a script. Unlike c.App.Writer, it leaves control

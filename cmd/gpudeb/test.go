@@ -89,27 +89,8 @@ func targetOfResult(c *cli.Context) func(result.Result) (*archive.Target, error)
 		if err != nil {
 			return nil, err
 		}
-		if options.Archive.Arch() != r.Architecture {
-			return nil, fmt.Errorf("%s was built for %s; add --arch %[2]s", r.ID, r.Architecture)
-		}
-		codename, _, _ := strings.Cut(r.ID, "/")
-		suite, err := archive.LookupSuite(codename)
-		if err != nil {
-			return nil, err
-		}
-		suite.Pocket = r.Pocket
-		if options.Backports && suite.Released {
-			suite.Pocket = cmp.Or(r.Pocket, "backports")
-		}
-		return options.Archive.Target(suite)
+		return options.TargetOf(r)
 	}
-}
-
-// tested is the result of gpudeb test.
-type tested struct {
-	OK       bool            `json:"ok"`
-	Cells    []trial.Outcome `json:"cells"`
-	Findings finding.List    `json:"findings"`
 }
 
 func runTest(c *cli.Context) error {
@@ -130,44 +111,15 @@ func runTest(c *cli.Context) error {
 			fmt.Fprintf(c.App.ErrWriter, "The test %s failed. This is root's shell in its system; leave it with exit.\n", test)
 		}
 	}
-	found, err := report.Collect(c.Args().Slice(), nil)
+	tested, err := report.Test(c.Context, c.Args().Slice(), options, screen.close)
 	if err != nil {
 		return err
 	}
-	all := tested{OK: !found.Findings.HasErrors(), Cells: []trial.Outcome{}, Findings: found.Findings}
-	broke := false
-	for _, cell := range found.Cells {
-		outcome, err := trial.Stored(c.Context, cell.Dir, options)
-		if err != nil {
-			return err
-		}
-		screen.close()
-		all.OK, all.Cells = all.OK && outcome.OK(), append(all.Cells, outcome)
-		broke = broke || hasToolFailure(outcome.Findings)
-	}
-	err = show(c, all, all.print)
-	switch {
-	case err != nil || all.OK:
-		return err
-	case broke:
-		return cli.Exit("", exitFailure)
-	}
-	return errVerdict
+	broke := slices.ContainsFunc(tested.Cells, func(cell trial.Outcome) bool { return hasToolFailure(cell.Findings) })
+	err = show(c, tested, func(w io.Writer) { _, _ = w.Write(tested.Text()) })
+	return cmp.Or(err, verdict(tested.OK, broke))
 }
 
 func hasToolFailure(findings finding.List) bool {
 	return slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Tag == finding.TagToolFailure })
-}
-
-func (t tested) print(w io.Writer) {
-	printFindings(w, t.Findings)
-	for i, cell := range t.Cells {
-		if i > 0 {
-			fmt.Fprintln(w)
-		}
-		fmt.Fprintln(w, terminal.Line(fmt.Sprintf("%s: %s %s", cell.ID, cell.Source, cell.Version)))
-		for _, line := range report.TestLines(cell.Dir, cell.Tests, cell.Findings) {
-			fmt.Fprintln(w, "  "+line)
-		}
-	}
 }
