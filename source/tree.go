@@ -156,7 +156,7 @@ func (p *Package) isResult(dir string, entry fs.DirEntry) bool {
 	if !p.rules.receivesResults(dir) || !plaintext.HasAnyPrefix(name, "result.json", "build.log", ".work", scratchPrefix) {
 		return false
 	}
-	_, notSuite := archive.LookupSuite(path.Base(path.Dir(dir))) // last, since it reads files
+	_, notSuite := archive.LookupSuite(path.Base(path.Dir(dir)))
 	return notSuite == nil
 }
 

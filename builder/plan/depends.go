@@ -23,8 +23,10 @@ func (j *Job) solve(ctx context.Context) (err error) {
 		return err
 	}
 	j.Solution, err = j.Target.Solve(ctx, archive.Request{Depends: j.Depends, Conflicts: j.Conflicts, Base: j.Base})
-	j.Packages = len(j.Solution.Install)
-	j.DownloadSize, j.InstalledSize = j.Solution.DownloadSize(), j.Solution.InstalledSize()
+	j.Packages, j.InstalledSize = len(j.Solution.Install), j.Solution.InstalledSize()
+	for _, p := range j.Solution.Install {
+		j.DownloadSize += p.File.Size
+	}
 	problems, unsatisfiable := errors.AsType[archive.Unsatisfiable](err)
 	if !unsatisfiable {
 		return err

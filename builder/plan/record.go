@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder/repo"
 	"github.com/gpudeb/gpudeb/builder/result"
+	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
@@ -34,11 +35,11 @@ func (j *Job) records(ctx context.Context) ([]record, error) {
 	}
 	var records []record
 	for _, s := range sources.Lookup(j.Source) {
-		r := record{version: s.Version, inputHash: s.InputHash, place: s.Suite, local: s.Local}
-		if s.Local && j.rebuild {
+		r := record{version: s.Version, inputHash: s.InputHash, place: s.Suite, local: s.Suite == archive.InRepo}
+		if r.local && j.rebuild {
 			r.inputHash = ""
 		}
-		if s.Local {
+		if r.local {
 			r.place = "the local repository"
 		}
 		records = append(records, r)

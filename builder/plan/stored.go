@@ -144,11 +144,7 @@ func (p *Plan) Thaw(ctx context.Context, pkg *source.Package, options Options, i
 		if len(ids) > 0 && !slices.Contains(ids, frozen.ID) {
 			continue
 		}
-		suite, err := archive.LookupSuite(frozen.SuiteName())
-		if err != nil {
-			return nil, err
-		}
-		target, err := options.Archive.Target(suite)
+		target, err := Options{Archive: options.Archive, Suites: []string{frozen.SuiteName()}}.Target()
 		if err != nil {
 			return nil, err
 		}

@@ -43,7 +43,8 @@ func (j *Job) number(ctx context.Context) error {
 	j.Distribution = j.distribution()
 	j.Spec.Version, j.Spec.Distribution = j.Version, j.Distribution
 
-	inArchive := slices.DeleteFunc(slices.Clone(published), func(s archive.Source) bool { return s.Local })
+	isLocal := func(s archive.Source) bool { return s.Suite == archive.InRepo }
+	inArchive := slices.DeleteFunc(slices.Clone(published), isLocal)
 	if len(inArchive) > 0 && relation.CompareVersions(inArchive[0].Version, j.Version) < 0 {
 		j.Spec.Since = inArchive[0].Version
 	}

@@ -44,7 +44,6 @@ const (
 type listing struct {
 	*table
 	repository Repository
-	local      bool // the user's own results or extra packages
 	parsed     memo.Map[[]*Package]
 }
 

@@ -60,7 +60,6 @@ func localListing(builder *tableBuilder, dir, name string) *listing {
 	return &listing{
 		table:      builder.table(tableHead{Priority: priorityNormal}),
 		repository: Repository{URI: strings.TrimSuffix(fileURI(dir), "/"), Suite: name},
-		local:      true,
 	}
 }
 

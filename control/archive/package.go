@@ -46,18 +46,17 @@ func (p *Package) Stanza() string { return string(p.text) }
 func (p *Package) String() string { return p.Name + " " + p.Version }
 
 func parsePackage(text deb822.Stanza, from *listing) *Package {
-	field := text.Values()
-	source, sourceVersion, _ := strings.Cut(field["source"], "(")
+	source, sourceVersion, _ := strings.Cut(text.Get("Source"), "(")
+	name, version := text.Get("Package"), text.Get("Version")
+	relations := func(field string) relation.List { return indexRelations(text.Get(field)) }
 	return &Package{
-		Name: field["package"], Version: field["version"], Arch: field["architecture"],
-		Source:        cmp.Or(strings.TrimSpace(source), field["package"]),
-		SourceVersion: cmp.Or(strings.Trim(sourceVersion, " )"), field["version"]),
-		Suite:         from.repository.Suite, MultiArch: field["multi-arch"], Essential: field["essential"] == "yes",
-		InstalledSize: number(field["installed-size"]) << 10,
-		File:          from.file(field["filename"], number(field["size"]), field["sha256"]),
-		PreDepends:    indexRelations(field["pre-depends"]), Depends: indexRelations(field["depends"]),
-		Conflicts: indexRelations(field["conflicts"]), Breaks: indexRelations(field["breaks"]),
-		Provides: indexRelations(field["provides"]),
+		Name: name, Version: version, Arch: text.Get("Architecture"), Suite: from.repository.Suite,
+		Source: cmp.Or(strings.TrimSpace(source), name), SourceVersion: cmp.Or(strings.Trim(sourceVersion, " )"), version),
+		MultiArch: text.Get("Multi-Arch"), Essential: text.Get("Essential") == "yes",
+		InstalledSize: number(text.Get("Installed-Size")) << 10,
+		File:          from.file(text.Get("Filename"), number(text.Get("Size")), text.Get("SHA256")),
+		PreDepends:    relations("Pre-Depends"), Depends: relations("Depends"), Provides: relations("Provides"),
+		Conflicts: relations("Conflicts"), Breaks: relations("Breaks"),
 		priority: from.Priority, text: text,
 	}
 }

@@ -42,14 +42,6 @@ func (s Solution) Key() string {
 	return plaintext.Digest(items)
 }
 
-// DownloadSize is the size of the .deb files to install, in bytes.
-func (s Solution) DownloadSize() (size int64) {
-	for _, p := range s.Install {
-		size += p.File.Size
-	}
-	return size
-}
-
 // InstalledSize is the disk space that the packages take once installed, in bytes.
 func (s Solution) InstalledSize() (size int64) {
 	for _, p := range s.Install {

@@ -18,7 +18,7 @@ func TestAptsSolutionComesWithStepsAndSizes(t *testing.T) {
 	}
 	for _, run := range []string{"first", "cached"} {
 		s := must(f.solve("bookworm", "a:native, fakeroot", ""))
-		wantText(t, fmt.Sprint(run, ": ", listed(s.Install), s.Steps, s.DownloadSize(), s.InstalledSize()),
+		wantText(t, fmt.Sprint(run, ": ", listed(s.Install), s.Steps, s.Install[0].File.Size+s.Install[1].File.Size, s.InstalledSize()),
 			run+": b 1, a 1:2[{Inst b} {Conf b} {Inst a} {Conf a}] 110 2048")
 	}
 }

@@ -21,10 +21,8 @@ import (
 // Source is one version of a source package.
 type Source struct {
 	Name, Version string
-	// Suite is the repository's suite, such as "bookworm-security", or "--repo".
+	// Suite is the repository's suite, such as "bookworm-security", or InRepo.
 	Suite string
-	// Local says that it is in the local repository.
-	Local bool
 	// Architectures is the Architecture field.
 	Architectures relation.Archs
 	// BuildDepends and BuildConflicts include the -Arch and -Indep fields.
@@ -59,7 +57,7 @@ func (x *SourceIndex) Names() []string { return newIndex("", x.listings).Names("
 
 func parseSource(s deb822.Stanza, from *listing) Source {
 	source := Source{
-		Name: s.Get("Package"), Version: s.Get("Version"), Suite: from.repository.Suite, Local: from.local,
+		Name: s.Get("Package"), Version: s.Get("Version"), Suite: from.repository.Suite,
 		Architectures: strings.Fields(s.Get("Architecture")), InputHash: s.Get(dsc.InputField),
 		Binaries: slices.Collect(namesIn(s.Get("Binary"))),
 	}

@@ -48,17 +48,6 @@ func (s Stanza) Get(field string) string {
 	return ""
 }
 
-// Values returns what Get would for each field, by its name in lower case.
-func (s Stanza) Values() map[string]string {
-	values := make(map[string]string, 16)
-	for name, text := range s.Fields() {
-		if key := strings.ToLower(name); values[key] == "" {
-			values[key] = strings.TrimSpace(text[len(name)+1:])
-		}
-	}
-	return values
-}
-
 // Scan calls visit with each paragraph of r, without comment lines and with plain line ends.
 func Scan(r io.Reader, visit func(Stanza) error) error {
 	lines := bufio.NewScanner(io.MultiReader(r, strings.NewReader("\n\n")))
