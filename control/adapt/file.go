@@ -162,7 +162,7 @@ func sourceOf(tree string) string {
 	if err != nil {
 		return ""
 	}
-	return log.Entries[0].Source
+	return log.Top().Source
 }
 
 // spell writes a path relative to the file, so that both can be moved together.
