@@ -1,6 +1,7 @@
 package control
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"path"
@@ -30,12 +31,20 @@ func (p *Packaging) Rename(newNames map[string]string) Files {
 		}
 		return groups[1] + names.of(groups[2])
 	}
+	oldNames := slices.Collect(maps.Keys(newNames))
 	for name, blob := range files {
 		if !blob.Mode.IsRegular() || !steersBuild(name) {
 			continue
 		}
-		if text := word.ReplaceAllStringFunc(string(blob.Data), rename); text != string(blob.Data) {
-			files.Put(name, []byte(text))
+		var text []byte
+		for line := range strings.Lines(string(blob.Data)) {
+			if slices.ContainsFunc(oldNames, func(old string) bool { return strings.Contains(line, old) }) {
+				line = word.ReplaceAllStringFunc(line, rename)
+			}
+			text = append(text, line...)
+		}
+		if !bytes.Equal(text, blob.Data) {
+			files.Put(name, text)
 		}
 	}
 	return files

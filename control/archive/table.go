@@ -12,6 +12,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -56,25 +57,27 @@ type tableHead struct {
 
 // each calls visit with the key and value of each line that starts with prefix.
 func (t *table) each(prefix string, visit func(key, value string)) {
-	low, high := 0, len(t.lines)
-	for low < high {
-		middle := low + (high-low)/2
-		start := low + bytes.LastIndexByte(t.lines[low:middle], '\n') + 1
-		end := middle + bytes.IndexByte(t.lines[middle:], '\n') + 1
-		if string(t.lines[start:end]) < prefix {
-			low = end
-		} else {
-			high = start
-		}
-	}
-	for line := range bytes.Lines(t.lines[low:]) {
-		if !bytes.HasPrefix(line, []byte(prefix)) {
+	wanted := []byte(prefix)
+	first := sort.Search(len(t.lines), func(at int) bool {
+		rest := t.linesFrom(at)
+		return len(rest) == 0 || bytes.Compare(rest, wanted) >= 0
+	})
+	for line := range bytes.Lines(t.linesFrom(first)) {
+		if !bytes.HasPrefix(line, wanted) {
 			break
 		}
 		key, value, _ := strings.Cut(string(line[:len(line)-1]), "\t")
 		visit(key, strings.ReplaceAll(value, lineBreak, "\n"))
 	}
 	runtime.KeepAlive(t)
+}
+
+// linesFrom returns the lines that begin at or after an offset.
+func (t *table) linesFrom(at int) []byte {
+	if at == 0 {
+		return t.lines
+	}
+	return t.lines[at+bytes.IndexByte(t.lines[at-1:], '\n'):]
 }
 
 func (t *table) values(key string) []string {
