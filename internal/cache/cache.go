@@ -117,43 +117,36 @@ func (c *Cache) Write(kind Kind, name string, data []byte) {
 
 // Use returns a directory whose content the caller keeps up and checks. It is made, empty, if it is missing.
 func (c *Cache) Use(ctx context.Context, kind Kind, name string) (dir string, err error) {
-	dir = c.Path(kind, name)
-	for {
-		if _, err := c.Prepare(kind); err != nil {
-			return "", err
-		}
-		if err := os.MkdirAll(dir, 0o755); err != nil {
-			return "", err
-		}
-		release, err := share(ctx, dir)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // it was trimmed just now
-		}
-		if err != nil {
-			return "", err
-		}
-		c.keep(kind, name, release)
-		return dir, nil
+	dir, err = c.mkdir(kind, name)
+	if err != nil {
+		return "", err
 	}
+	release, err := share(ctx, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return c.Use(ctx, kind, name) // it was trimmed just now
+	}
+	if err != nil {
+		return "", err
+	}
+	c.keep(kind, name, release)
+	return dir, nil
 }
 
 // Take is Use for a directory that only one run may have at a time. It does not wait for another run.
 func (c *Cache) Take(kind Kind, name string) (dir string, taken bool, err error) {
-	dir = c.Path(kind, name)
-	if _, err := c.Prepare(kind); err != nil {
-		return "", false, err
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", false, err
-	}
-	before, _ := os.Stat(dir)
+	dir, err = c.mkdir(kind, name)
 	release, taken, _ := lock.Try(dir, lock.Exclusive)
-	if !taken {
-		return "", false, nil
+	if taken {
+		c.keep(kind, name, release)
 	}
-	c.keep(kind, name, release)
-	after, _ := os.Stat(dir) // it may have been trimmed just now
-	return dir, os.SameFile(before, after), nil
+	return dir, taken, err
+}
+
+func (c *Cache) mkdir(kind Kind, name string) (dir string, err error) {
+	if _, err := c.Prepare(kind); err != nil {
+		return "", err
+	}
+	return c.Path(kind, name), os.MkdirAll(c.Path(kind, name), 0o755)
 }
 
 // Lock waits until this run is the only one that writes an entry. It calls waiting as lock.Wait does.
@@ -166,23 +159,8 @@ func (c *Cache) Lock(ctx context.Context, kind Kind, name string, waiting func()
 }
 
 // share takes the users' lock on what is at path. It has to wait only while that is being removed.
-// lock.Wait would make a file in place of an entry that has just gone.
 func share(ctx context.Context, path string) (release func(), err error) {
-	for ctx.Err() == nil {
-		before, _ := os.Stat(path)
-		release, taken, err := lock.Try(path, lock.Shared)
-		if err != nil {
-			return nil, err
-		}
-		if taken {
-			if after, _ := os.Stat(path); os.SameFile(before, after) {
-				return release, nil
-			}
-			release()
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
-	return nil, ctx.Err()
+	return lock.WaitExisting(ctx, path, lock.Shared, nil)
 }
 
 func (c *Cache) keep(kind Kind, name string, release func()) {

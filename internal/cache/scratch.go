@@ -2,8 +2,9 @@ package cache
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/gpudeb/gpudeb/internal/lock"
 )
@@ -16,18 +17,15 @@ func (c *Cache) Scratch(ctx context.Context) (dir string, remove func(), err err
 	if err != nil {
 		return "", nil, err
 	}
-	c.sweep(ctx)
-	// Without this lock, the directory could be taken for abandoned between being made and being locked.
-	releaseParent, err := lock.Wait(ctx, parent, lock.Shared, nil)
-	if err != nil {
-		return "", nil, err
-	}
-	defer releaseParent()
+	c.sweep()
 	dir, err = os.MkdirTemp(parent, "")
 	if err != nil {
 		return "", nil, err
 	}
-	release, err := lock.Wait(ctx, dir, lock.Exclusive, nil)
+	release, err := lock.WaitExisting(ctx, dir, lock.Exclusive, nil)
+	if errors.Is(err, fs.ErrNotExist) {
+		return c.Scratch(ctx) // another run took it for abandoned before it was locked
+	}
 	if err != nil {
 		return "", nil, err
 	}
@@ -38,19 +36,9 @@ func (c *Cache) Scratch(ctx context.Context) (dir string, remove func(), err err
 }
 
 // sweep removes the scratch directories that nobody holds.
-func (c *Cache) sweep(ctx context.Context) {
-	parent := c.Path(scratchDir, "")
-	entries, _ := os.ReadDir(parent)
-	if len(entries) == 0 {
-		return
-	}
-	// Once this lock has been had, each directory that was listed is either locked or abandoned.
-	releaseParent, err := lock.Wait(ctx, parent, lock.Exclusive, nil)
-	if err != nil {
-		return
-	}
-	releaseParent()
+func (c *Cache) sweep() {
+	entries, _ := os.ReadDir(c.Path(scratchDir, ""))
 	for _, entry := range entries {
-		_, _ = c.removeUnused(filepath.Join(parent, entry.Name()), false)
+		_, _ = c.removeUnused(c.Path(scratchDir, entry.Name()), false)
 	}
 }

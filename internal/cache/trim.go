@@ -116,7 +116,7 @@ type PruneOptions struct {
 // longest unused first. It spares what is in use, needs no free space, and returns the entries that it removed.
 func (c *Cache) Prune(ctx context.Context, options PruneOptions) ([]Entry, error) {
 	if !options.DryRun {
-		c.sweep(ctx)
+		c.sweep()
 	}
 	entries, err := c.List()
 	if err != nil {

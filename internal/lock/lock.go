@@ -34,6 +34,11 @@ func Wait(ctx context.Context, path string, mode Mode, waiting func()) (release 
 			return nil, err
 		}
 	}
+	return WaitExisting(ctx, path, mode, waiting)
+}
+
+// WaitExisting is Wait for something that others may remove. Then the error is fs.ErrNotExist.
+func WaitExisting(ctx context.Context, path string, mode Mode, waiting func()) (release func(), err error) {
 	began := time.Now()
 	for {
 		release, taken, err := Try(path, mode)
@@ -52,15 +57,17 @@ func Wait(ctx context.Context, path string, mode Mode, waiting func()) (release 
 	}
 }
 
-// Try takes the lock on something that exists, if it is free.
+// Try takes the lock on something that exists, if it is free. It is not taken if its last holder removed it just now.
 func Try(path string, mode Mode) (release func(), taken bool, err error) {
 	file := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	try := file.TryRLock
 	if mode == Exclusive {
 		try = file.TryLock
 	}
+	before, _ := os.Stat(path)
 	taken, err = try()
-	if !taken {
+	if after, _ := os.Stat(path); !taken || !os.SameFile(before, after) {
+		_ = file.Close()
 		return nil, false, err
 	}
 	return func() { _ = file.Close() }, true, nil

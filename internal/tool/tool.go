@@ -33,17 +33,10 @@ var (
 	Xz      = Tool{"xz", "xz-utils"}
 )
 
-// Missing is the error for a program that is not installed.
-type Missing Tool
-
-func (m Missing) Error() string {
-	return fmt.Sprintf("%s is not installed\n  to install it: apt install %s", m.Name, m.Package)
-}
-
-// Check returns a Missing if the program is not installed.
+// Check returns an error that says what to do if the program is not installed.
 func (t Tool) Check() error {
 	if _, err := exec.LookPath(t.Name); err != nil {
-		return Missing(t)
+		return fmt.Errorf("%s is not installed\n  to install it: apt install %s", t.Name, t.Package)
 	}
 	return nil
 }
