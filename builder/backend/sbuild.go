@@ -69,13 +69,9 @@ func (s sbuild) Build(ctx context.Context, j *Job) (string, error) {
 
 // pack runs tar in a jail, where a layer's files have their proper owners.
 func (sbuild) pack(ctx context.Context, j *Job, tarball string, members ...string) error {
-	inside, err := jail.Start(ctx, jail.Options{})
-	if err != nil {
-		return err
-	}
-	defer inside.Close()
 	args := append([]string{"tar", "--create", "--numeric-owner", "--force-local", "--file", tarball}, members...)
-	if err := inside.Run(jail.Command{Args: args, Env: []string{"PATH=" + layers.Path}, Root: true}, j.Log); err != nil {
+	command := jail.Command{Args: args, Env: []string{"PATH=" + layers.Path}, Root: true}
+	if err := jail.RunOnHost(ctx, "", command, j.Log); err != nil {
 		return fmt.Errorf("packing sbuild's chroot: %w", err)
 	}
 	return nil

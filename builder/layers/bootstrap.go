@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -18,26 +17,14 @@ import (
 	"github.com/gpudeb/gpudeb/internal/files"
 )
 
-// bootstrap makes a base system, and returns its root directory. mmdebstrap gets a repository of just the base's
+// bootstrap makes a base system in scratch, as a jail's Changes. mmdebstrap gets a repository of just the base's
 // packages, which apt has verified. So it needs no network, and the layer holds what its ID says.
-func (w *Workspace) bootstrap(ctx context.Context, base *link, _ System, debs Debs) (string, error) {
+func (w *Workspace) bootstrap(ctx context.Context, base *link, debs Debs, scratch string) error {
 	if err := mmdebstrap.Check(); err != nil {
-		return "", err
+		return err
 	}
-	dir, err := w.NewDir("base")
-	if err != nil {
-		return "", err
-	}
-	if err := writeRepository(dir, base, debs); err != nil {
-		return "", err
-	}
-	inside, err := jail.Start(ctx, jail.Options{})
-	if err != nil {
-		return "", err
-	}
-	defer inside.Close()
-	if err := inside.Mount(dir); err != nil {
-		return "", err
+	if err := writeRepository(scratch, base, debs); err != nil {
+		return err
 	}
 	command := jail.Command{Root: true, Env: Debs{}.Settings(os.DevNull), Args: []string{
 		"mmdebstrap", "--mode=root", "--variant=essential", "--format=directory", "--verbose", "--skip=check/signed-by",
@@ -45,15 +32,13 @@ func (w *Workspace) bootstrap(ctx context.Context, base *link, _ System, debs De
 		"--include=" + strings.Join(slices.Sorted(maps.Keys(names(base.install))), ","),
 		"", jail.EmptyDir, "deb [trusted=yes] copy://" + jail.Workdir + " ./",
 	}}
-	err = w.Install("the base system", func(output io.Writer) error { return inside.Run(command, output) })
+	err := w.Install("the base system", func(log io.Writer) error { return jail.RunOnHost(ctx, scratch, command, log) })
 	if finding.From(err) != nil {
-		return "", errors.New(err.Error()) // no verdict against the package that was to be built
+		return errors.New(err.Error()) // no verdict against the package that was to be built
 	} else if err != nil {
-		return "", err
+		return err
 	}
-	inside.Close()
-	root := filepath.Join(dir, jail.Changes)
-	return root, customise(root)
+	return customise(filepath.Join(scratch, jail.Changes))
 }
 
 func writeRepository(dir string, base *link, debs Debs) error {
@@ -82,8 +67,8 @@ func customise(root string) error {
 		return err
 	}
 	defer dir.Close()
-	users, usersErr := fs.ReadFile(dir.FS(), "etc/passwd")
-	groups, groupsErr := fs.ReadFile(dir.FS(), "etc/group")
+	users, usersErr := dir.ReadFile("etc/passwd")
+	groups, groupsErr := dir.ReadFile("etc/group")
 	if err := errors.Join(usersErr, groupsErr); err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ import (
 // can thus be trimmed at any time. It also holds the file AnswersName.
 type Debs struct {
 	Dir      string
-	licences licences
+	licensed []string // the packages that ask for a licence, which the user has accepted
 }
 
 // AnswersName is a debconf database that accepts the packages' licences.
@@ -53,11 +53,15 @@ func (w *Workspace) prepare(ctx context.Context, packages, base []*archive.Packa
 		return debs, err
 	}
 	inBase := func(p *archive.Package) bool { return slices.Contains(base, p) }
-	debs.licences, err = w.findLicences(ctx, debs, slices.DeleteFunc(slices.Clone(packages), inBase))
+	questions, err := w.findLicences(ctx, debs, slices.DeleteFunc(slices.Clone(packages), inBase))
 	if err != nil {
 		return debs, err
 	}
-	return debs, files.WriteTexts(debs.Dir, map[string]string{AnswersName: debs.licences.answers()})
+	debs.licensed = questions.packages()
+	if err := w.requireAccepted(debs.licensed); err != nil {
+		return debs, err
+	}
+	return debs, files.WriteTexts(debs.Dir, map[string]string{AnswersName: questions.answers()})
 }
 
 // spareDisk is the free space that new layers must leave.

@@ -21,21 +21,21 @@ import (
 // debsInside is where an installation sees its packages.
 const debsInside = "/var/cache/apt/archives"
 
-// installLayer replays apt's steps with dpkg on top of a system, and returns the directory that holds the changes.
-func (w *Workspace) installLayer(ctx context.Context, l *link, below System, debs Debs) (string, error) {
+// installLayer replays apt's steps with dpkg on top of a system. The jail's Changes in scratch get the result.
+func (w *Workspace) installLayer(ctx context.Context, l *link, below System, debs Debs, scratch string) error {
 	const resolver = "/etc/resolv.conf"
 	// A package that asks for a licence does so in order to download what it covers.
 	options := jail.Options{Root: true, Network: len(l.Licences) > 0, Binds: []jail.Bind{{From: debs.Dir, To: debsInside}}}
 	if options.Network && files.Exists(resolver) {
 		options.Binds = append(options.Binds, jail.Bind{From: resolver, To: resolver})
 	}
-	inside, changes, err := below.enter(ctx, options)
+	inside, err := jail.Enter(ctx, below.Roots(), scratch, options)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer inside.Close()
-	env := Debs{licences: debs.licences.among(l.install)}.Settings(path.Join(debsInside, AnswersName))
-	return changes, w.replay(l, func(args ...string) error {
+	env := Debs{licensed: l.Licences}.Settings(path.Join(debsInside, AnswersName))
+	return w.replay(l, func(args ...string) error {
 		return w.Install("the "+l.Kind+" layer", func(output io.Writer) error {
 			return inside.Run(jail.Command{Args: args, Env: env, Root: true}, output)
 		})
@@ -119,7 +119,7 @@ func (d Debs) Settings(answers string) []string {
 		"PATH=" + Path, "HOME=/root", "LC_ALL=C.UTF-8", "DEBIAN_FRONTEND=noninteractive",
 		"DEBCONF_NONINTERACTIVE_SEEN=true", "DEBCONF_DB_FALLBACK=File{" + answers + "}",
 	}
-	if len(d.licences) == 0 {
+	if len(d.licensed) == 0 {
 		return env
 	}
 	return append(env, Inherit("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")...)

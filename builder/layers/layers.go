@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/gpudeb/gpudeb/builder/layers/jail"
@@ -32,11 +31,7 @@ func Check(ctx context.Context) error {
 	if err := mmdebstrap.Check(); err != nil {
 		return err
 	}
-	inside, err := jail.Start(ctx, jail.Options{})
-	if err == nil {
-		inside.Close()
-	}
-	return err
+	return jail.Check(ctx)
 }
 
 // Cache is where layers and downloads are kept.
@@ -165,18 +160,11 @@ type System struct {
 
 // Enter starts a jail in the system. What its commands change goes to scratch space, and not to the layers.
 func (s System) Enter(ctx context.Context, options jail.Options) (*jail.Jail, error) {
-	inside, _, err := s.enter(ctx, options)
-	return inside, err
-}
-
-// enter also returns the directory that gets the changes.
-func (s System) enter(ctx context.Context, options jail.Options) (inside *jail.Jail, changes string, err error) {
 	scratch, err := s.workspace.NewDir("system")
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	inside, err = jail.Enter(ctx, s.Roots(), scratch, options)
-	return inside, filepath.Join(scratch, jail.Changes), err
+	return jail.Enter(ctx, s.Roots(), scratch, options)
 }
 
 // Roots lists the layers' directories, from the base up.

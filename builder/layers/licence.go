@@ -23,8 +23,8 @@ type licence struct {
 
 type licences []licence
 
-// findLicences returns the packages' licence questions, or an error unless all of them are accepted.
-// It downloads only the packages that can ask. dpkg-deb reads them, as pault's reader needs an abandoned xz decoder.
+// findLicences returns the packages' licence questions. It downloads only the packages that can ask.
+// dpkg-deb reads them, as pault's reader needs an abandoned xz decoder.
 func (w *Workspace) findLicences(ctx context.Context, debs Debs, packages []*archive.Package) (licences, error) {
 	askers := slices.DeleteFunc(slices.Clone(packages), func(p *archive.Package) bool {
 		isDebconf := func(r relation.Relation) bool { return r.Name == "debconf" || r.Name == "debconf-2.0" }
@@ -43,11 +43,7 @@ func (w *Workspace) findLicences(ctx context.Context, debs Debs, packages []*arc
 		found[i] = licenceQuestions(askers[i].Name, string(templates))
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	all := slices.Concat(found...)
-	return all, w.requireAccepted(all.packages())
+	return slices.Concat(found...), err
 }
 
 // licenceQuestions reads a package's debconf templates.
@@ -109,11 +105,6 @@ func (ls licences) packages() []string {
 		packages = append(packages, l.pkg)
 	}
 	return slices.Compact(packages)
-}
-
-func (ls licences) among(packages []*archive.Package) licences {
-	present := names(packages)
-	return slices.DeleteFunc(slices.Clone(ls), func(l licence) bool { return !present[l.pkg] })
 }
 
 // answers is a debconf database that accepts the licences. It also spares a system the indexing of manual pages.

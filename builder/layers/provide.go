@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
+	"github.com/gpudeb/gpudeb/builder/layers/jail"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
@@ -148,19 +149,24 @@ func (w *Workspace) makeLayers(ctx context.Context, chain, missing []*link) erro
 // makeLayer installs a layer on top of a system, and fills dir with its files and its description.
 func (w *Workspace) makeLayer(ctx context.Context, l *link, below System, debs Debs, dir string) error {
 	w.Progress.Stepf("installing the %s layer (%s)", l.Kind, countPackages(len(l.install)))
-	l.Reused, l.Licences = false, debs.licences.among(l.install).packages()
-	install := w.installLayer
-	if l.Kind == KindBase {
-		install = w.bootstrap
+	own := names(l.install)
+	l.Reused, l.Licences = false, slices.DeleteFunc(slices.Clone(debs.licensed), func(p string) bool { return !own[p] })
+	scratch, err := w.NewDir("layer")
+	if err != nil {
+		return err
 	}
-	root, err := install(ctx, l, below, debs)
+	if l.Kind == KindBase {
+		err = w.bootstrap(ctx, l, debs, scratch)
+	} else {
+		err = w.installLayer(ctx, l, below, debs, scratch)
+	}
 	if err != nil {
 		return err
 	}
 	for _, p := range l.install { // the cache's own link is then the last, so trimming it frees the space
 		_ = os.Remove(debs.Path(p))
 	}
-	if err := os.Rename(root, filepath.Join(dir, rootName)); err != nil {
+	if err := os.Rename(filepath.Join(scratch, jail.Changes), filepath.Join(dir, rootName)); err != nil {
 		return err
 	}
 	return describe(l.Layer, dir)

@@ -135,11 +135,14 @@ func (c *Cache) Use(ctx context.Context, kind Kind, name string) (dir string, er
 // Take is Use for a directory that only one run may have at a time. It does not wait for another run.
 func (c *Cache) Take(kind Kind, name string) (dir string, taken bool, err error) {
 	dir, err = c.mkdir(kind, name)
+	if err != nil {
+		return "", false, err
+	}
 	release, taken, _ := lock.Try(dir, lock.Exclusive)
 	if taken {
 		c.keep(kind, name, release)
 	}
-	return dir, taken, err
+	return dir, taken, nil
 }
 
 func (c *Cache) mkdir(kind Kind, name string) (dir string, err error) {

@@ -17,7 +17,7 @@ import (
 )
 
 // Reader decompresses r as the ending of name says. With any other ending it returns r's bytes as they are.
-// The result must be closed, which does not close r. If a program is missing, the error is a tool.Missing.
+// The result must be closed, which does not close r.
 func Reader(name string, r io.Reader) (io.ReadCloser, error) {
 	switch path.Ext(name) {
 	case ".gz", ".tgz":

@@ -68,8 +68,6 @@ func (f *Failure) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("%s failed (%v)\n  %s", f.Program, f.Exit, strings.Join(lines, "\n  ")))
 }
 
-func (f *Failure) Unwrap() error { return f.Exit }
-
 // Output runs cmd and returns its standard output. If the program fails, the error is a *Failure.
 func Output(cmd *exec.Cmd) ([]byte, error) {
 	var stderr bytes.Buffer

@@ -19,20 +19,16 @@ const subordinateIDs = 65535
 // root is that user and the others are the user's subordinate ids.
 type Identity struct {
 	root           bool
-	privileged     bool // root of the machine, not just of a container's user namespace
 	uid, gid       int
 	subuid, subgid int
 }
 
 // CurrentIdentity returns the identity of this process's jails, or says why it can have none.
-func CurrentIdentity() (Identity, error) {
-	ids := Identity{root: os.Geteuid() == 0, uid: os.Geteuid(), gid: os.Getegid()}
-	if ids.root {
-		ids.privileged = inInitialUserNamespace()
-		return ids, nil
+func CurrentIdentity() (ids Identity, err error) {
+	ids = Identity{root: os.Geteuid() == 0, uid: os.Geteuid(), gid: os.Getegid()}
+	if !ids.root {
+		ids.subuid, ids.subgid, err = subordinates(ids.uid)
 	}
-	var err error
-	ids.subuid, ids.subgid, err = subordinates(ids.uid)
 	return ids, err
 }
 
@@ -60,7 +56,8 @@ func subordinates(uid int) (firstUID, firstGID int, err error) {
 // String differs between identities whose layers cannot be mixed: they give files other owners,
 // and overlayfs marks their deletions in other attributes.
 func (ids Identity) String() string {
-	return fmt.Sprintf("%d:%d+%d:%d %s", ids.uid, ids.gid, ids.subuid, ids.subgid, overlayMode(ids.privileged))
+	privileged := ids.root && inInitialUserNamespace() // root of the machine, not just of a container
+	return fmt.Sprintf("%d:%d+%d:%d %s", ids.uid, ids.gid, ids.subuid, ids.subgid, overlayMode(privileged))
 }
 
 func inInitialUserNamespace() bool {
@@ -71,13 +68,10 @@ func inInitialUserNamespace() bool {
 // firstSubordinate finds a user's first range that is large enough in a table in the format of subuid(5).
 func firstSubordinate(table, name string, uid int) (first int, found bool) {
 	for line := range strings.Lines(table) {
-		fields := strings.Split(strings.TrimSpace(line), ":")
-		if len(fields) != 3 || fields[0] != name && fields[0] != strconv.Itoa(uid) {
-			continue
-		}
-		first, firstErr := strconv.Atoi(fields[1])
-		count, countErr := strconv.Atoi(fields[2])
-		if firstErr == nil && countErr == nil && count >= subordinateIDs {
+		var count int
+		owner, numbers, _ := strings.Cut(strings.TrimSpace(line), ":")
+		_, err := fmt.Sscanf(numbers, "%d:%d\n", &first, &count)
+		if err == nil && count >= subordinateIDs && (owner == name || owner == strconv.Itoa(uid)) {
 			return first, true
 		}
 	}

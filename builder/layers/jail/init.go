@@ -82,9 +82,8 @@ func (s *server) handle(r request) (status int, err error) {
 		return 0, r.Pack.pack()
 	case r.Unpack != nil:
 		return 0, r.Unpack.unpack()
-	default:
-		return 0, os.RemoveAll(r.Remove)
 	}
+	return 0, os.RemoveAll(r.Remove) // of an empty request, nothing
 }
 
 func (s *server) finish(status int, err error) {
@@ -96,12 +95,7 @@ func (s *server) finish(status int, err error) {
 }
 
 // Write sends a command's output.
-func (s *server) Write(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, nil
-	}
-	return len(p), s.replies.Encode(reply{Output: p})
-}
+func (s *server) Write(p []byte) (int, error) { return len(p), s.replies.Encode(reply{Output: p}) }
 
 // separate cuts what a process in new namespaces still shares with its parent.
 func separate() error {

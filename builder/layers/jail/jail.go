@@ -81,7 +81,7 @@ type exitCode int
 func (e exitCode) Error() string { return fmt.Sprint("exit status ", int(e)) }
 func (e exitCode) ExitCode() int { return int(e) }
 
-// request has one field set.
+// request has at most one field set.
 type request struct {
 	Enter   *system    `json:",omitempty"`
 	Run     *Command   `json:",omitempty"`
@@ -93,13 +93,25 @@ type request struct {
 
 // reply is a piece of a command's output, or else the end of a request.
 type reply struct {
-	Output []byte `json:",omitempty"`
-	Error  string `json:",omitempty"`
-	Status int    `json:",omitempty"`
+	Output []byte
+	Error  string
+	Status int
 }
 
-// Start makes a jail that still sees the host's files. Everything in it is killed when ctx ends.
-func Start(ctx context.Context, options Options) (*Jail, error) {
+// Check returns an error that says what to do if this machine allows no jail.
+func Check(ctx context.Context) error { return once(ctx, Options{}, io.Discard) }
+
+// once has a new jail serve some requests, and closes it.
+func once(ctx context.Context, options Options, output io.Writer, requests ...request) error {
+	j, err := start(ctx, options, output, requests...)
+	if err == nil {
+		j.Close()
+	}
+	return err
+}
+
+// start makes a jail that still sees the host's files, and has it serve its first requests.
+func start(ctx context.Context, options Options, output io.Writer, requests ...request) (*Jail, error) {
 	ids, err := CurrentIdentity()
 	if err != nil {
 		return nil, err
@@ -119,7 +131,11 @@ func Start(ctx context.Context, options Options) (*Jail, error) {
 		}
 		return nil, notAllowed(ids, err)
 	}
-	if err := j.greet(ids); err != nil {
+	err = j.greet(ids)
+	for ; err == nil && len(requests) > 0; requests = requests[1:] {
+		err = j.call(requests[0], output)
+	}
+	if err != nil {
 		j.Close()
 		return nil, err
 	}
@@ -155,7 +171,7 @@ func (j *Jail) greet(ids Identity) error {
 			return err
 		}
 	}
-	if _, err := j.await(io.Discard); err != nil {
+	if err := j.await(io.Discard); err != nil {
 		return notAllowed(ids, err)
 	}
 	return nil
@@ -172,39 +188,27 @@ func (j *Jail) Close() {
 const Changes = "root"
 
 // Enter makes a jail whose root directory is an overlay of layers, given from the bottom up. They are not changed,
-// and the host's files are out of reach.
+// and the host's files are out of reach. Everything in it is killed when ctx ends.
 func Enter(ctx context.Context, layers []string, scratch string, options Options) (*Jail, error) {
-	j, err := Start(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := j.call(request{Enter: &system{options, layers, scratch}}, io.Discard); err != nil {
-		j.Close()
-		return nil, err
-	}
-	return j, nil
+	return start(ctx, options, io.Discard, request{Enter: &system{options, layers, scratch}})
 }
 
-// Where Mount shows things.
+// Where RunOnHost shows things.
 const (
 	Workdir  = "/tmp"
 	EmptyDir = Workdir + "/merged"
 )
 
-// Mount prepares for a host program to make a system. It shows dir at Workdir, since not every program can cope with
-// every path. What is written to EmptyDir goes to Changes in dir, and no program has to wait for the disk.
-func (j *Jail) Mount(dir string) error {
-	_, err := j.call(request{Workdir: dir}, io.Discard)
-	return err
+// RunOnHost is [Jail.Run] in a jail of its own that sees the host's files, for programs that make or pack a system.
+// Unless dir is empty it is shown at Workdir, since not every program can cope with every path. What is written to
+// EmptyDir then goes to Changes in dir, and no program has to wait for the disk.
+func RunOnHost(ctx context.Context, dir string, command Command, output io.Writer) error {
+	return once(ctx, Options{}, output, request{Workdir: dir}, request{Run: &command})
 }
 
 // Run runs a command and copies what it prints to output. If the command fails, the error is an ExitStatus.
 func (j *Jail) Run(command Command, output io.Writer) error {
-	status, err := j.call(request{Run: &command}, output)
-	if err == nil && status != 0 {
-		return exitCode(status)
-	}
-	return err
+	return j.call(request{Run: &command}, output)
 }
 
 // RemoveAll is os.RemoveAll for a tree that may hold files of a jail's users.
@@ -213,36 +217,36 @@ func RemoveAll(path string) error {
 	if err == nil || os.Geteuid() == 0 {
 		return err
 	}
-	j, err := Start(context.Background(), Options{Network: true}) // a network namespace is slow to make
-	if err != nil {
+	// A network namespace is slow to make.
+	if err := once(context.Background(), Options{Network: true}, io.Discard, request{Remove: path}); err != nil {
 		return fmt.Errorf("removing %s: %w", path, err)
 	}
-	defer j.Close()
-	_, err = j.call(request{Remove: path}, io.Discard)
-	return err
+	return nil
 }
 
-func (j *Jail) call(r request, output io.Writer) (status int, err error) {
+func (j *Jail) call(r request, output io.Writer) error {
 	if err := json.NewEncoder(j.socket).Encode(r); err != nil {
-		return 0, j.lost(err)
+		return j.lost(err)
 	}
 	return j.await(output)
 }
 
-func (j *Jail) await(output io.Writer) (status int, err error) {
+func (j *Jail) await(output io.Writer) error {
 	for {
 		var r reply
 		err := j.replies.Decode(&r)
 		switch {
 		case err != nil:
-			return 0, j.lost(err)
+			return j.lost(err)
 		case r.Error != "":
-			return 0, errors.New(r.Error)
+			return errors.New(r.Error)
+		case r.Status != 0:
+			return exitCode(r.Status)
 		case r.Output == nil:
-			return r.Status, nil
+			return nil
 		}
 		if _, err := output.Write(r.Output); err != nil {
-			return 0, err
+			return err
 		}
 	}
 }

@@ -42,69 +42,54 @@ func stockThreads() {
 
 // run runs a command, in the jail's first process.
 func (s *server) run(c Command) (status int, err error) {
+	if c.Root && s.noRoot {
+		return 0, errors.New("the jail does not allow commands to run as root")
+	}
 	for _, setting := range c.Env {
 		if path, ok := strings.CutPrefix(setting, "PATH="); ok {
 			os.Setenv("PATH", path) // for exec.Command's search
 		}
 	}
-	cmd := exec.Command(c.Args[0], c.Args[1:]...)
-	cmd.Env, cmd.Dir = append([]string{}, c.Env...), cmp.Or(c.Dir, "/")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if !c.Root {
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: UserID, Gid: UserID}
-	} else if s.noRoot {
-		return 0, errors.New("the jail does not allow commands to run as root")
-	}
-	start, sink := startPiped, io.Writer(s)
+	open, sink := os.Pipe, io.Writer(s)
 	if c.Interactive {
-		start, sink = startOnTerminal, os.Stdout
+		open, sink = openTerminal, os.Stdout
 	}
-	// Where the kernel has no such setting, the ids merely vary.
-	_ = os.WriteFile("/proc/sys/kernel/ns_last_pid", fmt.Append(nil, firstPID-1), 0)
-	output, err := start(cmd)
+	ours, theirs, err := open()
 	if err != nil {
 		return 0, err
 	}
-	defer output.Close()
+	defer ours.Close()
+	cmd := exec.Command(c.Args[0], c.Args[1:]...)
+	cmd.Env, cmd.Dir = append([]string{}, c.Env...), cmp.Or(c.Dir, "/")
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = theirs, theirs, &syscall.SysProcAttr{Setsid: true}
+	if c.Interactive {
+		cmd.Stdin, cmd.SysProcAttr.Setctty = theirs, true
+	}
+	if !c.Root {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: UserID, Gid: UserID}
+		_ = theirs.Chown(UserID, -1) // so that the user may open it again, as /dev/stdout and /dev/stderr
+	}
+	// Where the kernel has no such setting, the ids merely vary.
+	_ = os.WriteFile("/proc/sys/kernel/ns_last_pid", fmt.Append(nil, firstPID-1), 0)
+	err = cmd.Start()
+	theirs.Close()
+	if err != nil {
+		return 0, err
+	}
 	defer func() { _ = cmd.Process.Release() }()
-	copied := make(chan struct{})
-	go func() {
-		_, _ = io.Copy(sink, output) // a terminal ends with an error
-		close(copied)
-	}()
-	status = reap(cmd.Process.Pid)
-	<-copied
-	return status, nil
+	var copying sync.WaitGroup
+	copying.Go(func() { _, _ = io.Copy(sink, ours) }) // a terminal ends with an error
+	defer copying.Wait()
+	return reap(cmd.Process.Pid), nil
 }
 
-func startPiped(cmd *exec.Cmd) (output *os.File, err error) {
-	output, input, err := os.Pipe()
+// openTerminal opens a terminal of the jail's, so that a command never holds the user's, and passes the input on to it.
+func openTerminal() (master, slave *os.File, err error) {
+	master, slave, err = pty.Open()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	defer input.Close()
-	cmd.Stdout, cmd.Stderr = input, input
-	if err := startWith(cmd, input); err != nil {
-		output.Close()
-		return nil, err
-	}
-	return output, nil
-}
-
-// startOnTerminal gives the command a terminal of the jail's, so that it never holds the user's.
-func startOnTerminal(cmd *exec.Cmd) (output *os.File, err error) {
-	master, slave, err := pty.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer slave.Close()
 	_ = pty.InheritSize(os.Stdin, master) // input need not be a terminal
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = slave, slave, slave
-	cmd.SysProcAttr.Setctty = true
-	if err := startWith(cmd, slave); err != nil {
-		master.Close()
-		return nil, err
-	}
 	go func() {
 		for range resizes() {
 			_ = pty.InheritSize(os.Stdin, master)
@@ -119,15 +104,7 @@ func startOnTerminal(cmd *exec.Cmd) (output *os.File, err error) {
 			_, err = master.WriteString(endOfInput)
 		}
 	}()
-	return master, nil
-}
-
-// startWith starts a command whose user may open its output again, as /dev/stdout and /dev/stderr.
-func startWith(cmd *exec.Cmd, output *os.File) error {
-	if cmd.SysProcAttr.Credential != nil {
-		_ = output.Chown(UserID, -1)
-	}
-	return cmd.Start()
+	return master, slave, nil
 }
 
 // reap does a first process's duty to orphans until the process pid ends. Then it kills the jail's other processes.

@@ -43,20 +43,14 @@ func transfer(ctx context.Context, r request, pump func(stream *os.File) error) 
 	if err != nil {
 		return err
 	}
-	j, err := Start(ctx, Options{Network: true, stream: theirs}) // a network namespace is slow to make
-	theirs.Close()
-	if err != nil {
-		ours.Close()
-		return err
-	}
 	pumped := make(chan error)
 	go func() {
 		err := pump(ours)
 		ours.Close()
 		pumped <- err
 	}()
-	_, err = j.call(r, io.Discard)
-	j.Close()
+	err = once(ctx, Options{Network: true, stream: theirs}, io.Discard, r) // a network namespace is slow to make
+	theirs.Close()
 	if cause := <-pumped; cause != nil {
 		return cause
 	}
