@@ -35,25 +35,46 @@ type cellBuild struct {
 	built   backend.Result
 }
 
-// run builds the cell, stores its result and publishes it. An interrupted build leaves the earlier result as it was.
-func (b *cellBuild) run(ctx context.Context) result.Result {
+// run waits until no other run is building the cell, into its directory or into the repository. Then it makes sure
+// that the cell's version is still free, and goes on to the result. The caller settles the error.
+func (b *cellBuild) run(ctx context.Context) error {
 	if b.job.Draft {
 		b.Repo, b.SignKey = "", ""
 	}
 	b.result = b.newResult()
-	release, err := b.claim(ctx)
+	unlock, err := lockDir(ctx, b.job.Dir, b.sink)
 	if err != nil {
-		b.settle(err)
-		return b.result
+		return err
 	}
-	defer release()
-
+	defer unlock()
+	if b.Repo != "" && b.job.Buildable {
+		waiting := func() { b.sink.Stepf("waiting for another build of %s for %s", b.job.Source, b.Repo) }
+		unreserve, err := b.repository().Reserve(ctx, b.job.Suite, b.job.Source, waiting)
+		if err != nil {
+			return err
+		}
+		defer unreserve()
+	}
+	b.job, err = b.job.Current(ctx)
+	b.result = b.newResult()
+	if err != nil {
+		return err
+	}
+	if err := takeTurn(b.job.Dir, b.job.Source); err != nil {
+		return err
+	}
 	if earlier, ok := b.reusable(); ok {
 		b.result = earlier
-		b.settle(b.testAndPublish(ctx))
-		b.sink.Stepf("unchanged")
-		return b.result
+		defer b.sink.Stepf("unchanged")
+		return b.testAndPublish(ctx)
 	}
+	b.rebuild(ctx)
+	return nil
+}
+
+// rebuild builds the cell, stores its result and publishes it. An interruption leaves the earlier result as it was.
+func (b *cellBuild) rebuild(ctx context.Context) {
+	var err error
 	began := time.Now()
 	if b.Update {
 		b.job, err = b.job.Unpublished(ctx)
@@ -74,38 +95,6 @@ func (b *cellBuild) run(ctx context.Context) result.Result {
 	if ctx.Err() == nil {
 		b.sink.Stepf("%s", b.result.Status)
 	}
-	return b.result
-}
-
-// claim waits until no other run is building the cell, into its directory or into the repository, and then makes sure
-// that the cell's version is still free.
-func (b *cellBuild) claim(ctx context.Context) (release func(), err error) {
-	unlock, err := lockDir(ctx, b.job.Dir, b.sink)
-	if err != nil {
-		return nil, err
-	}
-	unreserve := func() {}
-	if b.Repo != "" && b.job.Buildable {
-		waiting := func() { b.sink.Stepf("waiting for another build of %s for %s", b.job.Source, b.Repo) }
-		unreserve, err = b.repository().Reserve(ctx, b.job.Suite, b.job.Source, waiting)
-		if err != nil {
-			unlock()
-			return nil, err
-		}
-	}
-	release = func() {
-		unreserve()
-		unlock()
-	}
-	b.job, err = b.job.Current(ctx)
-	b.result = b.newResult()
-	if err == nil {
-		err = takeTurn(b.job.Dir, b.job.Source)
-	}
-	if err != nil {
-		release()
-	}
-	return release, err
 }
 
 // store writes the result with err as its outcome, unless that is only an interruption.

@@ -73,11 +73,10 @@ func readyTasks(tasks []Task, started []bool, results []result.Result) (ready []
 
 func (b *cellBuild) runTask(ctx context.Context, task Task) result.Result {
 	job, err := task.Plan(ctx)
-	if err != nil {
-		b.result = result.New("")
-		b.settle(err)
-		return b.result
+	b.job, b.result = job, result.New("")
+	if err == nil {
+		err = b.run(ctx)
 	}
-	b.job = job
-	return b.run(ctx)
+	b.settle(err)
+	return b.result
 }
