@@ -64,8 +64,7 @@ func (in *inspection) archive(file File, r io.Reader) error {
 	if problem, placed := errors.AsType[finding.Finding](err); placed {
 		err = errors.New(problem.Message)
 	}
-	warning := finding.Warnf("not-inspected", "this archive may hold device code, and was passed over: %v", err)
-	in.report.Findings = append(in.report.Findings, warning.At(file.Name(), 0))
+	in.note(file, finding.Warnf("not-inspected", "this archive may hold device code, and was passed over: %v", err))
 	return nil
 }
 

@@ -126,7 +126,7 @@ func (p *parser) parseCodeObject(head []byte) error {
 	flags, machines := le.Uint32(head[48:]), strings.Fields(amdMachines)
 	machine := int(flags&0xff) - firstMachine
 	if machine < 0 || machine >= len(machines) || machines[machine] == "-" {
-		p.warn(finding.Warnf("unknown-target",
+		p.note(p.file, finding.Warnf("unknown-target",
 			"it holds code for an AMD GPU unknown to this gpudeb (machine %#x)", flags&0xff))
 		return nil
 	}
@@ -137,8 +137,8 @@ func (p *parser) parseCodeObject(head []byte) error {
 	}
 	p.file.Loose = true
 	if file, err := elf.NewFile(p.window.file); err == nil && file.SectionByType(elf.SHT_SYMTAB) == nil {
-		p.warn(finding.Warnf("stripped-code-object", "its symbols have been stripped, and ROCm may refuse to load it").
-			Remedyf("leave it out of dh_strip, with -X%s", path.Ext(p.file.Path)))
+		stripped := finding.Warnf("stripped-code-object", "its symbols have been stripped, and ROCm may refuse to load it")
+		p.note(p.file, stripped.Remedyf("leave it out of dh_strip, with -X%s", path.Ext(p.file.Path)))
 	}
 	hollow := p.window.file.Size() <= windowSize && isHollowAMD(p.peek(windowSize))
 	return p.add(module{code: []string{target}, hollow: hollow})

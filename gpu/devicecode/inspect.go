@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/tarball"
 	"github.com/gpudeb/gpudeb/internal/tool"
@@ -45,11 +46,7 @@ type inspection struct {
 }
 
 func (in *inspection) named(name string) error {
-	info, err := os.Stat(name)
-	if err != nil {
-		return err
-	}
-	if !info.IsDir() {
+	if !files.IsDir(name) {
 		return in.file(name, true)
 	}
 	// The final separator makes WalkDir follow a link to a directory.
@@ -97,35 +94,32 @@ func (in *inspection) contents(file File, r io.Reader) error {
 		return in.archive(file, r)
 	}
 	if file.Package != "" && strings.HasSuffix(file.Path, ".deb") {
-		warning := finding.Warnf("not-inspected", "this package within a package was passed over")
-		in.report.Findings = append(in.report.Findings, warning.At(file.Name(), 0))
+		in.note(file, finding.Warnf("not-inspected", "this package within a package was passed over"))
 	}
-	p := parser{ctx: in.ctx, file: file}
+	p := parser{inspection: in, file: file}
 	err := p.parse(r)
 	if errors.Is(err, errUnknownFormat) && !file.named {
 		return nil
 	}
 	if problem, ok := errors.AsType[finding.Finding](err); ok {
-		p.findings = append(p.findings, problem)
+		in.note(file, problem)
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", file.Name(), err)
-	}
-	for _, problem := range p.findings {
-		in.report.Findings = append(in.report.Findings, problem.At(file.Name(), 0))
 	}
 	p.file.summarise()
 	if len(p.file.Code)+len(p.file.PTX) > 0 || (file.named && err == nil) {
 		in.report.Files = append(in.report.Files, p.file)
 	}
-	if p.object != nil && in.depth == 0 {
-		p.object.Package, p.object.Path = file.Package, file.Path
-		in.report.Objects = append(in.report.Objects, *p.object)
-	}
 	return nil
+}
+
+func (in *inspection) note(file File, problem finding.Finding) {
+	in.report.Findings = append(in.report.Findings, problem.At(file.Name(), 0))
 }
 
 // deb reads a package's files as dpkg-deb unpacks them. Nearly all the time goes on xz,
 // which dpkg-deb decodes on several cores and faster than any Go library.
+// tool.Stream would lose dpkg-deb's complaint inside the tar reader's error.
 func (in *inspection) deb(name string, packed io.Reader) error {
 	var stderr bytes.Buffer
 	cmd := tool.DpkgDeb.Command(in.ctx, "--fsys-tarfile", "-")
@@ -166,6 +160,6 @@ func (in *inspection) deb(name string, packed io.Reader) error {
 		problem = finding.Errorf("damaged-package", "the package cannot be unpacked: %s", reason).
 			Remedyf("download or build it again")
 	}
-	in.report.Findings = append(in.report.Findings, problem.At(name, 0))
+	in.note(File{Path: name}, problem)
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"context"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -34,15 +33,12 @@ var errUnknownFormat = finding.Errorf("unknown-format",
 	"this is not a .deb, a program, a library or a file of device code").
 	Remedyf("if it is an archive, unpack it and name the directory")
 
-// parser reads one file.
+// parser reads one file of an inspection.
 type parser struct {
+	*inspection
 	window
-	ctx  context.Context
+	file File
 	zstd *zstd.Decoder // made on first use, and kept from one piece to the next
-
-	file     File
-	object   *Object
-	findings finding.List
 
 	relocatable bool // an object or a static library
 	pieces      int
@@ -127,7 +123,7 @@ func (p *parser) parseELF() error {
 		return err
 	}
 	if err := p.readLinks(); err != nil {
-		p.warn(finding.Warnf("unreadable-links", "the libraries that it needs cannot be read: %v", err))
+		p.note(p.file, finding.Warnf("unreadable-links", "the libraries that it needs cannot be read: %v", err))
 	}
 	return nil
 }
@@ -146,7 +142,7 @@ func (p *parser) readLinks() error {
 		return nil
 	}
 	needed, err := file.ImportedLibraries()
-	if err != nil {
+	if err != nil || p.depth > 0 { // nothing loads a library from within an archive
 		return err
 	}
 	text := func(tag elf.DynTag) string {
@@ -155,10 +151,10 @@ func (p *parser) readLinks() error {
 	}
 	const largestStub = 512 << 10 // the real libraries have megabytes
 	soname, runPath := text(elf.DT_SONAME), cmp.Or(text(elf.DT_RUNPATH), text(elf.DT_RPATH))
-	p.object = &Object{
-		Soname: soname, Needed: needed, RunPath: filepath.SplitList(runPath),
+	p.report.Objects = append(p.report.Objects, Object{
+		Package: p.file.Package, Path: p.file.Path, Soname: soname, Needed: needed, RunPath: filepath.SplitList(runPath),
 		Stub: isDriver(soname) && p.window.file.Size() < largestStub,
-	}
+	})
 	return nil
 }
 
@@ -235,13 +231,6 @@ func (p *parser) add(m module) error {
 	}
 	p.seen[key], p.file.modules = true, append(p.file.modules, m)
 	return nil
-}
-
-// warn records one warning of each kind.
-func (p *parser) warn(warning finding.Finding) {
-	if !slices.ContainsFunc(p.findings, func(f finding.Finding) bool { return f.Tag == warning.Tag }) {
-		p.findings = append(p.findings, warning)
-	}
 }
 
 func damaged(format string, args ...any) finding.Finding {

@@ -32,22 +32,20 @@ func (s system) resolve(name string) string {
 	return path.Join("/", strings.TrimPrefix(onDisk, s.root))
 }
 
-// open does not block on a named pipe.
-func (s system) open(name string) (*os.File, error) {
-	resolved := s.resolve(name)
-	if resolved == "" {
-		return nil, fs.ErrNotExist
-	}
-	return os.OpenFile(s.root+resolved, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-}
-
 // directory is a part of a system, as an fs.FS.
 type directory struct {
 	system
 	name string
 }
 
-func (d directory) Open(name string) (fs.File, error) { return d.open(path.Join(d.name, name)) }
+// Open does not block on a named pipe.
+func (d directory) Open(name string) (fs.File, error) {
+	resolved := d.resolve(path.Join(d.name, name))
+	if resolved == "" {
+		return nil, fs.ErrNotExist
+	}
+	return os.OpenFile(d.root+resolved, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
 
 // under lists the existing names that match patterns within a directory, whose own name is taken as it is.
 func (s system) under(dir string, patterns ...string) []string {
@@ -71,7 +69,7 @@ func (s system) first(dir string, patterns ...string) string {
 
 // read returns up to limit bytes of a regular file.
 func (s system) read(name string, limit int64) string {
-	file, err := s.open(name)
+	file, err := directory{s, "/"}.Open(name)
 	if err != nil {
 		return ""
 	}
