@@ -3,6 +3,7 @@ package testrepo
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"pault.ag/go/debian/control"
 )
@@ -38,7 +40,7 @@ Package: build-essential
 //
 // Paragraphs may come in several texts. A suite that ends in -backports is marked as Debian marks those.
 func Write(dir, suite string, texts ...string) error {
-	indexes := map[string][]byte{"main/binary-amd64/Packages": nil, "main/source/Sources": nil}
+	indexes := map[string]string{"main/binary-amd64/Packages": "", "main/source/Sources": ""}
 	entries, err := parse(strings.Join(texts, "\n\n"))
 	if err != nil {
 		return err
@@ -60,7 +62,7 @@ func Write(dir, suite string, texts ...string) error {
 		if err != nil {
 			return err
 		}
-		indexes[component+"/"+index] = append(indexes[component+"/"+index], e.String()+"\n"...)
+		indexes[component+"/"+index] += e.String() + "\n"
 	}
 	return writeSuite(filepath.Join(dir, "dists", suite), suite, indexes)
 }
@@ -72,38 +74,28 @@ func Mirror(dir string) string { return "[trusted=yes] file://" + strings.Replac
 // of both Debian and Ubuntu. It returns the value for APT_CONFIG.
 func AptConfig(dir string) (string, error) {
 	etc := filepath.Join(dir, "etc")
-	list := fmt.Sprintf("deb %[1]s bookworm main\ndeb %[1]s noble main\n", Mirror(dir))
-	if err := writeFile(filepath.Join(etc, "sources.list"), []byte(list)); err != nil {
-		return "", err
-	}
-	config := filepath.Join(etc, "test.conf")
-	return config, writeFile(config, fmt.Appendf(nil, "Dir::Etc %q;\nAPT::Architecture \"amd64\";\n", etc))
+	return filepath.Join(etc, "test.conf"), write(etc, map[string]string{
+		"sources.list": fmt.Sprintf("deb %[1]s bookworm main\ndeb %[1]s noble main\n", Mirror(dir)),
+		"test.conf":    fmt.Sprintf("Dir::Etc %q;\nAPT::Architecture \"amd64\";\n", etc),
+	})
 }
 
-func writeSuite(dir, suite string, indexes map[string][]byte) error {
+func writeSuite(dir, suite string, indexes map[string]string) error {
 	date := time.Now().Add(-time.Hour).UTC().Format(time.RFC1123)
 	release := fmt.Sprintf("Suite: %s\nCodename: %[1]s\nDate: %s\n", suite, date)
 	if strings.HasSuffix(suite, "-backports") {
 		release += "NotAutomatic: yes\nButAutomaticUpgrades: yes\n"
 	}
 	release += "SHA256:\n"
-	if err := os.RemoveAll(dir); err != nil {
-		return err
+	for name, text := range indexes {
+		release += fmt.Sprintf(" %x %d %s\n", sha256.Sum256([]byte(text)), len(text), name)
 	}
-	for name, data := range indexes {
-		release += fmt.Sprintf(" %x %d %s\n", sha256.Sum256(data), len(data), name)
-		if err := writeFile(filepath.Join(dir, name), data); err != nil {
-			return err
-		}
-	}
-	return writeFile(filepath.Join(dir, "Release"), []byte(release))
+	indexes["Release"] = release
+	return errors.Join(os.RemoveAll(dir), write(dir, indexes))
 }
 
-func writeFile(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(path, data, 0o644)
+func write(dir string, texts map[string]string) error {
+	return errors.Join(os.MkdirAll(dir, 0o755), files.WriteTexts(dir, texts))
 }
 
 // entry is a paragraph of an index.
@@ -169,7 +161,7 @@ func Deb(path, control string) ([]byte, error) {
 	defer os.RemoveAll(root)
 	control = strings.TrimSpace(control) +
 		"\nMaintainer: Test Maintainer <test@example.org>\nDescription: a package for tests\n"
-	if err := writeFile(filepath.Join(root, "DEBIAN/control"), []byte(control)); err != nil {
+	if err := write(root, map[string]string{"DEBIAN/control": control}); err != nil {
 		return nil, err
 	}
 	build := exec.Command("dpkg-deb", "--root-owner-group", "-Znone", "--build", root, path)
@@ -194,13 +186,8 @@ func (e entry) realSource(dir string) error {
 	e["Checksums-Sha256"] += fmt.Sprintf("\n %x %d %s", sha256.Sum256(data), len(data), filepath.Base(path))
 	for line := range strings.Lines(strings.TrimSpace(e["Checksums-Sha256"])) {
 		name := strings.Fields(line)[2]
-		data, err = os.ReadFile(filepath.Join(filepath.Dir(path), name))
-		if err != nil {
-			return err
-		}
-		if err := writeFile(filepath.Join(dir, "pool", name), data); err != nil {
-			return err
-		}
+		pooled := filepath.Join(dir, "pool", name)
+		err = errors.Join(err, os.RemoveAll(pooled), files.Copy(filepath.Join(filepath.Dir(path), name), pooled, 0o644))
 	}
-	return nil
+	return err
 }
