@@ -121,7 +121,7 @@ func (c *Cache) Use(ctx context.Context, kind Kind, name string) (dir string, er
 	if err != nil {
 		return "", err
 	}
-	release, err := share(ctx, dir)
+	release, err := lock.WaitExisting(ctx, dir, lock.Shared, nil)
 	if errors.Is(err, fs.ErrNotExist) {
 		return c.Use(ctx, kind, name) // it was trimmed just now
 	}
@@ -159,11 +159,6 @@ func (c *Cache) Lock(ctx context.Context, kind Kind, name string, waiting func()
 		return nil, err
 	}
 	return lock.Wait(ctx, filepath.Join(dir, string(kind)+"-"+name), lock.Exclusive, waiting)
-}
-
-// share takes the users' lock on what is at path. It has to wait only while that is being removed.
-func share(ctx context.Context, path string) (release func(), err error) {
-	return lock.WaitExisting(ctx, path, lock.Shared, nil)
 }
 
 func (c *Cache) keep(kind Kind, name string, release func()) {

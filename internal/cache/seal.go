@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lock"
 )
 
 // sealName is the file in an unchanging directory that says what the rest of it should be.
@@ -64,7 +65,7 @@ func (c *Cache) Make(
 // Find returns an unchanging directory, if the cache has it and it is as it was stored.
 func (c *Cache) Find(ctx context.Context, kind Kind, name string) (dir string, whole bool) {
 	dir = c.Path(kind, name)
-	release, err := share(ctx, dir)
+	release, err := lock.WaitExisting(ctx, dir, lock.Shared, nil)
 	if err != nil {
 		return "", false
 	}
@@ -89,7 +90,7 @@ func (c *Cache) Store(ctx context.Context, kind Kind, name, dir string) error {
 	if err := s.write(dir); err != nil {
 		return err
 	}
-	release, err := share(ctx, dir)
+	release, err := lock.WaitExisting(ctx, dir, lock.Shared, nil)
 	if err != nil {
 		return err
 	}

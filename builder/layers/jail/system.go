@@ -36,9 +36,9 @@ func (s system) enter() error {
 	if err := pivot("merged"); err != nil {
 		return err
 	}
-	for _, m := range mounts {
-		if err := m.attach(); err != nil {
-			return fmt.Errorf("mounting %s: %w", m.to, err)
+	for _, attach := range mounts {
+		if err := attach(); err != nil {
+			return err
 		}
 	}
 	for _, wrapper := range s.Wrappers {
@@ -169,44 +169,37 @@ func (s system) mountSys() error {
 }
 
 func bindReadOnly(from, to string) error {
-	m, err := detach(from, to, unix.MOUNT_ATTR_RDONLY)
+	attach, err := detach(from, to, unix.MOUNT_ATTR_RDONLY)
 	if err != nil {
 		return err
 	}
-	return m.attach()
+	return attach()
 }
 
-// detached is a mount that waits for its place.
-type detached struct {
-	fd    int
-	to    string
-	isDir bool
-}
-
-func detach(from, to string, attributes uint64) (detached, error) {
+// detach makes a mount of from that waits until attach gives it its place.
+func detach(from, to string, attributes uint64) (attach func() error, err error) {
 	fd, err := unix.OpenTree(unix.AT_FDCWD, from, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
 	if err == nil {
 		err = unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attributes})
 	}
-	return detached{fd, to, files.IsDir(from)}, os.NewSyscallError("cannot mount "+from, err)
+	isDir := files.IsDir(from)
+	return func() error {
+		defer unix.Close(fd)
+		// A failure to make the mount point shows in the mount.
+		if isDir {
+			_ = os.MkdirAll(to, 0o755)
+		} else if !files.Exists(to) {
+			_ = os.MkdirAll(filepath.Dir(to), 0o755)
+			_ = os.WriteFile(to, nil, 0o644)
+		}
+		return os.NewSyscallError("mounting "+to, unix.MoveMount(fd, "", unix.AT_FDCWD, to, unix.MOVE_MOUNT_F_EMPTY_PATH))
+	}, os.NewSyscallError("cannot mount "+from, err)
 }
 
-func (m detached) attach() error {
-	defer unix.Close(m.fd)
-	// A failure to make the mount point shows in the mount.
-	if m.isDir {
-		_ = os.MkdirAll(m.to, 0o755)
-	} else if !files.Exists(m.to) {
-		_ = os.MkdirAll(filepath.Dir(m.to), 0o755)
-		_ = os.WriteFile(m.to, nil, 0o644)
-	}
-	return unix.MoveMount(m.fd, "", unix.AT_FDCWD, m.to, unix.MOVE_MOUNT_F_EMPTY_PATH)
-}
-
-func (s system) detachMounts() (mounts []detached, err error) {
+func (s system) detachMounts() (mounts []func() error, err error) {
 	add := func(from, to string, attributes uint64) {
-		m, detachErr := detach(from, to, attributes)
-		mounts, err = append(mounts, m), errors.Join(err, detachErr)
+		attach, detachErr := detach(from, to, attributes)
+		mounts, err = append(mounts, attach), errors.Join(err, detachErr)
 	}
 	roots := []string{""}
 	if s.Guest != nil {
