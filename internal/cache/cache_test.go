@@ -3,6 +3,7 @@ package cache
 import (
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 )
 
@@ -67,5 +68,31 @@ func TestAnEntryIsSparedWhileItIsInUse(t *testing.T) {
 			t.Errorf("removed %v (%v), want %d", removed, err, want)
 		}
 		user.Close()
+	}
+}
+
+func TestScratchSpaceIsSweptOnlyWhenAbandoned(t *testing.T) {
+	c := Open(t.TempDir())
+	abandoned := c.Path(scratchDir, "abandoned")
+	must(t, os.MkdirAll(abandoned, 0o700))
+	var runs sync.WaitGroup
+	for range 4 {
+		runs.Go(func() {
+			for range 200 {
+				dir, remove, err := c.Scratch(t.Context())
+				if err == nil {
+					c.sweep()
+					err = os.WriteFile(dir+"/file", nil, 0o644)
+					remove()
+				}
+				if err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	runs.Wait()
+	if left, err := os.ReadDir(c.Path(scratchDir, "")); err != nil || len(left) > 0 {
+		t.Errorf("left %v, %v", left, err)
 	}
 }
