@@ -16,7 +16,7 @@ import (
 // such place is a conflict. Of how it uses Strip and Reverse.
 func WithoutBase(p *patches.Patch, how patches.Options, tree patches.Tree, o Options) (*Result, error) {
 	how = patches.Options{Strip: how.Strip, Reverse: how.Reverse}
-	c := &carrier{Options: o, tree: tree}
+	c := newCarrier(tree, o)
 	made := &patches.Overlay{Base: tree}
 	for _, f := range p.Files {
 		if err := c.makeUp(f, how, made); err != nil {

@@ -31,14 +31,17 @@ var (
 
 // rival returns the lines that the other side has inserted where an edit inserts its own. There may be none.
 func (e *edit) rival(before *view) (first, end int) {
+	if e.Old < e.OldEnd {
+		return 0, 0
+	}
 	end = len(before.onto.keys)
 	if e.Old > 0 {
-		first = before.aligned[e.Old-1] + 1
+		first = before.aligned(e.Old-1) + 1
 	}
 	if e.Old < len(before.keys) {
-		end = before.aligned[e.Old]
+		end = before.aligned(e.Old)
 	}
-	if e.Old < e.OldEnd || e.Old > 0 && first == 0 || end <= first {
+	if e.Old > 0 && first == 0 || end <= first {
 		return 0, 0
 	}
 	return first, end
@@ -47,10 +50,15 @@ func (e *edit) rival(before *view) (first, end int) {
 // collides reports whether both sides insert definitions at one place that cannot stand side by side: they have the
 // same name, or one would end up inside the other.
 func (f *file) collides(e *edit, before *view) bool {
+	ours := f.theirs.lines[e.New:e.NewEnd]
+	a := f.definitions(ours, e.Old)
+	if a == nil {
+		return false
+	}
 	first, end := e.rival(before)
-	ours, theirs := f.theirs.lines[e.New:e.NewEnd], before.onto.lines[first:end]
-	a, b := f.definitions(ours, e.Old), f.definitions(theirs, e.Old)
-	return a != nil && b != nil && (!areApart(a, b) || margin(ours) != margin(theirs))
+	theirs := before.onto.lines[first:end]
+	b := f.definitions(theirs, e.Old)
+	return b != nil && (!areApart(a, b) || margin(ours) != margin(theirs))
 }
 
 // placeBeside places an insertion next to the lines that the other side has inserted at the same place, if it may.

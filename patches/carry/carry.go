@@ -53,23 +53,34 @@ const (
 // Onto carries changes, as [patches.Apply] gave them for the version that the patch was made for,
 // onto tree, which it only reads.
 func Onto(changes []patches.Change, tree patches.Tree, o Options) (*Result, error) {
-	return (&carrier{Options: o, tree: tree}).carry(changes)
+	return newCarrier(tree, o).carry(changes)
 }
 
-func (c *carrier) carry(changes []patches.Change) (*Result, error) {
-	c.targets = map[string]*target{}
-	c.Ours, c.Theirs = cmp.Or(c.Ours, "upstream"), cmp.Or(c.Theirs, "patch")
+func newCarrier(tree patches.Tree, o Options) *carrier {
+	o.Ours, o.Theirs = cmp.Or(o.Ours, "upstream"), cmp.Or(o.Theirs, "patch")
+	return &carrier{Options: o, tree: tree, targets: map[string]*target{}}
+}
+
+// judge gives each edit its state, and reports whether the patch is proven to be there.
+func (c *carrier) judge(changes []patches.Change) (bool, error) {
 	for _, change := range pairRenames(changes) {
-		if err := c.addFile(change); err != nil {
-			return nil, err
+		if err := c.addFile(change); err != nil || c.untilLacking && !c.allPresent() {
+			return false, err
 		}
 	}
 	c.checkRemovals()
-	if c.allPresent() && len(c.files) > 0 && len(c.obstacles) == 0 {
+	return c.allPresent() && len(c.files) > 0 && len(c.obstacles) == 0, nil
+}
+
+func (c *carrier) carry(changes []patches.Change) (*Result, error) {
+	proven, err := c.judge(changes)
+	if err != nil {
+		return nil, err
+	}
+	if proven {
 		return &Result{State: Present, Share: 1, Reason: c.Ours + " has every change"}, nil
 	}
 	r := &Result{}
-	var err error
 	r.Share, r.Missing, err = c.likeness()
 	if err != nil {
 		return nil, err
@@ -103,6 +114,8 @@ type carrier struct {
 	files   []*file
 	targets map[string]*target
 	order   []*target
+	// untilLacking ends the work at the first edit that is not present.
+	untilLacking bool
 
 	obstacles []string // why a person is needed
 	ventured  bool     // an edit was placed where a plain merge has a conflict

@@ -119,9 +119,11 @@ func TestALookAlikeFunctionNeverGetsTheEdit(t *testing.T) {
 
 type release struct{ patches.MapTree }
 
-func (r release) Scan(visit func(string, []byte)) error {
+func (r release) Scan(wanted func(string) bool, visit func(string, []byte)) error {
 	for name, blob := range r.MapTree {
-		visit(name, blob.Data)
+		if wanted(name) {
+			visit(name, blob.Data)
+		}
 	}
 	return nil
 }

@@ -90,14 +90,14 @@ func (c *carrier) open(name string) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &target{name: name, blob: blob, text: newText(blob.Content())}
+	t := &target{name: name, blob: blob, text: c.Survey.text(blob.Content())}
 	c.targets[name], c.order = t, append(c.order, t)
 	return t, nil
 }
 
 // addFile finds the file that a change is meant for, and judges its edits.
 func (c *carrier) addFile(ch change) (err error) {
-	f := &file{change: ch, base: newText(ch.Old.Content()), theirs: newText(ch.New.Content())}
+	f := &file{change: ch, base: c.Survey.text(ch.Old.Content()), theirs: c.Survey.text(ch.New.Content())}
 	c.files = append(c.files, f)
 	f.target, err = c.findTarget(f)
 	if err != nil {

@@ -37,13 +37,13 @@ func (c *carrier) judgeEdits(f *file) error {
 		}
 		return nil
 	}
-	before, after := newView(f.base, onto), newView(f.theirs, onto)
+	before, after := &view{f.base, onto}, &view{f.theirs, onto}
 	for rest := f.edits; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].Old-rest[n-1].OldEnd <= contextLines {
 			n++
 		}
-		if err := c.judgeGroup(f, rest[:n], before, after); err != nil {
+		if err := c.judgeGroup(f, rest[:n], before, after); err != nil || c.untilLacking && rest[0].state != present {
 			return err
 		}
 		rest = rest[n:]
@@ -134,7 +134,7 @@ func (f *file) canPlace(e *edit, s spot, before *view) bool {
 		return s.found
 	}
 	standsIn := func(line, there int) bool {
-		return before.resembles(line, there) && (size > 0 || before.aligned[line] < 0)
+		return before.resembles(line, there) && (size > 0 || before.aligned(line) < 0)
 	}
 	return (s.above > 0 || standsIn(e.Old-1, s.at-1)) && (s.below > 0 || standsIn(e.OldEnd, s.at+size))
 }

@@ -11,11 +11,17 @@ const (
 // view is one side of a patch's file, seen against the file that it is carried onto.
 type view struct {
 	*text
-	onto    *text
-	aligned []int
+	onto *text
 }
 
-func newView(side, onto *text) *view { return &view{side, onto, align(side, onto)} }
+// aligned returns the line of the other file that a line has become, or -1.
+// Aligning two releases of a file is the dearest step of all, so it waits until a question needs it.
+func (v *view) aligned(line int) int {
+	if v.alignedTo != v.onto {
+		v.alignedTo, v.alignment = v.onto, align(v.text, v.onto)
+	}
+	return v.alignment[line]
+}
 
 // spot is where some lines of a view stand in the other file.
 type spot struct {
@@ -39,10 +45,14 @@ func (s spot) hasAllContext() bool { return s.above == contextLines && s.below =
 // locate finds the lines from first up to end, which may be none: where the alignment of the files puts
 // them, or else where they have moved with all their context.
 func (v *view) locate(first, end int) (best spot) {
+	moved := locateMoved(v.text, v.onto, first, end)
+	if moved.hasAllContext() || first < end && v.onto.find(v.keys[first:end]) == nil {
+		return moved // no alignment could say otherwise
+	}
 	tried := make([]int, 0, 8)
 	for line := max(0, first-contextLines); line < min(len(v.keys), end+contextLines); line++ {
-		at := v.aligned[line] + first - line
-		if v.aligned[line] < 0 || slices.Contains(tried, at) {
+		at := v.aligned(line) + first - line
+		if v.aligned(line) < 0 || slices.Contains(tried, at) {
 			continue
 		}
 		tried = append(tried, at)
@@ -50,10 +60,8 @@ func (v *view) locate(first, end int) (best spot) {
 			best = s
 		}
 	}
-	if !best.hasAllContext() {
-		if s := locateMoved(v.text, v.onto, first, end); s.found {
-			return s
-		}
+	if moved.found && !best.hasAllContext() {
+		return moved
 	}
 	return best
 }
@@ -104,7 +112,7 @@ func locateMoved(side, onto *text, first, end int) spot {
 	if len(places) != 1 || !slices.ContainsFunc(window, distinctive) {
 		return spot{}
 	}
-	return (&view{text: side, onto: onto}).measure(first, end, places[0]+min(first, contextLines))
+	return (&view{side, onto}).measure(first, end, places[0]+min(first, contextLines))
 }
 
 // resembles reports whether the other file has, at line there, something like this side's line.

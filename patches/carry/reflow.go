@@ -2,9 +2,9 @@ package carry
 
 import (
 	"bytes"
-	"fmt"
 	"path"
 	"slices"
+	"strconv"
 )
 
 // This file handles code that the other side has only laid out anew, as clang-format does.
@@ -26,13 +26,15 @@ func (t *text) flowing() *flow {
 	if t.flow != nil {
 		return t.flow
 	}
-	f, inDirective := &flow{}, false
+	f, inDirective := &flow{make([]byte, 0, len(t.data)*5/4), make([]int, 0, len(t.keys)+1)}, false
 	for _, key := range t.keys {
 		f.starts = append(f.starts, len(f.words))
 		line, continued := bytes.CutSuffix(key, []byte(`\`))
-		for i, part := range bytes.Split(line, []byte(`"`)) {
-			if i%2 == 1 {
-				f.words = fmt.Appendf(f.words, "%q ", part)
+		quoted := true
+		for part := range bytes.SplitSeq(line, []byte(`"`)) {
+			quoted = !quoted
+			if quoted {
+				f.words = append(strconv.AppendQuote(f.words, string(part)), ' ')
 				continue
 			}
 			for token := range tokens(part) {
@@ -62,11 +64,16 @@ func (f *flow) shift(first, end int, onto *flow) (by, from, to int, found bool) 
 	}
 	window := f.words[max(0, f.starts[from]-1):f.starts[to]] // from the space before its first token
 	at := bytes.Index(onto.words, window)
-	found = at >= 0 && bytes.LastIndex(onto.words, window) == at &&
-		bytes.Index(f.words, window) == bytes.LastIndex(f.words, window)
+	found = at >= 0 && occursOnce(onto.words[at:], window) && occursOnce(f.words, window)
 	// Where the context is cut short by an end of the file, it must be that of the other file too.
 	found = found && (f.starts[from] > 0 || at == 0) && (f.starts[to] < len(f.words) || at+len(window) == len(onto.words))
 	return at - max(0, f.starts[from]-1), from, to, found
+}
+
+// occursOnce reports whether words, which has window, has it in no second place.
+func occursOnce(words, window []byte) bool {
+	next := bytes.Index(words, window) + 1
+	return next > len(words) || !bytes.Contains(words[next:], window)
 }
 
 // lineAt returns the line that starts at a place in words, or -1. Of blank lines there, it may pass over all.

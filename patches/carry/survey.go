@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -13,9 +14,9 @@ import (
 // Release is a whole version of the source.
 type Release interface {
 	patches.Tree
-	// Scan calls visit, perhaps concurrently, with each file that is worth searching.
-	// The old release may leave out those that the new one has unchanged.
-	Scan(visit func(name string, data []byte)) error
+	// Scan asks of one file after another whether it is wanted, and calls visit, perhaps concurrently, with those that
+	// are. The data is valid until visit returns. The old release may leave out what the new one has unchanged.
+	Scan(wanted func(name string) bool, visit func(name string, data []byte)) error
 }
 
 // Survey knows where the lines and names of a series are in two whole releases. It searches for the
@@ -23,71 +24,69 @@ type Release interface {
 type Survey struct {
 	old, new Release
 	series   [][]patches.Change
+	edits    func() [][]editedLines // of each patch
+	kept     []bool                 // of the patches so far, whether the new release gets each
 	oldData  map[string][]byte
-	was, now nameSet // what the patches so far brought to the old release, and bring to the new
+	texts    map[*byte]*text // of the current patch, which is judged more than once, by where their data starts
 
 	*Sightings
 }
 
-// Sightings is what the searches of a Survey have found. Each part is nil until it has been searched for.
+// Sightings is what the searches of a Survey have found.
 // A later Survey of the same series and releases can start from it, and so need not read them whole again.
 type Sightings struct {
-	Files              []string            // of the new release
-	Holders            map[string][]string // a line, to the files that have it
-	OldNames, NewNames map[string]bool     // of the names that the series uses, whether each release has them
+	SearchedLines, SearchedNewNames, SearchedOldNames bool
+
+	Namesakes []string            // the new release's files that have the base name of one in the series
+	Holders   map[string][]string // a line, to the few files of the new release that it may have moved to
+	Lacking   map[string][]int    // a name that the new release lacks, to the patches whose added lines have it
+	Former    map[string]bool     // those of them that the old release has
 }
 
 // NewSurvey prepares to carry a series, given as the changes of each patch, from one release to another.
 func NewSurvey(from, to Release, series [][]patches.Change) *Survey {
-	return &Survey{old: from, new: to, series: series, Sightings: &Sightings{}, oldData: map[string][]byte{}}
-}
-
-// Passed tells the survey what a patch did to the old release, and what it now does to the new one.
-// The patches after it may use the names that it brings.
-func (s *Survey) Passed(was, now []patches.Change) {
-	s.was.unread, s.now.unread = append(s.was.unread, was...), append(s.now.unread, now...)
-}
-
-// nameSet is the names in the lines that some changes add. It reads them when first asked.
-type nameSet struct {
-	unread []patches.Change
-	known  map[string]bool
-}
-
-func (n *nameSet) has(name string) bool {
-	if n.known == nil {
-		n.known = map[string]bool{}
+	return &Survey{
+		old: from, new: to, series: series, Sightings: &Sightings{},
+		oldData: map[string][]byte{}, texts: map[*byte]*text{},
+		edits: sync.OnceValue(func() [][]editedLines { return editsOf(series) }),
 	}
-	for _, added := range addedNames(n.unread) {
-		n.known[added] = true
+}
+
+// Passed tells the survey whether the next patch of the series was kept. If so, later ones may use its names.
+func (s *Survey) Passed(kept bool) {
+	s.kept = append(s.kept, kept)
+	clear(s.texts)
+}
+
+// text is newText, but keeps what has been worked out about the same data.
+func (s *Survey) text(data []byte) *text {
+	if s == nil || len(data) == 0 {
+		return newText(data)
 	}
-	n.unread = nil
-	return n.known[name]
+	if t := s.texts[&data[0]]; t == nil || len(t.data) != len(data) {
+		s.texts[&data[0]] = newText(data)
+	}
+	return s.texts[&data[0]]
 }
 
 // removed reports whether a name was in base or elsewhere in the old release, and is neither in ours
 // nor in other code of the new one.
-func (s *Survey) removed(name string, base, ours []byte) (gone bool, err error) {
-	if s == nil || s.NewNames[name] || hasName(ours, name) {
+func (s *Survey) removed(name string, base, ours []byte) (bool, error) {
+	if s == nil || hasName(ours, name) {
 		return false, nil
 	}
-	if s.NewNames == nil {
-		s.NewNames, err = searchNames(s.new, addedNames(slices.Concat(s.series...)))
-		if err != nil {
-			return false, err
-		}
+	if err := s.searchNewNames(); err != nil {
+		return false, err
 	}
-	if s.NewNames[name] || s.now.has(name) {
+	adders := s.Lacking[name]
+	if adders == nil || slices.ContainsFunc(adders, func(i int) bool { return i < len(s.kept) && s.kept[i] }) {
 		return false, nil
 	}
-	if hasName(base, name) || s.was.has(name) {
+	if adders[0] < len(s.kept) || hasName(base, name) {
 		return true, nil
 	}
-	if s.OldNames == nil {
-		absent := slices.DeleteFunc(slices.Collect(maps.Keys(s.NewNames)), func(name string) bool { return s.NewNames[name] })
-		s.OldNames, err = searchNames(s.old, absent)
-	}
-	return s.OldNames[name], err
+	err := s.searchOldNames()
+	return s.Former[name], err
 }
 
 // gainers returns the files that have some of these lines in the new release but not in the old,
@@ -101,11 +100,7 @@ func (s *Survey) gainers(keys [][]byte, except string) ([]string, error) {
 	}
 	gained := map[string]int{}
 	for _, key := range keys {
-		holders := s.Holders[string(key)]
-		if len(holders) > mostHolders {
-			continue
-		}
-		for _, name := range holders {
+		for _, name := range s.Holders[string(key)] {
 			if name == except {
 				continue
 			}
@@ -136,7 +131,7 @@ func (s *Survey) renamed(name string, content *text) (string, error) {
 		return "", err
 	}
 	var alike, namesakes []string
-	for _, file := range s.Files {
+	for _, file := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Namesakes, gainers)))) {
 		namesake := path.Base(file) == path.Base(name)
 		if !namesake && !slices.Contains(gainers, file) {
 			continue

@@ -14,6 +14,8 @@ type text struct {
 	lines, keys [][]byte
 	index       map[string][]int // built when first needed
 	flow        *flow            // likewise
+	alignedTo   *text            // likewise; see view.aligned
+	alignment   []int
 }
 
 func newText(data []byte) *text {

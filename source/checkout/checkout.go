@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/git"
@@ -58,11 +59,14 @@ func Open(ctx context.Context, root string) (*Checkout, error) {
 		return nil, nil
 	}
 	c := &Checkout{Root: root, repo: git.Repo(root)}
-	tracked, _ := c.repo.Line(ctx, "ls-files", "--", "debian/changelog")
+	var tracked string
+	var asking sync.WaitGroup
+	asking.Go(func() { tracked, _ = c.repo.Line(ctx, "ls-files", "--", "debian/changelog") })
+	places, err := c.repo.Line(ctx, "rev-parse", "--absolute-git-dir", "--show-prefix")
+	asking.Wait()
 	if tracked == "" {
 		return nil, ctx.Err()
 	}
-	places, err := c.repo.Line(ctx, "rev-parse", "--absolute-git-dir", "--show-prefix")
 	if err != nil {
 		return nil, err
 	}

@@ -12,10 +12,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/patches"
+	"golang.org/x/sync/errgroup"
 )
 
 // index is a scratch index, through which commits are made and read without a change to the person's own.
@@ -74,17 +76,22 @@ type Pending struct {
 // Prepare makes commits on top of HEAD, and changes neither the branch nor the index nor the tree. It leaves out those
 // that would change nothing. As with gbp's own commits, no hook runs.
 func (c *Checkout) Prepare(ctx context.Context, commits []Commit) (*Pending, error) {
-	head := c.Resolve(ctx, "HEAD")
+	ids, err := c.repo.Line(ctx, "rev-parse", "HEAD", "HEAD^{tree}")
+	if err != nil {
+		return nil, err
+	}
+	head, parent, _ := strings.Cut(ids, "\n")
 	p := &Pending{Base: head, Tip: head}
 	sign := "--no-gpg-sign"
-	if wanted, _ := c.repo.Line(ctx, "config", "--type=bool", "commit.gpgSign"); wanted == "true" {
-		sign = "--gpg-sign"
-	}
 	return p, c.withScratchIndex(ctx, func(ix *index) error {
-		if _, err := ix.run(ix.scratch, nil, "read-tree", head); err != nil {
-			return err
-		}
-		parent, err := ix.run(ix.scratch, nil, "write-tree")
+		var asking sync.WaitGroup
+		asking.Go(func() {
+			if wanted, _ := c.repo.Line(ctx, "config", "--type=bool", "commit.gpgSign"); wanted == "true" {
+				sign = "--gpg-sign"
+			}
+		})
+		_, err := ix.run(ix.scratch, nil, "read-tree", head)
+		asking.Wait()
 		if err != nil {
 			return err
 		}
@@ -186,13 +193,17 @@ func (c *Checkout) move(ctx context.Context, p *Pending, from, to string) error 
 	if from == to {
 		return nil
 	}
-	if c.Resolve(ctx, "HEAD") != to {
-		if _, err := c.repo.Output(ctx, "update-ref", "-m", "gpudeb", "HEAD", to, from); err != nil {
-			return err
-		}
+	var listing map[string]string
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
+		listing, err = c.repo.List(ctx, to)
+		return err
+	})
+	_, err := c.repo.Output(ctx, "update-ref", "-m", "gpudeb", "HEAD", to, from)
+	if err != nil && c.Resolve(ctx, "HEAD") == to {
+		err = nil
 	}
-	listing, err := c.repo.List(ctx, to)
-	if err != nil {
+	if err := errors.Join(err, reading.Wait()); err != nil {
 		return err
 	}
 	var names []string

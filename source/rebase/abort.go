@@ -1,9 +1,11 @@
 package rebase
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -15,9 +17,14 @@ import (
 )
 
 func (n *session) abort(ctx context.Context) (*Report, error) {
-	var touched patches.MapTree
+	touched := patches.MapTree{}
 	if s, err := openToRead(ctx, n.root); err == nil { // a damaged series must not stop this
-		touched, _ = unapplied(s)
+		names, _ := touchedFiles(s)
+		for _, name := range names {
+			if blob, err := s.At(0).Read(name); err == nil {
+				touched[name] = blob
+			}
+		}
 		s.Close()
 	}
 	t, err := stage.Open(ctx, n.root, stage.Options{Fault: n.Fault})
@@ -25,20 +32,21 @@ func (n *session) abort(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	defer t.Close()
-	if err := n.readState(t); err != nil {
+	n.state, err = readState(t)
+	if err != nil {
 		return nil, err
 	}
-	n.inventory = readInventory(n.root)
-	for name, blob := range touched {
-		n.inventory.remember(name, blob)
+	if err := n.openCheckout(ctx); err != nil {
+		return nil, err
 	}
+	n.inventory = load[inventory](n.root, inventoryFile)
 	if end := n.state.Finished; end != nil && end.Commits != nil {
 		if err := n.checkout.Withdraw(ctx, end.Commits); err != nil {
 			return nil, err
 		}
 	}
 	if n.state.Swapped {
-		if err := n.swapBack(ctx, t); err != nil {
+		if err := n.swapBack(ctx, t, touched); err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +66,7 @@ func (n *session) handBack(t *stage.Tree) error {
 		if now, _ := t.Stat(name); now == nil || files.Exists(filepath.Join(n.oldTree, name)) {
 			continue
 		}
-		if err := t.MoveWhole(name, oldDir+"/"+name); err != nil {
+		if err := errors.Join(t.MoveWhole(name, oldDir+"/"+name), t.Prune(path.Dir(name))); err != nil {
 			return err
 		}
 	}
@@ -67,22 +75,33 @@ func (n *session) handBack(t *stage.Tree) error {
 }
 
 // swapBack leaves the rebase as it was before the new release was put in place.
-func (n *session) swapBack(ctx context.Context, t *stage.Tree) error {
+// touched has the files of the applied patches, as they are without those.
+func (n *session) swapBack(ctx context.Context, t *stage.Tree, touched patches.MapTree) (err error) {
 	st := n.state
+	if st.Merged != nil {
+		for name := range touched {
+			err = errors.Join(err, n.inventory.remember(t, name, touched))
+		}
+	}
+	if err != nil {
+		return err
+	}
 	if err := n.handBack(t); err != nil {
 		return err
 	}
-	if err := n.lookAround(ctx); err != nil {
+	packaging, err := sumTree(n.oldTree, func(e files.Entry) bool { return !source.InDebian(e.Path) })
+	if err != nil {
 		return err
 	}
-	edited := slices.DeleteFunc(n.found.beyond(n.inventory.Made), func(name string) bool {
-		_, touched := n.inventory.Before[name]
-		return st.Merged != nil && !touched && !isPackaging(name)
-	})
-	if err := n.rescueEdits(t, edited); err != nil {
+	found, known, err := n.lookAround(ctx, t)
+	if err != nil {
 		return err
 	}
-	if err := n.restoreDebian(t); err != nil {
+	maps.Copy(known, packaging)
+	if err := n.rescueEdits(t, n.inventory.edits(found, known)); err != nil {
+		return err
+	}
+	if err := restoreDebian(t, found, packaging); err != nil {
 		return err
 	}
 	if st.Merged != nil {
@@ -102,6 +121,51 @@ func (n *session) swapBack(ctx context.Context, t *stage.Tree) error {
 	return st.moveRelease(t, oldDir, ".")
 }
 
+// lookAround describes the files that an abort takes back, and those of the new release among them.
+func (n *session) lookAround(ctx context.Context, t *stage.Tree) (found, release sums, err error) {
+	release = sums{}
+	if n.state.Merged == nil {
+		given, _ := n.sumNewRelease(ctx) // if it is gone, all is rescued
+		maps.Copy(release, given)
+		found, err = sumTree(n.root, n.bystanders())
+		return found, release, cmp.Or(ctx.Err(), err)
+	}
+	found, err = sumTree(n.root, func(e files.Entry) bool { return !isPackaging(e.Path) })
+	if err != nil {
+		return nil, nil, err
+	}
+	before, err := n.inventory.before(t)
+	for name, blob := range before {
+		if blob != nil {
+			release[name] = sumOfBlob(blob)
+		}
+		if file := filepath.Join(n.root, name); files.Exists(file) {
+			found[name], _ = sumOfFile(file)
+		}
+	}
+	return found, release, err
+}
+
+// edits lists what a tree has beyond the files that the rebase began with, and beyond its own work on them.
+func (v *inventory) edits(found, began sums) []string {
+	isOwnWork := !v.Edited
+	for name, sum := range v.Found {
+		isOwnWork = isOwnWork && began[name] == sum
+	}
+	known := maps.Clone(began)
+	for name, sum := range found {
+		dir, base := path.Split(name)
+		isRecord := dir == ".pc/" && sum != directorySum && (base[0] == '.' || base == "applied-patches")
+		if isRecord || isOwnWork && v.Made[name] == sum {
+			known[name] = sum
+			for dir := path.Dir(name); found[dir] != ""; dir = path.Dir(dir) {
+				known[dir] = directorySum
+			}
+		}
+	}
+	return found.beyond(known)
+}
+
 func (n *session) rescueEdits(t *stage.Tree, names []string) error {
 	if len(names) == 0 {
 		return nil
@@ -113,17 +177,13 @@ func (n *session) rescueEdits(t *stage.Tree, names []string) error {
 }
 
 // restoreDebian makes debian/ equal to the old tree's copy. What is equal stays, for a shell or an editor in it.
-func (n *session) restoreDebian(t *stage.Tree) error {
-	was, err := sumTree(n.oldTree, func(e files.Entry) bool { return !source.InDebian(e.Path) })
-	if err != nil {
-		return err
-	}
+func restoreDebian(t *stage.Tree, found, was sums) error {
 	staying := sums{}
-	for _, name := range slices.Sorted(maps.Keys(n.found)) {
+	for _, name := range slices.Sorted(maps.Keys(found)) {
 		if now, _ := t.Stat(name); now == nil || !source.InDebian(name) {
 			continue
 		}
-		if n.found[name] == was[name] {
+		if found[name] == was[name] {
 			staying[name] = was[name]
 		} else if err := t.Remove(name); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package rebase
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
-	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/gpudeb/gpudeb/source"
 	"github.com/gpudeb/gpudeb/source/checkout"
 	"github.com/gpudeb/gpudeb/source/gbp"
@@ -26,7 +26,13 @@ type finished struct {
 
 // finish ends a rebase in which every patch is settled.
 func (n *session) finish(ctx context.Context, report *Report) (err error) {
+	if err := n.orient(ctx); err != nil {
+		return err
+	}
 	st := n.state
+	if n.published == nil {
+		n.published = load[sums](n.root, publishedFile)
+	}
 	if st.Finished == nil {
 		if err := n.complete(ctx); err != nil {
 			return err
@@ -58,9 +64,6 @@ func (n *session) finish(ctx context.Context, report *Report) (err error) {
 
 // complete gives the tree its final form.
 func (n *session) complete(ctx context.Context) error {
-	if err := n.rememberTouched(n.stack); err != nil {
-		return err
-	}
 	if err := n.exportAgain(ctx); err != nil {
 		return err
 	}
@@ -80,8 +83,15 @@ func (n *session) complete(ctx context.Context) error {
 
 // save commits the session so far, with the state and the inventory.
 func (n *session) save() error {
-	t := stage.Of(n.stack)
-	if err := errors.Join(n.state.write(t), n.inventory.write(t)); err != nil {
+	t, series := stage.Of(n.stack), n.stack.Series()
+	// The stack would write its series only within Commit, too late for the inventory.
+	if stored, _ := n.stack.Load(series.File); !bytes.Equal(stored, series.Bytes()) {
+		if err := n.stack.Save(series.File, series.Bytes()); err != nil {
+			return err
+		}
+	}
+	n.inventory.noteWork(t)
+	if err := errors.Join(n.state.write(t), store(t, inventoryFile, n.inventory)); err != nil {
 		return err
 	}
 	return n.stack.Commit()
@@ -102,7 +112,10 @@ func (n *session) leavePatches() error {
 	case n.checkout != nil && n.old.applied < len(n.old.patches):
 		count = len(slices.DeleteFunc(slices.Clone(st.Patches[:n.old.applied]), Outcome.dropped))
 	}
-	if err := source.PopTo(s, count); err != nil || n.checkout == nil || recorded {
+	if err := source.PopTo(s, count); err != nil || n.checkout == nil {
+		return err
+	}
+	if err := n.rememberTouched(); err != nil || recorded {
 		return err
 	}
 	return source.RemovePC(s)
@@ -118,7 +131,7 @@ func (n *session) exportAgain(ctx context.Context) error {
 	var names []string
 	var all [][]patches.Change
 	for _, p := range n.old.patches {
-		if !gbp.IsExported(p.patch) || !s.IsApplied(p.Name) {
+		if !s.IsApplied(p.Name) || !gbp.IsExported(p.patch()) {
 			continue
 		}
 		changes, err := n.changesOf(p.Name)
@@ -158,12 +171,15 @@ func (n *session) changesOf(patch string) (changes []patches.Change, err error) 
 }
 
 // checkCommit refuses Options.Commit where it would take along what a person had changed before the rebase.
-func (n *session) checkCommit(series *quilt.Series) error {
+func (n *session) checkCommit() error {
+	if !n.Commit {
+		return nil
+	}
 	if n.checkout == nil {
 		return checkout.ErrNone
 	}
-	wanted := []string{"debian/changelog", series.File}
-	for _, name := range series.Names() {
+	wanted := []string{"debian/changelog", n.series.File}
+	for _, name := range n.series.Names() {
 		wanted = append(wanted, source.PatchesDir+"/"+name)
 	}
 	return checkout.RequireCommitted(n.state.Uncommitted, wanted)
@@ -233,7 +249,7 @@ func (o Outcome) summary() string {
 // releaseCommit replaces upstream's files in a repository where gbp does not.
 func (n *session) releaseCommit(ctx context.Context) (checkout.Commit, error) {
 	commit := checkout.Commit{Message: "New upstream version " + n.state.NewRelease + "\n", Files: patches.MapTree{}}
-	head, err := n.listing(ctx, "HEAD")
+	head, err := n.listing(ctx, "HEAD")()
 	if err != nil || !tracksUpstream(head) {
 		return commit, err
 	}
@@ -242,7 +258,7 @@ func (n *session) releaseCommit(ctx context.Context) (checkout.Commit, error) {
 		return commit, err
 	}
 	for name, entry := range head {
-		if git.IsFile(entry) && n.inventory.Old[name] != "" && !source.InDebian(name) && release[name] == "" {
+		if git.IsFile(entry) && n.published[name] != "" && !source.InDebian(name) && release[name] == "" {
 			commit.Files[name] = nil
 		}
 	}
@@ -256,10 +272,9 @@ func (n *session) releaseCommit(ctx context.Context) (checkout.Commit, error) {
 			commit.Files[name] = nil
 		}
 	}
-	for name := range n.inventory.Before {
-		commit.Files[name] = n.inventory.before(name)
-	}
-	return commit, nil
+	before, err := n.inventory.before(stage.Of(n.stack))
+	maps.Copy(commit.Files, before)
+	return commit, err
 }
 
 // tracksUpstream tells a repository of the whole tree from one of debian/ alone.

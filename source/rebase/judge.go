@@ -6,11 +6,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/carry"
 	"github.com/gpudeb/gpudeb/quilt"
@@ -19,10 +18,10 @@ import (
 // judge gives the patches of a series their verdicts, in order.
 type judge struct {
 	series  []oldPatch
-	roots   []*os.Root
+	changes [][]patches.Change // of each patch
+	settled []Outcome          // of its first patches
 	survey  *carry.Survey
-	history *history          // nil without one
-	leftOut map[string]string // a line, to the patch that adds it but is in conflict and not carried
+	history history
 }
 
 // decision is a verdict, with what it takes to act on it.
@@ -33,79 +32,43 @@ type decision struct {
 }
 
 func (n *session) newJudge(ctx context.Context) (j *judge, err error) {
-	j = &judge{series: n.old.patches, leftOut: map[string]string{}}
-	from, to, err := n.releases(ctx, j)
-	if err == nil {
-		j.history, err = n.readHistory(ctx, to)
-	}
+	from, to, err := n.releases(ctx)
 	if err != nil {
-		j.close()
 		return nil, err
+	}
+	if n.inventory.Leads == nil {
+		n.inventory.Leads, err = n.searchHistory(ctx)
 	}
 	var series [][]patches.Change
 	for _, p := range n.old.patches {
 		series = append(series, p.changes)
 	}
-	j.survey = carry.NewSurvey(from, to, series)
+	j = &judge{series: n.old.patches, changes: series, survey: carry.NewSurvey(from, to, series)}
+	j.history = history{n.inventory.Leads, ctx, git.Repo(cmp.Or(n.state.History, n.home)), to}
 	j.survey.Sightings = &n.inventory.Sightings
-	return j, nil
+	return j, err
 }
 
-// releases opens both releases for the judge, each without the series and without a person's own files.
-func (n *session) releases(ctx context.Context, j *judge) (from, to carry.Release, err error) {
-	for _, dir := range []string{n.oldTree, n.root} {
-		root, err := os.OpenRoot(dir)
-		if err != nil {
-			return nil, nil, err
-		}
-		j.roots = append(j.roots, root)
-	}
-	old := release{j.roots[0], n.old.pristine, n.bystanders()}
-	now := release{root: j.roots[1], foreign: old.foreign}
-	now.covered, err = unapplied(n.stack)
-	if err != nil {
-		return nil, nil, err
-	}
-	maps.Copy(now.covered, n.covered)
-	m := n.state.Merged
-	if m == nil {
-		return old, now, nil
-	}
-	tagged, err := n.listing(ctx, m.New)
-	now.foreign = func(e files.Entry) bool { return tagged[e.Path] == "" }
-	if err != nil || m.Old == "" {
-		return old, now, err
-	}
-	inGit, err := n.openCommit(ctx, m.Old)
-	inGit.covered, inGit.newer = old.covered, tagged
-	return inGit, now, err
+// passed records what became of the next patch, for those after it.
+func (j *judge) passed(o Outcome) {
+	j.settled = append(j.settled, o)
+	j.survey.Passed(!o.dropped() && !o.Waits())
 }
 
-func (j *judge) close() {
-	for _, root := range j.roots {
-		_ = root.Close()
-	}
-}
-
-// passed records what became of a patch, for those after it.
-func (j *judge) passed(p oldPatch, o Outcome, made []patches.Change) {
-	if o.dropped() || o.Waits() {
-		made = nil
-	}
-	j.survey.Passed(p.changes, made)
-	if o.Verdict == Conflict && o.Choice != Kept {
-		for mark, line := range p.lines() {
-			if mark == '+' {
-				j.leftOut[line] = p.Name
+// needs returns a patch in conflict that was left out although p expects a line of it, or "".
+func (j *judge) needs(p oldPatch) string {
+	leftOut := map[string]string{}
+	for i, o := range j.settled {
+		if other := j.series[i]; o.Verdict == Conflict && o.Choice != Kept && other.sharesFileWith(p) {
+			for mark, line := range other.lines() {
+				if mark == '+' {
+					leftOut[line] = other.Name
+				}
 			}
 		}
 	}
-}
-
-// needs returns a patch that was left out although p expects a line of it, or "".
-func (j *judge) needs(p oldPatch) string {
 	for mark, line := range p.lines() {
-		if other := j.leftOut[line]; other != "" && mark != '+' {
+		if other := leftOut[line]; other != "" && mark != '+' {
 			return other
 		}
 	}
@@ -124,9 +87,11 @@ func (j *judge) decide(p oldPatch, tree patches.Tree) (decision, error) {
 		return d, nil
 	}
 	if r.State != carry.Clean {
-		later, err := j.amendedUpstream(p, tree)
-		if err != nil || later != "" {
-			d.Verdict, d.Reason, d.changes = Upstream, "upstream has every change, as "+later+" amends them", nil
+		next := len(j.settled) + 1
+		later, err := carry.PresentWith(p.changes, j.changes[next:], tree, carry.Options{Survey: j.survey})
+		if err != nil || later >= 0 {
+			d.Verdict, d.changes = Upstream, nil
+			d.Reason = "upstream has every change, as " + j.series[next+later].Name + " amends them"
 			return d, err
 		}
 	}
@@ -148,60 +113,32 @@ func (j *judge) decide(p oldPatch, tree patches.Tree) (decision, error) {
 	return d, err
 }
 
-// amendedUpstream returns a later patch that rewrites what p does, if tree has all that they do together to p's files.
-// A fix and the fix of that fix are often both upstream's, and then only their sum is to be found.
-func (j *judge) amendedUpstream(p oldPatch, tree patches.Tree) (string, error) {
-	const mostTried = 8
-	sum, tried := slices.Clone(p.changes), 0
-	at := slices.IndexFunc(j.series, func(other oldPatch) bool { return other.Name == p.Name })
-	for _, later := range j.series[at+1:] {
-		amends := false
-		for _, c := range later.changes {
-			if i := slices.IndexFunc(sum, func(own patches.Change) bool { return own.Name == c.Name }); i >= 0 {
-				sum[i].New, amends = c.New, true
-			}
-		}
-		if !amends {
-			continue
-		}
-		tried++
-		if tried > mostTried || slices.ContainsFunc(sum, func(c patches.Change) bool { return c.Old.Equal(c.New) }) {
-			break
-		}
-		r, err := carry.Onto(sum, tree, carry.Options{Survey: j.survey})
-		if err != nil || r.State == carry.Present {
-			return later.Name, err
-		}
-	}
-	return "", nil
-}
-
 // consultHistory returns a verdict, and completes d, if the release's history has the patch.
 func (j *judge) consultHistory(p oldPatch, r *carry.Result, d *decision) (Verdict, error) {
 	found, err := j.history.find(p)
 	switch {
 	case found == nil || err != nil:
 		return "", err
-	case found.revertedBy != nil:
+	case found.RevertedBy != "":
 		// Upstream is known to lack the patch on purpose, whatever traces of it remain.
-		d.Reason = fmt.Sprintf("upstream reverted it in commit %.12s", found.revertedBy.id)
+		d.Reason = fmt.Sprintf("upstream reverted it in commit %.12s", found.RevertedBy)
 		if r.State != carry.Clean {
 			return Conflict, nil
 		}
 		return "", nil
 	case found.proven && r.State != carry.Clean:
-		d.Reason, d.changes = fmt.Sprintf("the release has it as commit %.12s", found.id), nil
+		d.Reason, d.changes = fmt.Sprintf("the release has it as commit %.12s", found.ID), nil
 		return Upstream, nil
 	case found.proven:
-		d.Reason = fmt.Sprintf("the release has commit %.12s, yet the patch still applies", found.id)
+		d.Reason = fmt.Sprintf("the release has commit %.12s, yet the patch still applies", found.ID)
 	case found.inRelease:
-		d.Reason = fmt.Sprintf("the release has commit %.12s, which differs from the patch", found.id)
+		d.Reason = fmt.Sprintf("the release has commit %.12s, which differs from the patch", found.ID)
 		d.Missing = found.missing
 		return LikelyUpstream, nil
 	case r.State == carry.Clean:
 		return "", nil
 	default:
-		d.Reason = fmt.Sprintf("upstream has commit %.12s, though perhaps not in this release", found.id)
+		d.Reason = fmt.Sprintf("upstream has commit %.12s, though perhaps not in this release", found.ID)
 	}
 	d.Missing = r.Missing
 	return LikelyUpstream, nil
@@ -209,16 +146,17 @@ func (j *judge) consultHistory(p oldPatch, r *carry.Result, d *decision) (Verdic
 
 // grade tells how much of a patch that merges cleanly must be written anew.
 func (d *decision) grade(p oldPatch, tree patches.Tree) error {
-	plain, err := patches.Apply(p.patch, tree, patches.Options{Strip: p.Strip, Reverse: p.Reverse})
+	isContext := func(f *patches.File) bool { return f.Context }
+	plain, err := patches.Apply(p.patch(), tree, patches.Options{Strip: p.Strip, Reverse: p.Reverse})
 	switch {
 	case err != nil && finding.From(err) == nil:
 		return err
 	case err != nil || !plain.OK() || !sameResult(plain.Changes, d.changes):
 		d.Verdict, d.Reason = Merged, cmp.Or(d.Reason, "upstream changed the lines around it")
-	case p.Strip != 1 || p.Reverse || slices.ContainsFunc(p.patch.Files, func(f *patches.File) bool { return f.Context }):
+	case p.Strip != 1 || p.Reverse || slices.ContainsFunc(p.patch().Files, isContext):
 		d.Verdict, d.Reason = Refreshed, "rewritten in the form that dpkg-source needs"
 	case plain.Exact():
-		d.Verdict, d.Reason, d.text = Unchanged, cmp.Or(d.Reason, "it applies as it is"), p.patch.Bytes()
+		d.Verdict, d.Reason, d.text = Unchanged, cmp.Or(d.Reason, "it applies as it is"), p.text
 	default:
 		d.Verdict, d.Reason, d.text = Refreshed, cmp.Or(d.Reason, "its lines have moved"), plain.Renumbered()
 	}

@@ -9,19 +9,20 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
+	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/gpudeb/gpudeb/source"
 	"github.com/gpudeb/gpudeb/source/checkout"
 )
 
 // This file has what is different when git has put the new release into the tree already, as gbp import-orig does.
-// Nothing is exchanged then. The old tree holds just debian/ and the files that the series touches, and the rest of the
-// old release is read from the repository.
+// Nothing is exchanged then. The old tree holds just debian/, and the old release is read from the repository.
 
 // merged is the part of the state that such a rebase adds.
 type merged struct {
@@ -79,22 +80,21 @@ func (n *session) takeMerged(ctx context.Context, t *stage.Tree) error {
 		return err
 	}
 	for name, blob := range covered {
-		was, err := files.ReadBlob(files.Disk, filepath.Join(n.root, name))
-		if err != nil {
-			return err
-		}
-		n.inventory.remember(name, (*patches.Blob)(was))
-		if err := put(t, name, blob); err != nil {
+		if err := errors.Join(n.inventory.remember(t, name, onDisk(n.root)), put(t, name, blob)); err != nil {
 			return err
 		}
 	}
+	if err := n.unpatchDebian(t); err != nil {
+		return err
+	}
+	n.inventory.noteWork(t)
 	if files.Exists(n.root + "/.pc") {
 		if err := t.MoveWhole(".pc", asidePC); err != nil {
 			return err
 		}
 	}
 	st.Swapped, n.inventory.Sorted = true, true
-	if err := errors.Join(n.unpatchDebian(t), st.write(t)); err != nil {
+	if err := st.write(t); err != nil {
 		return err
 	}
 	return n.inventory.commit(t)
@@ -109,6 +109,9 @@ func (n *session) layOld(ctx context.Context) (covered patches.MapTree, err erro
 		before = n.checkout.Before(ctx, m.New)
 	}
 	m.Old = n.checkout.Upstream(ctx, st.OldRelease)
+	for _, commit := range []string{cmp.Or(m.Old, before), m.New, "HEAD", before} {
+		n.listing(ctx, commit)
+	}
 	if m.Old == "" {
 		unpacked, err := n.unpackOld(ctx)
 		if err != nil {
@@ -120,11 +123,6 @@ func (n *session) layOld(ctx context.Context) (covered patches.MapTree, err erro
 	}
 	if err := files.CopyTree(ctx, n.home+"/debian", n.oldTree+"/debian", nil); err != nil {
 		return nil, err
-	}
-	if m.Old != "" {
-		if err := n.fetchTouched(ctx); err != nil {
-			return nil, err
-		}
 	}
 	if err := n.readOld(ctx, n.oldTree); err != nil {
 		return nil, n.blameOld(err)
@@ -178,48 +176,53 @@ func (n *session) unpackOld(ctx context.Context) (bool, error) {
 	return true, extract(ctx, origs, n.oldTree)
 }
 
-// fetchTouched gives the old tree the files that its series names.
-func (n *session) fetchTouched(ctx context.Context) error {
-	s, err := openToRead(ctx, n.oldTree)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	old, err := n.openCommit(ctx, n.state.Merged.Old)
-	if err != nil {
-		return err
-	}
-	touched := patches.MapTree{}
+// fetchTouched gives the old tree's stack, in memory, the files that its series names.
+func (n *session) fetchTouched(ctx context.Context, s *quilt.Stack) error {
+	var names []string
 	for _, entry := range s.Series().Entries {
 		patch, _ := s.Patch(entry.Name) // whoever pushes it will say what is wrong
 		for _, f := range cmp.Or(patch, &patches.Patch{}).Files {
 			from, to := f.Names(entry.Strip)
-			for _, name := range []string{path.Clean(from), path.Clean(to), path.Clean(f.Target(entry.Strip))} {
-				if touched[name] != nil || source.InDebian(name) {
-					continue
-				}
-				touched[name], err = old.Read(name)
-				if err != nil {
-					return err
-				}
-			}
+			names = append(names, path.Clean(from), path.Clean(to), path.Clean(f.Target(entry.Strip)))
 		}
 	}
-	return checkout.WriteFiles(n.oldTree, touched)
+	slices.Sort(names)
+	touched, err := n.fetch(ctx, n.state.Merged.Old, slices.DeleteFunc(slices.Compact(names), source.InDebian))
+	for name, blob := range touched {
+		if blob != nil {
+			err = errors.Join(err, s.Write(name, blob))
+		}
+	}
+	return err
+}
+
+// fetch reads files from a commit. Those that it lacks are nil.
+func (n *session) fetch(ctx context.Context, commit string, names []string) (patches.MapTree, error) {
+	tree := patches.MapTree{}
+	listing, err := n.listing(ctx, commit)()
+	if err != nil || len(names) == 0 {
+		return tree, err
+	}
+	for _, name := range names {
+		tree[name] = nil
+	}
+	return tree, git.Repo(n.home).ReadEach(ctx, listing, names, func(name string, file *patches.Blob) {
+		tree[name] = &patches.Blob{Data: slices.Clone(file.Data), Mode: file.Mode}
+	})
 }
 
 // unpatched returns the new release's version of each file that the series touches, where the tree has another.
 // Judged against such a tree, a patch that is merely applied would seem to be upstream's.
 func (n *session) unpatched(ctx context.Context) (patches.MapTree, error) {
-	release, err := n.openCommit(ctx, n.state.Merged.New)
+	release, err := n.listing(ctx, n.state.Merged.New)()
 	if err != nil {
 		return nil, err
 	}
-	head, err := n.listing(ctx, "HEAD")
+	head, err := n.listing(ctx, "HEAD")()
 	if err != nil {
 		return nil, err
 	}
-	covered := patches.MapTree{}
+	var covered []string
 	for _, name := range slices.Sorted(maps.Keys(n.old.pristine)) {
 		untracked := head[name] == "" && files.Exists(filepath.Join(n.home, name))
 		switch {
@@ -227,19 +230,16 @@ func (n *session) unpatched(ctx context.Context) (patches.MapTree, error) {
 		case untracked || slices.Contains(n.state.Uncommitted, name):
 			return nil, finding.Errorf("uncommitted-changes", "the series touches this file, and it is not as committed").
 				At(name, 0).Remedyf("pop any patches that you pushed; put other changes into a patch, or stash them")
-		case head[name] != release.listing[name]:
-			covered[name], err = release.Read(name)
-			if err != nil {
-				return nil, err
-			}
+		case head[name] != release[name]:
+			covered = append(covered, name)
 		}
 	}
-	return covered, nil
+	return n.fetch(ctx, n.state.Merged.New, covered)
 }
 
 // hasApplied reports whether a commit has what the old series makes of some file.
 func (n *session) hasApplied(ctx context.Context, commit string) (bool, error) {
-	listing, err := n.listing(ctx, commit)
+	listing, err := n.listing(ctx, commit)()
 	result := &patches.Overlay{}
 	for _, p := range n.old.patches {
 		result.Write(p.changes...)
@@ -249,64 +249,27 @@ func (n *session) hasApplied(ctx context.Context, commit string) (bool, error) {
 	}) || len(n.old.patches) == 0 && n.checkout.IsDgit(ctx), err
 }
 
-// listing describes the source tree as a commit has it.
-func (n *session) listing(ctx context.Context, commit string) (listing sums, err error) {
+// listing starts to describe the source tree as a commit has it, and returns a function that waits for that.
+func (n *session) listing(ctx context.Context, commit string) func() (sums, error) {
+	if n.listings == nil {
+		n.listings = map[string]func() (sums, error){}
+	}
 	if n.listings[commit] == nil {
-		listing, err = git.Repo(n.home).List(ctx, commit+":"+n.checkout.Prefix)
-		n.listings[commit] = listing
+		wait := sync.OnceValues(func() (sums, error) { return git.Repo(n.home).List(ctx, commit+":./") })
+		n.listings[commit], n.closers = wait, append(n.closers, func() { _, _ = wait() })
+		go func() { _, _ = wait() }()
 	}
-	return n.listings[commit], err
-}
-
-// committed is a release that is read from the repository.
-type committed struct {
-	objects *git.Objects
-	listing sums
-	covered patches.MapTree // as in release
-	newer   sums            // the new release
-}
-
-func (n *session) openCommit(ctx context.Context, commit string) (c committed, err error) {
-	if n.objects == nil {
-		n.objects, err = git.Repo(n.home).Objects(ctx)
-		if err != nil {
-			return c, err
-		}
-	}
-	c.objects = n.objects
-	c.listing, err = n.listing(ctx, commit)
-	return c, err
-}
-
-// Read implements patches.Tree.
-func (c committed) Read(name string) (*patches.Blob, error) {
-	if blob, ok := c.covered[name]; ok {
-		return blob, nil
-	}
-	return c.objects.Read(c.listing[name])
-}
-
-// Scan implements carry.Release for the old release, of which only what has changed since is of interest.
-func (c committed) Scan(visit func(name string, data []byte)) error {
-	for name, entry := range c.listing {
-		if entry == c.newer[name] || source.InDebian(name) {
-			continue
-		}
-		blob, err := c.Read(name)
-		if err != nil && finding.From(err) == nil {
-			return err
-		}
-		visit(name, blob.Content())
-	}
-	return nil
+	return n.listings[commit]
 }
 
 // restoreMerged is swapBack for a merged release. Only debian/, .pc and the files that patches touched go back.
 func (n *session) restoreMerged(t *stage.Tree) error {
-	for name := range n.inventory.Before {
-		if err := put(t, name, n.inventory.before(name)); err != nil {
-			return err
-		}
+	before, err := n.inventory.before(t)
+	for name, blob := range before {
+		err = errors.Join(err, put(t, name, blob))
+	}
+	if err != nil {
+		return err
 	}
 	if err := t.Remove(".pc"); err != nil || !files.Exists(filepath.Join(n.root, asidePC)) {
 		return err

@@ -10,6 +10,9 @@
 //  5. With the last patch, write the changelog, and rescue what of the old tree is not as upstream published it.
 //
 // In a git repository that has merged the new release, steps 1 to 3 only make the old tree; see merged.go.
+//
+// A long series may stop dozens of times, and each stop ends a process. So the first stop stores all that is known of
+// the series and of the releases, and a later step reads only the files of the patches that it judges.
 package rebase
 
 import (
@@ -103,7 +106,7 @@ func openToRead(ctx context.Context, root string) (*quilt.Stack, error) {
 
 // Start begins to rebase the tree at root, and goes on until it is done or a patch needs a person.
 func Start(ctx context.Context, root string, o Options) (*Report, error) {
-	return with(ctx, root, o, func(n *session) (*Report, error) {
+	return with(root, o, func(n *session) (*Report, error) {
 		if err := n.survey(ctx); err != nil {
 			return nil, err
 		}
@@ -116,18 +119,18 @@ func Start(ctx context.Context, root string, o Options) (*Report, error) {
 
 // Continue keeps the waiting patch as the tree now has it, and goes on. It also resumes a rebase that was killed.
 func Continue(ctx context.Context, root string, o Options) (*Report, error) {
-	return with(ctx, root, o, func(n *session) (*Report, error) { return n.resume(ctx, Kept) })
+	return with(root, o, func(n *session) (*Report, error) { return n.resume(ctx, Kept) })
 }
 
 // Skip drops the waiting patch from the series, and goes on.
 func Skip(ctx context.Context, root string, o Options) (*Report, error) {
-	return with(ctx, root, o, func(n *session) (*Report, error) { return n.resume(ctx, Dropped) })
+	return with(root, o, func(n *session) (*Report, error) { return n.resume(ctx, Dropped) })
 }
 
 // Abort puts the tree back as it was before the rebase, and with it any branch that the rebase has changed.
 // What a person has done to those files since is rescued into a directory that a finding names.
 func Abort(ctx context.Context, root string, o Options) (*Report, error) {
-	return with(ctx, root, o, func(n *session) (*Report, error) { return n.abort(ctx) })
+	return with(root, o, func(n *session) (*Report, error) { return n.abort(ctx) })
 }
 
 // DryRun is Start without its writing. It skips each patch that needs a person.
@@ -137,7 +140,7 @@ func DryRun(ctx context.Context, root string, o Options) (*Report, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	return with(ctx, root, o, func(n *session) (_ *Report, err error) {
+	return with(root, o, func(n *session) (_ *Report, err error) {
 		n.dry = true
 		if err := n.survey(ctx); err != nil {
 			return nil, err

@@ -11,11 +11,8 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
-	"github.com/gpudeb/gpudeb/internal/limits"
-	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/internal/tarball"
-	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
@@ -115,45 +112,4 @@ func (n *session) checkComponents(dir string) error {
 func origsIn(dir, stem string) map[string]string {
 	found, _ := dsc.FindOrigs(dir, func(o dsc.Orig) bool { return o.Stem == stem })
 	return found
-}
-
-// release reads an unpacked release straight from the disk, and keeps nothing in memory.
-type release struct {
-	root    *os.Root
-	covered patches.MapTree        // the files that patches have changed on the disk, as the release has them
-	foreign func(files.Entry) bool // what else lies there
-}
-
-// Read implements patches.Tree.
-func (r release) Read(name string) (*patches.Blob, error) {
-	if blob, ok := r.covered[name]; ok {
-		return blob, nil
-	}
-	blob, err := files.ReadBlob(r.root, name)
-	if blob == nil || err != nil {
-		return nil, err
-	}
-	return (*patches.Blob)(blob), patches.CheckLines(name, blob.Data)
-}
-
-// Scan implements carry.Release. A file that is too large for people to edit is not worth searching.
-func (r release) Scan(visit func(name string, data []byte)) error {
-	entries, err := files.List(r.root.Name(), func(e files.Entry) bool { return isNotUpstream(e) || r.foreign(e) })
-	if err != nil {
-		return err
-	}
-	for name, blob := range r.covered {
-		if blob != nil {
-			visit(name, blob.Data)
-		}
-	}
-	return parallel.Each(entries, func(e files.Entry) error {
-		info, err := e.Info()
-		if _, covered := r.covered[e.Path]; err != nil || covered || !e.Type().IsRegular() || info.Size() > limits.Text {
-			return err
-		}
-		data, err := os.ReadFile(filepath.Join(r.root.Name(), e.Path))
-		visit(e.Path, data)
-		return err
-	})
 }

@@ -24,7 +24,8 @@ type oldSeries struct {
 
 type oldPatch struct {
 	quilt.Entry
-	patch   *patches.Patch
+	text    []byte
+	patch   func() *patches.Patch
 	changes []patches.Change
 }
 
@@ -37,6 +38,11 @@ func (n *session) readOld(ctx context.Context, dir string) error {
 		return err
 	}
 	defer s.Close()
+	if m := n.state.Merged; m != nil && m.Old != "" {
+		if err := n.fetchTouched(ctx, s); err != nil {
+			return err
+		}
+	}
 	recorded := len(s.Applied())
 	n.old, err = replay(s)
 	if err != nil {
@@ -68,20 +74,33 @@ func replay(s *quilt.Stack) (*oldSeries, error) {
 	}
 	old := &oldSeries{pristine: patches.MapTree{}, series: string(s.Series().Bytes()), applied: recorded}
 	for _, pushed := range all {
-		old.patches = append(old.patches, oldPatch{pushed.Entry, pushed.Patch, pushed.Result.Changes})
-		for _, c := range pushed.Result.Changes {
-			if _, seen := old.pristine[c.Name]; !seen {
-				old.pristine[c.Name] = c.Old
-			}
-		}
+		parsed := func() *patches.Patch { return pushed.Patch }
+		old.add(oldPatch{pushed.Entry, pushed.Patch.Bytes(), parsed, pushed.Result.Changes})
 	}
 	return old, nil
+}
+
+func (o *oldSeries) add(p oldPatch) {
+	o.patches = append(o.patches, p)
+	for _, c := range p.changes {
+		if _, seen := o.pristine[c.Name]; !seen {
+			o.pristine[c.Name] = c.Old
+		}
+	}
+}
+
+func (p oldPatch) sharesFileWith(other oldPatch) bool {
+	names := map[string]bool{}
+	for _, c := range p.changes {
+		names[c.Name] = true
+	}
+	return slices.ContainsFunc(other.changes, func(c patches.Change) bool { return names[c.Name] })
 }
 
 // format is how the patch is written anew: in Debian's usual form, with function names if it has them.
 func (p oldPatch) format() quilt.Format {
 	format := quilt.DebianFormat()
-	format.Headings = slices.ContainsFunc(p.patch.Files, func(f *patches.File) bool {
+	format.Headings = slices.ContainsFunc(p.patch().Files, func(f *patches.File) bool {
 		return slices.ContainsFunc(f.Hunks, func(h patches.Hunk) bool { return h.Section != "" })
 	})
 	return format
@@ -90,7 +109,7 @@ func (p oldPatch) format() quilt.Format {
 // lines yields each line of the hunks that has a letter: its mark, and its file's name and text as one key.
 func (p oldPatch) lines() iter.Seq2[byte, string] {
 	return func(yield func(byte, string) bool) {
-		for _, f := range p.patch.Files {
+		for _, f := range p.patch().Files {
 			name := f.Target(p.Strip)
 			for _, h := range f.Hunks {
 				for mark, text := range h.Lines() {

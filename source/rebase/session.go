@@ -10,7 +10,6 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
-	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
@@ -26,42 +25,78 @@ type session struct {
 	root    string // the tree that gets the new release: home, or in a dry run a scratch copy
 	oldTree string
 	dry     bool
-	resumed bool // a person has had the tree with the new release
 
-	log       *changelog.File // as it was before the rebase
 	stack     *quilt.Stack
 	state     *state
 	old       *oldSeries
 	inventory inventory
-	found     sums // the tree as this command found it, if it was resumed
 	notes     finding.List
+	closers   []func()
 
-	gbp      gbp.Config
+	// A step from one stop to the next does without these; see orient.
+	log      *changelog.File    // as it was before the rebase
+	series   *quilt.Series      // likewise
 	checkout *checkout.Checkout // nil outside git
-	before   string             // the branch before it merged the new release, once that is known
-	listings map[string]sums    // by commit
-	objects  *git.Objects
-	covered  patches.MapTree // in a dry run, what layOld returned
-	exported bool            // exportAgain has rewritten a patch
+	gbp      gbp.Config
+
+	before   string                          // the branch before it merged the new release, once that is known
+	listings map[string]func() (sums, error) // by commit
+	covered  patches.MapTree                 // in a dry run, what layOld returned
+	exported bool                            // exportAgain has rewritten a patch
+
+	published sums // the old release as upstream published it; see readOldRelease
 }
 
 // with runs one command's part of a rebase of the tree at root.
-func with(ctx context.Context, root string, o Options, do func(*session) (*Report, error)) (_ *Report, err error) {
-	n := &session{Options: o, home: root, root: root, oldTree: filepath.Join(root, oldDir), listings: map[string]sums{}}
-	n.checkout, err = checkout.Open(ctx, root)
-	if n.checkout != nil {
-		n.gbp = n.checkout.GBP
-	} else if err == nil {
-		n.gbp, err = gbp.Load(root, "")
-	}
-	if err != nil {
-		return nil, err
-	}
+func with(root string, o Options, do func(*session) (*Report, error)) (*Report, error) {
+	n := &session{Options: o, home: root, root: root, oldTree: filepath.Join(root, oldDir)}
 	report, err := do(n)
-	if n.objects != nil {
-		n.objects.Close()
+	for _, closer := range n.closers {
+		closer()
 	}
 	return report, err
+}
+
+// openCheckout finds the tree's git checkout, if it has one, and gbp's settings.
+func (n *session) openCheckout(ctx context.Context) (err error) {
+	n.checkout, err = checkout.Open(ctx, n.home)
+	switch st := n.state; {
+	case err != nil:
+	case n.checkout != nil:
+		n.gbp = n.checkout.GBP
+	case st != nil && (st.Merged != nil || st.Commit):
+		err = finding.Errorf("rebase-state", "the rebase began in a git checkout, and this is no longer one").
+			Remedyf("check out the branch on which it began")
+	default:
+		n.gbp, err = gbp.Load(n.home, "")
+	}
+	return err
+}
+
+// orient reads what only the start and the end of a rebase need: the checkout, and the packaging as it was.
+func (n *session) orient(ctx context.Context) error {
+	if n.log != nil {
+		return nil
+	}
+	if err := n.openCheckout(ctx); err != nil {
+		return err
+	}
+	s, err := openToRead(ctx, n.packaging())
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	n.log, err = source.ReadChangelog(s)
+	n.notes, n.series = append(n.notes, s.Notes()...), s.Series()
+	return err
+}
+
+// packaging returns the tree that has debian/ as it was before the rebase.
+func (n *session) packaging() string {
+	if n.state != nil && n.state.Swapped {
+		return n.oldTree
+	}
+	return n.home
 }
 
 // resume settles the waiting patch, if there is one, and carries the next ones.
@@ -69,8 +104,7 @@ func (n *session) resume(ctx context.Context, choice Choice) (*Report, error) {
 	if err := n.recall(ctx, choice); err != nil {
 		return nil, err
 	}
-	n.resumed = n.state.Swapped
-	if !n.resumed {
+	if !n.state.Swapped {
 		if err := n.swap(ctx); err != nil {
 			return nil, err
 		}
@@ -85,45 +119,28 @@ func (n *session) recall(ctx context.Context, choice Choice) error {
 		return err
 	}
 	defer t.Close()
-	if err := n.readState(t); err != nil {
-		return err
-	}
-	if choice == Dropped && n.state.waiting() == nil {
-		return finding.Errorf("nothing-to-skip", "no patch is waiting: the rebase was interrupted").
-			Remedyf("run: gpudeb rebase --continue")
-	}
-	n.notes, n.inventory = t.Notes(), readInventory(n.root)
-	packaging := n.oldTree
-	if !n.state.Swapped {
-		packaging = n.root
-	}
-	t.Close()
-	series, err := n.readPackaging(ctx, packaging)
-	if err != nil {
-		return err
-	}
-	if n.Commit {
-		if err := n.checkCommit(series); err != nil {
-			return err
-		}
-	}
-	if !n.state.Swapped && n.state.Merged != nil {
-		return nil
-	}
-	return n.readOld(ctx, packaging)
-}
-
-// readState reads the state of a rebase that is under way.
-func (n *session) readState(t *stage.Tree) (err error) {
 	n.state, err = readState(t)
 	if err != nil {
 		return err
 	}
-	if n.checkout == nil && (n.state.Merged != nil || n.state.Commit) {
-		return finding.Errorf("rebase-state", "the rebase began in a git checkout, and this is no longer one").
-			Remedyf("check out the branch on which it began")
+	st := n.state
+	if choice == Dropped && st.waiting() == nil {
+		return finding.Errorf("nothing-to-skip", "no patch is waiting: the rebase was interrupted").
+			Remedyf("run: gpudeb rebase --continue")
 	}
-	return nil
+	n.notes, n.inventory = t.Notes(), load[inventory](n.root, inventoryFile)
+	t.Close()
+	n.old = n.reopenOld()
+	if n.old != nil && (st.Commit || !n.Commit) {
+		return nil
+	}
+	if err := n.orient(ctx); err != nil {
+		return err
+	}
+	if err := n.checkCommit(); err != nil || n.old != nil || !st.Swapped && st.Merged != nil {
+		return err
+	}
+	return n.readOld(ctx, n.packaging())
 }
 
 // run carries patches in the tree that has the new release, until one needs a person or none is left.
@@ -144,12 +161,11 @@ func (n *session) run(ctx context.Context, choice Choice) (report *Report, err e
 	if err != nil {
 		return nil, err
 	}
-	defer j.close()
 	st := n.state
 	report = &Report{Earlier: len(st.Patches)}
 	if st.waiting() != nil {
 		report.Earlier--
-		if err := n.settle(choice); err != nil {
+		if err := n.settle(ctx, choice); err != nil {
 			return nil, err
 		}
 	}
@@ -159,7 +175,7 @@ func (n *session) run(ctx context.Context, choice Choice) (report *Report, err e
 	switch {
 	case n.dry:
 	case st.waiting() != nil:
-		err = n.stop(ctx, report)
+		err = n.stop(report)
 	default:
 		err = n.finish(ctx, report)
 	}
@@ -194,16 +210,13 @@ func (n *session) load(ctx context.Context) (err error) {
 	for i := range st.Patches {
 		st.Patches[i].Name = n.old.patches[i].Name // JSON cannot hold a name that is not UTF-8
 	}
-	if n.resumed {
-		return n.lookAround(ctx)
-	}
 	return nil
 }
 
 func (n *session) carryOn(ctx context.Context, j *judge) error {
 	st := n.state
-	for i, earlier := range st.Patches {
-		j.passed(n.old.patches[i], earlier, n.old.patches[i].changes)
+	for _, earlier := range st.Patches {
+		j.passed(earlier)
 	}
 	for _, p := range n.old.patches[len(st.Patches):] {
 		d, err := n.carry(j, p)
@@ -214,7 +227,7 @@ func (n *session) carryOn(ctx context.Context, j *judge) error {
 		if d.Waits() && !n.dry {
 			break
 		}
-		j.passed(p, d.Outcome, d.changes)
+		j.passed(d.Outcome)
 	}
 	return nil
 }
@@ -230,7 +243,7 @@ func (n *session) carry(j *judge, p oldPatch) (decision, error) {
 	}
 	if now, err := s.ReadPatch(p.Name); err != nil {
 		return decision{}, err
-	} else if !slices.Equal(now, p.patch.Bytes()) {
+	} else if !slices.Equal(now, p.text) {
 		return n.takeAsEdited(p)
 	}
 	d, err := j.decide(p, s)
@@ -276,5 +289,5 @@ func (n *session) takeAsEdited(p oldPatch) (decision, error) {
 		_, err = n.stack.Refresh(p.Name, quilt.RefreshOptions{Format: p.format()})
 	}
 	taken := Outcome{Name: p.Name, Verdict: Refreshed, Reason: "taken as you edited it"}
-	return decision{Outcome: taken, changes: pushed.Result.Changes}, err
+	return decision{Outcome: taken}, err
 }

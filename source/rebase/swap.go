@@ -17,8 +17,8 @@ import (
 	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
-	"github.com/gpudeb/gpudeb/quilt"
 	"github.com/gpudeb/gpudeb/source"
+	"golang.org/x/sync/errgroup"
 )
 
 // survey checks that the tree can be rebased, and makes the state of a new rebase. It changes nothing.
@@ -29,24 +29,25 @@ func (n *session) survey(ctx context.Context) error {
 	if err := source.RequirePatchable(n.home, "rebase"); err != nil {
 		return err
 	}
-	series, err := n.readPackaging(ctx, n.home)
-	if err != nil {
+	if err := n.orient(ctx); err != nil {
 		return err
 	}
-	if err := n.describe(ctx); err != nil {
+	var asking errgroup.Group
+	var uncommitted []string
+	asking.Go(func() (err error) {
+		uncommitted, err = n.uncommitted(ctx)
 		return err
-	}
-	if n.checkout != nil {
-		if err := n.surveyCheckout(ctx); err != nil {
-			return err
-		}
-	}
-	if n.Commit {
-		if err := n.checkCommit(series); err != nil {
-			return err
-		}
+	})
+	err := n.describe(ctx)
+	unanswered := asking.Wait()
+	if err != nil || unanswered != nil {
+		return cmp.Or(err, unanswered)
 	}
 	st := n.state
+	st.Uncommitted = uncommitted
+	if err := n.checkCommit(); err != nil {
+		return err
+	}
 	if st.Merged != nil {
 		return nil
 	}
@@ -64,18 +65,6 @@ func (n *session) survey(ctx context.Context) error {
 
 var errUnderWay = finding.Errorf("rebase-under-way", "a rebase is already under way in this tree").
 	Remedyf("run gpudeb rebase with --continue, --skip or --abort")
-
-// readPackaging reads the changelog and the list of patches of the tree in dir.
-func (n *session) readPackaging(ctx context.Context, dir string) (*quilt.Series, error) {
-	s, err := openToRead(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	n.log, err = source.ReadChangelog(s)
-	n.notes = append(n.notes, s.Notes()...)
-	return s.Series(), err
-}
 
 // describe makes the state from the options.
 func (n *session) describe(ctx context.Context) (err error) {
@@ -114,15 +103,17 @@ func (n *session) describe(ctx context.Context) (err error) {
 	return err
 }
 
-// surveyCheckout notes what git does not have yet.
-func (n *session) surveyCheckout(ctx context.Context) error {
+// uncommitted lists what git, if it keeps the tree, does not have yet.
+func (n *session) uncommitted(ctx context.Context) ([]string, error) {
+	if n.checkout == nil {
+		return nil, nil
+	}
 	changed, err := n.checkout.Changed(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	untracked, err := n.checkout.Untracked(ctx, "debian")
-	n.state.Uncommitted = slices.Concat(changed, untracked)
-	return err
+	return slices.Concat(changed, untracked), err
 }
 
 // entriesHolding returns the entries at the root that contain any of the paths, which must not be moved away.
@@ -194,7 +185,7 @@ func (n *session) clear(ctx context.Context, t *stage.Tree) error {
 			return err
 		}
 	}
-	n.inventory, n.listings = inventory{}, map[string]sums{}
+	n.inventory, n.listings = inventory{}, nil
 	return t.Remove(stateDir)
 }
 
