@@ -105,6 +105,12 @@ func (c *Checkout) HasUpstreamBranch(ctx context.Context) bool {
 	return slices.ContainsFunc(strings.Fields(refs), func(ref string) bool { return strings.HasSuffix(ref, "/"+branch) })
 }
 
+// HasPatchQueue reports whether gbp pq has a branch in the repository.
+func (c *Checkout) HasPatchQueue(ctx context.Context) bool {
+	ref, _ := c.repo.Line(ctx, "for-each-ref", "--count=1", "refs/heads/patch-queue/")
+	return ref != ""
+}
+
 // Upstream returns the commit that gbp has tagged as an upstream version, or "".
 func (c *Checkout) Upstream(ctx context.Context, version string) string {
 	return c.Resolve(ctx, "refs/tags/"+c.GBP.UpstreamTag.Tag(version))

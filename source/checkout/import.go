@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/lock"
 	"github.com/gpudeb/gpudeb/internal/tool"
@@ -91,6 +92,7 @@ func (c *Checkout) Import(ctx context.Context, im *Import, upstream, guard strin
 	}
 	args := []string{
 		"import-orig", "--no-interactive", "--merge", "--upstream-version=" + im.Version, "--debian-branch=" + im.Branch,
+		"--no-rollback", // gbp's would remove the refs from which UndoImport learns what to do to the files
 	}
 	if slices.Contains(c.GBP.TreeCode, "postimport") {
 		args = append(args, "--postimport=")
@@ -120,6 +122,9 @@ func (c *Checkout) UndoImport(ctx context.Context, im *Import, guard string, vac
 		return false, err
 	}
 	defer release()
+	if err := c.ClearLocks(ctx, slices.Collect(maps.Keys(im.Before))...); err != nil {
+		return false, err
+	}
 	now, err := c.refsNow(ctx, im)
 	if err != nil {
 		return false, err
@@ -133,6 +138,8 @@ func (c *Checkout) UndoImport(ctx context.Context, im *Import, guard string, vac
 		if err := c.checkOutAgain(ctx, is, was, vacate); err != nil {
 			return false, err
 		}
+	} else if err := c.undoMerge(ctx, im, now, vacate); err != nil {
+		return false, err
 	}
 	var updates []byte
 	for ref, was := range im.Before {
@@ -149,6 +156,18 @@ func (c *Checkout) UndoImport(ctx context.Context, im *Import, guard string, vac
 	return true, err
 }
 
+// undoMerge takes back a git merge of the release that has changed files, but has not moved the branch.
+func (c *Checkout) undoMerge(ctx context.Context, im *Import, now map[string]string, vacate Vacate) error {
+	tag := "refs/tags/" + c.GBP.UpstreamTag.Tag(im.Version)
+	if now[tag] == im.Before[tag] || c.Branch(ctx) != im.Branch {
+		return nil
+	}
+	if _, err := c.repo.Output(ctx, "merge", "--quit"); err != nil {
+		return err
+	}
+	return c.checkOutAgain(ctx, now[tag], now["refs/heads/"+im.Branch], vacate)
+}
+
 // checkOutAgain gives the tree and the index the files of the commit was, where those of is differ.
 func (c *Checkout) checkOutAgain(ctx context.Context, is, was string, vacate Vacate) error {
 	from, err := c.repo.List(ctx, is)
@@ -163,7 +182,8 @@ func (c *Checkout) checkOutAgain(ctx context.Context, is, was string, vacate Vac
 	var wanted []byte
 	for _, listing := range []map[string]string{from, to} {
 		for name, entry := range listing {
-			if from[name] != to[name] && git.IsFile(entry) {
+			isPackaging := from[name] == "" && strings.HasPrefix(name, "debian/") && files.Exists(c.Root+"/"+name)
+			if from[name] != to[name] && git.IsFile(entry) && !isPackaging {
 				differing[name] = []string{from[name], to[name]}
 			}
 		}

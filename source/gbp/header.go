@@ -2,9 +2,11 @@ package gbp
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"net/mail"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -50,8 +52,32 @@ func Header(h *dep3.Header, author string, date time.Time) []byte {
 	return []byte(text + "\n" + plaintext.Terminated(body, "\n") + "---\n")
 }
 
+// Convert is Header for a patch of the series that gbp did not write. It returns nil if the patch has text for which
+// gbp's form has no place, such as a remark between two diffs.
+func Convert(p *patches.Patch, name, author string, date time.Time) []byte {
+	_, below, _ := bytes.Cut(append([]byte("\n"), p.Header...), []byte("\n---\n"))
+	other := slices.Concat(summaryLine().ReplaceAll(below, nil), signature().ReplaceAll(p.Trailer, nil))
+	for _, f := range p.Files {
+		other = append(other, f.Before...)
+	}
+	if len(bytes.TrimSpace(other)) > 0 {
+		return nil
+	}
+	h := dep3.Parse(p.Header)
+	if summary, _ := h.Description(); summary == "" {
+		h.SetSummary(strings.TrimSuffix(strings.TrimSuffix(path.Base(name), ".patch"), ".diff"))
+	}
+	if id := fromCommit().FindSubmatch(p.Header); id != nil && h.Get(dep3.Origin) == "" {
+		h.Set(dep3.Origin, "commit:"+string(id[1]))
+	}
+	updated, _ := time.Parse(time.DateOnly, h.Get(dep3.LastUpdate))
+	return Header(h, author, cmp.Or(updated, date))
+}
+
 var (
-	address = memo.Regexp(`^([^<>]*[^<>\s])\s*<([^<>\s]+@[^<>\s]+)>$`)
+	fromCommit = memo.Regexp(`\AFrom (0*[1-9a-f][0-9a-f]{6,}) `)
+	signature  = memo.Regexp(`\A-- ?\n.*\n`)
+	address    = memo.Regexp(`^([^<>]*[^<>\s])\s*<([^<>\s]+@[^<>\s]+)>$`)
 	// endsMessage is a line that git takes for the start of the diff, or that gbp takes for a command.
 	endsMessage = memo.Regexp(`(?m)^(?:---(?:\s*$| \S)|diff -|Index: |(?i:gbp(?:-pq)?:))`)
 	exported    = memo.Regexp(`(?s)\AFrom: [^\n]*\n(?: [^\n]*\n)*Date: [^\n]*\nSubject: .*?\n---\n`)

@@ -41,6 +41,9 @@ func (n *session) abort(ctx context.Context) (*Report, error) {
 	}
 	n.inventory = load[inventory](n.root, inventoryFile)
 	if end := n.state.Finished; end != nil && end.Commits != nil {
+		if err := n.clearLocks(ctx); err != nil {
+			return nil, err
+		}
 		if err := n.checkout.Withdraw(ctx, end.Commits); err != nil {
 			return nil, err
 		}

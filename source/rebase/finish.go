@@ -15,7 +15,6 @@ import (
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/source"
 	"github.com/gpudeb/gpudeb/source/checkout"
-	"github.com/gpudeb/gpudeb/source/gbp"
 )
 
 // finished is the part of the state that says how far the end of a rebase with commits has come.
@@ -121,43 +120,6 @@ func (n *session) leavePatches() error {
 	return source.RemovePC(s)
 }
 
-// exportAgain gives each patch that gbp pq export wrote the diff that it would write now, so that the next export
-// changes nothing. Even a patch that applies as it is has new ids in its index lines.
-func (n *session) exportAgain(ctx context.Context) error {
-	if n.checkout == nil {
-		return nil
-	}
-	s := n.stack
-	var names []string
-	var all [][]patches.Change
-	for _, p := range n.old.patches {
-		if !s.IsApplied(p.Name) || !gbp.IsExported(p.patch()) {
-			continue
-		}
-		changes, err := n.changesOf(p.Name)
-		if err != nil {
-			return err
-		}
-		same := func(a, b patches.Change) bool { return a.Name == b.Name && a.Old.Equal(b.Old) && a.New.Equal(b.New) }
-		byName := func(a, b patches.Change) int { return strings.Compare(a.Name, b.Name) }
-		slices.SortFunc(changes, byName)
-		if !slices.EqualFunc(changes, slices.SortedFunc(slices.Values(p.changes), byName), same) {
-			names, all = append(names, p.Name), append(all, changes)
-		}
-	}
-	diffs, err := n.checkout.Diffs(ctx, all)
-	for i, diff := range diffs {
-		patch, _ := s.Patch(names[i])
-		if patch == nil || gbp.ExportedHeader(patch.Header) == nil {
-			continue
-		}
-		if text := slices.Concat(gbp.ExportedHeader(patch.Header), diff); source.Accepts(text) {
-			err, n.exported = errors.Join(err, s.WritePatch(names[i], text)), true
-		}
-	}
-	return err
-}
-
 // changesOf returns what an applied patch does to the tree.
 func (n *session) changesOf(patch string) (changes []patches.Change, err error) {
 	names, err := n.stack.Files(patch)
@@ -200,8 +162,15 @@ func (n *session) commit(ctx context.Context) error {
 		if err := n.save(); err != nil {
 			return err
 		}
+	} else if err := n.clearLocks(ctx); err != nil {
+		return err
 	}
 	return n.checkout.Publish(ctx, end.Commits)
+}
+
+// clearLocks is for a rebase that was interrupted while it put its commits on the branch.
+func (n *session) clearLocks(ctx context.Context) error {
+	return n.checkout.ClearLocks(ctx, "refs/heads/"+n.checkout.Branch(ctx))
 }
 
 func (n *session) describeCommits(ctx context.Context) (commits []checkout.Commit, err error) {

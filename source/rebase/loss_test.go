@@ -61,6 +61,41 @@ func TestFilesThatAreNotUpstreamsStayInTheTree(t *testing.T) {
 	treetest.Equal(t, kept, treetest.Files{"added": "in the way\n", "gone/file": "edited\n"})
 }
 
+func TestAnAbortRescuesOnlyWhatAPersonChanged(t *testing.T) {
+	for dir, o := range map[string]Options{published(t, oldTree()): newRelease(t), imported(t): {}} {
+		rescued := treetest.Rescued(t)
+		run(t, Start, dir, o)
+		treetest.Write(t, dir, treetest.Files{"src/clash": "mine\n"})
+		run(t, Abort, dir, o)
+		treetest.Equal(t, rescued(), treetest.Files{"src/clash": "mine\n"})
+	}
+}
+
+func TestAnEditThatNoPatchRecordsIsNamed(t *testing.T) {
+	for dir, o := range map[string]Options{published(t, oldTree()): newRelease(t), imported(t): {}} {
+		treetest.Rescued(t)
+		run(t, Start, dir, o)
+		treetest.Write(t, dir, treetest.Files{"src/clash": "both\n", "src/taken": "stray\n", "near": lines("a b C d")})
+		found := run(t, Continue, dir, o).Findings
+		if len(found) == 0 || found[0].Message != "sub/clash does not record your changes to src/taken" {
+			t.Errorf("got %v", found)
+		}
+	}
+}
+
+func TestWhatAStopStoresCanBeMadeAgain(t *testing.T) {
+	o := newRelease(t)
+	whole := published(t, oldTree())
+	run(t, startAndSkip, whole, o)
+	for _, name := range []string{replayedFile, inventoryFile, publishedFile} {
+		dir := published(t, oldTree())
+		run(t, Start, dir, o)
+		treetest.Must(t, os.Truncate(dir+"/"+name, 9))
+		run(t, Skip, dir, o)
+		treetest.Equal(t, treetest.Read(t, dir), treetest.Read(t, whole))
+	}
+}
+
 func TestLargeFilesStopNeitherARebaseNorItsAbort(t *testing.T) {
 	treetest.Rescued(t)
 	dir, o := published(t, oldTree()), newRelease(t)
