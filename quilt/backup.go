@@ -31,7 +31,7 @@ func (s *Stack) Tracks(patch, file string) bool {
 func (s *Stack) backups(patch string) ([]string, error) {
 	files, err := s.tree.List(s.pc(patch))
 	isStamp := func(file string) bool { return file == timestampFile && !s.Tracks(patch, file) }
-	return slices.DeleteFunc(files, isStamp), inputError(err)
+	return slices.DeleteFunc(files, isStamp), err
 }
 
 // Files lists a patch's files, sorted: those that it tracks if it is applied, and else those that it names.
@@ -63,11 +63,8 @@ func namedFiles(p *patches.Patch, strip int) []string {
 // original returns a tracked file as it was before the patch, or nil if it did not exist.
 func (s *Stack) original(patch, file string) (*stage.File, error) {
 	backup, err := s.tree.Read(s.backupOf(patch, file))
-	if err != nil {
-		return nil, inputError(err)
-	}
 	if backup == nil || backup.Size > 0 {
-		return backup, nil
+		return backup, err
 	}
 	if m, err := s.marks(patch); !m.wasEmpty(file) {
 		return nil, err
@@ -79,7 +76,7 @@ func (s *Stack) original(patch, file string) (*stage.File, error) {
 func (s *Stack) backUp(patch, file string) error {
 	current, err := s.tree.Stat(file)
 	if err != nil {
-		return inputError(err)
+		return err
 	}
 	if current == nil {
 		if dir := s.emptyDirAbove(file); dir != "" {
@@ -141,7 +138,7 @@ func (s *Stack) restore(patch, file string, m marks) (existed bool, err error) {
 	}
 	if backup.Size > 0 || m.wasEmpty(file) {
 		if err := s.tree.Move(s.backupOf(patch, file), file); err != nil {
-			return false, inputError(err)
+			return false, err
 		}
 		return true, s.tree.Touch(file)
 	}

@@ -19,11 +19,11 @@ func (s *Stack) Write(name string, contents *patches.Blob) error {
 // Load returns the contents of a file that a person keeps, following a link. It returns nil if there is none.
 func (s *Stack) Load(name string) ([]byte, error) {
 	file, err := s.tree.ReadThrough(name)
-	return blob(file).Content(), inputError(err)
+	return blob(file).Content(), err
 }
 
 // Save writes such a file as an editor would: through a link, and with its old permissions.
-func (s *Stack) Save(name string, data []byte) error { return inputError(s.tree.Save(name, data)) }
+func (s *Stack) Save(name string, data []byte) error { return s.tree.Save(name, data) }
 
 // write makes a change. Only what a patch cannot make again need be synced.
 func (s *Stack) write(c patches.Change, sync bool) error {
@@ -34,14 +34,14 @@ func (s *Stack) write(c patches.Change, sync bool) error {
 	if c.Old == nil && file.Mode == 0o644 {
 		file.Mode = 0 // the umask decides
 	}
-	return inputError(s.tree.Write(c.Name, file))
+	return s.tree.Write(c.Name, file)
 }
 
 // deleteFile also removes the directories that become empty, as GNU patch does. It leaves a directory alone.
 func (s *Stack) deleteFile(name string) error {
 	current, err := s.tree.Stat(name)
 	if err != nil || current != nil && current.Mode.IsDir() {
-		return inputError(err)
+		return err
 	}
 	if err := s.tree.Remove(name); err != nil {
 		return err
@@ -67,7 +67,7 @@ func (s *Stack) checkChanges(changes []patches.Change) error {
 		}
 		dir, err := s.tree.Follow(path.Dir(c.Name))
 		if err != nil {
-			return inputError(err)
+			return err
 		}
 		name := path.Join(dir, path.Base(c.Name))
 		if isBelow(name, s.options.PC) {

@@ -52,8 +52,7 @@ func (s *Stack) fileAt(n int, file string) (*stage.File, error) {
 	if patch != "" {
 		return s.original(patch, file)
 	}
-	found, err := s.tree.Read(file)
-	return found, inputError(err)
+	return s.tree.Read(file)
 }
 
 // At is the tree as it is with only the first n of the applied patches.

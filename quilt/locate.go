@@ -80,7 +80,7 @@ func (s *Stack) readSeries() error {
 	for _, name = range s.options.seriesFiles() {
 		file, err := s.tree.ReadThrough(name)
 		if err != nil {
-			return inputError(err)
+			return err
 		}
 		if file != nil && !file.Mode.IsDir() {
 			s.hasSeries = true

@@ -25,7 +25,7 @@ func (s *Stack) storedPatch(name string) (*stage.File, error) {
 	if file != nil && file.Mode.IsDir() {
 		return nil, finding.Errorf("patch-is-directory", "%s is a directory, not a patch", s.PatchFile(name))
 	}
-	return file, inputError(err)
+	return file, err
 }
 
 // HasPatch reports whether the patch has a file. One that was never refreshed has none.

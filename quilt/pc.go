@@ -37,7 +37,7 @@ func (s *Stack) exists(name string) bool {
 func (s *Stack) readApplied() error {
 	version, err := s.tree.Read(s.pc(versionRecord))
 	if err != nil {
-		return inputError(err)
+		return err
 	}
 	if text := blob(version).Content(); len(text) > 0 && string(bytes.TrimSpace(text)) != FormatVersion {
 		const message = "The quilt meta-data in %s/ has version %.20q, but only version %s is supported"
@@ -46,7 +46,7 @@ func (s *Stack) readApplied() error {
 	}
 	list, err := s.tree.Read(s.pc(appliedRecord))
 	if list == nil || err != nil {
-		return inputError(err)
+		return err
 	}
 	for line := range strings.Lines(string(list.Data)) {
 		if name := strings.TrimRight(strings.TrimSuffix(line, "\n"), "\r"); isSafeName(name) {

@@ -8,8 +8,6 @@ package quilt
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -138,7 +136,7 @@ func (s *Stack) Notes() finding.List {
 // Read returns a file as it is now, and so makes a Stack a [patches.Tree].
 func (s *Stack) Read(name string) (*patches.Blob, error) {
 	file, err := s.tree.Read(name)
-	return blob(file), inputError(err)
+	return blob(file), err
 }
 
 func blob(file *stage.File) *patches.Blob {
@@ -146,14 +144,6 @@ func blob(file *stage.File) *patches.Blob {
 		return nil
 	}
 	return &patches.Blob{Data: file.Data, Mode: file.Mode}
-}
-
-// inputError turns the tree's refusal of a name into a finding.
-func inputError(err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, stage.ErrOutside) {
-		return finding.Errorf(finding.TagPathOutsideTree, "%s %v", pathError.Path, pathError.Err)
-	}
-	return err
 }
 
 // Series is the series as it is now. Change it through the Stack, unless the entries are not applied.

@@ -24,7 +24,7 @@ func (s *Stack) Add(patch, file string) error {
 	current, err := s.tree.Read(file)
 	switch {
 	case err != nil:
-		return inputError(err)
+		return err
 	case current != nil && current.Mode&fs.ModeSymlink != 0:
 		return finding.Errorf("add-symlink", "Cannot add symbolic link %s", file)
 	case current != nil && current.Mode.IsDir():

@@ -14,9 +14,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ErrOutside is the cause of the error for a name that leads outside the tree.
-var ErrOutside = errors.New("leads outside the tree")
-
 var errMovedWhole = errors.New("is in a directory that is being moved whole")
 
 const (
@@ -105,7 +102,7 @@ func (t *Tree) resolve(name string, follow bool) (*node, error) {
 	}
 	fail := func(cause error) (*node, error) { return nil, &fs.PathError{Op: "find", Path: name, Err: cause} }
 	if strings.HasPrefix(rest, "/") {
-		return fail(ErrOutside)
+		return nil, outside(name)
 	}
 	if err := n.look(); err != nil {
 		return nil, err
@@ -117,7 +114,7 @@ func (t *Tree) resolve(name string, follow bool) (*node, error) {
 		case base == "" || base == ".":
 			continue
 		case base == ".." && n.parent == nil, base == WorkDir && n == t.root:
-			return fail(ErrOutside)
+			return nil, outside(name)
 		case base == "..":
 			n = n.parent
 			continue
@@ -135,17 +132,21 @@ func (t *Tree) resolve(name string, follow bool) (*node, error) {
 		if links > maxLinks {
 			return fail(unix.ELOOP)
 		}
-		from, target, err := t.linkTarget(n)
+		from, target, err := t.linkTarget(n, name)
 		if err != nil {
-			return fail(err)
+			return nil, err
 		}
 		n, rest = from, strings.TrimSuffix(target+"/"+rest, "/")
 	}
 	return n, nil
 }
 
-// linkTarget returns a link's target as a name relative to a node.
-func (t *Tree) linkTarget(link *node) (*node, string, error) {
+func outside(name string) error {
+	return finding.Errorf(finding.TagPathOutsideTree, "%s leads outside the tree", name)
+}
+
+// linkTarget returns the target of a link on the way to name, as a name relative to a node.
+func (t *Tree) linkTarget(link *node, name string) (*node, string, error) {
 	if err := t.load(link.now); err != nil {
 		return nil, "", err
 	}
@@ -163,7 +164,7 @@ func (t *Tree) linkTarget(link *node) (*node, string, error) {
 			return t.root, below, nil
 		}
 	}
-	return nil, "", ErrOutside
+	return nil, "", outside(name)
 }
 
 // load reads an entry's contents from the disk, once.

@@ -2,12 +2,11 @@
 //
 // A Tree is an overlay in memory on a locked directory. Changes are made to the overlay, where later
 // reads see them, and Commit writes them all or none. No name leads outside the directory, whether by
-// ".." or by a symbolic link. Files are replaced and never written into, so hard-linked copies are safe.
+// ".." or by a symbolic link: that is a finding. Files are replaced and never written into, so hard links are safe.
 package stage
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -88,7 +87,8 @@ func (t *Tree) lockAndRecover(ctx context.Context) error {
 			return err
 		}
 		if err := t.recover(); err != nil {
-			return fmt.Errorf("cannot undo an interrupted command: %w\n  its files are in %s", err, t.work(""))
+			// Not wrapped, as a finding about the journal would be shown without these words.
+			return fmt.Errorf("cannot undo an interrupted command: %s\n  its files are in %s", err.Error(), t.work(""))
 		}
 	}
 }
@@ -134,7 +134,7 @@ func (t *Tree) Discard() {
 
 // leadsOutside returns where name is on the disk, and whether it cannot be reached within the root.
 func (t *Tree) leadsOutside(name string) (string, bool) {
-	if _, err := t.resolve(name, true); !errors.Is(err, ErrOutside) {
+	if _, err := t.resolve(name, true); !finding.Is(err, finding.TagPathOutsideTree) {
 		return "", false
 	}
 	if !filepath.IsAbs(name) {

@@ -100,7 +100,7 @@ func TestNoNameLeadsOutside(t *testing.T) {
 	for _, name := range []string{"../secret", "d/../../secret", outer + "/secret", "up/secret", "absolute/secret", "planted/secret", WorkDir + "/in"} {
 		_, readError := tree.Read(name)
 		for _, err := range []error{readError, tree.Write(name, text("x")), tree.Remove(name), tree.Move("d/f", name)} {
-			if !errors.Is(err, ErrOutside) {
+			if !finding.Is(err, finding.TagPathOutsideTree) {
 				t.Errorf("%s: got %v", name, err)
 			}
 		}
@@ -120,7 +120,7 @@ func TestNoNameLeadsOutside(t *testing.T) {
 func TestAChosenOutsideNameIsARootOfItsOwn(t *testing.T) {
 	outer := treetest.New(t, treetest.Files{"secret": "s", "common/series": "a", "tree/patches": treetest.Link + "../common"})
 	tree := openTree(t, outer+"/tree", Options{Outside: []string{"patches", "../fresh"}})
-	if err := tree.Save("patches/../secret", nil); !errors.Is(err, ErrOutside) {
+	if err := tree.Save("patches/../secret", nil); !finding.Is(err, finding.TagPathOutsideTree) {
 		t.Errorf("got %v", err)
 	}
 	must(t, errors.Join(tree.Save("patches/series", []byte("b")), tree.Save("../fresh/p", []byte("p")), tree.Commit()))
@@ -229,7 +229,7 @@ func Example() {
 	fmt.Println(tree.Save("../outside", nil))
 	fmt.Println(tree.Commit())
 	// Output:
-	// find ../outside: leads outside the tree
+	// ../outside leads outside the tree
 	// <nil>
 }
 
