@@ -1,6 +1,7 @@
 package quilt
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"slices"
@@ -21,6 +22,8 @@ type Scope struct {
 	Pending bool
 	// Snapshot takes the snapshot as the old side.
 	Snapshot bool
+	// Reverse swaps the two sides.
+	Reverse bool
 	// Only limits the files, if it is not nil.
 	Only []string
 }
@@ -32,7 +35,7 @@ type Comparison struct {
 	// Shadowed says that later patches track some of the files.
 	Shadowed bool
 
-	patch *patches.Patch
+	diffs []*patches.File // the one patch's own, for their renames
 	strip int
 	times map[string][2]time.Time
 }
@@ -52,8 +55,8 @@ func (s *Stack) Compare(scope Scope) (*Comparison, error) {
 		return nil, err
 	}
 	c := &Comparison{strip: s.series.Entry(scope.Patch).Strip, times: map[string][2]time.Time{}}
-	if len(among) == 1 && !scope.Pending {
-		c.patch, _ = s.Patch(scope.Patch)
+	if p, _ := s.Patch(scope.Patch); p != nil && len(among) == 1 && !scope.Pending && !scope.Reverse {
+		c.diffs = p.Files
 	}
 	for _, file := range files {
 		if scope.Only != nil && !slices.Contains(scope.Only, file) {
@@ -69,6 +72,9 @@ func (s *Stack) Compare(scope Scope) (*Comparison, error) {
 		}
 		if after != nil && after.Mode.IsDir() {
 			after = nil
+		}
+		if scope.Reverse {
+			before, after = after, before
 		}
 		later, _ := s.nextTracker(last+1, file) // fileAt has met any error
 		c.Shadowed = c.Shadowed || later != ""
@@ -102,13 +108,9 @@ func (s *Stack) oldSide(scope Scope, last int) ([]string, func(file string) (*st
 			return &stage.File{Data: contents.Data, Mode: contents.Mode}, err
 		}, err
 	}
-	first := last
-	if scope.From != "" {
-		var err error
-		first, err = s.position(scope.From)
-		if err != nil {
-			return nil, nil, err
-		}
+	first, err := s.position(cmp.Or(scope.From, scope.Patch))
+	if err != nil {
+		return nil, nil, err
 	}
 	if first > last {
 		const message = "Patch %s not applied before patch %s"
@@ -159,19 +161,8 @@ func diffFailed(file string, cause error) error {
 	return finding.Errorf("diff-failed", "%v\n"+message, cause, file)
 }
 
-// Reversed swaps the two sides.
-func (c *Comparison) Reversed() *Comparison {
-	reversed := &Comparison{Shadowed: c.Shadowed, times: map[string][2]time.Time{}}
-	for _, change := range c.Changes {
-		reversed.Changes = append(reversed.Changes, patches.Change{Name: change.Name, Old: change.New, New: change.Old})
-		reversed.times[change.Name] = [2]time.Time{c.times[change.Name][1], c.times[change.Name][0]}
-	}
-	return reversed
-}
-
 // Diff prints the changes alone, without a header. With an error, it has the text up to the fault.
 func (c *Comparison) Diff(format Format) (*Rendered, error) {
-	r := newRenderer(c.patch, c.strip, format)
-	r.times, r.prose = c.times, nil
-	return r.render(c.Changes)
+	r := renderer{Format: format, Comparison: c}
+	return r.writeAll(c.diffs)
 }

@@ -31,7 +31,7 @@ func (s *Stack) SetHeader(name string, header []byte) error {
 
 func withHeader(p *patches.Patch, header []byte) []byte {
 	_, diffs := splitHeader(p)
-	return append([]byte(plaintext.Terminated(string(header), "\n")), diffs...)
+	return slices.Concat(plaintext.Terminated(header, "\n"), diffs)
 }
 
 // splitHeader also finds the end of the header before a diff in a format that cannot be applied.
@@ -55,7 +55,7 @@ func StripDiffstat(header []byte) []byte { return diffstatPattern().ReplaceAll(h
 func withDiffstat(header, table []byte) []byte {
 	at := diffstatPattern().FindIndex(header)
 	if at == nil {
-		return slices.Concat([]byte(plaintext.Terminated(string(header), "\n")), []byte("---\n"), table, []byte("\n"))
+		return slices.Concat(plaintext.Terminated(header, "\n"), []byte("---\n"), table, []byte("\n"))
 	}
 	var prefix, marked []byte
 	if header[at[0]] == '#' {

@@ -1,6 +1,7 @@
 package quilt
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -86,10 +87,7 @@ func (s *Stack) checkUnused(name, advice string) error {
 
 // Rename gives a patch, applied or not, another name.
 func (s *Stack) Rename(name, newName string) error {
-	if err := s.checkUnused(newName, "different"); err != nil {
-		return err
-	}
-	return s.relabel(name, newName, func() error {
+	return s.relabel(name, newName, "different", func() error {
 		if compressorOf(name) == nil && compressorOf(newName) == nil || path.Ext(name) == path.Ext(newName) {
 			return s.tree.Move(s.PatchFile(name), s.PatchFile(newName))
 		}
@@ -102,10 +100,7 @@ func (s *Stack) Rename(name, newName string) error {
 
 // Fork puts a copy of a patch in its place, and leaves the patch's file as it is.
 func (s *Stack) Fork(name, newName string) error {
-	if err := s.checkUnused(newName, "new"); err != nil {
-		return err
-	}
-	return s.relabel(name, newName, func() error { return s.copyPatch(name, newName) })
+	return s.relabel(name, newName, "new", func() error { return s.copyPatch(name, newName) })
 }
 
 func (s *Stack) copyPatch(name, newName string) error {
@@ -116,8 +111,8 @@ func (s *Stack) copyPatch(name, newName string) error {
 	return s.WritePatch(newName, text)
 }
 
-func (s *Stack) relabel(name, newName string, carryFile func() error) error {
-	if err := s.checkEntry(name); err != nil {
+func (s *Stack) relabel(name, newName, advice string, carryFile func() error) error {
+	if err := cmp.Or(s.checkUnused(newName, advice), s.checkEntry(name)); err != nil {
 		return err
 	}
 	i := slices.Index(s.applied, name)
@@ -130,7 +125,7 @@ func (s *Stack) relabel(name, newName string, carryFile func() error) error {
 		if i < 0 {
 			return nil
 		}
-		for _, suffix := range []string{"", refreshSuffix, marksSuffix} {
+		for _, suffix := range stateSuffixes {
 			if !s.exists(s.pc(name + suffix)) {
 				continue
 			}

@@ -24,6 +24,9 @@ const (
 	marksSuffix   = "~gpudeb"  // after a patch's name: see marks
 )
 
+// stateSuffixes lead from a patch's name to all that .pc holds for it.
+var stateSuffixes = []string{"", refreshSuffix, marksSuffix}
+
 // FormatVersion is that of the .pc directories that quilt and dpkg-source write.
 const FormatVersion = "2"
 
@@ -80,21 +83,13 @@ func (s *Stack) saveApplied() error {
 		}
 	}
 	if slices.Equal(s.applied, s.appliedSaved) {
-		return s.pruneUnusedPC()
+		return nil
 	}
 	s.appliedSaved = s.applied
 	if len(s.applied) == 0 {
 		return s.tree.Remove(s.pc(appliedRecord))
 	}
 	return s.tree.Write(s.pc(appliedRecord), stage.File{Data: []byte(strings.Join(s.applied, "\n") + "\n")})
-}
-
-// pruneUnusedPC keeps a session that pushed and popped again from leaving an empty .pc.
-func (s *Stack) pruneUnusedPC() error {
-	if dir, _ := s.tree.Stat(s.options.PC); dir != nil && dir.Mode.IsDir() && dir.ModTime.IsZero() {
-		return s.tree.Prune(s.options.PC)
-	}
-	return nil
 }
 
 // isSafeName reports whether a patch of this name stays inside the patches' directory, and has room in .pc.
@@ -121,20 +116,15 @@ func (s *Stack) NeedsRefresh(name string) bool {
 	return name != "" && s.exists(s.pc(name+refreshSuffix))
 }
 
-// dropState removes all that .pc holds for a patch.
+// dropState removes all that .pc holds for a patch, and the directories that this leaves empty.
 func (s *Stack) dropState(name string) error {
-	for _, suffix := range []string{"", refreshSuffix, marksSuffix} {
+	for _, suffix := range stateSuffixes {
 		if err := s.tree.Remove(s.pc(name + suffix)); err != nil {
 			return err
 		}
 	}
 	s.trackers.forget()
-	for dir := path.Dir(name); dir != "." && s.tree.IsEmptyDir(s.pc(dir)); dir = path.Dir(dir) {
-		if err := s.tree.Remove(s.pc(dir)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.tree.Prune(path.Dir(s.pc(name)))
 }
 
 // moveOldRescues takes the files that earlier releases rescued out of .pc, which dpkg-source erases.

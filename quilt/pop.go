@@ -97,6 +97,7 @@ func (s *Stack) Forget() {
 // edit is a file that is not as its patch makes it.
 type edit struct {
 	file     string
+	want     *patches.Blob
 	modeOnly bool // builds often make a script executable, which must not stop a pop
 }
 
@@ -143,9 +144,8 @@ func (s *Stack) editsTo(i int, files ...string) (edited []edit, err error) {
 			return nil, err
 		}
 		// An empty file counts as none: dpkg-source deletes a file that a patch empties, and quilt does not.
-		same := bytes.Equal(want.Content(), got.Content())
-		if !same || len(got.Content()) > 0 && !want.Equal(got) {
-			edited = append(edited, edit{file: file, modeOnly: same})
+		if !want.Equal(got) && len(want.Content())+len(got.Content()) > 0 {
+			edited = append(edited, edit{file, want, bytes.Equal(want.Content(), got.Content())})
 		}
 	}
 	return edited, nil

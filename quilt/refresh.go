@@ -24,12 +24,6 @@ type RefreshOptions struct {
 	Diffstat func(diffs []byte, style Style) ([]byte, error)
 }
 
-// Refreshed is the outcome of a refresh.
-type Refreshed struct {
-	Rendered
-	Unchanged bool // the patch's file had this text already
-}
-
 // Style returns the way of naming files that the entry's options call for.
 func (e Entry) Style() (Style, error) {
 	switch {
@@ -45,7 +39,7 @@ func (e Entry) Style() (Style, error) {
 }
 
 // Refresh makes an applied patch's file say what its tracked files now hold.
-func (s *Stack) Refresh(name string, options RefreshOptions) (*Refreshed, error) {
+func (s *Stack) Refresh(name string, options RefreshOptions) (*Rendered, error) {
 	entry := s.series.Entry(name)
 	if options.Format.Style == "" {
 		style, err := entry.Style()
@@ -65,7 +59,7 @@ func (s *Stack) Refresh(name string, options RefreshOptions) (*Refreshed, error)
 		const message = "Cannot use --strip-trailing-whitespace on a patch that has shadowed files."
 		return nil, finding.Errorf(finding.TagShadowed, message)
 	}
-	var refreshed *Refreshed
+	var refreshed *Rendered
 	err = s.tree.Atomically(func() error {
 		refreshed, err = s.render(name, c, options)
 		if err != nil {
@@ -80,17 +74,12 @@ func (s *Stack) Refresh(name string, options RefreshOptions) (*Refreshed, error)
 	return refreshed, nil
 }
 
-func (s *Stack) render(name string, c *Comparison, options RefreshOptions) (*Refreshed, error) {
+func (s *Stack) render(name string, c *Comparison, options RefreshOptions) (*Rendered, error) {
 	old, err := s.usableParts(name)
 	if err != nil {
 		return nil, err
 	}
-	draw := func() (*Rendered, error) {
-		r := newRenderer(old, c.strip, options.Format)
-		r.times = c.times
-		return r.renderWithHeader(c.Changes)
-	}
-	rendered, err := draw()
+	rendered, err := c.render(old, options.Format)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +87,7 @@ func (s *Stack) render(name string, c *Comparison, options RefreshOptions) (*Ref
 		if err := s.stripBlanks(c.Changes, blanks); err != nil {
 			return nil, err
 		}
-		rendered, err = draw()
+		rendered, err = c.render(old, options.Format)
 		if err != nil {
 			return nil, err
 		}
@@ -112,7 +101,7 @@ func (s *Stack) render(name string, c *Comparison, options RefreshOptions) (*Ref
 		}
 		rendered.Text = append(withDiffstat(old.Header, table), diffs...)
 	}
-	return &Refreshed{Rendered: *rendered}, nil
+	return rendered, nil
 }
 
 // usableParts returns the old patch for its header and prose. Where a refresh must drop parts of it that no .rej
@@ -154,24 +143,21 @@ func (s *Stack) stripBlanks(changes []patches.Change, blanks []TrailingBlanks) e
 	return nil
 }
 
-func (s *Stack) saveRefreshed(name string, refreshed *Refreshed, backup bool) error {
+func (s *Stack) saveRefreshed(name string, refreshed *Rendered, backup bool) error {
 	old, err := s.ReadPatch(name)
 	if err != nil {
 		return err
 	}
 	refreshed.Unchanged = s.HasPatch(name) && bytes.Equal(old, refreshed.Text)
-	if !refreshed.Unchanged {
-		if backup {
-			err = s.BackUpPatch(name)
-		}
-		if err == nil {
-			err = s.WritePatch(name, refreshed.Text)
-		}
-	}
-	if err != nil {
+	if err := s.tree.Remove(s.pc(name + refreshSuffix)); err != nil || refreshed.Unchanged {
 		return err
 	}
-	return s.tree.Remove(s.pc(name + refreshSuffix))
+	if backup {
+		if err := s.BackUpPatch(name); err != nil {
+			return err
+		}
+	}
+	return s.WritePatch(name, refreshed.Text)
 }
 
 // refreshedOptions are an entry's options for a patch that is no longer reversed, and has the given style.
@@ -193,7 +179,7 @@ func refreshedOptions(entry Entry, style Style) []string {
 }
 
 // RefreshAsFork leaves the top patch as its file has it, and makes a new top patch of the edits since.
-func (s *Stack) RefreshAsFork(newName string, options RefreshOptions) (*Refreshed, error) {
+func (s *Stack) RefreshAsFork(newName string, options RefreshOptions) (*Rendered, error) {
 	if err := s.checkUnused(newName, "new"); err != nil {
 		return nil, err
 	}
@@ -212,7 +198,7 @@ func (s *Stack) RefreshAsFork(newName string, options RefreshOptions) (*Refreshe
 			return nil, err
 		}
 	}
-	var refreshed *Refreshed
+	var refreshed *Rendered
 	err = s.tree.Atomically(func() error {
 		err := s.insertOnTop(newName, nil, func() error { return s.recordBackups(newName, edits) })
 		if err != nil {

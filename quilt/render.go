@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -43,25 +44,24 @@ func DebianFormat() Format {
 
 // Rendered is a patch's new text.
 type Rendered struct {
-	Text     []byte
-	Empty    bool // it changes nothing
-	Blanks   []TrailingBlanks
-	Warnings finding.List
+	Text      []byte
+	Empty     bool // it changes nothing
+	Unchanged bool // after a refresh: the patch's file had this text already
+	Blanks    []TrailingBlanks
+	Warnings  finding.List
 }
 
 // Render returns what refreshing old, a -p1 patch, gives when it makes these changes. It keeps the header,
 // the text between and after the diffs, and the renames.
 func Render(old *patches.Patch, changes []patches.Change, format Format) (*Rendered, error) {
-	return newRenderer(old, 1, format).renderWithHeader(changes)
+	return (&Comparison{Changes: changes, strip: 1}).render(cmp.Or(old, &patches.Patch{}), format)
 }
 
 type renderer struct {
 	Format
 	Rendered
-	old   *patches.Patch
-	strip int
+	*Comparison
 	prose []passage
-	times map[string][2]time.Time
 	git   bool
 }
 
@@ -71,20 +71,15 @@ type section struct {
 	from string
 }
 
-func newRenderer(old *patches.Patch, strip int, format Format) *renderer {
-	if old == nil {
-		old = &patches.Patch{}
-	}
-	return &renderer{Format: format, old: old, strip: strip, prose: proseOf(old, strip)}
+// render writes the changes with the header, the prose and the renames of old.
+func (c *Comparison) render(old *patches.Patch, format Format) (*Rendered, error) {
+	r := renderer{Format: format, Comparison: c, prose: proseOf(old, c.strip)}
+	r.Text = slices.Clone(old.Header)
+	return r.writeAll(old.Files)
 }
 
-func (r *renderer) renderWithHeader(changes []patches.Change) (*Rendered, error) {
-	r.Text = slices.Clone(r.old.Header)
-	return r.render(changes)
-}
-
-func (r *renderer) render(changes []patches.Change) (*Rendered, error) {
-	sections := r.sections(changes)
+func (r *renderer) writeAll(old []*patches.File) (*Rendered, error) {
+	sections := r.sections(old)
 	// GNU patch would read a plain diff as part of a git header before it, so a patch has one form throughout.
 	r.git = slices.ContainsFunc(sections, needsGit)
 	r.ContextFormat = r.ContextFormat && !r.git
@@ -96,21 +91,14 @@ func (r *renderer) render(changes []patches.Change) (*Rendered, error) {
 		}
 	}
 	for _, p := range r.prose {
-		r.Text = append(r.endLine(), p.text...)
+		r.Text = append(plaintext.Terminated(r.Text, "\n"), p.text...)
 	}
 	return &r.Rendered, nil
 }
 
-func (r *renderer) endLine() []byte {
-	if len(r.Text) > 0 && !bytes.HasSuffix(r.Text, []byte("\n")) {
-		return append(r.Text, '\n')
-	}
-	return r.Text
-}
-
 // writeProse writes the text that stood before a file's diff, and any before that whose own file is gone.
 func (r *renderer) writeProse(file string) {
-	r.Text = r.endLine()
+	r.Text = plaintext.Terminated(r.Text, "\n")
 	for i, p := range slices.Backward(r.prose) {
 		if p.before == file {
 			for _, due := range r.prose[:i+1] {
@@ -123,13 +111,13 @@ func (r *renderer) writeProse(file string) {
 }
 
 // sections pairs the halves of each rename that the old patch had, and leaves out what cannot or need not be written.
-func (r *renderer) sections(changes []patches.Change) []section {
-	byName := make(map[string]*section, len(changes))
-	for _, c := range changes {
+func (r *renderer) sections(old []*patches.File) []section {
+	byName := make(map[string]*section, len(r.Changes))
+	for _, c := range r.Changes {
 		byName[c.Name] = &section{c, c.Name}
 	}
 	gitOnly := map[string]bool{}
-	for _, f := range r.old.Files {
+	for _, f := range old {
 		from, to := f.Names(r.strip)
 		source, target := byName[path.Clean(from)], byName[path.Clean(to)]
 		deleted := source != nil && source.Old != nil && source.New == nil
@@ -142,7 +130,7 @@ func (r *renderer) sections(changes []patches.Change) []section {
 		}
 	}
 	var sections []section
-	for _, c := range changes {
+	for _, c := range r.Changes {
 		switch s := *byName[c.Name]; {
 		case s.from == s.Name && s.Old.Equal(s.New):
 		case (s.Old == nil || s.New == nil) && len(s.Old.Content())+len(s.New.Content()) == 0 && !gitOnly[s.Name]:

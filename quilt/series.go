@@ -40,11 +40,8 @@ func ParseSeries(file string, data []byte) (*Series, error) {
 	if bytes.Count(data, []byte(" "))+bytes.Count(data, []byte("\t")) > limits.Entries {
 		return nil, limits.TooMany("words", limits.Entries).At(file, 0)
 	}
-	text, hasBOM := strings.CutPrefix(string(data), plaintext.BOM)
-	s := &Series{File: file, lines: slices.Collect(strings.Lines(text))}
-	if hasBOM {
-		s.bom = plaintext.BOM
-	}
+	text := strings.TrimPrefix(string(data), plaintext.BOM)
+	s := &Series{File: file, bom: string(data[:len(data)-len(text)]), lines: slices.Collect(strings.Lines(text))}
 	for i, line := range s.lines {
 		if entry := parseEntry(line, i+1); entry.Name != "" {
 			s.Entries = append(s.Entries, entry)

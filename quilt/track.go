@@ -18,7 +18,16 @@ func (s *Stack) Add(patch, file string) error {
 		return err
 	}
 	file = path.Clean(file)
-	if err := s.checkAddable(i, file); err != nil {
+	if isBelow(file, s.options.Patches) {
+		return finding.Errorf("path-in-patches", "File %s is located below %s/", file, s.options.Patches)
+	}
+	if err := s.checkChanges([]patches.Change{{Name: file}}); err != nil {
+		return err
+	}
+	if s.Tracks(patch, file) {
+		return finding.Errorf(finding.TagAlreadyTracked, "File %s is already in patch %s", file, s.Label(patch))
+	}
+	if err := s.checkUnshadowed(i, file); err != nil {
 		return err
 	}
 	current, err := s.tree.Read(file)
@@ -37,20 +46,6 @@ func (s *Stack) Add(patch, file string) error {
 		}
 		return s.tree.Write(file, stage.File{Data: current.Data, Mode: current.Mode, ModTime: current.ModTime})
 	})
-}
-
-func (s *Stack) checkAddable(i int, file string) error {
-	patch := s.applied[i]
-	if isBelow(file, s.options.Patches) {
-		return finding.Errorf("path-in-patches", "File %s is located below %s/", file, s.options.Patches)
-	}
-	if err := s.checkChanges([]patches.Change{{Name: file}}); err != nil {
-		return err
-	}
-	if s.Tracks(patch, file) {
-		return finding.Errorf(finding.TagAlreadyTracked, "File %s is already in patch %s", file, s.Label(patch))
-	}
-	return s.checkUnshadowed(i, file)
 }
 
 func (s *Stack) checkUnshadowed(i int, file string) error {
@@ -118,20 +113,10 @@ func (s *Stack) Revert(patch, file string) (changed bool, err error) {
 	if len(edited) == 0 {
 		return false, err
 	}
-	recorded, err := s.recorded(i)
-	if err != nil {
-		return false, err
-	}
-	want, err := recorded.Read(file)
-	if err != nil {
-		return false, err
-	}
+	want := edited[0].want
 	return true, s.tree.Atomically(func() error {
-		if err := s.keepEdits(edited); err != nil {
+		if err := s.keepEdits(edited); err != nil || want == nil {
 			return err
-		}
-		if want == nil {
-			return nil
 		}
 		return s.write(patches.Change{Name: file, Old: want, New: want}, false)
 	})

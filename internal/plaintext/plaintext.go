@@ -45,11 +45,11 @@ func Newline(text string) string {
 }
 
 // Terminated returns text with its last line ended.
-func Terminated(text, newline string) string {
-	if text == "" || strings.HasSuffix(text, "\n") {
+func Terminated[T ~string | ~[]byte](text T, newline string) T {
+	if len(text) == 0 || text[len(text)-1] == '\n' {
 		return text
 	}
-	return text + newline
+	return T(string(text) + newline)
 }
 
 // Clean returns text without a byte order mark and with LF line endings.

@@ -69,11 +69,8 @@ func (h Header) String() string {
 	return text.String()
 }
 
-// address is a recipient or a sender.
-type address struct{ name, mailbox string }
-
 // parseAddresses reads a list, or one address whose name lacks the quotes that it needs.
-func parseAddresses(text string) ([]address, error) {
+func parseAddresses(text string) ([]*netmail.Address, error) {
 	text = strings.Trim(plaintext.OneLine(text), ", ")
 	if text == "" {
 		return nil, nil
@@ -82,30 +79,26 @@ func parseAddresses(text string) ([]address, error) {
 	if name, rest, found := strings.Cut(text, "<"); err != nil && found {
 		mailbox, _, _ := strings.Cut(rest, ">")
 		if _, err := netmail.ParseAddress(mailbox); err == nil && !strings.Contains(rest, "<") {
-			return []address{{strings.Trim(name, `" `), mailbox}}, nil
+			return []*netmail.Address{{Name: strings.Trim(name, `" `), Address: mailbox}}, nil
 		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a mail address", text)
 	}
-	var addresses []address
-	for _, a := range list {
-		addresses = append(addresses, address{a.Name, a.Address})
-	}
-	return addresses, nil
+	return list, nil
 }
 
-func (a address) format(charset string) string {
-	name := encode(a.name, charset)
+func formatAddress(a *netmail.Address, charset string) string {
+	name := encode(a.Name, charset)
 	switch {
 	case name == "":
-		return a.mailbox
-	case name == a.name && strings.ContainsAny(name, `()<>[]:;@\,."`):
+		return a.Address
+	case name == a.Name && strings.ContainsAny(name, `()<>[]:;@\,."`):
 		name = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(name) + `"`
-	case name != a.name && strings.ContainsAny(a.name, `()<>[]:;@\,"`):
-		name = mime.BEncoding.Encode(charset, a.name) // the Q form would leave those bare
+	case name != a.Name && strings.ContainsAny(a.Name, `()<>[]:;@\,"`):
+		name = mime.BEncoding.Encode(charset, a.Name) // the Q form would leave those bare
 	}
-	return name + " <" + a.mailbox + ">"
+	return name + " <" + a.Address + ">"
 }
 
 // encode makes text that is not ASCII fit for a header. Like quilt, it writes a space as =20.

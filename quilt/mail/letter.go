@@ -36,7 +36,7 @@ func NewLetter(label string, p *patches.Patch, login string) Letter {
 			continue
 		}
 		people, _ := parseAddresses(value)
-		if len(people) > 0 && !strings.HasPrefix(people[0].mailbox, login+"@") {
+		if len(people) > 0 && !strings.HasPrefix(people[0].Address, login+"@") {
 			l.Header = append(l.Header, Field{"Recipient-" + list, value})
 		}
 	}

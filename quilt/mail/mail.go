@@ -138,12 +138,12 @@ func (m *Message) finish(prefix, charset string) error {
 				return err
 			}
 			for _, a := range people {
-				if slices.ContainsFunc(m.Recipients, func(known string) bool { return strings.EqualFold(known, a.mailbox) }) {
+				if slices.ContainsFunc(m.Recipients, func(known string) bool { return strings.EqualFold(known, a.Address) }) {
 					continue
 				}
-				formatted = append(formatted, a.format(charset))
+				formatted = append(formatted, formatAddress(a, charset))
 				if list != "From" {
-					m.Recipients = append(m.Recipients, a.mailbox)
+					m.Recipients = append(m.Recipients, a.Address)
 				}
 			}
 		}

@@ -40,7 +40,9 @@ func diff(c *call) error {
 		return err
 	}
 	s := c.stack
-	scope := quilt.Scope{Patch: c.patch, Pending: c.Has("z"), Snapshot: c.Has("snapshot"), Only: c.filesFromRoot()}
+	scope := quilt.Scope{
+		Patch: c.patch, Pending: c.Has("z"), Snapshot: c.Has("snapshot"), Reverse: c.Has("R"), Only: c.filesFromRoot(),
+	}
 	if from := c.Value("combine"); from == "-" {
 		scope.From = s.Applied()[0]
 	} else if from != "" {
@@ -56,9 +58,6 @@ func diff(c *call) error {
 	comparison, err := s.Compare(scope)
 	if err != nil {
 		return err
-	}
-	if c.Has("R") {
-		comparison = comparison.Reversed()
 	}
 	if c.Has("diff") {
 		return c.externalDiff(comparison.Changes)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/gpudeb/gpudeb/internal/plaintext"
@@ -66,7 +67,7 @@ func header(c *call) error {
 	c.paged = mode == ""
 	switch mode {
 	case "a":
-		return c.setHeader(append([]byte(plaintext.Terminated(string(old), "\n")), input...), "Appended text to")
+		return c.setHeader(slices.Concat(plaintext.Terminated(old, "\n"), input), "Appended text to")
 	case "r":
 		return c.setHeader(input, "Replaced")
 	case "e":

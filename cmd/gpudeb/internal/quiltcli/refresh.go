@@ -56,7 +56,7 @@ func refresh(c *call) error {
 	if err != nil {
 		return err
 	}
-	c.tellRendered(&refreshed.Rendered, options.StripBlanks)
+	c.tellRendered(refreshed, options.StripBlanks)
 	c.printf("Fork of patch %s created as %s\n", s.Label(name), s.Label(fork))
 	return nil
 }
@@ -99,7 +99,7 @@ func (c *call) refreshOne(name string, options quilt.RefreshOptions) error {
 	if options.Backup {
 		c.explainBackupFailure(name)
 	}
-	c.tellRendered(&refreshed.Rendered, options.StripBlanks)
+	c.tellRendered(refreshed, options.StripBlanks)
 	switch label := c.stack.Label(name); {
 	case refreshed.Unchanged:
 		c.printf("Patch %s is unchanged\n", label)
