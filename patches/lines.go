@@ -16,14 +16,10 @@ func SplitLines(data []byte) [][]byte {
 
 // CheckLines refuses a file that has too many lines to be patched, merged or compared.
 func CheckLines(name string, data []byte) error {
-	if !hasTooManyLines(data) {
+	if len(data) <= limits.Lines || countLines(data) <= limits.Lines {
 		return nil
 	}
 	return limits.TooMany("lines", limits.Lines).At(name, 0)
-}
-
-func hasTooManyLines(data []byte) bool {
-	return len(data) > limits.Lines && countLines(data) > limits.Lines
 }
 
 // IsBinary reports whether GNU diff would take data for a binary file: it has a NUL near its start.

@@ -20,14 +20,8 @@ func readName(text []byte) (name string, stamp []byte, quoted bool) {
 	if name, rest, ok := unquote(text); ok {
 		return name, rest, true
 	}
-	end := bytes.IndexByte(text, '\t')
-	if end < 0 {
-		end = bytes.IndexByte(text, ' ')
-	}
-	if end < 0 {
-		end = len(text)
-	}
-	name = string(bytes.TrimRight(text[:end], " "))
+	name, _, _ = strings.Cut(string(text), choice(slices.Contains(text, '\t'), "\t", " "))
+	name = strings.TrimRight(name, " ")
 	return name, text[len(name):], false
 }
 

@@ -14,10 +14,7 @@ import (
 // diffs before the fault, and the rest as text. Text without any diff is not an error.
 func Parse(name string, data []byte) (*Patch, error) {
 	p := parser{patch: &Patch{Name: name}, data: data, line: 1}
-	err := p.checkSize()
-	if err == nil {
-		err = p.readFiles()
-	}
+	err := p.readFiles()
 	if err == nil && len(p.patch.Files) == 0 {
 		err = plaintext.Check(name, data, limits.File) // its encoding or line endings may hide the diffs
 	}
@@ -65,16 +62,6 @@ func (p *parser) warn(line int, f finding.Finding) {
 	}
 }
 
-func (p *parser) checkSize() error {
-	switch {
-	case len(p.data) > limits.File:
-		return p.refuse(limits.TooLarge("the patch", limits.File))
-	case hasTooManyLines(p.data):
-		return p.refuse(limits.TooMany("lines", limits.Lines))
-	}
-	return nil
-}
-
 // refuse says that the patch is past a limit.
 func (p *parser) refuse(f finding.Finding) error {
 	f.Tag = finding.TagPatchTooLarge
@@ -82,7 +69,12 @@ func (p *parser) refuse(f finding.Finding) error {
 }
 
 func (p *parser) readFiles() error {
-	if p.startsWith(plaintext.BOM) {
+	switch {
+	case len(p.data) > limits.File:
+		return p.refuse(limits.TooLarge("the patch", limits.File))
+	case CheckLines("", p.data) != nil:
+		return p.refuse(limits.TooMany("lines", limits.Lines))
+	case p.startsWith(plaintext.BOM):
 		p.at = len(plaintext.BOM)
 	}
 	for p.at < len(p.data) {

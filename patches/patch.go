@@ -8,6 +8,7 @@ package patches
 import (
 	"bytes"
 	"io/fs"
+	"slices"
 
 	"github.com/gpudeb/gpudeb/finding"
 )
@@ -73,18 +74,10 @@ func (f *File) Target(strip int) string {
 // candidates lists the paths that the diff may mean. The Index line counts only when it stands alone.
 func (f *File) candidates(strip int) []string {
 	oldName, newName := f.Names(strip)
-	switch {
-	case oldName != "" && newName != "" && oldName != newName:
-		return []string{oldName, newName}
-	case oldName != "":
-		return []string{oldName}
-	case newName != "":
-		return []string{newName}
+	if oldName == "" && newName == "" {
+		oldName = stripName(f.IndexName, strip)
 	}
-	if name := stripName(f.IndexName, strip); name != "" {
-		return []string{name}
-	}
-	return nil
+	return slices.DeleteFunc(slices.Compact([]string{oldName, newName}), func(name string) bool { return name == "" })
 }
 
 // Reversed returns a parsed diff with its two sides swapped. Its Head and Text are still as written.

@@ -19,17 +19,14 @@ func (s *sides) appendUnified(out []byte) []byte {
 }
 
 func appendRanges(out []byte, oldAt, oldCount, newAt, newCount int) []byte {
-	out = appendUnifiedRange(append(out, "@@ -"...), oldAt, oldCount)
-	out = appendUnifiedRange(append(out, " +"...), newAt, newCount)
-	return append(out, " @@"...)
+	return fmt.Appendf(out, "@@ -%s +%s @@", unifiedRange(oldAt, oldCount), unifiedRange(newAt, newCount))
 }
 
-func appendUnifiedRange(out []byte, at, count int) []byte {
-	out = strconv.AppendInt(out, int64(at+min(count, 1)), 10)
+func unifiedRange(at, count int) string {
 	if count == 1 {
-		return out
+		return strconv.Itoa(at + 1)
 	}
-	return strconv.AppendInt(append(out, ','), int64(count), 10)
+	return fmt.Sprintf("%d,%d", at+min(count, 1), count)
 }
 
 func (s *sides) appendHeading(out []byte) []byte {

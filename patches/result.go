@@ -42,14 +42,14 @@ type FileResult struct {
 	symlink        bool
 }
 
-// surprise is a file that is already in the state which its diff should bring about.
-type surprise int
+// surprise is a file that is already in the state which its diff should bring about, in the words of GNU patch.
+type surprise struct{ action, state string }
 
-const (
-	noSurprise surprise = iota
-	createsExisting
-	deletesMissing
-	emptiesEmpty
+var (
+	noSurprise      = surprise{}
+	createsExisting = surprise{"create", "already exists"}
+	deletesMissing  = surprise{"delete", "does not exist"}
+	emptiesEmpty    = surprise{"empty out", "is already empty"}
 )
 
 // Status is the outcome of one hunk.

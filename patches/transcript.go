@@ -85,7 +85,10 @@ func (t *transcript) file(i int) {
 	for _, name := range f.Unsafe {
 		t.say("Ignoring potentially dangerous file name %s\n", t.quote(name))
 	}
-	t.surprise(f)
+	if f.surprise != noSurprise {
+		t.chat("The next patch%s would %s the file %s,\nwhich %s!  Applying it anyway.\n",
+			choice(t.options.Reverse, ", when reversed,", ""), f.surprise.action, t.quote(f.Name), f.surprise.state)
+	}
 	if f.File.CRLF && !t.options.Binary {
 		t.chat("(Stripping trailing CRs from patch; use --binary to disable.)\n")
 	}
@@ -130,22 +133,6 @@ func origin(f *FileResult) string {
 		return " (already renamed from " + f.From + ")"
 	}
 	return " (" + choice(f.File.Rename, "renamed", "copied") + " from " + f.From + ")"
-}
-
-func (t *transcript) surprise(f *FileResult) {
-	var action, state string
-	switch f.surprise {
-	case noSurprise:
-		return
-	case createsExisting:
-		action, state = "create", "already exists"
-	case deletesMissing:
-		action, state = "delete", "does not exist"
-	case emptiesEmpty:
-		action, state = "empty out", "is already empty"
-	}
-	t.chat("The next patch%s would %s the file %s,\nwhich %s!  Applying it anyway.\n",
-		choice(t.options.Reverse, ", when reversed,", ""), action, t.quote(f.Name), state)
 }
 
 func (t *transcript) missing(i int) {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"syscall"
 
@@ -30,6 +29,15 @@ type disk struct{}
 func (disk) Lstat(name string) (fs.FileInfo, error) { return os.Lstat(name) }
 func (disk) Readlink(name string) (string, error)   { return os.Readlink(name) }
 func (disk) Open(name string) (*os.File, error)     { return os.Open(name) }
+
+// Dir is os.DirFS for walking a user's tree: it also takes the names that are not UTF-8, which that refuses.
+type Dir string
+
+// Open implements fs.FS.
+func (d Dir) Open(name string) (fs.File, error) { return os.Open(string(d) + "/" + name) }
+
+// ReadDir implements fs.ReadDirFS.
+func (d Dir) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(string(d) + "/" + name) }
 
 // Blob is a file's content, a symbolic link's target, or just the mode of anything else.
 // A pointer to it converts to a *patches.Blob.
@@ -72,30 +80,18 @@ type Entry struct {
 
 // List returns what is below dir, in lexical order, with each directory before its content. It follows no link but dir
 // itself, and leaves out, with their content, the entries that skip reports. skip may be nil.
-func List(dir string, skip func(Entry) bool) ([]Entry, error) {
-	var found []Entry
-	var list func(parent string) error
-	list = func(parent string) error {
-		children, err := os.ReadDir(dir + "/" + parent)
-		if err != nil {
+func List(dir string, skip func(Entry) bool) (found []Entry, err error) {
+	err = fs.WalkDir(Dir(dir), ".", func(name string, d fs.DirEntry, err error) error {
+		switch entry := (Entry{name, d}); {
+		case err != nil || name == ".":
 			return err
-		}
-		for _, child := range children {
-			entry := Entry{path.Join(parent, child.Name()), child}
-			if skip != nil && skip(entry) {
-				continue
-			}
+		case skip == nil || !skip(entry):
 			found = append(found, entry)
-			if !entry.IsDir() {
-				continue
-			}
-			if err := list(entry.Path); err != nil {
-				return err
-			}
+		case d.IsDir():
+			return fs.SkipDir
 		}
 		return nil
-	}
-	err := list("")
+	})
 	return found, err
 }
 

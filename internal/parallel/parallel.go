@@ -2,6 +2,7 @@
 package parallel
 
 import (
+	"cmp"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -22,22 +23,14 @@ func EachOn[T any](workers int, items []T, job func(T) error) error {
 }
 
 func run(workers, count int, job func(int) error) error {
-	var (
-		next     atomic.Int64
-		mu       sync.Mutex
-		failure  error
-		failedAt = count
-		group    sync.WaitGroup
-	)
+	var next atomic.Int64
+	var group sync.WaitGroup
+	failures := make([]error, count)
 	work := func() {
 		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-			if err := job(i); err != nil {
+			failures[i] = job(i)
+			if failures[i] != nil {
 				next.Store(int64(count))
-				mu.Lock()
-				if i < failedAt {
-					failure, failedAt = err, i
-				}
-				mu.Unlock()
 			}
 		}
 	}
@@ -46,5 +39,5 @@ func run(workers, count int, job func(int) error) error {
 	}
 	work()
 	group.Wait()
-	return failure
+	return cmp.Or(failures...)
 }
