@@ -1,6 +1,7 @@
 package quiltcli
 
 import (
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -42,14 +43,8 @@ func (c *call) newPatchName(given string) string {
 // finder returns the series' name for a patch that the user gave, or for the command's default if that is "".
 type finder func(c *call, given string) (string, error)
 
-// The usual finders. Both default to the top patch.
-var (
-	anyPatch     finder = (*call).findPatch
-	appliedPatch finder = (*call).findApplied
-)
-
-// findPatch returns the series' name for a patch that the user gave, or with "" the top patch.
-func (c *call) findPatch(given string) (string, error) {
+// anyPatch is the usual finder. It defaults to the top patch.
+func anyPatch(c *call, given string) (string, error) {
 	if given == "" {
 		return c.top()
 	}
@@ -59,9 +54,9 @@ func (c *call) findPatch(given string) (string, error) {
 	return c.stack.Find(given)
 }
 
-// findApplied is findPatch for a patch that must be applied.
-func (c *call) findApplied(given string) (string, error) {
-	name, err := c.findPatch(given)
+// appliedPatch is anyPatch for a patch that must be applied.
+func appliedPatch(c *call, given string) (string, error) {
+	name, err := anyPatch(c, given)
 	if err == nil && !c.stack.IsApplied(name) {
 		return "", finding.Errorf("not-applied", "Patch %s is not applied", c.stack.Label(name))
 	}
@@ -107,7 +102,7 @@ func (c *call) openPatch(needs access, find finder) (err error) {
 
 // readInput reads standard input. Do so before opening the stack: its writer may hold the lock.
 func (c *call) readInput() ([]byte, error) {
-	return limits.ReadAll(standardInput, c.stdin, limits.File)
+	return limits.ReadAll(standardInput, os.Stdin, limits.File)
 }
 
 const standardInput = "standard input"

@@ -3,8 +3,8 @@ package quiltcli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/signal"
@@ -30,7 +30,6 @@ type call struct {
 	ctx     context.Context
 	program string
 	command command
-	stdin   io.Reader
 
 	startDir string // where the user is; opening the stack changes to the root
 	root     string
@@ -42,8 +41,7 @@ type call struct {
 	inDebian    bool                  // the stack is a Debian package's
 	quietRescue bool                  // discarding edits is what the user asked for, so only a person is told of the copy
 	automatic   *quilt.RefreshOptions // those of autoRefresh, once read
-	// explainCommit rewords the error of a failed commit.
-	explainCommit func(error) error
+	backedUp    string                // the file of the patch that refresh --backup last replaced
 }
 
 // access is what a command needs of the stack.
@@ -139,15 +137,15 @@ func (c *call) commit() error {
 }
 
 func (c *call) commitError(err error) error {
-	if c.explainCommit != nil {
-		if reworded := c.explainCommit(err); reworded != nil {
-			return reworded
-		}
+	failure, ok := err.(*fs.PathError) //nolint:errorlint // a wrapped one is an undo that failed too
+	switch {
+	case !ok:
+		return err
+	case errors.Is(err, fs.ErrPermission) && strings.TrimSuffix(failure.Path, "~") == c.backedUp:
+		// quilt's failbackup.test requires mv's words.
+		return finding.Errorf("permission-denied", "mv: cannot move '%s' to '%[1]s~': Permission denied", c.backedUp)
 	}
-	if pathError, ok := err.(*fs.PathError); ok { //nolint:errorlint // a wrapped one is an undo that failed too
-		return fmt.Errorf("cannot write %s: %w\n  nothing was changed", pathError.Path, pathError.Err)
-	}
-	return err
+	return fmt.Errorf("cannot write %s: %w\n  nothing was changed", failure.Path, failure.Err)
 }
 
 // release commits and unlocks the stack. Call it before running an editor; the stack can be opened again.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
@@ -37,35 +38,30 @@ func (p palette) paint(name, text string) string {
 	return "\x1b[" + p[name] + "m" + text + "\x1b[" + p["clear"] + "m"
 }
 
-func (p palette) eachLine(text string, paint func(line string) string) string {
+func (p palette) diff(text string) string {
 	if p == nil {
 		return text
 	}
 	var painted strings.Builder
 	for line := range strings.Lines(text) {
-		painted.WriteString(paint(strings.TrimSuffix(line, "\n")) + "\n")
+		painted.WriteString(p.diffLine(strings.TrimSuffix(line, "\n")) + "\n")
 	}
 	return painted.String()
 }
 
-func (p palette) diff(text string) string {
-	return p.eachLine(text, func(line string) string {
-		starts := func(prefix string) bool { return strings.HasPrefix(line, prefix) }
-		switch {
-		case starts("***************"):
-			return p.paint("diff_cctx", line)
-		case starts("Index: "), starts("--- "), starts("+++ "), starts("*** "), starts("diff --git "):
-			return p.paint("diff_hdr", line)
-		case starts("@@ "):
-			end := strings.Index(line, " @@") + len(" @@")
-			return p.paint("diff_hunk", line[:end]) + p.paint("diff_ctx", line[end:])
-		case starts("+"):
-			return p.paint("diff_add", line)
-		case starts("-"):
-			return p.paint("diff_rem", line)
-		case starts("!"):
-			return p.paint("diff_mod", line)
-		}
-		return line
-	})
+var changeColors = map[byte]string{'+': "diff_add", '-': "diff_rem", '!': "diff_mod"}
+
+func (p palette) diffLine(line string) string {
+	switch {
+	case strings.HasPrefix(line, "***************"):
+		return p.paint("diff_cctx", line)
+	case plaintext.HasAnyPrefix(line, "Index: ", "--- ", "+++ ", "*** ", "diff --git "):
+		return p.paint("diff_hdr", line)
+	case strings.HasPrefix(line, "@@ "):
+		end := strings.Index(line, " @@") + len(" @@")
+		return p.paint("diff_hunk", line[:end]) + p.paint("diff_ctx", line[end:])
+	case line != "" && changeColors[line[0]] != "":
+		return p.paint(changeColors[line[0]], line)
+	}
+	return line
 }

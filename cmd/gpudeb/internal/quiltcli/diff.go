@@ -46,7 +46,7 @@ func diff(c *call) error {
 	if from := c.Value("combine"); from == "-" {
 		scope.From = s.Applied()[0]
 	} else if from != "" {
-		scope.From, err = c.findApplied(from)
+		scope.From, err = appliedPatch(c, from)
 		if err != nil {
 			return err
 		}

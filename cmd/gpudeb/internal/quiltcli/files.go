@@ -22,7 +22,7 @@ func listFiles(c *call) (err error) {
 	if from := c.Value("combine"); from == "-" || from == "" && c.Has("a") {
 		first = c.stack.Series().Entries[0].Name
 	} else if from != "" {
-		first, err = c.findPatch(from)
+		first, err = anyPatch(c, from)
 		if err != nil {
 			return err
 		}

@@ -123,7 +123,7 @@ func (c *call) letters() ([]mail.Letter, error) {
 		if given == "-" {
 			continue
 		}
-		ends[i], err = c.findPatch(given)
+		ends[i], err = anyPatch(c, given)
 		if err != nil {
 			return nil, err
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -32,7 +31,7 @@ var errUsage = errors.New("wrong usage")
 
 // Main runs a command line and returns its exit status. program is "quilt" or "gpudeb".
 func Main(program string, args []string) int {
-	c := &call{ctx: context.Background(), program: program, stdin: os.Stdin}
+	c := &call{ctx: context.Background(), program: program}
 	return c.finish(c.start(args))
 }
 

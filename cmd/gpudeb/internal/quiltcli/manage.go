@@ -70,9 +70,11 @@ func deletePatch(c *call) error {
 	s, name := c.stack, c.patch
 	if name == s.Top() {
 		c.quietRescue = true
-		if err := c.popOne(quilt.PopOptions{Force: true}, true); err != nil {
+		popped, err := s.Pop(quilt.PopOptions{Force: true})
+		if err != nil {
 			return c.abandonUnreadable(name, err)
 		}
+		c.tellPopped(popped, true)
 		c.printPosition()
 	}
 	if c.Has("r") && c.Has("backup") && !s.IsApplied(name) {
@@ -86,7 +88,7 @@ func deletePatch(c *call) error {
 func patchToDelete(c *call, given string) (string, error) {
 	switch {
 	case !c.Has("n"):
-		return c.findPatch(given)
+		return anyPatch(c, given)
 	case given != "":
 		return "", errUsage
 	case c.stack.Next() == "":

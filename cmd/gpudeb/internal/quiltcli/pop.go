@@ -62,7 +62,7 @@ func (c *call) popCount(goal string) (int, error) {
 	switch {
 	case isCount:
 	case goal != "":
-		if _, err := c.findApplied(goal); err != nil {
+		if _, err := appliedPatch(c, goal); err != nil {
 			return 0, err
 		}
 		count = len(applied) - 1 - slices.Index(applied, goal)
@@ -80,10 +80,6 @@ func (c *call) popCount(goal string) (int, error) {
 		c.hintAtLostState()
 	}
 	return 0, nothingToDo
-}
-
-func (c *call) popOne(options quilt.PopOptions, quiet bool) error {
-	return c.stack.PopMany(c.steps(1), options, func(popped *quilt.Popped) { c.tellPopped(popped, quiet) })
 }
 
 func (c *call) tellPopped(popped *quilt.Popped, quiet bool) {

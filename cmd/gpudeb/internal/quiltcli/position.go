@@ -46,7 +46,7 @@ func namedPatch(c *call, given string) (string, error) {
 	if given == "" {
 		return "", nil
 	}
-	return c.findPatch(given)
+	return anyPatch(c, given)
 }
 
 // next, given a patch, names that patch itself if it is unapplied. So does quilt, despite its manual.

@@ -2,14 +2,11 @@ package quiltcli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
-	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/getopt"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/quilt"
@@ -97,7 +94,7 @@ func (c *call) refreshOne(name string, options quilt.RefreshOptions) error {
 		return err
 	}
 	if options.Backup {
-		c.explainBackupFailure(name)
+		c.backedUp = c.stack.PatchFile(name)
 	}
 	c.tellRendered(refreshed, options.StripBlanks)
 	switch label := c.stack.Label(name); {
@@ -109,18 +106,6 @@ func (c *call) refreshOne(name string, options quilt.RefreshOptions) error {
 		c.printf("Refreshed patch %s\n", label)
 	}
 	return nil
-}
-
-// explainBackupFailure gives a patch that may not be replaced mv's words, which quilt's failbackup.test requires.
-func (c *call) explainBackupFailure(name string) {
-	file := c.stack.PatchFile(name)
-	c.explainCommit = func(err error) error {
-		failure, ok := errors.AsType[*fs.PathError](err)
-		if ok && errors.Is(err, fs.ErrPermission) && strings.TrimSuffix(failure.Path, "~") == file {
-			return finding.Errorf("permission-denied", "mv: cannot move '%s' to '%s~': Permission denied", file, file)
-		}
-		return nil
-	}
 }
 
 func (c *call) tellRendered(rendered *quilt.Rendered, stripped bool) {

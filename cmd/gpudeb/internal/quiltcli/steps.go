@@ -17,7 +17,7 @@ func (c *call) goal(given string) (string, error) {
 	if _, isCount := asCount(given); isCount || given == "" {
 		return given, nil
 	}
-	return c.findPatch(given)
+	return anyPatch(c, given)
 }
 
 func asCount(goal string) (int, bool) {
