@@ -1,8 +1,6 @@
 package quilt
 
 import (
-	"slices"
-
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -82,8 +80,7 @@ func (s *Stack) Adopt() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	recorded := len(s.applied)
-	err = s.tree.Atomically(func() error {
+	err = s.Atomically(func() error {
 		for _, undo := range undone {
 			entry, err := s.nextEntry()
 			if err != nil {
@@ -96,14 +93,16 @@ func (s *Stack) Adopt() (int, error) {
 			if err := s.checkChanges(changes); err != nil {
 				return err
 			}
-			if err := s.stack(entry.Name, func() error { return s.recordBackups(entry.Name, changes) }); err != nil {
+			if err := s.stack(entry.Name); err != nil {
+				return err
+			}
+			if err := s.recordBackups(entry.Name, changes); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	if err != nil {
-		s.applied = slices.Clip(s.applied[:recorded])
 		return 0, err
 	}
 	return len(undone), nil

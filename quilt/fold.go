@@ -16,7 +16,7 @@ func (s *Stack) Amend(changes []patches.Change) (added []string, err error) {
 	if err := s.checkChanges(changes); err != nil {
 		return nil, err
 	}
-	err = s.tree.Atomically(func() error {
+	err = s.Atomically(func() error {
 		for _, c := range changes {
 			if !s.Tracks(top, c.Name) {
 				if err := s.backUp(top, c.Name); err != nil {
@@ -57,7 +57,7 @@ func (s *Stack) Fold(p *patches.Patch, options FoldOptions) (*patches.Result, er
 	for i := range changes {
 		changes[i].Name = path.Join(options.Dir, changes[i].Name)
 	}
-	return result, s.tree.Atomically(func() error {
+	return result, s.Atomically(func() error {
 		if err := s.writeRejects(options.Dir, result); err != nil || !result.OK() && !options.Force {
 			return err
 		}

@@ -43,18 +43,12 @@ func (s *Stack) Insert(name string, options []string, before string) error {
 
 // New starts an empty patch on top of the stack. The options go on its line of the series.
 func (s *Stack) New(name string, options []string) error {
-	return s.insertOnTop(name, options, func() error { return nil })
-}
-
-func (s *Stack) insertOnTop(name string, options []string, fill func() error) error {
-	if err := s.Insert(name, options, s.Next()); err != nil {
-		return err
-	}
-	err := s.stack(name, fill)
-	if err != nil {
-		s.series.Remove(name)
-	}
-	return err
+	return s.Atomically(func() error {
+		if err := s.Insert(name, options, s.Next()); err != nil {
+			return err
+		}
+		return s.stack(name)
+	})
 }
 
 // Delete takes an unapplied patch out of the series. With file, it also removes the patch's file.
@@ -115,16 +109,18 @@ func (s *Stack) relabel(name, newName, advice string, carryFile func() error) er
 	if err := cmp.Or(s.checkUnused(newName, advice), s.checkEntry(name)); err != nil {
 		return err
 	}
-	i := slices.Index(s.applied, name)
-	err := s.tree.Atomically(func() error {
+	return s.Atomically(func() error {
 		if s.HasPatch(name) {
 			if err := carryFile(); err != nil {
 				return err
 			}
 		}
+		s.series.Replace(name, newName, s.series.Entry(name).Options)
+		i := slices.Index(s.applied, name)
 		if i < 0 {
 			return nil
 		}
+		s.applied = slices.Concat(s.applied[:i], []string{newName}, s.applied[i+1:])
 		for _, suffix := range stateSuffixes {
 			if !s.exists(s.pc(name + suffix)) {
 				continue
@@ -135,15 +131,6 @@ func (s *Stack) relabel(name, newName, advice string, carryFile func() error) er
 		}
 		return s.dropState(name)
 	})
-	if err != nil {
-		return err
-	}
-	if i >= 0 {
-		s.applied = slices.Clone(s.applied)
-		s.applied[i] = newName
-	}
-	s.series.Replace(name, newName, s.series.Entry(name).Options)
-	return nil
 }
 
 // ForkName is the usual name of a patch's fork: fix.diff gives fix-2.diff, and that gives fix-3.diff.

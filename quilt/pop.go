@@ -55,37 +55,29 @@ func (s *Stack) pop(options PopOptions, checked bool) (*Popped, error) {
 		return nil, finding.Errorf(finding.TagUnrecordedEdits, message, s.Label(name)).
 			Remedyf("Hint: `quilt diff -z' will show the pending changes.")
 	}
-	popped := &Popped{Name: name}
-	err = s.tree.Atomically(func() error {
-		if err := s.keepEdits(edited); err != nil {
-			return err
-		}
-		return s.restoreAll(popped, files)
-	})
+	m, err := s.marks(name)
 	if err != nil {
 		return nil, err
 	}
-	s.Forget()
-	return popped, nil
-}
-
-func (s *Stack) restoreAll(popped *Popped, files []string) error {
-	m, err := s.marks(popped.Name)
-	if err != nil {
-		return err
-	}
-	for _, file := range files {
-		existed, err := s.restore(popped.Name, file, m)
-		if err != nil {
+	popped := &Popped{Name: name}
+	return popped, s.Atomically(func() error {
+		if err := s.keepEdits(edited); err != nil {
 			return err
 		}
-		if existed {
-			popped.Restored = append(popped.Restored, file)
-		} else {
-			popped.Removed = append(popped.Removed, file)
+		for _, file := range files {
+			existed, err := s.restore(name, file, m)
+			if err != nil {
+				return err
+			}
+			if existed {
+				popped.Restored = append(popped.Restored, file)
+			} else {
+				popped.Removed = append(popped.Removed, file)
+			}
 		}
-	}
-	return s.dropState(popped.Name)
+		s.Forget()
+		return s.dropState(name)
+	})
 }
 
 // Forget takes the top patch off the list of applied patches, and touches neither the tree nor its backups.

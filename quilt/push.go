@@ -46,7 +46,7 @@ func (s *Stack) Push(options PushOptions) (*Pushed, error) {
 	if pushed.Result != nil {
 		changes = pushed.Result.Changes
 	}
-	err = s.tree.Atomically(func() error {
+	err = s.Atomically(func() error {
 		if options.Rejects && pushed.Result != nil {
 			if err := s.writeRejects("", pushed.Result); err != nil {
 				return err
@@ -138,7 +138,7 @@ func (s *Stack) try(entry Entry, options PushOptions) (*Pushed, error) {
 // PushChanges marks the next patch as applied, with the given changes to the tree in place of its own.
 // With needsRefresh, no push or pop is allowed before it is refreshed.
 func (s *Stack) PushChanges(changes []patches.Change, needsRefresh bool) error {
-	return s.pushChanges(changes, needsRefresh, false)
+	return s.Atomically(func() error { return s.pushChanges(changes, needsRefresh, false) })
 }
 
 func (s *Stack) pushChanges(changes []patches.Change, needsRefresh, stamp bool) error {
@@ -149,51 +149,43 @@ func (s *Stack) pushChanges(changes []patches.Change, needsRefresh, stamp bool) 
 	if err := s.checkChanges(changes); err != nil {
 		return err
 	}
-	return s.stack(entry.Name, func() error {
-		for _, c := range changes {
-			if err := s.backUp(entry.Name, c.Name); err != nil {
-				return err
-			}
-			if err := s.write(c, false); err != nil {
-				return err
-			}
-		}
-		if stamp && !s.Tracks(entry.Name, timestampFile) {
-			return s.tree.Write(s.backupOf(entry.Name, timestampFile), stage.File{Stamp: true})
-		}
-		if needsRefresh {
-			return s.tree.Write(s.pc(entry.Name+refreshSuffix), stage.File{})
-		}
-		return nil
-	})
-}
-
-// stack puts a patch on top, with the backups that fill makes.
-func (s *Stack) stack(name string, fill func() error) error {
-	err := s.tree.Atomically(func() error {
-		if err := s.clearStaleState(name); err != nil {
-			return err
-		}
-		if err := s.makeDir(s.pc(name)); err != nil {
-			return err
-		}
-		return fill()
-	})
-	if err == nil {
-		s.applied = append(s.applied, name)
-	}
-	s.trackers.forget()
-	return err
-}
-
-// clearStaleState makes room for a patch's backups. Any that are there may be all that a killed quilt left of a file.
-func (s *Stack) clearStaleState(name string) error {
-	stale, err := s.backups(name)
-	if err != nil {
+	if err := s.stack(entry.Name); err != nil {
 		return err
 	}
-	if len(stale) == 0 {
-		return s.dropState(name)
+	for _, c := range changes {
+		if err := s.backUp(entry.Name, c.Name); err != nil {
+			return err
+		}
+		if err := s.write(c, false); err != nil {
+			return err
+		}
+	}
+	if stamp && !s.Tracks(entry.Name, timestampFile) {
+		return s.tree.Write(s.backupOf(entry.Name, timestampFile), stage.File{Stamp: true})
+	}
+	if needsRefresh {
+		return s.tree.Write(s.pc(entry.Name+refreshSuffix), stage.File{})
+	}
+	return nil
+}
+
+// stack puts a patch on top, with no backups yet.
+func (s *Stack) stack(name string) error {
+	if err := s.rescueStaleBackups(name); err != nil {
+		return err
+	}
+	if err := s.dropState(name); err != nil {
+		return err
+	}
+	s.applied = append(s.applied, name)
+	return s.makeDir(s.pc(name))
+}
+
+// rescueStaleBackups keeps the backups of a patch that is not applied. They may be all that a killed quilt left.
+func (s *Stack) rescueStaleBackups(name string) error {
+	stale, err := s.backups(name)
+	if err != nil || len(stale) == 0 {
+		return err
 	}
 	if i := slices.IndexFunc(s.applied, func(other string) bool { return isBelow(other, name) }); i >= 0 {
 		return finding.Errorf("duplicate-entry", "Patch %s cannot be applied, as %s is", s.Label(name), s.Label(s.applied[i]))
@@ -206,7 +198,7 @@ func (s *Stack) clearStaleState(name string) error {
 	}
 	s.notes = append(s.notes, finding.Warnf("stale-backups",
 		"Patch %s was not applied but had backups; they are kept in %s", s.Label(name), rescue.Dir))
-	return s.dropState(name)
+	return nil
 }
 
 func (s *Stack) writeRejects(dir string, result *patches.Result) error {

@@ -60,18 +60,15 @@ func (s *Stack) Refresh(name string, options RefreshOptions) (*Rendered, error) 
 		return nil, finding.Errorf(finding.TagShadowed, message)
 	}
 	var refreshed *Rendered
-	err = s.tree.Atomically(func() error {
+	err = s.Atomically(func() error {
 		refreshed, err = s.render(name, c, options)
 		if err != nil {
 			return err
 		}
+		s.series.Replace(name, name, refreshedOptions(entry, options.Format.Style))
 		return s.saveRefreshed(name, refreshed, options.Backup)
 	})
-	if err != nil {
-		return nil, err
-	}
-	s.series.Replace(name, name, refreshedOptions(entry, options.Format.Style))
-	return refreshed, nil
+	return refreshed, err
 }
 
 func (s *Stack) render(name string, c *Comparison, options RefreshOptions) (*Rendered, error) {
@@ -199,16 +196,14 @@ func (s *Stack) RefreshAsFork(newName string, options RefreshOptions) (*Rendered
 		}
 	}
 	var refreshed *Rendered
-	err = s.tree.Atomically(func() error {
-		err := s.insertOnTop(newName, nil, func() error { return s.recordBackups(newName, edits) })
-		if err != nil {
+	err = s.Atomically(func() error {
+		if err := s.New(newName, nil); err != nil {
+			return err
+		}
+		if err := s.recordBackups(newName, edits); err != nil {
 			return err
 		}
 		refreshed, err = s.Refresh(newName, options)
-		if err != nil {
-			s.Forget()
-			s.series.Remove(newName)
-		}
 		return err
 	})
 	return refreshed, err

@@ -16,7 +16,7 @@ type Series struct {
 	Entries []Entry
 
 	bom     string
-	lines   []string
+	lines   []string // like Entries, never overwritten, so that a copy of the Series stays as it is
 	changed bool
 }
 
@@ -118,10 +118,10 @@ func (s *Series) Insert(name string, options []string, before string) {
 	if len(s.lines) > 0 {
 		newline = plaintext.Newline(s.lines[0])
 	}
+	s.lines = slices.Concat(s.lines[:line], []string{joinEntry(name, options) + newline}, s.lines[line:])
 	if line > 0 {
 		s.lines[line-1] = plaintext.Terminated(s.lines[line-1], newline)
 	}
-	s.lines = slices.Insert(s.lines, line, joinEntry(name, options)+newline)
 	s.Entries = slices.Insert(slices.Clip(s.Entries), position, parseEntry(s.lines[line], line+1))
 	s.renumber(position+1, 1)
 }
@@ -129,7 +129,7 @@ func (s *Series) Insert(name string, options []string, before string) {
 // Remove deletes a patch's line.
 func (s *Series) Remove(name string) {
 	if i := s.Index(name); i >= 0 {
-		s.lines = slices.Delete(s.lines, s.Entries[i].Line-1, s.Entries[i].Line)
+		s.lines = slices.Concat(s.lines[:s.Entries[i].Line-1], s.lines[s.Entries[i].Line:])
 		s.Entries = slices.Concat(s.Entries[:i], s.Entries[i+1:])
 		s.renumber(i, -1)
 	}
@@ -141,6 +141,7 @@ func (s *Series) Replace(name, newName string, options []string) {
 	if i < 0 || name == newName && slices.Equal(options, s.Entries[i].Options) {
 		return
 	}
+	s.lines, s.Entries = slices.Clone(s.lines), slices.Clone(s.Entries)
 	number := s.Entries[i].Line
 	indent, _, rest := splitLine(s.lines[number-1])
 	s.lines[number-1] = indent + joinEntry(newName, options) + rest

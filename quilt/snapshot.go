@@ -6,7 +6,7 @@ func (s *Stack) Snapshot() error {
 	if err != nil {
 		return err
 	}
-	return s.tree.Atomically(func() error {
+	return s.Atomically(func() error {
 		if err := s.DropSnapshot(); err != nil {
 			return err
 		}

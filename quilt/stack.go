@@ -117,8 +117,16 @@ func (s *Stack) Close() { s.tree.Close() }
 // Root is the tree's directory, as Open got it.
 func (s *Stack) Root() string { return s.tree.Dir() }
 
-// Atomically runs change, and takes back what it did to files if it fails.
-func (s *Stack) Atomically(change func() error) error { return s.tree.Atomically(change) }
+// Atomically runs change, and takes back what it did to the files, the series and the stack if it fails.
+func (s *Stack) Atomically(change func() error) error {
+	applied, series := s.applied, *s.series
+	err := s.tree.Atomically(change)
+	if err != nil {
+		s.applied, *s.series = slices.Clip(applied), series
+		s.trackers.forget()
+	}
+	return err
+}
 
 // PatchesDir is the directory of the patches, from the root.
 func (s *Stack) PatchesDir() string { return s.options.Patches }

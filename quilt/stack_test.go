@@ -272,3 +272,24 @@ func TestPopKeepsAHardLinkWithinOneDirectory(t *testing.T) {
 		t.Error("the link was broken")
 	}
 }
+
+func TestAFailedChangeLeavesTheSeriesAndTheStackAsTheyWere(t *testing.T) {
+	dir := treetest.New(t, sample)
+	must(t, session(dir, Options{}, pushAll))
+	want := treetest.Read(t, dir)
+	must(t, session(dir, Options{}, func(s *Stack) error {
+		applied, series := slices.Clone(s.Applied()), string(s.Series().Bytes())
+		_ = s.Atomically(func() error {
+			must(t, s.Rename(applied[0], "renamed"))
+			_, err := s.Pop(PopOptions{})
+			must(t, errors.Join(err, s.Delete(applied[1], true), s.New("new", nil)))
+			return os.ErrInvalid
+		})
+		if !slices.Equal(s.Applied(), applied) || !slices.Equal(s.Series().Names(), applied) ||
+			string(s.Series().Bytes()) != series {
+			t.Errorf("got %q of %q", s.Applied(), s.Series().Bytes())
+		}
+		return nil
+	}))
+	treetest.Equal(t, treetest.Read(t, dir), want)
+}

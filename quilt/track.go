@@ -39,7 +39,7 @@ func (s *Stack) Add(patch, file string) error {
 	case current != nil && current.Mode.IsDir():
 		return finding.Errorf("add-directory", "Cannot add directory %s", file)
 	}
-	return s.tree.Atomically(func() error {
+	return s.Atomically(func() error {
 		// The original's inode becomes the backup, so an editor cannot write into a hard-linked twin.
 		if err := s.backUp(patch, file); err != nil || current == nil {
 			return err
@@ -83,7 +83,7 @@ func (s *Stack) Remove(patch, file string) error {
 	if err != nil {
 		return err
 	}
-	return s.tree.Atomically(func() error {
+	return s.Atomically(func() error {
 		if err := s.keepEdits(edited); err != nil {
 			return err
 		}
@@ -114,7 +114,7 @@ func (s *Stack) Revert(patch, file string) (changed bool, err error) {
 		return false, err
 	}
 	want := edited[0].want
-	return true, s.tree.Atomically(func() error {
+	return true, s.Atomically(func() error {
 		if err := s.keepEdits(edited); err != nil || want == nil {
 			return err
 		}

@@ -39,7 +39,7 @@ func (t *Tree) Commit() error {
 		return err
 	}
 	if err := p.run(); err != nil {
-		if undoError := t.undoCommit(); undoError != nil {
+		if _, undoError := (&undoer{tree: t}).run(); undoError != nil {
 			return fmt.Errorf("%w\n  the next command will undo what was done (%w)", err, undoError)
 		}
 		return err

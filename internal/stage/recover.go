@@ -33,12 +33,6 @@ func (t *Tree) recover() error {
 	return err
 }
 
-// undoCommit undoes a commit of this process that failed.
-func (t *Tree) undoCommit() error {
-	_, err := (&undoer{tree: t}).run()
-	return err
-}
-
 // undoer reverses a journal's renames. It may itself be killed at any point and run again.
 // A journal can come with a tree from elsewhere, so its names are confined like any others.
 type undoer struct {
