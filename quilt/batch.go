@@ -1,7 +1,7 @@
 package quilt
 
 import (
-	"runtime"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/internal/parallel"
 )
@@ -40,8 +40,11 @@ func (s *Stack) PopMany(run Run, options PopOptions, each func(*Popped)) error {
 			if compressorOf(s.applied[i]) != nil {
 				return
 			}
-			files, _ := s.backups(s.applied[i])
+			var parsing sync.WaitGroup
+		parsing.Go(func() { _, _ = s.Patch(s.applied[i]) })
+		files, _ := s.backups(s.applied[i])
 			s.whileThereIsRoom(2*len(files), func(n int) { _, _ = s.fileAt(i+n%2, files[n/2]) }) // before and after
+			parsing.Wait()
 			edited, err := s.editsTo(i)
 			unedited[depth] = err == nil && len(edited) == 0
 		})
@@ -62,10 +65,6 @@ func (s *Stack) inBatches(run Run, prepare func(count int), step func() error) e
 	if run.Commit == nil {
 		run.Commit = s.Commit
 	}
-	// What a batch reads stays in use, so collecting garbage while the heap grows takes a fifth of a run and frees
-	// little. The collector counts this block, which is never touched and so takes no memory, and starts later.
-	headroom := make([]byte, min(max(run.Count, 0), batchSize/2)*(batchMemory/batchSize))
-	defer runtime.KeepAlive(headroom)
 	prepared := 0
 	for left := run.Count; left > 0; left-- {
 		if s.tree.Held()+s.unpacked.Load() > batchMemory && !s.options.ReadOnly {

@@ -1,6 +1,8 @@
 package quiltcli
 
 import (
+	"os"
+	"runtime"
 	"slices"
 
 	"github.com/gpudeb/gpudeb/quilt"
@@ -38,6 +40,7 @@ func pop(c *call) error {
 		c.tellPopped(popped, c.Has("q"))
 		c.endStep()
 	}
+	collectLate()
 	atOnce := count
 	if c.Has("refresh") {
 		atOnce = 1
@@ -53,7 +56,17 @@ func pop(c *call) error {
 		}
 	}
 	c.printPosition()
+	overlapDiskWaits()
 	return nil
+}
+
+// overlapDiskWaits lets the commit free several directories at once, unless the user has set GOMAXPROCS.
+// Each may wait for the disk, but too briefly for Go to start another thread by itself.
+func overlapDiskWaits() {
+	const threads = 8
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), threads))
+	}
 }
 
 func (c *call) popCount(goal string) (int, error) {

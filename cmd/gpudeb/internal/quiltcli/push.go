@@ -63,6 +63,7 @@ func push(c *call) error {
 	if err := s.CheckPush(count); err != nil {
 		return err
 	}
+	collectLate()
 	if err := s.PushMany(c.steps(count), p.options, p.finishPatch); err != nil {
 		return err
 	}
