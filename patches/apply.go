@@ -31,6 +31,9 @@ type Options struct {
 	// Guess places every hunk where GNU patch would, even if it fits elsewhere too or is already
 	// there. It is for reproducing what GNU patch has done.
 	Guess bool
+	// InPieces leaves each patched file in Change.Pieces, which share memory with the old file. That saves a copy for
+	// a caller that only writes them out.
+	InPieces bool
 }
 
 // Apply works out what p does to t, which it only reads. Hunks that fail are in the Result. The error
@@ -45,14 +48,14 @@ func Apply(p *Patch, t Tree, o Options) (*Result, error) {
 	}
 	a := applier{Options: o, patch: p, allPresent: o.Fuzz > 0 && !o.Guess}
 	r, err := a.run(t)
-	if err == nil && a.allPresent && a.hunks > 0 && r.OK() {
+	if err == nil && a.allPresent && r.OK() {
 		a = applier{Options: o, patch: p, refuseAll: true}
 		r, err = a.run(t)
 	}
 	if err != nil || r.OK() {
 		return r, err
 	}
-	o.Reverse, o.Merge = !o.Reverse, NoMerge
+	o.Reverse, o.Merge, o.InPieces = !o.Reverse, NoMerge, true
 	back := applier{Options: o, patch: p, verdictOnly: true}
 	reversed, err := back.run(t)
 	r.reverses = err == nil && reversed.OK()
@@ -84,8 +87,7 @@ type applier struct {
 	verdictOnly bool // failures need no explaining
 	refuseAll   bool // the patch is known to be there already
 	allPresent  bool // so far, every hunk looks as if it had been applied before
-	hunks       int
-	compared    int // lines, to bound the search
+	compared    int  // lines, to bound the search
 
 	text indexedText // the file being patched
 	hunk sides       // the hunk being placed
@@ -112,6 +114,11 @@ func (a *applier) run(t Tree) (*Result, error) {
 		}
 	}
 	r.Changes = a.tree.Changes
+	if !a.InPieces {
+		for i := range r.Changes {
+			r.Changes[i].join()
+		}
+	}
 	return r, nil
 }
 
@@ -120,18 +127,19 @@ func (a *applier) applyFile(f *File, r *FileResult) error {
 	if err != nil {
 		return err
 	}
+	s := splicer{applier: a, file: f, result: r}
 	if r.Problem != NoProblem {
-		a.skipHunks(f, r)
+		s.skipHunks()
 		return nil
 	}
 	if err := CheckLines(r.Name, source.Content()); err != nil && len(f.Hunks) > 0 {
 		return err
 	}
-	patched := &Blob{Data: a.applyHunks(f, source.Content(), r), Mode: newMode(f, source)}
-	empty := len(patched.Data) == 0
+	s.applyHunks(source.Content())
+	c := Change{Name: r.Name, Old: source, New: &Blob{Mode: newMode(f, source)}, Pieces: s.out}
 	switch {
-	case empty && (f.Deletes || a.RemoveEmpty || r.symlink || source == nil && !r.OK()):
-		patched = nil
+	case s.out == nil && (f.Deletes || a.RemoveEmpty || r.symlink || source == nil && !r.OK()):
+		c.New = nil
 	case f.Deletes && (a.Merge == NoMerge || r.OK()):
 		r.Problem = NotDeleted
 	case r.surprise == createsExisting && len(f.Hunks) == 0:
@@ -142,22 +150,22 @@ func (a *applier) applyFile(f *File, r *FileResult) error {
 		return nil
 	}
 	if r.From == "" || r.alreadyRenamed {
-		a.write(f, r.Name, source, patched)
+		a.write(f, c)
 		return nil
 	}
-	replaced, err := a.tree.Read(path.Clean(r.Name))
-	a.write(f, r.Name, replaced, patched)
+	c.Old, err = a.tree.Read(path.Clean(r.Name))
+	a.write(f, c)
 	if _, rewritten := a.earlier[path.Clean(r.From)]; f.Rename && !rewritten {
-		a.write(f, r.From, source, nil)
+		a.write(f, Change{Name: r.From, Old: source})
 	}
 	return err
 }
 
-func (a *applier) write(f *File, name string, before, after *Blob) {
-	name = path.Clean(name)
-	a.tree.Write(Change{name, before, after})
-	if _, known := a.earlier[name]; f.Git && !known {
-		a.earlier[name] = before
+func (a *applier) write(f *File, c Change) {
+	c.Name = path.Clean(c.Name)
+	a.tree.Write(c)
+	if _, known := a.earlier[c.Name]; f.Git && !known {
+		a.earlier[c.Name] = c.Old
 	}
 }
 
@@ -169,32 +177,4 @@ func newMode(f *File, source *Blob) fs.FileMode {
 		return source.Mode
 	}
 	return 0o644
-}
-
-func (a *applier) skipHunks(f *File, r *FileResult) {
-	for i := range f.Hunks {
-		r.Hunks[i].Status = Skipped
-		if r.Problem == WrongType {
-			a.hunk.load(&f.Hunks[i], f.CRLF && !a.Binary)
-			a.reject(f, r, 0)
-		}
-	}
-}
-
-// reject adds the current hunk to the file's rejects, moved by what earlier hunks added.
-func (a *applier) reject(f *File, r *FileResult, growth int) {
-	if a.verdictOnly {
-		return
-	}
-	asContext := f.Context && !a.UnifiedRejects
-	if r.Rejects == nil {
-		r.Rejects = rejectHead(f, a.Strip, asContext)
-	}
-	moved := a.hunk
-	moved.oldAt, moved.newAt = moved.oldAt+growth, moved.newAt+growth
-	if asContext {
-		r.Rejects = moved.appendContext(r.Rejects, true)
-	} else {
-		r.Rejects = moved.appendUnified(r.Rejects)
-	}
 }

@@ -1,7 +1,9 @@
 package patches
 
 import (
+	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 )
@@ -154,5 +156,28 @@ func TestRenumberingChangesOnlyTheRanges(t *testing.T) {
 	r := mustApply(t, fmt.Sprintf(text, 1, 3, 4), oneFile(words("x a b y c")), Options{Strip: 1})
 	if got, want := string(r.Renumbered()), fmt.Sprintf(text, 2, 5, 6); got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestTheIndexFindsEveryLineInAnyOrder(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var text indexedText
+	for range 300 {
+		var data []byte
+		for range random.IntN(40) {
+			length := []int{0, 1, 30, blockSize - 2, blockSize - 1, blockSize, 3 * blockSize}[random.IntN(7)]
+			data = append(append(data, bytes.Repeat([]byte("x"), length)...), '\n')
+		}
+		data = append(data, "end"[:random.IntN(2)]...)
+		lines := SplitLines(data)
+		text.index(data)
+		if text.count != len(lines) {
+			t.Fatalf("counted %d lines of %d", text.count, len(lines))
+		}
+		for _, i := range random.Perm(len(lines)) {
+			if got := text.line(i); !bytes.Equal(got, lines[i]) || &got[0] != &lines[i][0] {
+				t.Fatalf("line %d is %q, want %q", i, got, lines[i])
+			}
+		}
 	}
 }

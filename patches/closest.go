@@ -61,19 +61,19 @@ func lineKey(line []byte) uint32 { return crc32.ChecksumIEEE(bytes.TrimSpace(lin
 
 func distance(a, b int) int { return max(a-b, b-a) }
 
-// explain records what the file has instead of the current hunk, which is one of count.
-func (a *applier) explain(s *splicer, h *HunkResult, count int) {
-	want := a.hunk.old
-	if len(want) > 0 && a.text.count() > 0 {
-		near := max(0, min(a.hunk.oldAt+s.offset, a.text.count()-1))
-		h.LineEndings = endsInCRLF(want[0]) != endsInCRLF(a.text.line(near))
+// explain records what the file has instead of the current hunk.
+func (s *splicer) explain(h *HunkResult) {
+	want := s.hunk.old
+	if len(want) > 0 && s.text.count > 0 {
+		near := max(0, min(s.hunk.oldAt+s.offset, s.text.count-1))
+		h.LineEndings = endsInCRLF(want[0]) != endsInCRLF(s.text.line(near))
 	}
-	h.Closest = a.closest(0, s, count)
+	h.Closest = s.closest(0)
 	if h.Closest.Count == 0 {
 		return
 	}
 	first := h.Closest.Line - 1
-	found := SplitLines(a.text.span(first, first+h.Closest.Count))
+	found := SplitLines(s.text.span(first, first+h.Closest.Count))
 	if edits := Edits(want, found); len(edits) > 0 {
 		e := edits[0]
 		if e.Old < e.OldEnd {
@@ -87,26 +87,26 @@ func (a *applier) explain(s *splicer, h *HunkResult, count int) {
 
 // closest finds the current hunk's old side from line first on. Lines that are missing at its ends
 // are taken to have been replaced by as many others.
-func (a *applier) closest(first int, s *splicer, count int) Span {
-	want := a.hunk.old
-	span := closest(a.text.line, first, a.text.count(), want, a.hunk.oldAt+s.offset, closestBudget/count)
+func (s *splicer) closest(first int) Span {
+	want := s.hunk.old
+	span := closest(s.text.line, first, s.text.count, want, s.hunk.oldAt+s.offset, closestBudget/len(s.file.Hunks))
 	if span.Count == 0 {
 		return span
 	}
 	start, end := span.Line-1, span.Line-1+span.Count
 	before, after := 0, 0
-	for before < len(want)-1 && lineKey(want[before]) != lineKey(a.text.line(start)) {
+	for before < len(want)-1 && lineKey(want[before]) != lineKey(s.text.line(start)) {
 		before++
 	}
-	for after < len(want)-1 && lineKey(want[len(want)-1-after]) != lineKey(a.text.line(end-1)) {
+	for after < len(want)-1 && lineKey(want[len(want)-1-after]) != lineKey(s.text.line(end-1)) {
 		after++
 	}
 	// A change at the very start or end of the file is affected by any line that has been put beyond it.
-	if leading, trailing := a.hunk.context(); leading == 0 && trailing > 0 {
+	if leading, trailing := s.hunk.context(); leading == 0 && trailing > 0 {
 		before = max(before, 1)
 	} else if trailing == 0 && leading > 0 {
 		after = max(after, 1)
 	}
-	start, end = max(first, start-before), min(a.text.count(), end+after)
+	start, end = max(first, start-before), min(s.text.count, end+after)
 	return Span{start + 1, end - start}
 }

@@ -6,23 +6,23 @@ type mergeNote struct {
 	span Span // in the patched file
 }
 
-// mergeHunk merges the current hunk, one of count, into the text that is most like its old side.
+// mergeHunk merges the current hunk into the text that is most like its old side.
 // A hunk that fits several places with fuzz, or whose lines occur nowhere, is one conflict at its own line.
-func (a *applier) mergeHunk(s *splicer, h *HunkResult, count int) {
-	base, theirs := a.hunk.old, a.hunk.new
-	span := a.closest(min(s.copied, a.text.count()), s, count)
+func (s *splicer) mergeHunk(h *HunkResult) {
+	base, theirs := s.hunk.old, s.hunk.new
+	span := s.closest(min(s.copied, s.text.count))
 	first := span.Line - 1
 	var regions []region
-	ours := SplitLines(a.text.span(max(first, 0), max(first, 0)+span.Count))
-	if span.Count == 0 || !a.Guess && a.fitsSeveralPlaces(s) {
-		first, ours = max(s.copied, min(a.hunk.oldAt+s.offset, a.text.count())), nil
+	ours := SplitLines(s.text.span(max(first, 0), max(first, 0)+span.Count))
+	if span.Count == 0 || !s.Guess && s.fitsSeveralPlaces() {
+		first, ours = max(s.copied, min(s.hunk.oldAt+s.offset, s.text.count)), nil
 		regions = []region{{kind: conflict, base: lineRange{0, len(base)}, theirs: lineRange{0, len(theirs)}}}
 	} else {
-		regions = mergeRegions(Edits(base, ours), a.hunk.edits, ours, theirs)
-		s.offset = first - a.hunk.oldAt
+		regions = mergeRegions(Edits(base, ours), s.hunk.edits, ours, theirs)
+		s.offset = first - s.hunk.oldAt
 	}
 	h.Status = Merged
-	m := merger{base: base, ours: ours, theirs: theirs, MergeOptions: MergeOptions{Diff3: a.Merge == MergeDiff3}}
+	m := merger{base: base, ours: ours, theirs: theirs, MergeOptions: MergeOptions{Diff3: s.Merge == MergeDiff3}}
 	for _, r := range regions {
 		what, lines := "merged", r.theirs.of(theirs)
 		switch r.kind {
@@ -42,10 +42,10 @@ func (a *applier) mergeHunk(s *splicer, h *HunkResult, count int) {
 }
 
 // fitsSeveralPlaces reports whether the least fuzz that places the current hunk leaves a choice.
-func (a *applier) fitsSeveralPlaces(s *splicer) bool {
-	leading, trailing := a.hunk.context()
+func (s *splicer) fitsSeveralPlaces() bool {
+	leading, trailing := s.hunk.context()
 	for fuzz := 1; fuzz < max(leading, trailing); fuzz++ {
-		if places := a.find(pattern{a.hunk.old, a.hunk.oldAt, leading, trailing}, s, fuzz, 2); len(places) > 0 {
+		if places := s.find(pattern{s.hunk.old, s.hunk.oldAt, leading, trailing}, fuzz, 2); len(places) > 0 {
 			return len(places) > 1
 		}
 	}

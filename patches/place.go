@@ -22,30 +22,30 @@ type pattern struct {
 }
 
 // place finds where the current hunk goes and fills in h. On failure it returns the hunk's own line.
-func (a *applier) place(s *splicer, h *HunkResult, fileInTheWay bool) int {
-	leading, trailing := a.hunk.context()
-	before := pattern{a.hunk.old, a.hunk.oldAt, leading, trailing}
+func (s *splicer) place(h *HunkResult) int {
+	leading, trailing := s.hunk.context()
+	before := pattern{s.hunk.old, s.hunk.oldAt, leading, trailing}
 	h.Status = Failed
-	if a.refuseAll {
-		h.Status, h.Places = AlreadyThere, []int{a.hunk.newAt + 1}
+	if s.refuseAll {
+		h.Status, h.Places = AlreadyThere, []int{s.hunk.newAt + 1}
 		return before.at
 	}
-	most := min(a.Fuzz, max(leading, trailing))
-	if a.Merge != NoMerge {
+	most := min(s.Fuzz, max(leading, trailing))
+	if s.Merge != NoMerge {
 		most = 0
 	}
 	for fuzz := 0; fuzz <= most; fuzz++ {
-		places := a.find(before, s, fuzz, 1+min(fuzz, 1)*(maxPlaces-1))
+		places := s.find(before, fuzz, 1+min(fuzz, 1)*(maxPlaces-1))
 		if len(places) == 0 {
 			continue
 		}
-		if fuzz > 0 && !a.Guess && a.refuseGuess(s, h, places, fuzz) {
+		if fuzz > 0 && !s.Guess && s.refuseGuess(h, places, fuzz) {
 			break
 		}
 		at := places[0]
 		s.offset = at - before.at
 		h.misordered = at+leading < s.copied
-		if !h.misordered && (!fileInTheWay || at > 0) {
+		if !h.misordered && (s.result.surprise != createsExisting || at > 0) {
 			h.Status, h.Offset, h.Fuzz = Applied, s.offset, fuzz
 		}
 		return at
@@ -54,14 +54,14 @@ func (a *applier) place(s *splicer, h *HunkResult, fileInTheWay bool) int {
 }
 
 // refuseGuess reports whether the places found with fuzz are not to be trusted, and says why in h.
-func (a *applier) refuseGuess(s *splicer, h *HunkResult, places []int, fuzz int) bool {
-	leading, trailing := a.hunk.context()
-	after := pattern{a.hunk.new, a.hunk.oldAt, leading, trailing}
+func (s *splicer) refuseGuess(h *HunkResult, places []int, fuzz int) bool {
+	leading, trailing := s.hunk.context()
+	after := pattern{s.hunk.new, s.hunk.oldAt, leading, trailing}
 	// With equal fuzz, the result is the better fit only if it is the starting point and more.
-	if a.hunk.removes() {
+	if s.hunk.removes() {
 		fuzz--
 	}
-	if present := a.find(after, s, fuzz, 1); len(present) > 0 {
+	if present := s.find(after, fuzz, 1); len(present) > 0 {
 		h.Status, places = AlreadyThere, present
 	} else if len(places) > 1 {
 		h.Status = Ambiguous
@@ -79,7 +79,7 @@ func (a *applier) refuseGuess(s *splicer, h *HunkResult, places []int, fuzz int)
 //
 // The rules are GNU patch's. Fuzz ignores context from the outside in, beginning with the longer end.
 // Until fuzz has evened them out, a hunk with less context at one end belongs at that end of the file.
-func (a *applier) find(p pattern, s *splicer, fuzz, want int) (places []int) {
+func (s *splicer) find(p pattern, fuzz, want int) (places []int) {
 	guess := p.at + s.offset
 	if len(p.lines) == 0 {
 		return []int{max(guess, 0)}
@@ -87,9 +87,9 @@ func (a *applier) find(p pattern, s *splicer, fuzz, want int) (places []int) {
 	context := max(p.leading, p.trailing)
 	skipHead, skipTail := fuzz+p.leading-context, fuzz+p.trailing-context
 	core := p.lines[max(skipHead, 0) : len(p.lines)-max(skipTail, 0)]
-	lowest, highest := s.copied, a.text.count()-len(p.lines)+max(skipTail, 0)
+	lowest, highest := s.copied, s.text.count-len(p.lines)+max(skipTail, 0)
 	try := func(at int) {
-		if len(places) < want && at >= 0 && at <= highest && a.matches(core, at+max(skipHead, 0)) {
+		if len(places) < want && at >= 0 && at <= highest && s.matches(core, at+max(skipHead, 0)) {
 			places = append(places, at)
 		}
 	}
@@ -102,10 +102,10 @@ func (a *applier) find(p pattern, s *splicer, fuzz, want int) (places []int) {
 		if highest >= lowest {
 			try(highest)
 		}
-	case a.compared > manyComparisons && !a.IgnoreSpace && slices.ContainsFunc(core, a.text.lacks):
+	case s.compared > manyComparisons && !s.IgnoreSpace && slices.ContainsFunc(core, s.text.lacks):
 	default:
 		reach := max(highest-guess, guess-lowest)
-		for d := max(0, guess-highest); d <= reach && len(places) < want && a.compared <= MaxComparisons; d++ {
+		for d := max(0, guess-highest); d <= reach && len(places) < want && s.compared <= MaxComparisons; d++ {
 			try(guess + d)
 			if d > 0 && guess-d >= lowest {
 				try(guess - d)
@@ -116,14 +116,14 @@ func (a *applier) find(p pattern, s *splicer, fuzz, want int) (places []int) {
 }
 
 // matches reports whether the file has these lines at the given place.
-func (a *applier) matches(lines [][]byte, at int) bool {
-	if at < 0 || at+len(lines) > a.text.count() {
+func (s *splicer) matches(lines [][]byte, at int) bool {
+	if at < 0 || at+len(lines) > s.text.count {
 		return false
 	}
 	for i, want := range lines {
-		got := a.text.line(at + i)
-		a.compared++
-		if !bytes.Equal(got, want) && (!a.IgnoreSpace || !sameButForBlanks(got, want)) {
+		got := s.text.line(at + i)
+		s.compared++
+		if !bytes.Equal(got, want) && (!s.IgnoreSpace || !sameButForBlanks(got, want)) {
 			return false
 		}
 	}

@@ -60,6 +60,15 @@ func (f TreeFunc) Read(name string) (*Blob, error) { return f(name) }
 type Change struct {
 	Name     string
 	Old, New *Blob
+	// Pieces, if there are any, are New's content in place of its Data. See Options.InPieces.
+	Pieces [][]byte
+}
+
+// join gives New its Data.
+func (c *Change) join() {
+	if c.Pieces != nil {
+		c.New, c.Pieces = &Blob{bytes.Join(c.Pieces, nil), c.New.Mode}, nil
+	}
 }
 
 // Overlay is a Tree with changes laid over it. With only Base set, it is that tree.
@@ -72,6 +81,7 @@ type Overlay struct {
 // Read implements Tree.
 func (o *Overlay) Read(name string) (*Blob, error) {
 	if i, ok := o.index[name]; ok {
+		o.Changes[i].join()
 		return o.Changes[i].New, nil
 	}
 	return o.Base.Read(name)
@@ -81,7 +91,7 @@ func (o *Overlay) Read(name string) (*Blob, error) {
 func (o *Overlay) Write(changes ...Change) {
 	for _, c := range changes {
 		if i, ok := o.index[c.Name]; ok {
-			o.Changes[i].New = c.New
+			o.Changes[i].New, o.Changes[i].Pieces = c.New, c.Pieces
 			continue
 		}
 		if o.index == nil {

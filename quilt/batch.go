@@ -41,8 +41,8 @@ func (s *Stack) PopMany(run Run, options PopOptions, each func(*Popped)) error {
 				return
 			}
 			var parsing sync.WaitGroup
-		parsing.Go(func() { _, _ = s.Patch(s.applied[i]) })
-		files, _ := s.backups(s.applied[i])
+			parsing.Go(func() { _, _ = s.Patch(s.applied[i]) })
+			files, _ := s.backups(s.applied[i])
 			s.whileThereIsRoom(2*len(files), func(n int) { _, _ = s.fileAt(i+n%2, files[n/2]) }) // before and after
 			parsing.Wait()
 			edited, err := s.editsTo(i)

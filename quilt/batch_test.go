@@ -139,3 +139,25 @@ func TestCompressedPatchesShareOneLimit(t *testing.T) {
 		return nil
 	}))
 }
+
+func TestPushingInPiecesWritesTheSameFiles(t *testing.T) {
+	const twice = "--- a/f\n+++ b/f\n@@ -2 +2 @@\n-b\n+B\n--- a/f\n+++ b/f\n@@ -2,0 +3 @@\n+new\n"
+	const link = "diff --git a/l b/l\nnew file mode 120000\n--- /dev/null\n+++ b/l\n@@ -0,0 +1 @@\n+d\n" +
+		"\\ No newline at end of file\n"
+	files := treetest.Files{
+		"f": "a\nb\nc", "d/g": "1\n", "patches/series": "twice\nlink\nlater\n", "patches/twice": twice, "patches/link": link,
+		"patches/later": "--- a/f\n+++ b/f\n@@ -4,0 +5 @@\n+d\n--- a/l/g\n+++ b/l/g\n@@ -1 +1 @@\n-1\n+2\n",
+	}
+	var trees []treetest.Files
+	for _, inPieces := range []bool{false, true} {
+		dir := treetest.New(t, files)
+		must(t, session(dir, Options{}, func(s *Stack) error {
+			return s.PushMany(Run{Count: 3}, PushOptions{InPieces: inPieces}, nil)
+		}))
+		trees = append(trees, treetest.Read(t, dir))
+	}
+	treetest.Equal(t, trees[1], trees[0])
+	if got := trees[1]["f"] + trees[1]["d/g"]; got != "a\nB\nnew\nc\nd\n2\n" {
+		t.Errorf("got %q", got)
+	}
+}

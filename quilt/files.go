@@ -34,7 +34,7 @@ func (s *Stack) write(c patches.Change, sync bool) error {
 	if c.Old == nil && file.Mode == 0o644 {
 		file.Mode = 0 // the umask decides
 	}
-	return s.tree.Write(c.Name, file)
+	return s.tree.Write(c.Name, file, c.Pieces...)
 }
 
 // deleteFile also removes the directories that become empty, as GNU patch does. It leaves a directory alone.

@@ -20,6 +20,8 @@ type PushOptions struct {
 	Force bool
 	// Rejects writes the failed hunks to NAME.rej, even when the patch stays off.
 	Rejects bool
+	// InPieces is that of patches.Options, for a caller that reads no content from Pushed.Result.
+	InPieces bool
 }
 
 // Pushed is the outcome of trying a patch.
@@ -222,6 +224,6 @@ func (s *Stack) writeRejects(dir string, result *patches.Result) error {
 
 func (s *Stack) applyOptions(entry Entry, options PushOptions) patches.Options {
 	base := s.options.Patch
-	base.Fuzz, base.Merge = options.Fuzz, options.Merge
+	base.Fuzz, base.Merge, base.InPieces = options.Fuzz, options.Merge, options.InPieces
 	return entry.patchOptions(base)
 }

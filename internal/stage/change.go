@@ -54,14 +54,18 @@ func (t *Tree) place(n *node, e *entry) error {
 }
 
 // Write puts a file, link or directory at name, in place of any file or link there.
-func (t *Tree) Write(name string, file File) error {
+// Any further pieces follow the file's Data, and are joined only if it is read before the commit.
+func (t *Tree) Write(name string, file File, more ...[]byte) error {
 	n, err := t.resolve(name, file.Mode.IsDir())
 	if err != nil {
 		return err
 	}
 	file.Size = int64(len(file.Data))
+	for _, piece := range more {
+		file.Size += int64(len(piece))
+	}
 	t.held.Add(file.Size)
-	e := &entry{File: file}
+	e := &entry{File: file, more: more}
 	if n.disk != nil {
 		e.status = n.disk.status // for its owner
 	}

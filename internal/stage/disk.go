@@ -1,11 +1,14 @@
 package stage
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -85,25 +88,16 @@ func create(path string, e *entry, now time.Time) error {
 	case e.isDir():
 		return os.Mkdir(path, 0o777)
 	case e.isLink():
-		return os.Symlink(string(e.Data), path)
+		return os.Symlink(string(bytes.Join(e.pieces(), nil)), path)
 	}
 	file, err := open(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, cmp.Or(e.Mode, 0o666).Perm())
 	if err != nil {
 		return err
 	}
-	if info, err := file.Stat(); err == nil {
-		made, old := statusOf(info), e.status
-		if old.links > 0 && (old.user != made.user || old.group != made.group) {
-			_ = file.Chown(-1, old.group)
-			_ = file.Chown(old.user, -1) // only root may give a file away
-		}
-		if e.Mode != 0 && e.Mode != made.mode {
-			_ = file.Chmod(e.Mode.Perm()) // despite the umask; some file systems have no permissions
-		}
+	if e.Mode != 0 || e.status.links > 0 {
+		inherit(file, e)
 	}
-	if len(e.Data) > 0 {
-		_, err = file.Write(e.Data)
-	}
+	err = writeAll(file, e.pieces())
 	if err == nil && !e.Stamp {
 		err = setTime(path, cmp.Or(e.ModTime, now))
 	}
@@ -111,6 +105,34 @@ func create(path string, e *entry, now time.Time) error {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())
+}
+
+// inherit gives a new file the owner of the one that it replaces, and its exact permissions.
+func inherit(file *os.File, e *entry) {
+	info, err := file.Stat()
+	if err != nil {
+		return
+	}
+	made, old := statusOf(info), e.status
+	if old.links > 0 && (old.user != made.user || old.group != made.group) {
+		_ = file.Chown(-1, old.group)
+		_ = file.Chown(old.user, -1) // only root may give a file away
+	}
+	if e.Mode != 0 && e.Mode != made.mode {
+		_ = file.Chmod(e.Mode.Perm()) // despite the umask; some file systems have no permissions
+	}
+}
+
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 128<<10) }}
+
+func writeAll(file *os.File, pieces [][]byte) error {
+	w := writers.Get().(*bufio.Writer)
+	defer writers.Put(w)
+	w.Reset(file)
+	for _, piece := range pieces {
+		_, _ = w.Write(piece) // Flush reports any error
+	}
+	return w.Flush()
 }
 
 func setTime(path string, when time.Time) error { return os.Chtimes(path, when, when) }

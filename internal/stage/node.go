@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"maps"
@@ -40,7 +41,8 @@ type node struct {
 // entry is a file, link or directory. Moving it takes it to another node.
 type entry struct {
 	File
-	origin *node // where it is on the disk; nil if it is new
+	more   [][]byte // what follows a new entry's Data, until it is loaded
+	origin *node    // where it is on the disk; nil if it is new
 	status status
 	touch  bool
 	whole  bool // a directory that moves with its contents unseen
@@ -167,12 +169,18 @@ func (t *Tree) linkTarget(link *node, name string) (*node, string, error) {
 	return nil, "", outside(name)
 }
 
-// load reads an entry's contents from the disk, once.
+// pieces are the contents of a new entry.
+func (e *entry) pieces() [][]byte { return append([][]byte{e.Data}, e.more...) }
+
+// load reads an entry's contents from the disk, or joins its pieces, once.
 func (t *Tree) load(e *entry) error {
-	if e.origin == nil || e.isDir() {
-		return nil
-	}
 	e.read.Do(func() {
+		if e.more != nil {
+			e.Data, e.more = bytes.Join(e.pieces(), nil), nil
+		}
+		if e.origin == nil || e.isDir() {
+			return
+		}
 		var err error
 		e.Data, err = readContents(e.origin.path, e.status)
 		if refusal, ok := errors.AsType[finding.Finding](err); ok {

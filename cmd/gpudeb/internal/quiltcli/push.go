@@ -72,7 +72,7 @@ func push(c *call) error {
 }
 
 func (c *call) pushOptions() (quilt.PushOptions, error) {
-	options := quilt.PushOptions{Fuzz: c.fuzz, Force: c.Has("f"), Rejects: c.Has("f") || c.Has("leave-rejects")}
+	options := quilt.PushOptions{Fuzz: c.fuzz, Force: c.Has("f"), Rejects: c.Has("f", "leave-rejects"), InPieces: true}
 	if _, isCount := asCount(c.Value("fuzz")); c.Has("fuzz") && !isCount {
 		return options, errUsage
 	}
