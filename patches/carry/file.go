@@ -90,6 +90,9 @@ func (c *carrier) open(name string) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := patches.CheckLines(name, blob.Content()); err != nil {
+		return nil, err
+	}
 	t := &target{name: name, blob: blob, text: c.Survey.text(blob.Content())}
 	c.targets[name], c.order = t, append(c.order, t)
 	return t, nil
