@@ -116,7 +116,16 @@ func TestADamagedLayerOrDownloadIsMadeAgain(t *testing.T) {
 
 func TestABuildSeesTheProcessorsAndNoOtherDevice(t *testing.T) {
 	f := newFixture(t)
-	f.build(f.request("", `cat /sys/devices/system/cpu/online; test "$(ls /sys/devices)" = system; test ! -e /sys/class -a ! -e /sys/bus`))
+	const noDevices = `test "$(ls /sys/devices)" = system; test ! -e /sys/class -a ! -e /sys/bus
+		test -z "$(ls /proc/driver; cat /proc/bus/*/*)"; test $(stat -fc %T /proc/driver) != proc
+		`
+	f.deb("curious", "1", "", map[string]string{"DEBIAN/postinst": "#!/bin/sh -e\n" + noDevices})
+	f.build(f.request("curious", noDevices+"cat /sys/devices/system/cpu/online; grep processor /proc/cpuinfo"))
+}
+
+func TestABuildCanMakeASandboxOfItsOwn(t *testing.T) {
+	f := newFixture(t)
+	f.build(f.request("", "unshare --map-root-user --pid --fork --mount-proc grep -a grep /proc/1/cmdline"))
 }
 
 // cancelAt ends a context when a text is written to it.

@@ -137,12 +137,20 @@ func (s system) mountDev() error {
 	return errors.Join(errs...)
 }
 
+// wholeProc is a second /proc, with nothing covered. The kernel lets a nested sandbox mount a /proc of its own only
+// while there is such a one, even if that is out of sight.
+const wholeProc = "whole-proc"
+
 func (s system) mountProc() error {
-	if err := mount("proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
+	const flags = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
+	if err := mount("proc", "proc", flags, ""); err != nil {
 		return fmt.Errorf("%w\n  in a container, leave /proc unmasked (docker run --privileged), or use --backend host", err)
 	}
-	if !s.Root {
-		return nil // the user cannot write the kernel's settings, and covering them would forbid nested sandboxes
+	if err := s.hideDevices(); err != nil {
+		return err
+	}
+	if !s.Root { // the user cannot write the kernel's settings
+		return mount("proc", wholeProc, flags, "")
 	}
 	entries, err := os.ReadDir("proc")
 	for _, entry := range entries {
@@ -151,6 +159,18 @@ func (s system) mountProc() error {
 		}
 	}
 	return err
+}
+
+// hideDevices makes /proc look like that of a machine with nothing on its buses, and no driver for a GPU.
+func (s system) hideDevices() error {
+	if len(s.Devices) > 0 {
+		return nil
+	}
+	return errors.Join(
+		mount("tmpfs", "blank", unix.MS_NOSUID|unix.MS_NODEV, "mode=755"),
+		files.WriteTexts("blank", map[string]string{"bus/pci/devices": ""}), os.Mkdir("blank/driver", 0o755),
+		bindReadOnly("blank/bus", "proc/bus"), bindReadOnly("blank/driver", "proc/driver"),
+	)
 }
 
 // mountSys shows the processors and the memory, by which builds and tests size themselves, and no other device.
@@ -200,6 +220,9 @@ func (s system) detachMounts() (mounts []func() error, err error) {
 	add := func(from, to string, attributes uint64) {
 		attach, detachErr := detach(from, to, attributes)
 		mounts, err = append(mounts, attach), errors.Join(err, detachErr)
+	}
+	if !s.Root {
+		add(wholeProc, "/proc/sys", 0) // /proc then covers it, and has a directory of that name for those who list mounts
 	}
 	roots := []string{""}
 	if s.Guest != nil {
