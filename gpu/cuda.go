@@ -46,6 +46,10 @@ var cudaToolkit = Descriptor{
 			// These open MIG's instances. The first two would let a program configure and monitor MIG.
 			"/dev/nvidia-caps/nvidia-cap[3-9]", "/dev/nvidia-caps/nvidia-cap[1-9][0-9]*",
 		},
+		// NCCL follows the PCI tree upwards from each GPU, and a GPU that shares the system's memory needs its block size.
+		Sys: []string{
+			"/sys/module/nvidia*", "/sys/bus/pci", "/sys/class/pci_bus", "/sys/devices/pci*", "/sys/devices/system/memory",
+		},
 		Libraries: []string{"libcuda.so.1", "libnvidia-*.so*", "libnvcuvid.so.1", "libnvoptix.so.1"},
 		Programs:  []string{"nvidia-smi"},
 		Packages: []string{

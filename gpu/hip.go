@@ -35,7 +35,7 @@ var hipToolkit = Descriptor{
 		excludes: func(a, b target) bool { return a.chip == b.chip && !slices.Equal(a.featureNames(), b.featureNames()) },
 		isMajor:  func(name string, _ bool) bool { return hasWord(rocmMajorTargets, name) },
 	},
-	Access:    Access{Nodes: []string{"/dev/kfd", "/dev/dri/renderD*"}, CDIKind: "amd.com/gpu"},
+	Access:    Access{Nodes: []string{"/dev/kfd", "/dev/dri/renderD*"}, Sys: []string{"/sys"}, CDIKind: "amd.com/gpu"},
 	configure: configureHIP,
 }
 

@@ -12,7 +12,9 @@ var openCLToolkit = Descriptor{
 		Through: []string{"ocl-icd-opencl-dev", "opencl-dev"},
 		Aliases: []string{"opencl-headers", "opencl-clhpp-headers"},
 	}},
-	Access:    Access{Nodes: []string{"/dev/dri/renderD*"}, OnCPU: "pocl-opencl-icd", OnCPULibrary: "libpocl.so*"},
+	Access: Access{
+		Nodes: []string{"/dev/dri/renderD*"}, Sys: []string{"/sys"}, OnCPU: "pocl-opencl-icd", OnCPULibrary: "libpocl.so*",
+	},
 	configure: configureOpenCL,
 }
 

@@ -48,6 +48,8 @@ type Descriptor struct {
 type Access struct {
 	// Nodes are patterns of the device files. The first exists whenever the driver is loaded.
 	Nodes []string
+	// Sys are patterns of the directories in /sys in which the driver's libraries look for the devices.
+	Sys []string
 	// Libraries are patterns of the sonames that must be the machine's own, as they must match its kernel module.
 	Libraries []string
 	// Programs come with those libraries.

@@ -198,7 +198,7 @@ func (r *run) deviceOptions() (options jail.Options, err error) {
 	if r.GPU == nil {
 		return options, nil
 	}
-	options.Devices = r.GPU.Nodes
+	options.Devices, options.Sys = r.GPU.Nodes, r.GPU.Sys
 	show := func(from, to string) {
 		options.Binds = append(options.Binds, jail.Bind{From: from, To: jail.GuestDir + to})
 	}

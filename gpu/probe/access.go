@@ -23,6 +23,7 @@ type Access struct {
 	// Drivers has the version of each vendor's driver, by the name in [GPU.Vendor].
 	Drivers map[string]string
 	Nodes   []string
+	Sys     []string // the directories in /sys that the drivers read
 	// Libraries and Programs have the path of each file, by the name under which it is looked for.
 	Libraries, Programs map[string]string
 	// OpenCL names those of the libraries that are OpenCL drivers for a GPU.
@@ -77,13 +78,13 @@ func (s system) access(found Result) (Access, error) {
 	hasOpenCL := s.addOpenCL(&a)
 	for _, device := range found.GPUs {
 		if slices.Contains(usable, device.Vendor) || hasOpenCL && device.Vendor != "nvidia" {
-			a.GPUs = append(a.GPUs, device)
+			a.GPUs, a.Sys = append(a.GPUs, device), append(a.Sys, s.deviceTree(device)...)
 		}
 		if device.Vendor != "nvidia" { // their drivers are parts of the kernel
 			a.Drivers[device.Vendor] = "Linux " + s.text("/proc/sys/kernel/osrelease")
 		}
 	}
-	a.Findings = found.Findings
+	a.Sys, a.Findings = slices.Compact(slices.Sorted(slices.Values(a.Sys))), found.Findings
 	switch {
 	case len(found.GPUs) == 0:
 		return a, errors.New("this machine has no GPU")
@@ -94,12 +95,23 @@ func (s system) access(found Result) (Access, error) {
 	return a, nil
 }
 
+// deviceTree lists the directory of /sys/devices that holds a GPU, if any does. It is not always named after PCI.
+func (s system) deviceTree(device GPU) []string {
+	below, found := strings.CutPrefix(s.resolve("/sys/bus/pci/devices/"+device.Bus), "/sys/devices/")
+	if !found {
+		return nil
+	}
+	top, _, _ := strings.Cut(below, "/")
+	return []string{"/sys/devices/" + top}
+}
+
 // addDriver adds one vendor's nodes, libraries and programs: those that a CDI file lists, or else those that are found.
 func (s system) addDriver(a *Access, need gpu.Access) error {
 	if need.LateNode != "" && s.resolve(need.LateNode) == "" {
 		return fmt.Errorf("the GPU's driver has not made %s yet\n  to make it: %s", need.LateNode, need.MakeLateNode)
 	}
 	s.addNodes(a, need.Nodes)
+	a.Sys = append(a.Sys, s.under("/", need.Sys...)...)
 	dirs, programDirs := s.libraryDirs(), strings.Split(s.getenv("PATH"), ":")
 	if nodes, mounts := s.readCDI(need.CDIKind); len(mounts) > 0 {
 		s.addNodes(a, nodes)
@@ -152,7 +164,7 @@ func (s system) addOpenCL(a *Access) (added bool) {
 		}
 		if s.addLibrary(a, driver.Path, append(s.libraryDirs(), path.Dir(driver.Path))) {
 			s.addNodes(a, need.Nodes)
-			a.OpenCL, added = append(a.OpenCL, name), true
+			a.OpenCL, a.Sys, added = append(a.OpenCL, name), append(a.Sys, need.Sys...), true
 		}
 	}
 	return added

@@ -11,7 +11,8 @@ import (
 	"github.com/gpudeb/gpudeb/internal/files"
 )
 
-// machine makes a system of the given files. Those whose text is "ELF" are copies of the test's own program.
+// machine makes a system of the given files. Those whose text is "ELF" are copies of the test's own program,
+// and those whose text is "-> TARGET" are links.
 func machine(t *testing.T, texts map[string]string) (Access, error) {
 	t.Helper()
 	s := system{root: t.TempDir(), getenv: func(string) string { return "" }}
@@ -19,13 +20,18 @@ func machine(t *testing.T, texts map[string]string) (Access, error) {
 		t.Fatal(err)
 	}
 	for name, text := range texts {
-		if text != "ELF" {
+		target, isLink := strings.CutPrefix(text, "-> ")
+		if text != "ELF" && !isLink {
 			continue
 		}
 		if err := os.Remove(filepath.Join(s.root, name)); err != nil {
 			t.Fatal(err)
 		}
-		if err := files.Copy("/proc/self/exe", filepath.Join(s.root, name), 0o644); err != nil {
+		create := func(to string) error { return files.Copy("/proc/self/exe", to, 0o644) }
+		if isLink {
+			create = func(to string) error { return os.Symlink(target, to) }
+		}
+		if err := create(filepath.Join(s.root, name)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -55,6 +61,19 @@ func TestNVIDIAsDriverIsFoundWhereTheLinkerLooks(t *testing.T) {
 	if err != nil || !maps.Equal(a.Libraries, want) || len(a.OpenCL) != 1 || a.GPUs[0].Name != "NVIDIA H100" ||
 		!slices.Equal(a.Nodes, []string{"/dev/nvidiactl", "/dev/nvidia0", "/dev/nvidia-uvm"}) {
 		t.Errorf("got %+v, %v", a, err)
+	}
+}
+
+func TestNVIDIAsDriverGetsOnlyItsPartOfSys(t *testing.T) {
+	a, err := machine(t, nvidiaMachine(map[string]string{
+		"sys/module/nvidia/initstate": "", "sys/module/ext4/initstate": "", "sys/firmware/dmi/tables/DMI": "",
+		"sys/devices/pci0000:80/uevent": "", "sys/devices/virtual/net/lo/address": "",
+		"sys/devices/platform/pcie/pci0000:00/0000:01:00.0/numa_node": "",
+		"sys/bus/pci/devices/0000:01:00.0":                            "-> ../../../devices/platform/pcie/pci0000:00/0000:01:00.0",
+	}))
+	want := []string{"/sys/bus/pci", "/sys/devices/pci0000:80", "/sys/devices/platform", "/sys/module/nvidia"}
+	if err != nil || !slices.Equal(a.Sys, want) {
+		t.Errorf("got %v, %v", a.Sys, err)
 	}
 }
 
@@ -90,7 +109,7 @@ func TestAMDsGPUsNeedNodesAndNoLibraries(t *testing.T) {
 		"etc/OpenCL/vendors/pocl.icd": "libpocl.so.2", "usr/lib/libpocl.so.2": "ELF",
 	})
 	if err != nil || a.GPUs[0].Target != "gfx90a" || !slices.Equal(a.Nodes, []string{"/dev/kfd", "/dev/dri/renderD128"}) ||
-		!slices.Equal(a.OpenCL, []string{"libamdocl64.so"}) {
+		!slices.Equal(a.OpenCL, []string{"libamdocl64.so"}) || !slices.Equal(a.Sys, []string{"/sys"}) {
 		t.Errorf("got %+v, %v", a, err)
 	}
 }

@@ -37,7 +37,8 @@ type Options struct {
 	// Commands in such a jail cannot make a sandbox of their own.
 	Root     bool
 	Binds    []Bind
-	Devices  []string // files under /dev to show at the same paths; with any, all of the host's /sys is shown too
+	Devices  []string // files under /dev to show at the same paths; with any, /proc shows the buses and drivers too
+	Sys      []string // directories of /sys to show, besides those of the processors and the memory
 	Wrappers []Wrapper
 
 	// Guest is the layers of a second system, which is shown at GuestDir. Root can run its programs through chroot.

@@ -173,16 +173,14 @@ func (s system) hideDevices() error {
 	)
 }
 
-// mountSys shows the processors and the memory, by which builds and tests size themselves, and no other device.
+// mountSys shows the processors and the memory, by which builds and tests size themselves, and no device unasked.
 // A build that saw the host's GPUs could choose its targets by them.
 func (s system) mountSys() error {
-	if len(s.Devices) > 0 {
-		return bindReadOnly("/sys", "sys")
-	}
 	err := mount("tmpfs", "sys", unix.MS_NOSUID|unix.MS_NODEV, "mode=755")
-	for _, dir := range []string{"devices/system/cpu", "devices/system/node", "kernel/mm", "fs/cgroup"} {
-		if files.IsDir("/sys/" + dir) {
-			err = errors.Join(err, bindReadOnly("/sys/"+dir, "sys/"+dir))
+	always := []string{"/sys/devices/system/cpu", "/sys/devices/system/node", "/sys/kernel/mm", "/sys/fs/cgroup"}
+	for _, dir := range slices.Concat(always, s.Sys) {
+		if files.IsDir(dir) {
+			err = errors.Join(err, bindReadOnly(dir, "."+dir))
 		}
 	}
 	return err
