@@ -52,23 +52,22 @@ func (f File) isIn(dir string) bool {
 
 func (c *Client) fetchFiles(ctx context.Context, files []File, dir string, sink progress.Sink) error {
 	indexes := c.indexesOf(files)
-	var mirrorLists string // apt's mirror: methods know only the addresses that are in sources.list
-	for _, x := range indexes {
-		if strings.HasPrefix(x.repository.URI, "mirror") {
-			mirrorLists += "deb " + x.repository.URI + " ./\n"
-		}
-	}
-	apt, err := c.newPrivateApt(ctx, map[string]string{"sources.list": mirrorLists})
+	apt, err := c.newPrivateApt(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer apt.remove()
+	addresses, release, err := apt.addressesOf(indexes)
+	if err != nil {
+		return err
+	}
+	defer release()
 	partial := apt.path("state/lists/partial")
 	args := []string{"-q", "download-file"}
 	for _, f := range files {
 		uri := f.URI
 		if at := slices.IndexFunc(indexes, func(x cachedIndex) bool { return x.mayList(f) }); at >= 0 {
-			uri = indexes[at].repository.URI + strings.TrimPrefix(uri, indexes[at].repository.publicURI())
+			uri = addresses[at] + strings.TrimPrefix(uri, indexes[at].repository.publicURI())
 		}
 		if rest, local := strings.CutPrefix(uri, "file:"); local { // apt's file: method makes no copy
 			uri = "copy:" + rest
@@ -98,6 +97,35 @@ func (c *Client) fetchFiles(ctx context.Context, files []File, dir string, sink 
 	}
 	return fmt.Errorf("%w%s\n  run again, which renews the index; if that does not help, try another --mirror",
 		ErrGone, aptComplaints(failure.Stderr))
+}
+
+// addressesOf gives each index's repository an address for a command line, which every user of the machine can read.
+// The addresses work until release is called.
+//
+// One with a password goes into a file, as a list of one mirror. auth.conf could not hold a password with a space.
+// apt finds no list whose path needs escaping, as the cache's may, so the path leads through /proc.
+func (a privateApt) addressesOf(indexes []cachedIndex) (addresses []string, release func(), err error) {
+	dir, err := os.Open(a.dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	var sources []byte // apt's mirror: methods know only the addresses that are in sources.list
+	for i, x := range indexes {
+		address := x.repository.URI
+		sources = fmt.Appendf(sources, "deb %s ./\n", address)
+		if address != x.repository.publicURI() {
+			list := fmt.Sprint("mirror", i)
+			err = errors.Join(err, os.WriteFile(a.path(list), []byte(address+"\n"), 0o600))
+			address = fmt.Sprintf("mirror+file:/proc/%d/fd/%d/%s", os.Getpid(), dir.Fd(), list)
+			sources = fmt.Appendf(sources, "deb %s ./\n", address)
+		}
+		addresses = append(addresses, address)
+	}
+	if err := errors.Join(err, os.WriteFile(a.path("sources.list"), sources, 0o600)); err != nil {
+		dir.Close()
+		return nil, nil, err
+	}
+	return addresses, func() { dir.Close() }, nil
 }
 
 // watchDownload reports how much of the files has arrived in dir, until stop is called.

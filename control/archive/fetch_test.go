@@ -25,6 +25,7 @@ type server struct {
 	releases atomic.Int64 // how often bookworm's Release file was asked for
 	down     atomic.Bool
 	password string
+	serving  func() // if set, it is called for each request that has the password
 }
 
 func (f *fixture) serve() *server {
@@ -36,6 +37,9 @@ func (f *fixture) serve() *server {
 		if _, password, _ := r.BasicAuth(); password != s.password {
 			http.Error(w, "who are you?", http.StatusUnauthorized)
 			return
+		}
+		if s.serving != nil {
+			s.serving()
 		}
 		if s.down.Load() {
 			http.Error(w, "down", http.StatusServiceUnavailable)
@@ -183,6 +187,30 @@ func TestAPasswordReachesOnlyTheServer(t *testing.T) {
 		if text := fmt.Sprint(value); strings.Contains(text, "S3CRET") {
 			t.Errorf("the secret is in %.300s", text)
 		}
+	}
+}
+
+func TestAPasswordIsInNoCommandLine(t *testing.T) {
+	f := newFixture(t, "g++ 1~a; Deb: yes")
+	s := f.serve()
+	s.password = "S3CRET @%" // auth.conf could not hold it
+	f.Mirror = "[trusted=yes] " + strings.Replace(s.URL, "://", "://user:S3CRET%20%40%25@", 1)
+	var sawDownload atomic.Bool
+	s.serving = func() {
+		for _, path := range must(filepath.Glob("/proc/[0-9]*/cmdline")) {
+			if line, _ := os.ReadFile(path); bytes.Contains(line, []byte(f.CacheDir)) {
+				sawDownload.Store(sawDownload.Load() || bytes.Contains(line, []byte("download-file")))
+				if bytes.Contains(line, []byte("S3CRET")) {
+					t.Errorf("the secret is in %q", line)
+				}
+			}
+		}
+	}
+	target := f.target("bookworm")
+	file := must(target.Index(t.Context())).Lookup("g++")[0].File
+	check(target.Download(t.Context(), []File{file}, t.TempDir(), nil))
+	if !sawDownload.Load() {
+		t.Error("the download's command line was not seen")
 	}
 }
 
