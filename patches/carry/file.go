@@ -21,13 +21,10 @@ func pairRenames(changes []patches.Change) (paired []change) {
 		if gone.New != nil || len(gone.Old.Content()) == 0 {
 			continue
 		}
-		var old *text
+		old := newText(gone.Old.Data)
 		for _, added := range changes {
 			if added.Old != nil || added.New == nil || taken[added.Name] {
 				continue
-			}
-			if old == nil {
-				old = newText(gone.Old.Data)
 			}
 			tries--
 			if bytes.Equal(old.data, added.New.Data) || tries > 0 && mostlySame(old, added.New.Data) {

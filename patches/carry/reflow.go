@@ -92,7 +92,7 @@ func (f *flow) lineAt(place int, pastBlanks bool) int {
 // patch's layout.
 func (f *file) judgeReflowed(e *edit) {
 	onto := f.target.text
-	if !isFreeForm(f.target.name) || usesCRLF(f.base, 0) != usesCRLF(onto, 0) {
+	if !isFreeForm(f.target.name) || f.base.ending(0) != onto.ending(0) {
 		return
 	}
 	base, now := f.base.flowing(), onto.flowing()

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // restyle returns an edit's added lines with the indentation and line ending that the lines at s have
@@ -31,7 +33,7 @@ func (f *file) restyle(e *edit, s spot, onto *text) ([][]byte, bool) {
 	if reindented && sameLines(f.removed(e), f.added(e)) {
 		return nil, false // both sides changed the white space
 	}
-	wasCRLF, isCRLF := usesCRLF(f.base, e.Old), usesCRLF(onto, s.at)
+	ending := onto.ending(s.at)
 	added = slices.Clone(added)
 	for i, line := range added {
 		if reindented && len(bytes.TrimSpace(line)) > 0 {
@@ -41,8 +43,8 @@ func (f *file) restyle(e *edit, s spot, onto *text) ([][]byte, bool) {
 				return nil, false
 			}
 		}
-		if wasCRLF != isCRLF && bytes.HasSuffix(line, []byte("\n")) {
-			line = slices.Concat(bytes.TrimRight(line, "\r\n"), lineEnding(isCRLF))
+		if ending != f.base.ending(e.Old) && bytes.HasSuffix(line, []byte("\n")) {
+			line = slices.Concat(bytes.TrimRight(line, "\r\n"), []byte(ending))
 		}
 		added[i] = line
 	}
@@ -66,14 +68,10 @@ func reindent(line []byte, indents map[string]string) ([]byte, bool) {
 	return nil, false
 }
 
-// usesCRLF looks at a line, or at an earlier one if it is the last, which may have no ending.
-func usesCRLF(t *text, line int) bool {
-	return len(t.lines) > 0 && bytes.HasSuffix(t.lines[max(0, min(line, len(t.lines)-2))], []byte("\r\n"))
-}
-
-func lineEnding(crlf bool) []byte {
-	if crlf {
-		return []byte("\r\n")
+// ending looks at a line, or at an earlier one if it is the last, which may have none.
+func (t *text) ending(line int) string {
+	if len(t.lines) == 0 {
+		return "\n"
 	}
-	return []byte("\n")
+	return plaintext.Newline(string(t.lines[max(0, min(line, len(t.lines)-2))]))
 }

@@ -83,7 +83,8 @@ func (h *Header) awaitsForwarding() bool {
 	first, _, _ := strings.Cut(h.text, "\n")
 	isCommit := isMboxSeparator(first) || strings.HasPrefix(first, "commit ") ||
 		strings.Contains(h.Prose(), "cherry picked from")
-	return h.forwardedWord() == "no" || h.Get(Forwarded)+h.Get(Bug)+h.Get(AppliedUpstream) == "" && !isCommit
+	forwarded := h.Get(Forwarded)
+	return strings.EqualFold(forwarded, "no") || forwarded+h.Get(Bug)+h.Get(AppliedUpstream) == "" && !isCommit
 }
 
 func (h *Header) checkField(f Field) (finding.Finding, bool) {

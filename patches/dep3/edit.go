@@ -34,8 +34,8 @@ func (h *Header) Set(name, value string) {
 
 // SetSummary replaces the first line of the description and keeps the long text.
 func (h *Header) SetSummary(summary string) {
-	f, found := h.Lookup(Description)
-	if !found || f.Misplaced || !strings.Contains(f.Value, "\n") {
+	f, _ := h.Lookup(Description)
+	if f.Misplaced || !strings.Contains(f.Value, "\n") {
 		_, long, _ := strings.Cut(f.Value, "\n")
 		h.Set(Description, strings.TrimRight(summary+"\n"+long, "\n"))
 		return
@@ -46,38 +46,33 @@ func (h *Header) SetSummary(summary string) {
 // Add gives the header one more field, after any of the same name.
 func (h *Header) Add(name, value string) { h.insert(name, h.format(name, value)) }
 
-// Delete removes every field of that name, and reports whether there was one.
-func (h *Header) Delete(name string) bool { return h.remove(func(f Field) bool { return f.Is(name) }) }
+// Delete removes every field of that name.
+func (h *Header) Delete(name string) { h.remove(func(f Field) bool { return f.Is(name) }) }
 
-// MoveUp moves the filled-in fields below "---" to where DEP-3 reads them, and returns them. It leaves a field that
-// may not repeat where it is if the header already has a value for it.
-func (h *Header) MoveUp() []Field {
-	var moved []Field
-	var texts []string
+// MoveUp moves the filled-in fields below "---" to where DEP-3 reads them. It leaves a field that may not repeat
+// where it is if the header already has a value for it.
+func (h *Header) MoveUp() {
+	var moved strings.Builder
 	for _, f := range h.fields {
 		if h.movable(f) {
-			moved, texts = append(moved, f), append(texts, strings.TrimRight(h.text[f.start:f.end], "\r\n")+h.newline())
+			moved.WriteString(strings.TrimRight(h.text[f.start:f.end], "\r\n") + h.newline())
 		}
 	}
-	h.remove(h.movable)
-	if len(moved) > 0 {
-		h.insert("", strings.Join(texts, ""))
+	if moved.Len() > 0 {
+		h.remove(h.movable)
+		h.insert("", moved.String())
 	}
-	return moved
 }
 
 func (h *Header) movable(f Field) bool {
 	if !f.Misplaced || f.Placeholder || !Known(f.Name) {
 		return false
 	}
-	if Repeats(f.Name) {
-		return true
-	}
 	first, _ := h.Lookup(f.Name)
-	return first.start == f.start
+	return Repeats(f.Name) || first.start == f.start
 }
 
-func (h *Header) remove(unwanted func(Field) bool) bool {
+func (h *Header) remove(unwanted func(Field) bool) {
 	var kept strings.Builder
 	at := 0
 	for _, f := range h.fields {
@@ -86,10 +81,7 @@ func (h *Header) remove(unwanted func(Field) bool) bool {
 			at = f.end
 		}
 	}
-	if at > 0 {
-		*h = *parse(kept.String() + h.text[at:])
-	}
-	return at > 0
+	*h = *parse(kept.String() + h.text[at:])
 }
 
 // insert puts a field's text beside its like, or else at the end of the DEP-3 fields. A mail's own header is not

@@ -116,14 +116,12 @@ func (h *Header) Description() (summary, long string) {
 
 // IsForwarded reports whether upstream has been told, by DEP-3's rule: without Forwarded, a Bug field says yes.
 func (h *Header) IsForwarded() bool {
-	word := h.forwardedWord()
+	word := strings.ToLower(h.Get(Forwarded))
 	if word == "" {
 		return h.Get(Bug) != ""
 	}
 	return word != "no" && word != "not-needed"
 }
-
-func (h *Header) forwardedWord() string { return strings.ToLower(h.Get(Forwarded)) }
 
 // SplitOrigin parts an Origin value into its category (upstream, backport, vendor, other or "") and its place.
 func SplitOrigin(value string) (category, place string) {
@@ -166,8 +164,7 @@ func canonical(name string) string {
 
 // Known reports whether a field's name has a meaning in DEP-3 or to gpudeb.
 func Known(name string) bool {
-	name = canonical(name)
-	return isBug(name) || slices.ContainsFunc(Names(), func(known string) bool { return strings.EqualFold(known, name) })
+	return isBug(name) || slices.ContainsFunc(Names(), Field{Name: name}.Is)
 }
 
 // Repeats reports whether a header may hold the field more than once.

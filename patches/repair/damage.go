@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpudeb/gpudeb/internal/plaintext"
+	"github.com/gpudeb/gpudeb/internal/memo"
 )
 
 // Damage is one kind of harm to a diff's text.
@@ -111,16 +111,14 @@ func (e *evidence) undoLayout(text string) string {
 		e.note(LineEndings)
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
-	if !strings.HasSuffix(text, "\n") {
-		text += "\n"
-	}
+	text = strings.TrimSuffix(text, "\n") + "\n"
 	if first, _, _ := strings.Cut(text, "\n"); strings.HasSuffix(first, "\r") {
 		e.note(LineEndings)
 		text = strings.ReplaceAll(text, "\r\n", "\n")
 	}
 	if isPadded(text) {
 		e.note(Padded)
-		text = trimLineEnds(text)
+		text = padding().ReplaceAllString(text, "$1")
 	}
 	if margin := indentOf(text); margin != "" && strings.Contains(text, "\n"+margin+"@@ -") {
 		e.note(Indented)
@@ -128,6 +126,8 @@ func (e *evidence) undoLayout(text string) string {
 	}
 	return text
 }
+
+var padding = memo.Regexp(` +(\r?\n)`)
 
 // isPadded reports whether spaces follow each line, as in a copy from a terminal. No diff program ends
 // its first line, its first "@@" line and the line after that so.
@@ -138,15 +138,6 @@ func isPadded(text string) bool {
 	line, _, _ := strings.Cut(body, "\n")
 	return strings.HasSuffix(first, " ") && strings.HasSuffix(opening, " ") &&
 		strings.HasSuffix(strings.TrimSuffix(line, "\r"), " ")
-}
-
-func trimLineEnds(text string) string {
-	var out strings.Builder
-	for line := range strings.Lines(text) {
-		ending := plaintext.Newline(line)
-		out.WriteString(strings.TrimRight(strings.TrimSuffix(line, ending), " ") + ending)
-	}
-	return out.String()
 }
 
 // explain notes the damage that turns the line as sent into the line as received. It reports false if none does:
@@ -174,7 +165,7 @@ func (e *evidence) explain(sent, received string) bool {
 		e.note(LeadingSpace)
 		return true
 	}
-	if e.squeezed && sameButForMargin(collapse(sent), received) {
+	if e.squeezed && sameButForMargin(blankRun().ReplaceAllString(sent, " "), received) {
 		e.note(Collapsed)
 		return true
 	}
@@ -191,18 +182,7 @@ func sameButForMargin(sent, received string) bool {
 	return sent == received || strings.TrimPrefix(sent, " ") == received || strings.TrimLeft(sent, blanks) == received
 }
 
-// collapse turns each run of white space into one space.
-func collapse(text string) string {
-	out := make([]byte, 0, len(text))
-	for i, c := range []byte(text) {
-		if !isBlank(c) {
-			out = append(out, c)
-		} else if i == 0 || !isBlank(text[i-1]) {
-			out = append(out, ' ')
-		}
-	}
-	return string(out)
-}
+var blankRun = memo.Regexp(`[ \t-\r]+`)
 
 func indentOf(text string) string { return text[:len(text)-len(strings.TrimLeft(text, " \t"))] }
 

@@ -13,7 +13,7 @@ import (
 
 // job is the restoration of one text.
 type job struct {
-	Result
+	*Result
 	name     string
 	text     string
 	tree     patches.Tree
@@ -24,23 +24,17 @@ type job struct {
 	verified bool // and gives each file its index line's hash
 }
 
-func (j *job) result() *Result {
-	if j == nil {
-		return nil
-	}
-	return &j.Result
-}
-
-func restore(name, text string, tree patches.Tree, options Options) (*job, error) {
-	j := &job{name: name, tree: tree, budget: budget{steps: maxSteps, hashed: maxHashed}}
+// restore returns the zero job with any error.
+func restore(name, text string, tree patches.Tree, options Options) (job, error) {
+	j := &job{Result: &Result{}, name: name, tree: tree, budget: budget{steps: maxSteps, hashed: maxHashed}}
 	j.evidence.note(options.Known...)
 	j.text = j.evidence.undoLayout(text)
 	j.evidence.survey(j.text)
 	if err := j.split(options.Strip); err != nil {
-		return nil, err
+		return job{}, err
 	}
 	parsed, parseErr := patches.Parse(name, []byte(j.text))
-	if parseErr == nil && countHunks(parsed) != j.countHunks() {
+	if parseErr == nil && !j.hasEveryHunk(parsed) {
 		parseErr = finding.Errorf(TagDamaged, "some hunks cannot be read").At(name, 0)
 	}
 	j.Patch = parsed
@@ -62,19 +56,17 @@ func restore(name, text string, tree patches.Tree, options Options) (*job, error
 	case err == nil:
 		return j.conclude(), nil
 	case finding.From(err) == nil:
-		return nil, err
+		return job{}, err
 	case j.fits && len(j.evidence.seen) == 0 && !j.evidence.squeezed && j.suspect() == nil:
 		j.Warnings = append(j.Warnings, finding.Warnf("index-hash-differs",
 			"%s does not get the hash that its index line names: the patch was edited or damaged", mismatch).At(name, 0))
 		return j.conclude(), nil
-	case !unfit && (parseErr != nil || len(j.evidence.seen) > 0):
-		return nil, err
-	case j.fits && mismatch != "":
-		return nil, err
+	case !unfit && (parseErr != nil || len(j.evidence.seen) > 0), j.fits && mismatch != "":
+		return job{}, err
 	case j.readsInReverse() && (parseErr != nil || len(j.evidence.seen) > 0):
-		return nil, finding.Errorf(TagPresent, "the tree already has this change").At(name, 0)
+		return job{}, finding.Errorf(TagPresent, "the tree already has this change").At(name, 0)
 	case parseErr != nil || j.evidence.hidesMore():
-		return nil, err
+		return job{}, err
 	}
 	return j.conclude(), nil // sound, but for another version of the tree
 }
@@ -88,9 +80,7 @@ func (j *job) tryAsIs() (mismatch string) {
 	}
 	results := map[string][]byte{}
 	for _, change := range applied.Changes {
-		if change.New != nil {
-			results[change.Name] = change.New.Data
-		}
+		results[change.Name] = change.New.Content()
 	}
 	j.verified = true
 	for _, f := range j.files {
@@ -129,7 +119,7 @@ var addsSpace = memo.Regexp(`(?m)^\+(?:[^+\n].*)? `)
 
 var oneSpaceIndent = memo.Regexp(`(?m)^\+ [^*\s]`)
 
-func (j *job) conclude() *job {
+func (j *job) conclude() job {
 	j.Damage = j.evidence.seen
 	switch {
 	case len(j.Damage) == 0 && (j.verified || !j.fits || !j.mayHideLoss()):
@@ -139,7 +129,7 @@ func (j *job) conclude() *job {
 	default:
 		j.Certainty = Consistent
 	}
-	return j
+	return *j
 }
 
 // rebuild reads every hunk against the tree, and writes the diff anew.
@@ -178,20 +168,17 @@ func (j *job) targetsUseEntities() bool {
 	return slices.ContainsFunc(j.files, func(f *file) bool { return entity().Match(f.data) })
 }
 
-func (j *job) countHunks() (count int) {
+func (j *job) hasEveryHunk(p *patches.Patch) bool {
+	unread := 0
 	for _, f := range j.files {
-		count += len(f.hunks)
+		unread += len(f.hunks)
 	}
-	return count
-}
-
-func countHunks(p *patches.Patch) (count int) {
 	for _, f := range p.Files {
 		if !f.Context {
-			count += len(f.Hunks)
+			unread -= len(f.Hunks)
 		}
 	}
-	return count
+	return unread == 0
 }
 
 // hasBareBlankLine finds a blank context line without its space, which parses but shows that white space was trimmed.

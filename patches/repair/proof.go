@@ -2,6 +2,7 @@ package repair
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
@@ -36,7 +37,6 @@ func (j *job) choose(f *file) (chosen []reading, proven bool, err error) {
 		return nil, true, nil
 	}
 	file := habitsOf(f.old)
-	likeliest := newDraft(f, file, make([]int, len(f.hunks)), j.evidence.styles()[0])
 	if f.provable() && !f.Deletes {
 		chosen = j.prove(f, file)
 		if chosen != nil {
@@ -44,7 +44,7 @@ func (j *job) choose(f *file) (chosen []reading, proven bool, err error) {
 		}
 		return nil, false, damaged(j.name, "no repair gives %s the hash that its index line names", f.path)
 	}
-	chosen, doubt := likeliest.spell()
+	chosen, doubt := newDraft(f, file, make([]int, len(f.hunks)), j.evidence.styles()[0]).spell()
 	for i, h := range f.hunks {
 		switch first, last := h.readings[0], h.readings[len(h.readings)-1]; {
 		case first.start != last.start:
@@ -130,9 +130,7 @@ func (d *draft) spell() (spelled []reading, doubt string) {
 			}
 		}
 		spelled = append(spelled, r)
-		if s.doubt != "" {
-			doubt = s.doubt
-		}
+		doubt = cmp.Or(s.doubt, doubt)
 	}
 	return spelled, doubt
 }

@@ -69,19 +69,19 @@ func Diff(name string, text []byte, tree patches.Tree, options Options) (*Result
 	if options.MaybeEscaped {
 		decoded = html.UnescapeString(decoded)
 	}
-	if decoded == string(text) || err == nil && asIs.verified {
-		return asIs.result(), err
+	if decoded == string(text) || asIs.verified {
+		return asIs.Result, err
 	}
 	escaped := options.MaybeEscaped && entity().Match(text)
 	options.Known = append(slices.Clone(options.Known), HTML)
 	other, otherErr := restore(name, decoded, tree, options)
-	switch fits := otherErr == nil && other.fits; {
-	case fits && (other.verified || err != nil || !asIs.fits), otherErr != nil && escaped && (err != nil || !asIs.fits):
-		return other.result(), otherErr
-	case fits && escaped && !asIs.targetsUseEntities():
+	switch {
+	case other.fits && (other.verified || !asIs.fits), otherErr != nil && escaped && !asIs.fits:
+		return other.Result, otherErr
+	case other.fits && escaped && !asIs.targetsUseEntities():
 		return nil, ambiguous(name, "%s in the added lines may be meant, or be a web page's spelling", entity().Find(text))
 	}
-	return asIs.result(), err
+	return asIs.Result, err
 }
 
 var entity = memo.Regexp(`&(lt|gt|amp|quot|apos|nbsp|#\d+|#x[[:xdigit:]]+);`)

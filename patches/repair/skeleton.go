@@ -56,11 +56,10 @@ func Start(text []byte) int {
 			if found := partStart().FindStringSubmatchIndex(line); found != nil {
 				return at + found[2]
 			}
-		case strings.HasPrefix(bare, "diff --git "), candidate >= 0 && (isRange(bare) || strings.HasPrefix(bare, "********")):
-			if candidate < 0 {
-				return at
-			}
+		case candidate >= 0 && (isRange(bare) || plaintext.HasAnyPrefix(bare, "diff --git ", "********")):
 			return candidate
+		case strings.HasPrefix(bare, "diff --git "):
+			return at
 		case candidate < 0 && opensHead(bare):
 			candidate = at
 		case !inHead(bare) && !opensHead(bare):
@@ -82,9 +81,6 @@ func inHead(line string) bool {
 }
 
 func isRange(line string) bool {
-	if !strings.HasPrefix(line, "@@ -") {
-		return false
-	}
 	_, ok := patches.ParseRange([]byte(line))
 	return ok
 }

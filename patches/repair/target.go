@@ -58,14 +58,15 @@ func sources(f *patches.File, strip int) []string {
 // Strip returns the -p level at which the tree has the most of the files that are changed: 1 unless another is better.
 // A deeper level serves a commit from a repository that holds the project in a subdirectory.
 func Strip(files []*patches.File, tree patches.Tree) int {
+	isFile := func(name string) bool {
+		blob, err := tree.Read(name)
+		return err == nil && blob != nil && !blob.Mode.IsDir()
+	}
 	best, most := 1, 0
 	for _, strip := range []int{1, 0, 2, 3, 4} {
 		found := 0
 		for _, f := range files {
-			if !f.Creates && slices.ContainsFunc(sources(f, strip), func(name string) bool {
-				blob, err := tree.Read(name)
-				return err == nil && blob != nil && !blob.Mode.IsDir()
-			}) {
+			if !f.Creates && slices.ContainsFunc(sources(f, strip), isFile) {
 				found++
 			}
 		}

@@ -42,7 +42,7 @@ type renderer struct {
 	hidden       atom.Atom // the element whose text is not shown
 	preformatted bool
 	afterBlock   bool // a newline here only lays out the markup
-	cells        int
+	inRow        bool // a cell of the row has begun
 
 	labelDepth int  // of spans within one that lists a commit's branches
 	inSubject  bool // in gitweb's heading
@@ -101,18 +101,15 @@ func (r *renderer) tag(name atom.Atom, opens bool) {
 	case atom.Br:
 		r.out, r.afterBlock = append(r.out, '\n'), true
 	case atom.Td, atom.Th:
-		if opens && r.cells > 0 {
+		if opens && r.inRow {
 			r.out = append(r.out, " | "...)
 		}
-		r.afterBlock = true
-		if opens {
-			r.cells++
-		}
+		r.afterBlock, r.inRow = true, r.inRow || opens
 	case atom.Pre:
 		r.preformatted = opens
 		r.endLine()
 	case atom.Tr, atom.Table:
-		r.cells = 0
+		r.inRow = false
 		r.endLine()
 	case atom.Div, atom.P, atom.Li, atom.Ul, atom.Hr, atom.H1, atom.H2, atom.H3, atom.H4, atom.Blockquote, atom.Body:
 		r.endLine()

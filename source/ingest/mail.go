@@ -31,42 +31,24 @@ var (
 	quotedFrom    = memo.Regexp(`(?m)^>(>*From )`)
 )
 
-// rawMail is one mail of an mbox, which git heads with the commit's id.
-type rawMail struct {
-	whole, text []byte // with and without the "From " line
-	commit      string
-}
-
 // splitMails returns the mails of an mbox or of a single mail's file, or nil if data is neither.
-func splitMails(data []byte) []rawMail {
+func splitMails(data []byte) (mails [][]byte) {
 	data = bytes.TrimLeft(data, "\r\n")
-	var starts []int
-	at := 0
+	start, at := 0, 0
 	for line := range bytes.Lines(data) {
-		if len(starts) > limits.Items {
-			break
-		}
-		if isSeparator(line) && isMail(data[at+len(line):]) || at == 0 && isMail(data) {
-			starts = append(starts, at)
-		}
-		if starts == nil {
+		opens := isSeparator(line) && isMail(data[at+len(line):])
+		switch {
+		case at == 0 && !opens && !isMail(data):
 			return nil
+		case at > 0 && opens:
+			mails, start = append(mails, data[start:at]), at
 		}
 		at += len(line)
-	}
-	var mails []rawMail
-	for i, start := range starts {
-		whole := data[start:]
-		if i+1 < len(starts) {
-			whole = data[start:starts[i+1]]
+		if at == len(data) || len(mails) > limits.Items {
+			return append(mails, data[start:])
 		}
-		m := rawMail{whole: whole, text: whole}
-		if first, rest, _ := bytes.Cut(whole, []byte("\n")); isSeparator(first) {
-			m.text, m.commit = rest, commitID().FindString(string(first))
-		}
-		mails = append(mails, m)
 	}
-	return mails
+	return nil
 }
 
 func isSeparator(line []byte) bool {
@@ -82,7 +64,7 @@ func isMail(data []byte) bool {
 }
 
 // addMails reads each mail, and puts a series that was numbered "[PATCH 2/3]" in its order.
-func (f *Found) addMails(common Change, mails []rawMail, depth int) error {
+func (f *Found) addMails(common Change, mails [][]byte, depth int) error {
 	name := common.Source
 	if len(mails) > limits.Items {
 		return limits.TooMany("mails", limits.Items).At(name, 0)
@@ -112,8 +94,12 @@ func (f *Found) addMails(common Change, mails []rawMail, depth int) error {
 	return nil
 }
 
-func (f *Found) addMail(envelope Change, m rawMail, depth int) (subject string, err error) {
-	message, err := mail.ReadMessage(bytes.NewReader(m.text))
+func (f *Found) addMail(envelope Change, whole []byte, depth int) (subject string, err error) {
+	text, commit := whole, ""
+	if first, rest, _ := bytes.Cut(whole, []byte("\n")); isSeparator(first) { // which git gives the commit's id
+		text, commit = rest, commitID().FindString(string(first))
+	}
+	message, err := mail.ReadMessage(bytes.NewReader(text))
 	if err != nil {
 		return "", err
 	}
@@ -121,7 +107,7 @@ func (f *Found) addMail(envelope Change, m rawMail, depth int) (subject string, 
 	envelope.Subject, envelope.Author = dep3.CleanSubject(subject), decodeAddress(message.Header.Get("From"))
 	envelope.Date = parseDate(message.Header.Get("Date"))
 	named := commitID().FindString(message.Header.Get("X-Git-Url") + " " + message.Header.Get("X-Git-Rev"))
-	if id := cmp.Or(m.commit, named); strings.Trim(id, "0") != "" {
+	if id := cmp.Or(commit, named); strings.Trim(id, "0") != "" {
 		envelope.Commit = id
 	}
 	header := textproto.MIMEHeader(message.Header)
@@ -129,9 +115,9 @@ func (f *Found) addMail(envelope Change, m rawMail, depth int) (subject string, 
 	if err != nil {
 		return "", err
 	}
-	if isPackaged(m.whole, envelope.Commit != "") && len(parts) == 1 && !isEncoded(header) {
+	if isPackaged(whole, envelope.Commit != "") && len(parts) == 1 && !isEncoded(header) {
 		own := envelope
-		if text, ok := own.cutDiff(m.whole); ok {
+		if text, ok := own.cutDiff(whole); ok {
 			own.OwnHeader = text
 			f.Changes = append(f.Changes, &own)
 		}
@@ -250,9 +236,10 @@ func readMultipart(r *multipart.Reader, alternatives bool, depth int) ([]part, e
 	return nil, errors.New("it has too many parts")
 }
 
+var wordDecoder = &mime.WordDecoder{CharsetReader: charset.NewReaderLabel}
+
 func decodeField(value string) string {
-	decoder := mime.WordDecoder{CharsetReader: charset.NewReaderLabel}
-	if decoded, err := decoder.DecodeHeader(value); err == nil {
+	if decoded, err := wordDecoder.DecodeHeader(value); err == nil {
 		value = decoded
 	}
 	return plaintext.OneLine(value)
@@ -260,7 +247,7 @@ func decodeField(value string) string {
 
 // decodeAddress gives "Name <address>", without the quotes that mail needs.
 func decodeAddress(value string) string {
-	parser := mail.AddressParser{WordDecoder: &mime.WordDecoder{CharsetReader: charset.NewReaderLabel}}
+	parser := mail.AddressParser{WordDecoder: wordDecoder}
 	if address, err := parser.Parse(value); err == nil && address.Name != "" {
 		return fmt.Sprintf("%s <%s>", address.Name, address.Address)
 	}

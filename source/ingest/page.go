@@ -101,18 +101,17 @@ func (c *Change) readPage(text []byte, title string) {
 		}
 		return
 	}
-	if at := strings.Index(clean, "\nFrom: "); title != "" && at >= 0 && !isPackaged(text, false) {
-		c.Subject = dep3.CleanSubject(title)
-		c.readMessage(clean[at:])
-		return
-	}
-	switch fields := dep3.Parse(text).Fields(); {
+	switch {
 	case title == "":
 		c.OwnHeader = text
 	case isPackaged(text, false): // what stands before the fields is the page's own
-		c.OwnHeader = bytes.SplitAfterN(text, []byte("\n"), fields[0].Line)[fields[0].Line-1]
+		first := dep3.Parse(text).Fields()[0].Line
+		c.OwnHeader = bytes.SplitAfterN(text, []byte("\n"), first)[first-1]
 	default:
 		c.Subject = dep3.CleanSubject(title)
+		if at := strings.Index(clean, "\nFrom: "); at >= 0 {
+			c.readMessage(clean[at:])
+		}
 	}
 }
 
@@ -144,7 +143,10 @@ func (c *Change) readFacts(text string) bool {
 	}
 	subject, body, _ := strings.Cut(message, "\n")
 	c.Subject, c.Body = cmp.Or(strings.TrimSpace(subject), c.Subject), strings.Trim(body, "\n")
-	c.Commit, c.Author, c.Date = facts.Commit, facts.Author, cmp.Or(facts.Date, c.Date, firstDate(lines[first:last+1]))
+	c.Commit, c.Author, c.Date = facts.Commit, facts.Author, cmp.Or(facts.Date, c.Date)
+	for _, line := range lines[first : last+1] {
+		c.Date = cmp.Or(c.Date, parseDate(line))
+	}
 	if base, id, isCommit := strings.Cut(facts.URL, "/commit/"); isCommit && strings.HasPrefix(c.Commit, id) {
 		c.URL = base + "/commit/" + c.Commit
 	}
@@ -209,15 +211,6 @@ func trimMessage(text string) string {
 		text = strings.ReplaceAll("\n"+text, "\n    ", "\n")[1:]
 	}
 	return text
-}
-
-func firstDate(lines []string) time.Time {
-	for _, line := range lines {
-		if date := parseDate(line); !date.IsZero() {
-			return date
-		}
-	}
-	return time.Time{}
 }
 
 // parseDate reads the dates that mail, git and cgit write, or returns the zero time.

@@ -57,10 +57,7 @@ func (p *picker) fit(change *ingest.Change) (*fit, error) {
 }
 
 func (p *picker) restore(change *ingest.Change, exact bool) (*fit, error) {
-	strip := repair.GuessStrip
-	if p.Strip != nil {
-		strip = *p.Strip
-	}
+	strip := *cmp.Or(p.Strip, new(repair.GuessStrip))
 	asked := *change
 	asked.Exact = exact
 	restored, err := asked.Restore(p.stack, strip)

@@ -2,6 +2,7 @@ package pick
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 	"github.com/gpudeb/gpudeb/patches/repair"
@@ -65,7 +67,7 @@ func (p *picker) chooseName(change *ingest.Change, summary string) (string, erro
 		return name, s.CheckName(name)
 	}
 	if ending := path.Ext(change.FileName); change.Subject == "" && (ending == ".patch" || ending == ".diff") {
-		_, summary = cutNumber(strings.TrimSuffix(change.FileName, ending))
+		summary = numbered().ReplaceAllString(strings.TrimSuffix(change.FileName, ending), "")
 	}
 	name := p.number() + slug(summary) + ".patch"
 	for taken(name) {
@@ -77,21 +79,15 @@ func (p *picker) chooseName(change *ingest.Change, summary string) (string, erro
 // slug keeps the first words of a summary, in the characters that are safe in any file name.
 func slug(summary string) string {
 	const longest = 72
-	words := strings.FieldsFunc(strings.ReplaceAll(summary, "'", ""), func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '.' && r != '+'
-	})
 	name := ""
-	for _, word := range words {
+	for _, word := range safeWord().FindAllString(strings.ReplaceAll(summary, "'", ""), -1) {
 		word = strings.Trim(word, ".")
 		if name != "" && len(name)+len(word) >= longest {
 			break
 		}
 		name = strings.Trim(name+"-"+strings.ReplaceAll(word, "..", "_"), "-")
 	}
-	if name == "" {
-		return "fix"
-	}
-	return name[:min(len(name), longest)]
+	return cmp.Or(name[:min(len(name), longest)], "fix")
 }
 
 // number is what the next patch's name starts with. gbp.conf decides where the series does not.
@@ -100,27 +96,18 @@ func (p *picker) number() string {
 	if g := p.git; g != nil && g.exports && (len(series) == 0 || g.GBP.Renumber) {
 		return g.GBP.PatchNumber(len(series) + 1)
 	}
-	return nextNumber(series)
-}
-
-// nextNumber continues a series whose last patch is named like "0007-fix.patch".
-func nextNumber(series []string) string {
 	if len(series) == 0 {
 		return ""
 	}
-	digits, _ := cutNumber(series[len(series)-1])
-	number, err := strconv.Atoi(digits)
-	if err != nil {
+	last := numbered().FindStringSubmatch(series[len(series)-1])
+	if last == nil {
 		return ""
 	}
-	return fmt.Sprintf("%0*d-", len(digits), number+1)
+	number, _ := strconv.Atoi(last[1])
+	return fmt.Sprintf("%0*d-", len(last[1]), number+1)
 }
 
-func cutNumber(name string) (digits, rest string) {
-	rest = strings.TrimLeft(name, "0123456789")
-	digits = name[:len(name)-len(rest)]
-	if len(digits) < 2 || len(digits) > 4 || !strings.HasPrefix(rest, "-") {
-		return "", name
-	}
-	return digits, rest[1:]
-}
+var (
+	numbered = memo.Regexp(`^(\d{2,4})-`) // as in "0007-fix.patch"
+	safeWord = memo.Regexp(`[\w.+]+`)
+)
