@@ -2,8 +2,6 @@ package main
 
 import "path/filepath"
 
-func init() { topics["backport"] = benchBackport }
-
 // benchBackport times a route of two steps that has been built already.
 func benchBackport(s *session) {
 	j := job{runs: 1, command: []string{

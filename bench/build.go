@@ -13,8 +13,6 @@ import (
 
 const buildSuite = "trixie"
 
-func init() { topics["build"] = benchBuild }
-
 func benchBuild(s *session) {
 	b := newBuildBench(s)
 	base := b.mmdebstrap()

@@ -9,8 +9,6 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 )
 
-func init() { topics["inspect"] = benchInspect }
-
 func benchInspect(s *session) {
 	s.unpacked("nvidia-cuda-toolkit")
 	s.unpacked("hipcc")

@@ -12,8 +12,13 @@ import (
 	"slices"
 )
 
-// topics holds the benchmarks by name. Each topic's file adds its own from init.
-var topics = map[string]func(*session){}
+// topics holds the benchmarks by name.
+var topics = map[string]func(*session){
+	"quilt": benchQuilt, "pick": benchPick, "rebase": benchRebase, "rebase-git": benchRebaseInGit,
+	"plan": benchPlan, "source": benchSource, "route": benchRoute, "backport": benchBackport,
+	"build": benchBuild, "rebuild": benchRebuild, "fresh": benchFresh, "test": benchTest,
+	"inspect": benchInspect, "scan": benchScan, "report": benchReport,
+}
 
 func main() {
 	cache, err := os.UserCacheDir()

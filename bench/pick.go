@@ -2,8 +2,6 @@ package main
 
 import "fmt"
 
-func init() { topics["pick"] = benchPick }
-
 // pickInputs makes an upstream repository with a release and so many fixes, each changing a few of 200 files;
 // the fixes as an mbox and as files; and the release as a package.
 const pickInputs = `

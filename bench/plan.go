@@ -7,8 +7,6 @@ import (
 	"strings"
 )
 
-func init() { topics["plan"] = benchPlan }
-
 // benchPlan times plans for bookworm. A first plan has its indexes and source package cached, but no answer of apt's.
 func benchPlan(s *session) {
 	env := []string{"XDG_CACHE_HOME=" + filepath.Join(s.dir, "cache")}

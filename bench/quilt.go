@@ -9,8 +9,6 @@ import (
 	"time"
 )
 
-func init() { topics["quilt"] = benchQuilt }
-
 func benchQuilt(s *session) {
 	packages := []string{"hdparm", "openssh", "glibc"}
 	if s.heavy {

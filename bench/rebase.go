@@ -6,8 +6,6 @@ import (
 	"strings"
 )
 
-func init() { topics["rebase"] = benchRebase }
-
 // gbpRebase does with git what a rebase does, skipping each patch that conflicts.
 const gbpRebase = `
 git init -q -b debian . && git add -Af -- . ':!debian' && git commit -qm old && git branch upstream

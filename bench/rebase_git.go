@@ -6,8 +6,6 @@ import (
 	"strings"
 )
 
-func init() { topics["rebase-git"] = benchRebaseInGit }
-
 // importedRepository makes repo/, in which gbp has imported the package and then its next release.
 const importedRepository = `
 rm -rf repo work && gbp import-dsc --allow-unauthenticated "$OLD" repo && cd repo

@@ -14,11 +14,6 @@ import (
 	"github.com/gpudeb/gpudeb/internal/testregistry"
 )
 
-func init() {
-	topics["rebuild"] = benchRebuild
-	topics["fresh"] = benchFresh
-}
-
 func newBuildBench(s *session) buildBench {
 	parallel := fmt.Sprint("DEB_BUILD_OPTIONS=parallel=", runtime.GOMAXPROCS(0))
 	return buildBench{s, append([]string{"XDG_CACHE_HOME=" + filepath.Join(s.dir, "cache"), parallel}, identity...)}

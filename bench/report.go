@@ -12,8 +12,6 @@ import (
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
 )
 
-func init() { topics["report"] = benchReport }
-
 // benchReport times the commands around a build, which have no peer.
 func benchReport(s *session) {
 	for _, cells := range []int{10, 100, 1000} {

@@ -5,8 +5,6 @@ import (
 	"strings"
 )
 
-func init() { topics["route"] = benchRoute }
-
 // gpuSources are the sources of trixie that build-depend directly on CUDA, ROCm or OpenCL.
 const gpuSources = `
 asl astra-toolbox atlas-ecmwf boinc clblast clfft clinfo clpeak connectome-workbench cpu-x ectrans erlang-cl

@@ -1,7 +1,5 @@
 package main
 
-func init() { topics["scan"] = benchScan }
-
 // No other tool does this job, so the peer is the grep that a maintainer would try, which is often wrong.
 func benchScan(s *session) {
 	const words = `__CUDACC_VER__|cudaThread(Synchronize|Exit)|cudaBindTexture|texture *<|` +

@@ -5,8 +5,6 @@ import (
 	"strings"
 )
 
-func init() { topics["source"] = benchSource }
-
 // byHand is how a backporter makes the same files from a tree: a changelog entry, the package and its .changes.
 const byHand = `cd peer && version=$(dpkg-parsechangelog -SVersion) &&
 dch --force-bad-version --force-distribution -D bookworm -v "$version~bpo12+1" Rebuild. &&

@@ -6,8 +6,6 @@ import (
 	"slices"
 )
 
-func init() { topics["test"] = benchTest }
-
 // benchTest times the tests of a package, lintian aside. Both peers need root here, as piuparts always does.
 func benchTest(s *session) {
 	const name, suite = "hcxkeys", "bookworm"
