@@ -1,6 +1,7 @@
 package report
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -54,26 +55,22 @@ func newChart(vendor *gpu.Descriptor, cells []Cell) chart {
 			c.Rows = append(c.Rows, row)
 			for _, file := range row.code.Files {
 				for name, fit := range file.Runs {
-					shown[name] = shown[name] || fit != gpu.NoFit && gpu.ToolkitOf(name) == toolkit
+					shown[name] = shown[name] || fit != gpu.NoFit
 				}
 			}
 		}
 		if used, release := cell.Toolchain.Compiles(); used == toolkit {
 			major, _ := gpu.ResolveTargets(toolkit, release, []string{gpu.AllMajor})
 			for _, name := range major {
-				shown[name] = gpu.ToolkitOf(name) == toolkit
+				shown[name] = true
 			}
 		}
 		for _, test := range cell.Tests {
-			shown[test.Target] = gpu.ToolkitOf(test.Target) == toolkit
+			shown[test.Target] = true
 		}
 	}
-	for name, show := range shown {
-		if show {
-			c.GPUs = append(c.GPUs, name)
-		}
-	}
-	c.GPUs = gpu.SortTargets(c.GPUs)
+	maps.DeleteFunc(shown, func(name string, show bool) bool { return !show || gpu.ToolkitOf(name) != toolkit })
+	c.GPUs = gpu.SortTargets(slices.Collect(maps.Keys(shown)))
 	for _, name := range c.GPUs {
 		c.addColumn(name)
 	}

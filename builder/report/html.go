@@ -56,15 +56,12 @@ func (r Report) HTML(dir string) ([]byte, error) {
 		p.layOutGrid()
 	}
 	slices.SortStableFunc(p.Details, func(a, b pageCell) int { return cmp.Compare(b.urgency(), a.urgency()) })
-	parsed, err := template.New("page").Funcs(template.FuncMap{
+	parsed := template.Must(template.New("page").Funcs(template.FuncMap{
 		"bytes": func(size int64) string { return humanize.Bytes(uint64(size)) },
 		"line":  terminal.Line,
-	}).Parse(pageTemplate)
-	if err != nil {
-		return nil, err
-	}
+	}).Parse(pageTemplate))
 	var text bytes.Buffer
-	err = parsed.Execute(&text, p)
+	err := parsed.Execute(&text, p)
 	return text.Bytes(), err
 }
 
