@@ -15,6 +15,9 @@ import (
 // waiters is how many files are made, synced or freed at once. These wait for the disk, which can serve many together.
 const waiters = 32
 
+// renamers is how many files are renamed at once. The kernel takes them in turn, but the next can find its names.
+const renamers = 2
+
 var errChanged = errors.New("changed by another program meanwhile; run the command again")
 
 // Commit writes the pending changes, all or none, and then forgets what it has read.
@@ -62,12 +65,12 @@ func (p *plan) run() error {
 		func() error { return parallel.EachOn(waiters, p.synced, p.build) },
 		func() error { return parallel.Each(p.changed, checkUnchanged) },
 		func() error { return t.writeJournal(&p.journal, p.now) },
-		func() error { return p.each(p.journal.OutFiles, p.moveOut) },
-		func() error { return p.each(p.journal.OutDirs, p.moveOut) },
+		func() error { return p.each(renamers, p.journal.OutFiles, p.moveOut) },
+		func() error { return p.each(1, p.journal.OutDirs, p.moveOut) }, // one may be inside another
 		func() error { return parallel.Each(p.touched, p.setTime) },
 		func() error { return t.renameJournal(phaseOut, phaseIn) },
-		func() error { return p.each(p.journal.Swaps, p.exchange) },
-		func() error { return p.each(p.journal.In, p.moveIn) },
+		func() error { return p.each(renamers, p.journal.Swaps, p.exchange) },
+		func() error { return p.each(renamers, p.journal.In, p.moveIn) },
 		func() error { return t.do(func() error { return os.Remove(t.work(phaseIn)) }) },
 	} {
 		if err := step(); err != nil {
@@ -150,13 +153,10 @@ func checkUnchanged(n *node) error {
 	return nil
 }
 
-func (p *plan) each(moves []move, do func(move) error) error {
-	for _, m := range moves {
-		if err := p.tree.do(func() error { return do(m) }); err != nil {
-			return writeError(m.Name, err)
-		}
-	}
-	return nil
+func (p *plan) each(workers int, moves []move, do func(move) error) error {
+	return parallel.EachOn(workers, moves, func(m move) error {
+		return writeError(m.Name, p.tree.do(func() error { return do(m) }))
+	})
 }
 
 func (p *plan) moveOut(m move) error { return rename(m.path, p.tree.work(m.Slot)) }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/internal/files"
 	"golang.org/x/sys/unix"
@@ -17,12 +18,17 @@ func rename(from, to string) error {
 	return moveVia(filepath.Join(filepath.Dir(to), WorkDir+"~"), from, to)
 }
 
+// copying is held during a copy, as all copies into one directory have the same draft.
+var copying sync.Mutex
+
 // moveVia builds any copy under the name draft. Only when that is whole, and in place, is the source removed.
 func moveVia(draft, from, to string) error {
 	err := unix.Rename(from, to)
 	if !errors.Is(err, unix.EXDEV) {
 		return err
 	}
+	copying.Lock()
+	defer copying.Unlock()
 	if err := removeAll(draft); err != nil {
 		return err
 	}
