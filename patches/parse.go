@@ -13,7 +13,8 @@ import (
 // The Patch is never nil and always holds all of data. With an error, which is a finding, it has the
 // diffs before the fault, and the rest as text. Text without any diff is not an error.
 func Parse(name string, data []byte) (*Patch, error) {
-	p := parser{patch: &Patch{Name: name}, data: data, line: 1}
+	p := parser{patch: &Patch{Name: name}, data: data, line: 1, text: hunkTexts.Get().(*hunkText)}
+	defer hunkTexts.Put(p.text)
 	err := p.readFiles()
 	if err == nil && len(p.patch.Files) == 0 {
 		err = plaintext.Check(name, data, limits.File) // its encoding or line endings may hide the diffs
@@ -39,7 +40,7 @@ type parser struct {
 	done  int // offset after the last complete diff
 	hunks int
 	head  head
-	text  hunkText
+	text  *hunkText
 }
 
 func (p *parser) peek() []byte { return firstLine(p.data[p.at:]) }

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/sourcegraph/go-diff/diff"
@@ -16,13 +17,15 @@ import (
 // maxChopped is how many blank context lines may be missing at the end of a patch, as in GNU patch.
 const maxChopped = 3
 
-// hunkText is a unified hunk in the form that diff writes. One serves for all hunks of a patch in turn.
+// hunkText is a unified hunk in the form that diff writes. One serves for many hunks in turn.
 type hunkText struct {
 	lines   []byte
 	last    []byte // an added line without a newline, which go-diff takes only at the end
 	changes bool
 	reader  bufio.Reader
 }
+
+var hunkTexts = sync.Pool{New: func() any { return new(hunkText) }}
 
 // begin starts the text of h, which has its ranges.
 func (t *hunkText) begin(h Hunk) {
@@ -69,7 +72,7 @@ func (p *parser) readUnified() (Hunk, error) {
 	}
 	h := Hunk{Hunk: ranges, Line: p.line}
 	p.skip(p.peek())
-	text := &p.text
+	text := p.text
 	text.begin(h)
 	oldLeft, newLeft := h.OrigLines, h.NewLines
 	for (oldLeft > 0 || newLeft > 0) && p.at < len(p.data) {
