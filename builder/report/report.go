@@ -1,5 +1,5 @@
 // Package report merges the records of a matrix's cells, checks them against its plan,
-// and writes them for people and for CI engines.
+// and writes them for people and for CI engines. [Test] first adds the verdicts of tests to them.
 package report
 
 import (

@@ -1,4 +1,5 @@
-// Package transition says what another release of CUDA or ROCm would do to the source packages of a suite.
+// Package transition says what another release of CUDA or ROCm would do to the source packages of a suite,
+// and which GPUs a new build has lost against an older one.
 package transition
 
 import (
