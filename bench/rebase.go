@@ -20,6 +20,14 @@ const gpudebRebase = `
 "$GPUDEB" rebase "$@" "$NEW" || until "$GPUDEB" rebase --skip; do test -d .gpudeb-rebase; done
 test ! -e .gpudeb-rebase`
 
+// releases names bookworm's source package as $OLD, and trixie's orig tarball as $NEW.
+func (s *session) releases(name string) []string {
+	origs, err := filepath.Glob(filepath.Join(filepath.Dir(s.source(name+"/trixie")), name+"_*.orig.tar.*"))
+	check(err)
+	origs = slices.DeleteFunc(origs, func(file string) bool { return strings.HasSuffix(file, ".asc") })
+	return append([]string{"OLD=" + s.source(name+"/bookworm"), "NEW=" + origs[len(origs)-1]}, identity...)
+}
+
 // benchRebase carries bookworm's series to trixie's upstream release.
 func benchRebase(s *session) {
 	names := []string{"pycuda", "haproxy", "curl", "starpu"}
@@ -27,10 +35,7 @@ func benchRebase(s *session) {
 		names = append(names, "tiff", "sudo", "magma", "rocrand")
 	}
 	for _, name := range names {
-		origs, err := filepath.Glob(filepath.Join(filepath.Dir(s.source(name+"/trixie")), name+"_*.orig.tar.*"))
-		check(err)
-		origs = slices.DeleteFunc(origs, func(file string) bool { return strings.HasSuffix(file, ".asc") })
-		env := append([]string{"OLD=" + s.source(name+"/bookworm"), "NEW=" + origs[len(origs)-1]}, identity...)
+		env := s.releases(name)
 		timed := func(text string, runs int) timing {
 			const prepare = `rm -rf tree && dpkg-source -q --no-check --no-copy --skip-patches -x "$OLD" tree && sync -f tree`
 			return s.time(job{prepare: prepare, command: script("cd tree" + text), env: env, runs: runs})

@@ -1,16 +1,9 @@
 package main
 
-import (
-	"path/filepath"
-	"slices"
-	"strings"
-)
-
 // importedRepository makes repo/, in which gbp has imported the package and then its next release.
 const importedRepository = `
-rm -rf repo work && gbp import-dsc --allow-unauthenticated "$OLD" repo && cd repo
-gbp import-orig --no-interactive --no-symlink-orig --upstream-version=9999 "$NEW"
-git gc -q`
+rm -rf repo work && gbp import-dsc --allow-unauthenticated "$OLD" repo && cd repo && git config gc.auto 0
+gbp import-orig --no-interactive --no-symlink-orig --upstream-version=9999 "$NEW"`
 
 // pqStep is gbp's way once the release is imported. It skips each patch that conflicts.
 const pqStep = `
@@ -23,6 +16,9 @@ const gpudebStep = `
 "$GPUDEB" rebase --commit || until "$GPUDEB" rebase --skip; do test -d .gpudeb-rebase; done
 test ! -e .gpudeb-rebase`
 
+const unpackBoth = `
+for f in "${OLD%/*}"/*.orig.tar.?z "$NEW"; do tar xf "$f"; done`
+
 // benchRebaseInGit times the step after gbp import-orig, from bookworm's series to trixie's upstream release.
 func benchRebaseInGit(s *session) {
 	names := []string{"pycuda", "haproxy", "tiff", "curl"}
@@ -30,24 +26,20 @@ func benchRebaseInGit(s *session) {
 		names = append(names, "linux")
 	}
 	for _, name := range names {
-		origs, err := filepath.Glob(filepath.Join(filepath.Dir(s.source(name+"/trixie")), name+"_*.orig.tar.*"))
-		check(err)
-		origs = slices.DeleteFunc(origs, func(file string) bool { return strings.HasSuffix(file, ".asc") })
-		env := append([]string{
-			"OLD=" + s.source(name+"/bookworm"), "NEW=" + origs[len(origs)-1], "GBP_CONF_FILES=/dev/null",
-		}, identity...)
-		s.time(job{command: script(importedRepository), env: env, runs: 1})
-		timed := func(text string, runs int) timing {
-			const prepare = `rm -rf work && cp -a repo work && git -C work status >/dev/null && sync -f work`
-			return s.time(job{prepare: prepare, command: script("cd work" + text), env: env, runs: runs})
-		}
-		ours := timed(gpudebStep, 3)
-		if name == "linux" {
-			s.compare("rebase in git "+name, ours, "unpacking both tarballs",
-				timed(`; for f in "${OLD%/*}"/*.orig.tar.?z "$NEW"; do tar xf "$f"; done`, 1))
+		env := append(s.releases(name), "GBP_CONF_FILES=/dev/null")
+		s.shell(s.dir, importedRepository, env...)
+		peer, peerStep, runs := "gbp pq import, rebase and export", pqStep, 3
+		if name == "linux" { // its objects stay loose, as packing them takes many minutes
+			peer, peerStep, runs = "unpacking both tarballs", unpackBoth, 1
 		} else {
-			s.compare("rebase in git "+name, ours, "gbp pq import, rebase and export", timed(pqStep, 1))
+			s.shell(s.dir, "git -C repo gc -q")
 		}
+		step := func(text string) job {
+			const prepare = `rm -rf work && cp -a repo work && git -C work status >/dev/null && sync -f work`
+			return job{prepare: prepare, command: script("cd work" + text), env: env, runs: runs}
+		}
+		times := s.inTurns(step(gpudebStep), step(peerStep))
+		s.compare("rebase in git "+name, times[0], peer, times[1])
 	}
 	s.shell(s.dir, "rm -rf repo work")
 }
