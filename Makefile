@@ -61,10 +61,10 @@ bench: bin/gpudeb $(EXAMPLE_ORIG)
 	scripts/install-packages $(BENCH_PACKAGES)
 	go run ./bench $(BENCH)
 
-# This downloads about 1.5 GB, and needs an x86-64 machine with micromamba.
+# This downloads about 2 GB, and needs an x86-64 machine with micromamba.
 TOOLKITS ?= dist/toolkits
 facts:
-	scripts/install-packages debian-archive-keyring jq
+	scripts/install-packages debian-archive-keyring g++ jq
 	scripts/fetch-toolkits $(TOOLKITS)
 	go run ./gpu/internal/api/generate $(TOOLKITS)
 

@@ -3,6 +3,8 @@
 package gpu
 
 var nvccReadings = []nvccReading{
+	{Release{11, 2}, 10, 11, "sm_35 sm_37 sm_50 sm_52 sm_53 sm_60 sm_61 sm_62 sm_70 sm_72 sm_75 sm_80 " +
+		"sm_86"},
 	{Release{11, 8}, 11, 14, "sm_35 sm_37 sm_50 sm_52 sm_53 sm_60 sm_61 sm_62 sm_70 sm_72 sm_75 sm_80 " +
 		"sm_86 sm_87 sm_89 sm_90"},
 	{Release{12, 0}, 12, 14, "sm_50 sm_52 sm_53 sm_60 sm_61 sm_62 sm_70 sm_72 sm_75 sm_80 sm_86 sm_87 " +

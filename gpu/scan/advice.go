@@ -14,15 +14,20 @@ import (
 )
 
 const (
-	tagTextureReference = "texture-reference"
-	tagChangedArguments = "changed-arguments"
+	tagTextureReference  = "texture-reference"
+	tagChangedArguments  = "changed-arguments"
+	tagNeedsNewer        = "needs-newer-toolkit"
+	tagRedefined         = "redefined-name"
+	tagTargetUnconfirmed = "target-unconfirmed"
 
 	useTextureObjects = "use texture and surface objects: cudaCreateTextureObject, cudaCreateSurfaceObject"
 	chooseWarpSize    = "choose 32 or 64 by target, or size it at run time"
+	lookForSuccessor  = "look for its successor in the release notes, or build with an older toolkit"
 )
 
 // advice says what to write in place of something that went. A member is spelled with its struct, and a call with its
-// old number of arguments. The first pattern that matches counts, and $1 stands for its first group.
+// old number of arguments, or with the place and type of one. The first pattern that matches counts, and $1 stands for
+// its first group.
 var advice = []struct{ pattern, remedy string }{
 	{`cuda(Bind|Unbind|Get)(Texture|Surface)\w*`, useTextureObjects},
 	{`cudaThreadExit`, "use cudaDeviceReset"},
@@ -35,6 +40,14 @@ var advice = []struct{ pattern, remedy string }{
 	{`cudaDeviceProp.deviceOverlap`, "use asyncEngineCount"},
 	{`cudaDeviceProp.\w+`, "ask cudaDeviceGetAttribute for it"},
 	{`cuCtxCreate\(3\)`, "under #if CUDA_VERSION >= 13000, pass NULL as the second"},
+	{`cudaMemPrefetchAsync\(3(:number)?\)`,
+		"under #if CUDART_VERSION >= 13000, pass {cudaMemLocationTypeDevice, device}, 0"},
+	{`cudaMemAdvise\(4:number\)`, "under #if CUDART_VERSION >= 13000, pass {cudaMemLocationTypeDevice, device}"},
+	{`cuMemAdvise\(4:number\)`, "under #if CUDA_VERSION >= 13000, pass {CU_MEM_LOCATION_TYPE_DEVICE, device}"},
+	{`(u?long(long)?4|double4)`, "use ${1}_16a"},
+	{`_LIBCUDACXX_(BEGIN|END)_NAMESPACE_STD`, "write namespace cuda::std { ... }"},
+	{`cusparse[SDCZ]csrm[vm]2?`, "use cusparseSpMV or cusparseSpMM"},
+	{`((?:hip|roc)(?:blas|fft|rand|solver|sparse)|rccl|rocm_smi)(\S*\.h)`, "include <$1/$1$2>"},
 	{`cuCtxCreate\(4\)`, "under #if CUDA_VERSION < 13000, leave out the second"},
 	{`cu(da)?Graph((Add|Remove)Dependencies\(4\)|GetEdges\(4\)|NodeGetDependen\w+\(3\)|AddNode\(5\))`,
 		"under #if CUDA_VERSION >= 13000, pass NULL as the edge data, before the count"},
@@ -84,9 +97,9 @@ func adviceFor(subject string) string {
 }
 
 // describeFact says that a toolchain lacks something. shown is how the line spells it.
-func describeFact(fact *api.Fact, shown string, t gpu.Toolchain, sure chance) finding.Finding {
+func (c *checker) describeFact(fact *api.Fact, shown string, sure chance) finding.Finding {
 	toolkit := fact.Part.Toolkit
-	release := t.Release(toolkit)
+	release := c.toolchain.Release(toolkit)
 	where := toolkit.Title() + " " + release.String()
 	guard := "#if " + strings.ToUpper(string(toolkit)) + "_VERSION"
 	verb := "is not"
@@ -95,8 +108,13 @@ func describeFact(fact *api.Fact, shown string, t gpu.Toolchain, sure chance) fi
 	}
 	subject := fact.Word
 	switch fact.Kind {
-	case api.Call:
-		return report(tagChangedArguments, sure, fmt.Sprintf("%s takes %s in %s", shown, takes(fact, release), where)).
+	case api.Call, api.Argument:
+		taken := takes(fact, release)
+		if place, lacked := argumentOf(fact); fact.Kind == api.Argument {
+			others := cmp.Or(strings.Join(c.takenInstead(fact), " or "), "another type")
+			taken = strings.ReplaceAll(fmt.Sprintf("%s, not %s, as argument %d", others, lacked, place), api.Number, "a number")
+		}
+		return report(tagChangedArguments, sure, fmt.Sprintf("%s takes %s in %s", shown, taken, where)).
 			Remedyf("%s", cmp.Or(adviceFor(subject+"("+fact.Detail+")"), "choose the form with "+guard))
 	case api.Member:
 		subject = fact.Detail + "." + subject
@@ -106,12 +124,12 @@ func describeFact(fact *api.Fact, shown string, t gpu.Toolchain, sure chance) fi
 	message := fmt.Sprintf("%s %s in %s: it %s", shown, verb, where, when)
 	switch {
 	case !went && (fact.Kind == api.Library || fact.Kind == api.Option):
-		return report("needs-newer-toolkit", sure, message).Remedyf("leave it out, or build with a newer toolkit")
+		return report(tagNeedsNewer, sure, message).Remedyf("leave it out, or build with a newer toolkit")
 	case !went:
-		return report("needs-newer-toolkit", sure, message).Remedyf("guard it with %s, or build with a newer toolkit", guard)
+		return report(tagNeedsNewer, sure, message).Remedyf("guard it with %s, or build with a newer toolkit", guard)
 	}
 	tag := "removed-" + string(fact.Kind)
-	remedy := cmp.Or(adviceFor(subject), "look for its successor in the release notes, or build with an older toolkit")
+	remedy := cmp.Or(adviceFor(subject), lookForSuccessor)
 	if remedy == useTextureObjects {
 		tag = tagTextureReference
 	}
@@ -144,7 +162,7 @@ func takes(call *api.Fact, release gpu.Release) string {
 func (c *checker) describe(h hit, sure chance) finding.Finding {
 	r, subject := h.rule, h.word
 	if r.fact != nil {
-		return describeFact(r.fact, h.word, c.toolchain, sure).At(h.file.name, int(h.line))
+		return c.describeFact(r.fact, h.word, sure).At(h.file.name, int(h.line))
 	}
 	release := c.toolchain.Release(r.toolkit)
 	switch r.shape {

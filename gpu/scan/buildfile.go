@@ -1,14 +1,16 @@
 package scan
 
 import (
+	"cmp"
 	"path"
 	"regexp"
-	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/internal/clex"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // buildLanguage is how a build file marks its conditions.
@@ -19,12 +21,15 @@ const (
 	keywords                   // if ... endif, as in make, CMake, Meson and the shell
 	indentation                // as in Python
 	presets                    // CMake's, of which a build takes one or none
-	wordsOnly                  // it can define macros, but its logic is not read
+	macros                     // it can define macros, but only its indentation shows its logic
+	script                     // likewise, but it may have nothing to do with the build
+	binding                    // a source in another language that calls C
 )
 
 func buildLanguageOf(name string) buildLanguage {
 	base := strings.ToLower(path.Base(name))
 	switch extension := path.Ext(base); {
+	case isSource(name):
 	case strings.HasPrefix(base, "makefile"), isAnyOf(base, "gnumakefile cmakelists.txt meson.build rules"),
 		isAnyOf(extension, ".mk .mak .make .cmake .pro .pri"), base == "meson_options.txt":
 		return keywords
@@ -32,39 +37,70 @@ func buildLanguageOf(name string) buildLanguage {
 		return presets
 	case base == "setup.py":
 		return indentation
-	case isAnyOf(extension, ".in .ac .m4 .bzl .bazel .gn"), isAnyOf(base, "make.inc sconstruct"):
-		return wordsOnly
+	case isAnyOf(extension, ".in .ac .m4 .bzl .bazel .gn"), base == "sconstruct":
+		return macros
+	case isAnyOf(extension, ".pyx .pxd .pxi .cuf"):
+		return unlessAside(name, binding)
+	case isAnyOf(extension, ".sh .bash .rb .lua .gyp .gypi .nix .spec .cfg .toml .options .bazelrc"),
+		isAnyOf(base, "configure build build.rs makevars rakefile sconscript wscript justfile"):
+		return unlessAside(name, script)
+	case !isAnyOf(extension, ".py .pl .jl .js .m .r .yml .yaml .go .rs .f90"):
+	case strings.Contains(name, "/") && !containsAny(strings.ToLower(name), buildHints):
+	case isAnyOf(extension, ".go .rs .f90"):
+		return unlessAside(name, binding)
+	default:
+		return unlessAside(name, script)
 	}
 	return notBuildFile
 }
 
+// buildHints are in the paths of the few files, of a language that a project may have thousands in, that are read.
+const buildHints = "setup build compil config install make cuda nvcc gpu hip rocm jit backend ext load"
+
+// unlessAside leaves out examples, tests and what is for a CI service.
+func unlessAside(name string, language buildLanguage) buildLanguage {
+	if IsExample(name) || isUnder(name, "test tests benchmarks .github .ci .circleci ci") {
+		return notBuildFile
+	}
+	return language
+}
+
 type buildRegexps struct {
-	flag, cmakeList, list, word, choosing, standard, assigned             *regexp.Regexp
-	library, option, hostCompiler, compilerName, presetValue, versionTest *regexp.Regexp
+	flag, cmakeList, list, items, word, number, standard, assigned, werror *regexp.Regexp
+	option, hostCompiler, compilerName, presetValue, oldDirectory          *regexp.Regexp
+	versionTest, and, or, not                                              *regexp.Regexp
 }
 
 var buildPatterns = sync.OnceValue(func() (p buildRegexps) {
+	const item = `(?:(?:sm_|compute_)?[0-9]{1,2}\.?[0-9][af]?|gfx[0-9a-f]+)\b(?:-real|-virtual|\+PTX|:\w+[+-])*`
 	p.flag = regexp.MustCompile(
 		`(?:arch|code|architecture|amdgpu-target)(?:=|["', ]+)[\\"'\[]*((?:(?:sm_|compute_|gfx)[0-9a-f]+,?)+)\b`)
 	p.cmakeList = regexp.MustCompile(
 		`(?:CUDA_ARCHITECTURES|CUDAARCHS)(?::STRING)?[ \t=:"']+((?:[0-9]{2,3}[af]?(?:-real|-virtual)?[ ;\\"']*)+)`)
-	p.list = regexp.MustCompile(`(?i)\b\w*(?:(?:cuda|gpu|nvcc|sm|hip|rocm)_?\w*(?:arch|target|capabilit)\w*|` +
-		`compute_capabilit\w+|\bsms\b)(?::STRING)?[\s=:?+"'\[\](]+` +
-		`((?:(?:(?:sm_|compute_)?[0-9]{1,2}\.?[0-9][af]?|gfx[0-9a-f]+)\b(?:-real|-virtual|\+PTX|:\w+[+-])*[ ;,\\"']*)+)`)
+	p.list = regexp.MustCompile(`(?i)(?:(?:cuda|gpu|nvcc|sm|hip|rocm)_?\w*(?:arch|target)\w*|capabilit\w+|compute_caps?|` +
+		`gencodes?|\b(?:sms|ccs|ccaps?|(?:default_|all_|supported_)?arch(?:e?s|itectures?|_list|_bin|_ptx)?)\b)` +
+		`(?::STRING)?(?:%w)?[\s=:?+"'\[\](){]+((?:` + item + `[ ;,\\"']*)+)`)
+	p.items = regexp.MustCompile(`^["']?(?:` + item + `[ ;,\\"')\]]*)+$`)
 	p.word = regexp.MustCompile(`(?:gfx)?[0-9][0-9a-f]+`)
-	p.choosing = regexp.MustCompile(
-		`(?i)ver|major|minor|arch|target|capab|sm_|gfx|shell|less|greater|[0-9]{2}|[0-9]\.[0-9]`)
+	p.number = regexp.MustCompile(`[0-9]\.?[0-9]`)
 	p.standard = regexp.MustCompile(
-		`(?i)(?:nvcc|cuda).*(?:-std[= ]c\+\+|CUDA_STANDARD )(11|14|20)\b|CUDA_STANDARD[ =:"]+(11|14|20)\b`)
+		`(?i)(?:std[= "',:]+(?:c|gnu)\+\+|(?:cuda|hip|cxx)_std_|(?:CUDA|HIP|CXX)_STANDARD(?::STRING)?[ =:"]+)(\d[\dxyza])\b`)
 	p.assigned = regexp.MustCompile(`^(?:set\s*\(\s*|export\s+)?\w*[0-9]\w*[\s:+=]|\?=`)
-	p.library = regexp.MustCompile(`(?:-l|CUDA::|\{CUDA_|\blib|[\s"'(])([a-z]\w+?)(?:_LIBRARY|_static)?\b`)
-	p.option = regexp.MustCompile(`[\s"'=;]--?([a-zA-Z][\w-]{3,})`)
+	p.werror = regexp.MustCompile(`(?m)-Werror(?:[ =]all-warnings|=deprecated|["',;)>]|\s+[-$\\]|\s*$)|` +
+		`werror\s*=\s*true|COMPILE_WARNING_AS_ERROR (?:ON|TRUE)`)
+	p.option = regexp.MustCompile(`[\s"'=;]--?([a-zA-Z][\w-]{3,})(?:[= ]([a-z][a-z-]+)\b)?`)
 	p.hostCompiler = regexp.MustCompile(`(?:-ccbin|--compiler-bindir|CUDA_HOST_COMPILER|CUDAHOSTCXX|NVCC_CCBIN)` +
 		`(?::\w+)?[\s=:?,"']+([^\s"',;]+)`)
 	p.compilerName = regexp.MustCompile(`(?:^|[/-])(gcc|g\+\+|clang|clang\+\+)-([0-9]+)\)?$`)
-	p.versionTest = regexp.MustCompile(`(?i)^\w+\s*\(\s*(NOT\s+)?[${"]*(?:CUDA\w*_VERSION(?:_STRING)?|` +
-		`CMAKE_CUDA_COMPILER_VERSION)[}"]*\s+(?:VERSION_)?(\w+)\s+"?(\d+(?:\.\d+)?)(?:\.0)?"?\s*\)$`)
 	p.presetValue = regexp.MustCompile(`("\w+")\s*:\s*\{(?:\s*"type"\s*:\s*"\w+"\s*,)?\s*"value"`)
+	p.oldDirectory = regexp.MustCompile(`(?i:/opt/rocm[\w.-]*|rocm_?(?:path|root|home|dir)\w*[})]?)/` +
+		`(hip|hsa|rccl|miopen|(?:hip|roc)(?:blas|fft|rand|solver|sparse|prim|cub|thrust))(?:[/"'\s);]|$)`)
+	p.versionTest = regexp.MustCompile(`(?i)([\w.]*(?:ver|major)\w*)(?:\(\))?[\s"'})\]]*` +
+		`([<>=!]=|[<>]|-(?:ge|gt|le|lt|eq|ne)\b|(?:VERSION_)?(?:GREATER|LESS)(?:_EQUAL)?|(?:VERSION_)?EQUAL)` +
+		`\s*(?:[a-z][\w.:]*\()?[("'\[]*(\d+)(?:(?:\.|,\s*)(\d+))?(?:(?:\.|,\s*)(\d+))?`)
+	p.and = regexp.MustCompile(`\s(?:AND|and|&&|-a)\s`)
+	p.or = regexp.MustCompile(`\s(?:OR|or|\|\||-o)\s`)
+	p.not = regexp.MustCompile(`(?i)\b(?:not|unless)\b|![^=]`)
 	return p
 })
 
@@ -72,31 +108,42 @@ var buildPatterns = sync.OnceValue(func() (p buildRegexps) {
 type buildLine struct {
 	text        string
 	statement   string // the first of the lines that backslashes join it to
+	lead        string // if the line holds only targets, the one that begins their list
 	number      int
 	conditional bool // it stands under some condition
 	chosen      bool // and that may test a version or a target, and is not known to hold
 }
 
-// buildLines yields the lines that are not conditions themselves.
-// CMake's plain tests of CUDA's version are decided, unless cuda is zero.
-func buildLines(f *file, cuda gpu.Release, yield func(buildLine)) {
+// withoutComment knows #, and whole lines that other languages' marks begin.
+func (f *file) withoutComment(line string) string {
+	code, _, _ := strings.Cut(line, "#")
+	text := strings.TrimLeft(code, " \t")
+	if f.language != keywords && plaintext.HasAnyPrefix(text, "//", "dnl ", "% ", "! ") ||
+		strings.HasPrefix(text, "--") && f.hasExtension(".lua") {
+		return ""
+	}
+	return code
+}
+
+// buildLines yields the lines that are not conditions themselves. Plain tests of the toolchain's version are decided.
+func buildLines(f *file, t gpu.Toolchain, yield func(buildLine)) {
 	type condition struct {
 		indent   int
 		choosing bool
 		settled  bool // an earlier branch is, or may be, chosen by a version or a target
 	}
 	var open []condition
-	python := buildLanguageOf(f.name) == indentation
-	number, statement, continued := 0, "", false
-	content, preset := f.text, buildLanguageOf(f.name) == presets
-	if preset {
+	indented := f.language != keywords && f.language != presets
+	number, statement, lead, continued := 0, "", "", false
+	content := f.text
+	if f.language == presets {
 		content = withPlainValues(content)
 	}
 	for raw := range strings.Lines(content) {
 		number++
-		code, _, _ := strings.Cut(raw, "#")
+		code := f.withoutComment(raw)
 		text := strings.TrimSpace(code)
-		if text == "" {
+		if text == "" || indented && isAnyOf(text, "then do {") {
 			continue
 		}
 		if !continued {
@@ -104,46 +151,117 @@ func buildLines(f *file, cuda gpu.Release, yield func(buildLine)) {
 		}
 		continued = strings.HasSuffix(text, `\`)
 		indent := len(code) - len(strings.TrimLeft(code, " \t"))
-		keyword := strings.ToLower(text[:clex.TokenSize(text)])
-		continues := slices.Contains([]string{"else", "elif", "elseif"}, keyword)
-		for python && len(open) > 0 &&
+		opening := cmp.Or(strings.TrimLeft(text, "} "), text)
+		keyword := strings.ToLower(opening[:clex.TokenSize(opening)])
+		continues := isAnyOf(keyword, "else elif elseif elsif")
+		for indented && len(open) > 0 &&
 			(indent < open[len(open)-1].indent || indent == open[len(open)-1].indent && !continues) {
 			open = open[:len(open)-1]
 		}
 		inherited := len(open) > 0 && open[len(open)-1].choosing
 		switch {
-		case isAnyOf(keyword, "if ifeq ifneq ifdef ifndef") &&
-			(python || !strings.HasPrefix(raw, "\t") || !strings.Contains(text, "then")):
-			choosing, settles := judgeBuildCondition(text, cuda)
+		case indented && isAnyOf(keyword, "if unless case when switch match"),
+			isAnyOf(keyword, "if ifeq ifneq ifdef ifndef") && (!strings.HasPrefix(raw, "\t") || !strings.Contains(text, "then")):
+			choosing, settles := f.judgeCondition(text, t)
 			open = append(open, condition{indent, inherited || choosing, inherited || settles})
 		case continues && len(open) > 0:
-			choosing, settles := judgeBuildCondition(text, cuda)
+			choosing, settles := f.judgeCondition(text, t)
 			last := &open[len(open)-1]
 			last.choosing, last.settled = last.settled || choosing, last.settled || settles
 		case keyword == "endif" && len(open) > 0:
 			open = open[:len(open)-1]
 		default:
-			yield(buildLine{text: text, statement: statement, number: number,
-				conditional: len(open) > 0 || python || preset, chosen: inherited})
+			line := buildLine{text: text, statement: statement, number: number,
+				conditional: len(open) > 0 || f.language != keywords, chosen: inherited}
+			if strings.ContainsAny(text[:1], `"'0123456789sg`) && buildPatterns().items.MatchString(text) {
+				line.lead = lead
+			} else {
+				lead = text
+			}
+			yield(line)
 		}
 	}
 }
 
-// judgeBuildCondition says whether to pass over a branch, and whether to pass over those that follow it.
-func judgeBuildCondition(text string, cuda gpu.Release) (this, later bool) {
-	if match := buildPatterns().versionTest.FindStringSubmatch(text); match != nil && !cuda.IsZero() {
-		tested, _ := gpu.ParseRelease(match[3])
-		order := cuda.Compare(tested)
-		holds, known := map[string]bool{
-			"LESS": order < 0, "LESS_EQUAL": order <= 0, "EQUAL": order == 0, "GREATER_EQUAL": order >= 0, "GREATER": order > 0,
-		}[strings.ToUpper(match[2])]
-		if known {
-			holds = holds != (match[1] != "")
-			return !holds, holds
+// judgeCondition says whether to pass over a branch, and whether to pass over those that follow it.
+func (f *file) judgeCondition(text string, t gpu.Toolchain) (this, later bool) {
+	patterns := buildPatterns()
+	if !mayChoose(text) {
+		return false, false
+	}
+	if !strings.ContainsAny(text, digits) || patterns.or.MatchString(text) ||
+		plaintext.HasAnyPrefix(text, "ifeq", "ifneq") {
+		return true, true
+	}
+	terms := patterns.and.Split(text, -1)
+	if len(terms) > 1 && containsAny(strings.ReplaceAll(strings.ToLower(text), " ", ""), "not( !( unless") {
+		return true, true
+	}
+	holding := 0
+	for _, term := range terms {
+		switch holds, known := f.testsVersion(term, t); {
+		case known && !holds:
+			return true, false
+		case known:
+			holding++
+		case mayChoose(term):
+			this = true
 		}
 	}
-	choosing := buildPatterns().choosing.MatchString(text)
-	return choosing, choosing
+	return this, this || holding == len(terms)
+}
+
+const digits = "0123456789"
+
+// mayChoose reports whether a condition may be about a version or a target.
+func mayChoose(text string) bool {
+	return containsAny(strings.ToLower(text), "ver major minor arch target capab sm_ gfx shell less greater") ||
+		strings.ContainsAny(text, digits) && buildPatterns().number.MatchString(text)
+}
+
+// testsVersion decides a comparison of the toolkit's version with a number, in any language.
+func (f *file) testsVersion(term string, t gpu.Toolchain) (holds, known bool) {
+	match := buildPatterns().versionTest.FindStringSubmatch(term)
+	if match == nil {
+		return false, false
+	}
+	subject, operator := strings.ToLower(match[1]), strings.TrimPrefix(strings.ToUpper(match[2]), "VERSION_")
+	var numbers [3]int
+	for i := range numbers {
+		numbers[i], _ = strconv.Atoi(match[3+i])
+	}
+	tested, release := gpu.Release{Major: numbers[0], Minor: numbers[1]}, t.CUDA
+	switch {
+	case containsAny(subject, "driver minor cudnn torch gcc host"):
+		return false, false
+	case containsAny(subject, "rocm hip_ver"):
+		release = t.HIP
+	case containsAny(subject, "cuda nvcc ctk bare_metal"):
+	case !isAnyOf(subject, "ver version") || f.language == keywords || match[4] == "" || !gpu.Known(gpu.CUDA, tested):
+		return false, false
+	}
+	switch number := tested.Major; {
+	case number >= 8000 && release == t.CUDA:
+		tested = gpu.Release{Major: number / 1000, Minor: number % 1000 / 10}
+	case number >= 100 && number < 200 && release == t.CUDA:
+		tested = gpu.Release{Major: number / 10, Minor: number % 10}
+	case number >= 20:
+		return false, false
+	case strings.Contains(subject, "major"):
+		release.Minor = 0
+	}
+	order := release.Compare(tested)
+	if order == 0 && (strings.HasSuffix(subject, "toolkit_version") || strings.HasSuffix(subject, "compiler_version")) {
+		order = 1 // these have a third number
+	}
+	for relation, spellings := range map[int]string{
+		-1: "< <= != -LT -LE -NE LESS LESS_EQUAL",
+		0:  "== <= >= -EQ -LE -GE EQUAL LESS_EQUAL GREATER_EQUAL",
+		1:  "> >= != -GT -GE -NE GREATER GREATER_EQUAL",
+	} {
+		holds = holds || relation == order && isAnyOf(operator, spellings)
+	}
+	return holds != buildPatterns().not.MatchString(term), !release.IsZero() && (release != tested || numbers[2] == 0)
 }
 
 // withPlainValues joins a variable that has the form "NAME": {"type": "STRING", "value": "x"} with its value,

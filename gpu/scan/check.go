@@ -60,7 +60,7 @@ func newChecker(ctx context.Context, p *project, toolchain gpu.Toolchain) *check
 		declared: map[string]chance{}, provided: map[string]chance{}, uses: map[string][]place{},
 	}
 	for _, r := range handRules {
-		c.owners[r.owner] = c.owners[r.owner] || r.owner != "" && !toolchain.Release(r.toolkit).Before(r.gone)
+		c.owners[r.owner] = c.owners[r.owner] || r.owner != "" && r.holdsFor(toolchain)
 	}
 	for word, facts := range api.Facts() {
 		if slices.ContainsFunc(facts, func(f *api.Fact) bool { return f.Kind == api.Member }) {
@@ -77,15 +77,6 @@ func newChecker(ctx context.Context, p *project, toolchain gpu.Toolchain) *check
 	return c
 }
 
-func (c *checker) rulesFor(word string) []*rule {
-	rules, done := c.rules[word]
-	if !done && (watched().has(word) || api.Facts()[word] != nil) {
-		rules = rulesFor(word, c.toolchain)
-		c.rules[word] = rules
-	}
-	return rules
-}
-
 // suspects returns the sources that hold a word which matters for this toolchain.
 func (c *checker) suspects() []*file {
 	usesAlias := map[*file]bool{}
@@ -95,7 +86,9 @@ func (c *checker) suspects() []*file {
 	return slices.DeleteFunc(slices.Clone(c.project.sources), func(f *file) bool {
 		s := c.project.skims[f]
 		return !usesAlias[f] && !s.opens && !slices.ContainsFunc(s.words, func(word string) bool {
-			return c.owners[word] || len(c.rulesFor(word)) > 0
+			return c.owners[word] || slices.ContainsFunc(c.rulesFor(word), func(r *rule) bool {
+				return r.shape != redefined || slices.Contains(s.declared, word)
+			})
 		})
 	})
 }
@@ -119,8 +112,8 @@ func (c *checker) checkSources() finding.List {
 	if c.project.defines > maxDefines {
 		return tooLarge("the sources define more macros than the limit of %d", maxDefines, "")
 	}
-	var hits []hit
-	findings := c.checkPlatformDefinitions()
+	hits, findings := c.checkIncludes()
+	findings = append(findings, slices.Concat(c.checkPlatformDefinitions(), c.checkBundledCUB())...)
 	for _, f := range c.suspects() {
 		if c.ctx.Err() != nil {
 			break
@@ -150,6 +143,9 @@ func (c *checker) checkSources() finding.List {
 		sure := min(h.match, c.notProvided(h), c.reached(h.place, h.rule.minArch, reach), c.targeted(h.rule))
 		if sure != never && c.project.leftOutOfBuild(h.file) {
 			sure = min(maybe, boolean(sure >= likely).truth) // one doubt makes a warning, and two make nothing
+		}
+		if h.rule.warns {
+			sure = min(sure, maybe)
 		}
 		if sure != never {
 			findings = append(findings, c.describe(h, sure))
@@ -181,6 +177,8 @@ func (c *checker) findHits(u *unit) []hit {
 		word, named := t.text, certain
 		if u.scopeOf(i).directive == "include" {
 			word = strings.Trim(word, `<>"`)
+		} else if word[0] == '"' {
+			word = unsyncedInstruction(word)
 		} else if !clex.IsName(word) {
 			continue
 		} else if name, sure := m.qualified(i); sure != never {
@@ -191,15 +189,28 @@ func (c *checker) findHits(u *unit) []hit {
 		}
 		rules := c.rulesFor(word)
 		if original := c.aliases[word]; original != "" { // a name that is gone is reported where the alias is defined
+			rules = slices.DeleteFunc(slices.Clone(c.rulesFor(original)), func(r *rule) bool { return !r.followsAliases() })
+			if len(rules) > 0 && rules[0].shape == constantContext && len(c.project.definers[word]) > 1 {
+				named = maybe // WARP_SIZE may be a number here
+			}
 			word = original
-			rules = slices.DeleteFunc(slices.Clone(c.rulesFor(word)), func(r *rule) bool { return r.count == 0 })
 		}
 		for _, r := range rules {
-			match, variable := m.match(r, i)
+			match, variable := m.match(r, i, strings.Contains(word, "::"))
+			if r.fact != nil && isROCmThrust(r.fact) {
+				match = min(match, max(maybe, m.isGPUCode(gpu.HIP))) // the file may be for NVIDIA's Thrust
+			}
+			if r.shape == belowFloor {
+				match = min(match, c.compiledBelow(u.scopeOf(i).guard, r.count))
+			}
 			if match == never && variable == "" || len(hits) > maxHits {
 				continue
 			}
-			hits = append(hits, hit{place{u.file, t.line, u.scopeOf(i)}, r, word, min(match, named), variable})
+			where := place{u.file, t.line, u.scopeOf(i)}
+			if r.shape == defined {
+				where.macro = nil // it is the toolkit that uses it
+			}
+			hits = append(hits, hit{where, r, word, min(match, named), variable})
 			if match != never {
 				break
 			}
@@ -246,6 +257,25 @@ func (c *checker) compiled(g *guard, minArch int) chance {
 	best := never
 	for _, p := range c.passes {
 		if p.arch >= minArch && best != certain {
+			best = max(best, p.holds(g))
+		}
+	}
+	return best
+}
+
+// compiledBelow gives the chance that a guard holds for any CUDA target before one. If the targets are not given,
+// those of the build files count, or else any.
+func (c *checker) compiledBelow(g *guard, arch int) chance {
+	isBelow := func(number int) bool { return 0 < number && number < arch }
+	if len(c.toolchain.Targets) == 0 {
+		named := c.project.cudaTargets()
+		if len(named) > 0 && !slices.ContainsFunc(architectures(gpu.Toolchain{Targets: named}), isBelow) {
+			return never
+		}
+	}
+	best := never
+	for _, p := range c.passes {
+		if isBelow(p.arch) {
 			best = max(best, p.holds(g))
 		}
 	}

@@ -37,6 +37,14 @@ func TestRulesAgainstCompilers(t *testing.T) {
 		eachSample(toolkit, func(r rule, text string) {
 			switch {
 			case strings.Contains(text, "_NVCC__"): // only ever set on NVIDIA's platform
+			case r.shape == calledWithLambda:
+				includes := "#include <thrust/device_ptr.h>\n#include <thrust/transform_reduce.h>\n#include <thrust/transform_scan.h>\n" +
+					"#include <thrust/iterator/transform_iterator.h>\n"
+				compare(t, goal, append(slices.Clone(command), "--extended-lambda"), name, includes, []string{text})
+			case r.shape == halfOperator:
+				compare(t, goal, command, name, "#include <cuda_fp16.h>\n", []string{text})
+			case r.shape == defined:
+				compare(t, goal, command, name, "", []string{text + "\n#include <cub/cub.cuh>"})
 			case r.shape == platformTest, r.shape == calledInKernel, r.minArch > 0: // these stop the compiler, or fail only in the assembler
 				compare(t, goal, command, name, prelude, []string{text})
 			default:
@@ -46,6 +54,7 @@ func TestRulesAgainstCompilers(t *testing.T) {
 		compare(t, goal, command, name, prelude, together)
 		if toolkit == gpu.CUDA {
 			checkTable(t, goal, command)
+			checkIncludesTable(t, goal, command)
 		}
 	}
 }
@@ -63,8 +72,8 @@ func compare(t *testing.T, goal string, command []string, name, prelude string, 
 	}
 	for i, text := range samples {
 		rejected := err != nil && (len(samples) == 1 || regexp.MustCompile(fmt.Sprintf(`%s[(:]%d[):].* error`, name, i+2)).Match(out))
-		if rejected != reported[i+2] {
-			t.Errorf("%s: %s: the compiler rejects it: %t, scan: %t", goal, text, rejected, reported[i+2])
+		if found := reported[i+2] || len(samples) == 1 && len(reported) > 0; rejected != found {
+			t.Errorf("%s: %s: the compiler rejects it: %t, scan: %t", goal, text, rejected, found)
 		}
 	}
 }
@@ -73,18 +82,40 @@ func compare(t *testing.T, goal string, command []string, name, prelude string, 
 func checkTable(t *testing.T, goal string, command []string) {
 	toolchains, _, _ := Goals(strings.Fields(goal)[:1], nil)
 	var names []string
-	source := "#include <cuda.h>\n#include <cudaTypedefs.h>\n#include <cuda_bf16.h>\n#include <cooperative_groups.h>\n#include <cub/cub.cuh>\n" +
-		"#include <thrust/device_vector.h>\n#include <thrust/functional.h>\n#include <thrust/sort.h>\n"
 	for word := range api.Facts() {
-		if word == "__tanhf" { // glibc declares it too, for the host alone
-			continue
-		}
 		for _, fact := range lacking(api.Name, word, toolchains[0]) {
-			if _, sure := fact.Lacks(toolchains[0].CUDA); sure && isAnyOf(fact.Part.Name, "runtime cub thrust libcu++") {
+			// glibc declares __tanhf too, for the host alone.
+			if _, sure := fact.Lacks(toolchains[0].CUDA); sure && word != "__tanhf" && !strings.Contains(word, "::Device") &&
+				!ruleOf(fact).warns && isAnyOf(fact.Part.Name, "runtime cub thrust libcu++") {
 				names = append(names, word)
-				source += fmt.Sprintf("#ifndef %s\n#line %d\nnamespace n%[2]d { using ::%s; }\n#endif\n", strings.ReplaceAll(word, "::", "_"), 1000+len(names), word)
 			}
 		}
+	}
+	requireUndeclared(t, goal, command, names, "cuda.h", "cudaTypedefs.h", "cuda_bf16.h", "cooperative_groups.h", "cub/cub.cuh",
+		"thrust/device_vector.h", "thrust/functional.h", "thrust/sort.h")
+}
+
+// checkIncludesTable requires nvcc to reject each name that some much-used headers bring only in other releases.
+func checkIncludesTable(t *testing.T, goal string, command []string) {
+	toolchains, _, _ := Goals(strings.Fields(goal)[:1], nil)
+	table := api.IncludesOf(gpu.CUDA)
+	for _, header := range []string{"thrust/device_vector.h", "thrust/sort.h", "cub/block/block_reduce.cuh", "cuda/std/tuple", "cuda_fp16.h"} {
+		reached := table.Reach(table.Numbers["cuda_runtime.h"], table.Numbers[header])
+		var names []string
+		for name, group := range table.ByName {
+			visible := api.Fact{Part: table.Part, In: group.Visible(reached)}
+			if visible.In != 0 && !visible.HoldsFor(toolchains[0].CUDA) {
+				names = append(names, name)
+			}
+		}
+		requireUndeclared(t, goal, command, names, header)
+	}
+}
+
+func requireUndeclared(t *testing.T, goal string, command, names []string, headers ...string) {
+	source := "#include <" + strings.Join(headers, ">\n#include <") + ">\n"
+	for i, name := range names {
+		source += fmt.Sprintf("#ifndef %s\n#line %d\nnamespace n%[2]d { using ::%s; }\n#endif\n", strings.ReplaceAll(name, "::", "_"), 1001+i, name)
 	}
 	path := filepath.Join(t.TempDir(), "table.cu")
 	if err := os.WriteFile(path, []byte(source), 0o644); err != nil {
@@ -93,8 +124,8 @@ func checkTable(t *testing.T, goal string, command []string) {
 	out, _ := exec.Command(command[0], append(command[1:], "-Xcudafe", "--error_limit=100000", path)...).CombinedOutput()
 	for i, name := range names {
 		if !bytes.Contains(out, fmt.Appendf(nil, "table.cu(%d): error", 1001+i)) {
-			t.Errorf("%s: the table lacks %s, and the compiler has it", goal, name)
+			t.Errorf("%s: with %s the table lacks %s, and the compiler has it", goal, headers[0], name)
 		}
 	}
-	t.Logf("%s: %d names", goal, len(names))
+	t.Logf("%s: %d names with %s", goal, len(names), headers[0])
 }

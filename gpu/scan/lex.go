@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/gpu/internal/clex"
@@ -17,12 +16,25 @@ type token struct {
 
 // isAnyOf reports whether text is one of some words, which spaces separate.
 func isAnyOf(text, words string) bool {
-	return text != "" && strings.Contains(" "+words+" ", " "+text+" ")
+	for start, end := 0, 0; end <= len(words); end++ {
+		if end == len(words) || words[end] == ' ' {
+			if words[start:end] == text {
+				return text != ""
+			}
+			start = end + 1
+		}
+	}
+	return false
 }
 
 // containsAny reports whether text holds one of some parts, which spaces separate.
 func containsAny(text, parts string) bool {
-	return slices.ContainsFunc(strings.Fields(parts), func(part string) bool { return strings.Contains(text, part) })
+	for part := range strings.SplitSeq(parts, " ") {
+		if strings.Contains(text, part) {
+			return true
+		}
+	}
+	return false
 }
 
 // appendLine appends the tokens of the next logical line.
@@ -38,10 +50,15 @@ func appendLine(tokens []token, l *clex.Lexer) []token {
 func eachWord(text string, visit func(start, end int)) {
 	for i := 0; i < len(text); i++ {
 		if start := i; clex.IsWordByte(text[i]) {
-			for i < len(text) && clex.IsWordByte(text[i]) {
-				i++
-			}
+			i = wordEnd(text, i)
 			visit(start, i)
 		}
 	}
+}
+
+func wordEnd(text string, at int) int {
+	for at < len(text) && clex.IsWordByte(text[at]) {
+		at++
+	}
+	return at
 }

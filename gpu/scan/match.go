@@ -14,19 +14,18 @@ import (
 // matcher decides whether the words of one file stand as the rules say.
 type matcher struct {
 	*unit
-	toolkit gpu.Toolkit
-	project *project
-	aliases map[string]string   // see checker
+	*checker
 	types   map[string][]string // the types that each name seems to be declared with
 	holds   map[string]bool     // whether the file holds a text, once asked
 	spaces  namespaces
-	onGPU   []bool // for each token, whether it is in a function that runs only on the GPU; made on first use
+	onGPU   []bool              // for each token, whether it is in a function that runs only on the GPU; made on first use
+	depths  []int32             // for each token, how many braces are open; made on first use
+	spelled map[string][]string // like types, but with stars, and "" for what is not plain; made on first use
 }
 
 func (c *checker) newMatcher(u *unit) *matcher {
 	m := &matcher{
-		unit: u, toolkit: c.toolchain.Toolkit, project: c.project, aliases: c.aliases,
-		types: map[string][]string{}, holds: map[string]bool{}, spaces: namespacesOf(u),
+		unit: u, checker: c, types: map[string][]string{}, holds: map[string]bool{}, spaces: namespacesOf(u),
 	}
 	for i, t := range u.tokens {
 		if !clex.IsName(t.text) {
@@ -52,28 +51,32 @@ func (m *matcher) mentions(texts ...string) bool {
 
 // match gives the chance that the i-th token, which is one of a rule's words, is what the rule is about.
 // For a member whose struct this file does not show, it also names the variable, which another file may declare.
-func (m *matcher) match(r *rule, i int) (c chance, variable string) {
+func (m *matcher) match(r *rule, i int, qualified bool) (c chance, variable string) {
 	where := m.scopeOf(i)
 	switch {
 	case r.shape == platformTest:
 		return m.platformTest(i), ""
 	case r.shape == header:
 		return boolean(where.directive == "include").truth, ""
+	case r.shape == assembled: // a string outside asm() may be a program for another compiler
+		return boolean(m.word(i)[0] == '"' && m.isCUDA() && m.isInAssembly(i)).truth, ""
+	case r.shape == defined:
+		return boolean(where.macro != nil && m.tested[i]).truth, ""
 	case m.tested[i], where.directive == "include",
 		where.macro != nil && slices.Contains(where.macro.parameters, m.word(i)):
 		return never, ""
 	case r.shape == member:
 		return m.member(r, i)
 	case r.fact != nil && where.directive == "if": // where a missing macro is 0, which is often meant
-		return boolean(r.fact.Part.Name == api.Compiler).truth, ""
-	case r.fact != nil && strings.Contains(r.fact.Word, "::"):
-		return certain, ""
+		return boolean(r.fact.Part.Name == api.Compiler && !strings.HasPrefix(m.word(i), "__builtin")).truth, ""
+	case qualified:
 	case m.word(i-1) == "." || m.word(i-1) == "->" || m.word(i-1) == "##" || m.word(i+1) == "##" ||
 		(m.word(i-1) == "::" && m.tokens[i-1].touches):
 		return never, ""
-	case r.toolkit == gpu.CUDA && (r.shape == template || r.shape == calledInKernel || r.minArch > 0) && !m.isCUDA(),
-		r.fact != nil && strings.HasPrefix(r.fact.Word, "__") && !m.isGPUCode(r.toolkit):
+	case r.toolkit == gpu.CUDA && (r.shape == template || r.shape == calledInKernel) && !m.isCUDA():
 		return never, "" // HIP and others have these words too
+	case isIntrinsic(m.word(i)) || r.shape == halfOperator:
+		return min(m.isGPUCode(r.toolkit), m.matchCode(r, i)), ""
 	}
 	return m.matchCode(r, i), ""
 }
@@ -88,21 +91,27 @@ func (m *matcher) matchCode(r *rule, i int) chance {
 		return boolean(arguments != nil).truth
 	case calledWith:
 		return boolean(arguments != nil && countArguments(arguments) == r.count).truth
+	case calledWithType:
+		return m.passesType(r.fact, arguments)
+	case calledWithMask:
+		return boolean(len(arguments) > 1 && m.isNarrow(arguments[0], maxAliasChain)).truth
+	case calledWithLambda:
+		return boolean(slices.ContainsFunc(arguments, isUntypedDeviceLambda)).truth
 	case calledInKernel:
 		return boolean(arguments != nil && m.runsOnGPU(i)).truth
-	case calledOnDevice:
-		return m.deviceNumber(arguments, r.count)
 	case template:
 		return boolean(m.isTemplateVariable(i)).truth
 	case constantContext:
-		return boolean(m.needsConstant(i)).truth
+		return boolean(m.needsConstant(i) && m.types["warpSize"] == nil).truth
+	case redefined, halfOperator:
+		return boolean(m.redefines(i)).truth
 	}
 	return certain
 }
 
 // isCUDA reports whether the file is CUDA source, rather than HIP or plain C++.
 func (m *matcher) isCUDA() bool {
-	if m.toolkit != gpu.CUDA || strings.Contains(path.Base(m.name), ".hip") {
+	if m.toolchain.Toolkit != gpu.CUDA || strings.Contains(path.Base(m.name), ".hip") {
 		return m.hasExtension(".cu", ".cuh") && !m.mentions("hip/hip_")
 	}
 	if m.mentions("hip/hip_") {
@@ -111,12 +120,18 @@ func (m *matcher) isCUDA() bool {
 	return m.hasExtension(".cu", ".cuh") || m.mentions("cuda", "CUDA", "__device__", "__global__")
 }
 
-// isGPUCode reports whether the file may be for a toolkit's compiler. Other compilers have __names of their own.
-func (m *matcher) isGPUCode(toolkit gpu.Toolkit) bool {
-	if toolkit == gpu.CUDA {
-		return m.isCUDA()
+// isGPUCode gives the chance that the file is for a toolkit's compiler. Other compilers have __names of their own.
+// A project that has no sources of HIP's own may build its CUDA ones with HIP.
+func (m *matcher) isGPUCode(toolkit gpu.Toolkit) chance {
+	switch {
+	case toolkit == gpu.CUDA:
+		return boolean(m.isCUDA()).truth
+	case m.hasExtension(".hip") || strings.Contains(m.name, ".hip.") || m.mentions("hip/hip_", "__HIP", "__AMDGCN"):
+		return certain
+	case m.hasExtension(".cu", ".cuh") && !m.project.hasHIPSources():
+		return maybe
 	}
-	return m.hasExtension(".hip") || m.mentions("hip/hip_", "__HIP", "__AMDGCN")
+	return never
 }
 
 // runsOnGPU reports whether the i-th token is in the body of a kernel, or of a function that is only __device__.
@@ -163,32 +178,79 @@ func (m *matcher) isTemplateVariable(i int) bool {
 	return false
 }
 
+func (m *matcher) isInAssembly(i int) bool {
+	open := enclosingBracket(m.tokens, i)
+	return open > 0 && (strings.Contains(m.word(open-1), "asm") || strings.Contains(m.word(open-2), "asm"))
+}
+
 func (m *matcher) needsConstant(i int) bool {
 	const longest = 40
-	for at := i - 1; at >= max(0, i-longest) && !slices.Contains([]string{";", "{", "}"}, m.word(at)); at-- {
-		if m.word(at) == "constexpr" || m.word(at) == "static_assert" || m.word(at) == "__shared__" {
+	before, after := m.word(i-1), m.word(i+1)
+	if (before == "<" || before == ",") && after == ">" && isAnyOf(m.word(i+2), "( :: ; <<") {
+		return true // the last argument of a template
+	}
+	for at := i - 1; at >= max(0, i-longest) && !isAnyOf(m.word(at), "; { }"); at-- {
+		if m.tokens[at].scope != m.tokens[i].scope || m.word(at) == "constexpr" && m.word(at-1) == "if" && m.closes(at+1, i) {
+			break
+		}
+		if isAnyOf(m.word(at), "constexpr static_assert __shared__ __launch_bounds__") {
 			return true
 		}
 	}
 	return false
 }
 
-// deviceNumber judges whether the n-th argument is a device's number rather than a cudaMemLocation.
-func (m *matcher) deviceNumber(arguments [][]token, n int) chance {
-	const mostArguments = 4
-	if len(arguments) < n || len(arguments) > mostArguments || len(arguments[n-1]) == 0 {
-		return never
+// closes reports whether the bracket at one token is closed before another.
+func (m *matcher) closes(bracket, before int) bool {
+	arguments, _ := splitArguments(m.tokens[bracket:before])
+	return arguments != nil
+}
+
+// redefines reports whether the i-th token names a function or an operator that the file defines outside any braces,
+// for no types but the language's and the toolkit's.
+func (m *matcher) redefines(i int) bool {
+	const longestOperator = 2
+	bracket := i + 1
+	for m.word(i) == "operator" && bracket-i <= longestOperator && m.word(bracket) != "(" {
+		bracket++
 	}
-	argument := arguments[n-1]
-	word, lower := argument[len(argument)-1].text, strings.ToLower(argument[len(argument)-1].text)
-	switch {
-	case len(arguments) < mostArguments, clex.IsDigit(word[0]), word == "cudaCpuDeviceId", word == "CU_DEVICE_CPU",
-		slices.Contains(m.types[word], "int"), slices.Contains(m.types[word], "CUdevice"):
-		return certain
-	case word == "}", slices.Contains(m.types[word], "cudaMemLocation"), strings.Contains(lower, "loc"):
-		return never
+	if m.word(bracket) != "(" || m.scopeOf(i).directive != "" {
+		return false
 	}
-	return maybe
+	parameters, size := splitArguments(m.tokens[bracket:])
+	if m.word(bracket+size) != "{" || m.word(i) == "operator" && !isAnyOf(m.word(i+1), "+ - * / == != < > <= >=") {
+		return false
+	}
+	for _, parameter := range parameters {
+		at := slices.IndexFunc(parameter, func(t token) bool { return t.text != "const" })
+		switch {
+		case at < 0:
+		case m.word(i) == "operator" && !isHalf(parameter[at].text):
+			return false
+		case !api.IsNumber(parameter[at].text) && !isHalf(parameter[at].text) &&
+			!isAnyOf(parameter[at].text, "void half2 __half2 nv_bfloat16 __nv_bfloat16 nv_bfloat162 __nv_bfloat162"):
+			return false
+		}
+	}
+	return m.isOutsideBraces(i)
+}
+
+func isHalf(word string) bool { return word == "half" || word == "__half" }
+
+func (m *matcher) isOutsideBraces(i int) bool {
+	if m.depths == nil {
+		depth := int32(0)
+		for _, t := range m.tokens {
+			switch t.text {
+			case "{":
+				depth++
+			case "}":
+				depth--
+			}
+			m.depths = append(m.depths, depth)
+		}
+	}
+	return m.depths[i] == 0
 }
 
 func (m *matcher) member(r *rule, i int) (chance, string) {
@@ -248,7 +310,7 @@ func (m *matcher) platformTest(i int) chance {
 		return t.text == modern && t.scope == m.tokens[i].scope
 	}):
 		return never
-	case m.mentions(modern), (old == "__HIP_PLATFORM_NVCC__") != (m.toolkit == gpu.HIPNVIDIA):
+	case m.mentions(modern), (old == "__HIP_PLATFORM_NVCC__") != (m.toolchain.Toolkit == gpu.HIPNVIDIA):
 		return maybe
 	}
 	return certain

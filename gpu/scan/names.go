@@ -61,7 +61,7 @@ func (c *checker) findAliases() []*file {
 	var definers, users []*file
 	for _, f := range c.project.sources {
 		for _, word := range c.project.skims[f].aliased {
-			if c.owners[word] || slices.ContainsFunc(c.rulesFor(word), func(r *rule) bool { return r.count > 0 }) {
+			if c.owners[word] || slices.ContainsFunc(c.rulesFor(word), (*rule).followsAliases) {
 				wanted[word], definers = true, append(definers, f)
 			}
 		}
@@ -220,7 +220,7 @@ func (c *checker) pastedHits(u *unit, i int) []hit {
 				word += expanded[at+2].text
 			}
 			for _, r := range c.rulesFor(word) {
-				if at > first && r.shape == anywhere {
+				if at > first && r.shape == anywhere && r.fact != nil {
 					where := place{u.file, u.tokens[i].line, u.scopeOf(i)}
 					hits = append(hits, hit{place: where, rule: r, word: word, match: c.compiled(m.guard, 0)})
 				}

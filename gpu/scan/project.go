@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 )
 
@@ -22,6 +23,10 @@ type project struct {
 	configured map[string]bool    // the words of the build files, made on first use
 	listings   map[string]listing // by directory, made on first use
 	byBase     map[string][]*file // by the last part of their names, made on first use
+
+	hasHIPSources, refusesDeprecated func() bool
+	cudaTargets                      func() []string
+	includeGraph                     func() *includeGraph
 }
 
 // listing counts the sources of a directory that the build files do and do not name.
@@ -30,12 +35,21 @@ type listing struct{ named, unnamed int }
 func newProject(files map[string]*file) *project {
 	p := &project{definers: map[string][]*file{}, units: map[*file]*unit{}, skims: map[*file]skimmed{}}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if f := files[name]; f.build {
+		if f := files[name]; f.language != notBuildFile {
 			p.buildFiles = append(p.buildFiles, f)
 		} else {
 			p.sources = append(p.sources, f)
 		}
 	}
+	p.hasHIPSources = sync.OnceValue(func() bool {
+		return slices.ContainsFunc(p.sources, func(f *file) bool { return strings.Contains(path.Base(f.name), ".hip") })
+	})
+	p.refusesDeprecated = sync.OnceValue(func() bool { return refusesDeprecated(p.buildFiles) })
+	p.cudaTargets = sync.OnceValue(func() []string {
+		names, _ := targetsOf(p.buildFiles, gpu.CUDA)
+		return names
+	})
+	p.includeGraph = sync.OnceValue(p.newIncludeGraph)
 	var mu sync.Mutex
 	_ = parallel.Each(p.sources, func(f *file) error {
 		s := skim(f.text)
@@ -145,6 +159,12 @@ func (p *project) configures(name string) bool {
 	return p.inBuildFiles(name) || p.inBuildFiles("D"+name)
 }
 
+// mayDefine reports whether a source or a build file, scripts included, seems to define a macro.
+func (p *project) mayDefine(name string) bool {
+	return len(p.definers[name]) > 0 ||
+		slices.ContainsFunc(p.buildFiles, func(f *file) bool { return strings.Contains(f.text, name) })
+}
+
 // leftOutOfBuild reports whether the build files name nearly all the sources of a directory, but not this one.
 func (p *project) leftOutOfBuild(f *file) bool {
 	const fewestNamed, namedPerUnnamed = 8, 4
@@ -177,7 +197,9 @@ func (p *project) inBuildFiles(word string) bool {
 	if p.configured == nil {
 		p.configured = map[string]bool{}
 		for _, f := range p.buildFiles {
-			eachWord(f.text, func(start, end int) { p.configured[f.text[start:end]] = true })
+			if f.language != script && f.language != binding {
+				eachWord(f.text, func(start, end int) { p.configured[f.text[start:end]] = true })
+			}
 		}
 	}
 	return p.configured[word]

@@ -1,9 +1,11 @@
 package scan
 
 import (
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/internal/clex"
 )
@@ -77,8 +79,8 @@ func (c *checker) findDeclared(hits []hit) {
 	names := map[string][]hit{} // one hit for each word, by its last part
 	for _, h := range hits {
 		last := h.word[strings.LastIndex(h.word, ":")+1:]
-		isName := h.rule.shape == anywhere || h.rule.shape == called || h.rule.count > 0
-		if isName && !slices.ContainsFunc(names[last], func(known hit) bool { return known.word == h.word }) {
+		isNew := !slices.ContainsFunc(names[last], func(known hit) bool { return known.word == h.word })
+		if isNew && h.rule.isLiftedByDeclaring() {
 			names[last] = append(names[last], h)
 		}
 	}
@@ -93,7 +95,7 @@ func (c *checker) findDeclared(hits []hit) {
 		}
 	}
 	extending := c.project.sourcesWhere(func(f *file) bool {
-		return qualified.words != nil && opensLibraryNamespace(f.text) && qualified.holdsAny(f.text)
+		return qualified.words != nil && c.project.skims[f].extends && qualified.holdsAny(f.text)
 	})
 	for _, f := range slices.Concat(c.project.mentioning(plain), extending) {
 		c.project.withUnit(f, func(u *unit) {
@@ -131,28 +133,34 @@ func (u *unit) libraryOpenedAt(brace int) (library string) {
 	return ""
 }
 
-func opensLibraryNamespace(text string) bool {
-	for rest, found := text, true; found; {
-		_, rest, found = strings.Cut(rest, "namespace ")
-		end := 0
-		for end < len(rest) && (rest[end] == ':' || clex.IsWordByte(rest[end])) {
-			end++
-		}
-		if slices.ContainsFunc(strings.Split(rest[:end], "::"), isLibraryNamespace) {
-			return true
-		}
-	}
-	return false
-}
-
 // bundled names a header by which a project's own copy of a library is known.
 var bundled = map[string]string{
 	"cub": "cub/cub.cuh", "thrust": "thrust/version.h", "libcu++": "cuda/std/__cccl/version.h",
 	"hipcub": "hipcub/hipcub.hpp", "rocprim": "rocprim/rocprim.hpp", "nvtx": "nvToolsExt.h", "nvml": "nvml.h",
 }
 
+// checkBundledCUB finds a project's own CUB beside the toolkit's Thrust, which from CUDA 11 on insists on its own.
+func (c *checker) checkBundledCUB() finding.List {
+	own := c.project.headers(bundled["cub"])
+	if c.toolchain.CUDA.Before(cuda11) || len(own) == 0 || c.project.hasHeader(bundled["thrust"]) ||
+		c.project.mayDefine("THRUST_IGNORE_CUB_VERSION_CHECK") {
+		return nil
+	}
+	for _, f := range c.project.sources {
+		if !strings.HasPrefix(f.name, path.Dir(own[0].name)) &&
+			slices.ContainsFunc(c.project.skims[f].includes, func(name string) bool { return path.Dir(name) == "thrust" }) {
+			return finding.List{finding.Warnf("bundled-cub", "Thrust, which %s includes, refuses any CUB but its own in CUDA %s",
+				f.name, c.toolchain.CUDA).At(own[0].name, 1).Remedyf("take this copy off the include path")}
+		}
+	}
+	return nil
+}
+
 // notProvided gives the chance that the project does not make up for a missing word by defining it.
 func (c *checker) notProvided(h hit) chance {
+	if h.rule.isAboutDefining() {
+		return certain // supplying it is the fault
+	}
 	if _, done := c.provided[h.word]; !done {
 		c.provided[h.word] = c.supplies(h)
 	}

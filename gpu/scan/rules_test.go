@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/internal/api"
 	"github.com/rogpeppe/go-internal/txtar"
@@ -16,12 +17,28 @@ import (
 // sample is one line of source that a rule is about, and that compiles where the rule does not apply.
 func sample(r rule, word string, n int) string {
 	arguments := cmp.Or(map[string]string{
-		"__ballot": "1", "__any": "1", "__all": "1", "cudaMemPrefetchAsync": "0, 0, 0",
-		"cudaMemAdvise": "0, 0, cudaMemAdviseSetReadMostly, 0", "cuMemAdvise": "0, 0, CU_MEM_ADVISE_SET_READ_MOSTLY, 1",
+		"__ballot": "1", "__any": "1", "__all": "1",
 	}[word], "1, 1")
 	switch {
 	case r.shape == calledInKernel:
 		return fmt.Sprintf("__global__ void f%d() { %s(); }", n, word)
+	case r.shape == assembled:
+		instruction := map[string]string{"shfl": "shfl.up.b32 %0, %0, 1, 0;", "vote": "{.reg .pred q; vote.ballot.b32 %0, q;}"}[word]
+		return fmt.Sprintf(`__global__ void f%d(int *p) { asm volatile("%s" : "+r"(*p)); }`, n, instruction)
+	case r.shape == calledWithMask:
+		return fmt.Sprintf("__global__ void f%d() { %s(0xffffffff, 1, 1); }", n, word)
+	case r.shape == calledWithLambda:
+		arguments = map[string]string{"thrust::make_transform_iterator": "p, LAMBDA", "thrust::transform_reduce": "p, p, LAMBDA, 0, plus",
+			"thrust::transform_inclusive_scan": "p, p, p, LAMBDA, plus", "thrust::transform_exclusive_scan": "p, p, p, LAMBDA, 0, plus"}[word]
+		arguments = strings.NewReplacer("LAMBDA", "[] __device__ (int i) { return i; }", "plus", "thrust::plus<int>()").Replace(arguments)
+		return fmt.Sprintf("void f%d(thrust::device_ptr<int> p) { %s(%s); }", n, word, arguments)
+	case r.shape == halfOperator:
+		return "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 530 || CUDART_VERSION >= 12020\n" +
+			"__device__ __half operator+(const __half &a, const __half &b) { return a; }\n#endif"
+	case r.shape == defined:
+		return "#define " + word
+	case r.unless != "":
+		return fmt.Sprintf("__global__ void f%d() { %s(1ull, 1, 1); }", n, word)
 	case r.minArch > 0:
 		return fmt.Sprintf("__global__ void f%d(int *p) { *p = %s(%s); }", n, word, arguments)
 	case r.shape == anywhere:
@@ -53,9 +70,10 @@ func TestEachRuleHoldsFromItsReleaseOn(t *testing.T) {
 	for _, toolkit := range []gpu.Toolkit{gpu.CUDA, gpu.HIP} {
 		eachSample(toolkit, func(r rule, text string) {
 			for _, release := range toolkit.Descriptor().Releases {
-				rejects := !release.Before(r.gone)
+				rejects := !release.Before(r.gone) && (r.until.IsZero() || release.Before(r.until))
 				got := check(t, fmt.Sprintf("%s=%s", toolkit, release), txtar.File{Name: "a.cu", Data: []byte(text)})
-				if rejects != (len(got) == 1) || rejects && (got[0].Tag != r.tag || got[0].Remedy == "") {
+				got = slices.DeleteFunc(got, func(f finding.Finding) bool { return f.Tag != r.tag })
+				if rejects != (len(got) == 1) || rejects && got[0].Remedy == "" {
 					t.Errorf("%s on %s: got %v", text, release, got)
 				}
 			}
@@ -67,7 +85,8 @@ func TestEachPieceOfAdviceIsAboutSomethingInTheTable(t *testing.T) {
 	used := make([]bool, len(advice))
 	for _, facts := range api.Facts() {
 		for _, fact := range facts {
-			subject := map[api.Kind]string{api.Member: fact.Detail + "." + fact.Word, api.Call: fact.Word + "(" + fact.Detail + ")"}[fact.Kind]
+			subject := map[api.Kind]string{api.Member: fact.Detail + "." + fact.Word, api.Call: fact.Word + "(" + fact.Detail + ")",
+				api.Argument: fact.Word + "(" + fact.Detail + ")"}[fact.Kind]
 			if at := slices.IndexFunc(advicePatterns(), func(p *regexp.Regexp) bool { return p.MatchString(cmp.Or(subject, fact.Word)) }); at >= 0 {
 				used[at] = true
 			}
@@ -86,8 +105,11 @@ func TestMessagesSayWhenAndHowSurely(t *testing.T) {
 		{"cuda=14.0", "cudaBindTexture(a);", "error: cudaBindTexture is not in CUDA 14.0: it went in 12.0 [texture-reference]"},
 		{"cuda=11.8", "cudaStreamGetId(a, b);", "error: cudaStreamGetId is not in CUDA 11.8: it came in 12.0 [needs-newer-toolkit]"},
 		{"cuda=12.4", "cuCtxCreate(a, b, c, d);", "error: cuCtxCreate takes three arguments in CUDA 12.4 [changed-arguments]"},
-		{"cuda=12.2", "cudaGraphConditionalHandle h;", "error: cudaGraphConditionalHandle is not in CUDA 12.2: it came by 12.4"},
-		{"cuda=12.3", "cudaGraphConditionalHandle h;", "warning: cudaGraphConditionalHandle may not be in CUDA 12.3: it came by 12.4"},
+		{"cuda=12.2", "cudaGraphConditionalHandle h;", "error: cudaGraphConditionalHandle is not in CUDA 12.2: it came in 12.3"},
+		{"cuda=11.2", "#include <cuda_fp8.h>", "error: cuda_fp8.h is not in CUDA 11.2: it came by 11.8"},
+		{"cuda=11.5", "#include <cuda_fp8.h>", "warning: cuda_fp8.h may not be in CUDA 11.5: it came by 11.8"},
+		{"rocm=6.1", "#include <hip/hip_fp8.h>", "warning: hip/hip_fp8.h may not be in ROCm 6.1: it came by 6.4"},
+		{"cuda=13.0", "cudaMemAdvise(p, n, how, 0);", "error: cudaMemAdvise takes cudaMemLocation, not a number, as argument 4 in CUDA 13.0"},
 		{"rocm=7.0", "hipblasDatatype_t t;", "error: hipblasDatatype_t is not in ROCm 7.0: it went after 6.4"},
 		{"rocm=7.0", "int n = __AMDGCN_WAVEFRONT_SIZE;", "warning: __AMDGCN_WAVEFRONT_SIZE may not be in ROCm 7.0"},
 	} {

@@ -7,11 +7,13 @@
 package scan
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -42,16 +44,16 @@ type Tree struct {
 
 // file is a source or a build file.
 type file struct {
-	name  string
-	text  string
-	build bool
+	name     string
+	text     string
+	language buildLanguage
 
 	variables map[string]string // of a build file, made on first use
 }
 
 func isSource(name string) bool {
 	return isAnyOf(strings.ToLower(path.Ext(name)),
-		".cu .cuh .hip .c .cc .cpp .cxx .c++ .h .hh .hpp .hxx .h++ .inl .inc .ipp .tpp .tcc .icc")
+		".cu .cuh .hip .c .cc .cpp .cxx .c++ .h .hh .hpp .hxx .h++ .inl .inc .ipp .tpp .tcc .icc .txx .ixx .cppm")
 }
 
 // Wants reports whether a file matters to a scan, by its slash-separated name within the tree.
@@ -68,13 +70,17 @@ func (t *Tree) Add(name string, data []byte) error {
 	if !Wants(name) {
 		return nil
 	}
-	text := strings.ReplaceAll(plaintext.Clean(string(data)), "\r", "\n")
+	f := &file{name: name, text: strings.ReplaceAll(plaintext.Clean(string(data)), "\r", "\n")}
+	f.language = buildLanguageOf(name)
+	if f.language == script && !f.drivesGPUBuild() {
+		f.text, data = "", nil
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if reason := whyUnreadable(data); reason != "" {
-		t.skipped, text = append(t.skipped, finding.Warnf(finding.TagNotScanned, "not scanned: %s", reason).At(name, 0)), ""
+		t.skipped, f.text = append(t.skipped, finding.Warnf(finding.TagNotScanned, "not scanned: %s", reason).At(name, 0)), ""
 	}
-	t.size += int64(len(text))
+	t.size += int64(len(f.text))
 	if t.size > MaxTreeSize {
 		return finding.Errorf(finding.TagTooLargeToScan, "the sources are larger than %d MiB", MaxTreeSize>>20).
 			Remedyf("scan the directories that hold GPU code, one by one")
@@ -82,7 +88,7 @@ func (t *Tree) Add(name string, data []byte) error {
 	if t.files == nil {
 		t.files = map[string]*file{}
 	}
-	t.files[name], t.project = &file{name: name, text: text, build: !isSource(name)}, nil
+	t.files[name], t.project = f, nil
 	return nil
 }
 
@@ -105,7 +111,7 @@ func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
 			return err
 		case entry.IsDir() && isBookkeeping(entry.Name()):
 			return fs.SkipDir
-		case entry.Type().IsRegular() && Wants(entry.Name()):
+		case entry.Type().IsRegular() && Wants(name):
 			wanted = append(wanted, name)
 		}
 		return ctx.Err()
@@ -114,6 +120,7 @@ func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
 		return nil, err
 	}
 	tree := &Tree{}
+	buffers := sync.Pool{New: func() any { return new(bytes.Buffer) }} // once one has grown, a file takes one read
 	return tree, parallel.Each(wanted, func(name string) error {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -123,11 +130,13 @@ func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
 			return err
 		}
 		defer opened.Close()
-		data, err := io.ReadAll(io.LimitReader(opened, MaxFileSize+1))
-		if err != nil {
+		data := buffers.Get().(*bytes.Buffer)
+		defer buffers.Put(data)
+		data.Reset()
+		if _, err := data.ReadFrom(io.LimitReader(opened, MaxFileSize+1)); err != nil {
 			return err
 		}
-		return tree.Add(name, data)
+		return tree.Add(name, data.Bytes())
 	})
 }
 
@@ -149,7 +158,7 @@ func (t *Tree) Check(ctx context.Context, toolchain gpu.Toolchain) (finding.List
 		t.project = newProject(t.files)
 	}
 	c := newChecker(ctx, t.project, toolchain)
-	findings := slices.Concat(t.skipped, c.checkSources(), c.checkIncludes(), c.checkBuildFiles())
+	findings := slices.Concat(t.skipped, c.checkSources(), c.checkBuildFiles())
 	slices.SortStableFunc(findings, func(a, b finding.Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
 	})
@@ -161,13 +170,17 @@ func (t *Tree) Check(ctx context.Context, toolchain gpu.Toolchain) (finding.List
 func (t *Tree) Targets(toolkit gpu.Toolkit) (names []string, packaged bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	return targetsOf(slices.Collect(maps.Values(t.files)), toolkit)
+}
+
+func targetsOf(files []*file, toolkit gpu.Toolkit) (names []string, packaged bool) {
 	var upstream, rules []string
-	for _, f := range t.files {
-		if !f.build || !f.drivesGPUBuild() {
+	for _, f := range files {
+		if !slices.Contains([]buildLanguage{keywords, indentation, presets}, f.language) || !f.drivesGPUBuild() {
 			continue
 		}
-		buildLines(f, gpu.Release{}, func(line buildLine) {
-			for _, target := range targetsIn(line.text) {
+		buildLines(f, gpu.Toolchain{}, func(line buildLine) {
+			for _, target := range line.targets() {
 				switch {
 				case gpu.ToolkitOf(target.name) != toolkit:
 				case f.name == RulesFile:

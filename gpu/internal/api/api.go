@@ -1,13 +1,12 @@
 // Package api holds what differs between the releases of CUDA and of ROCm: names, headers, libraries, compiler options,
-// members of structs and numbers of arguments. "make facts" generates its table from the releases' own files.
-// What every release has is left out, unless it is needed to tell what Thrust's headers bring with them.
+// members of structs, arguments, and what each header brings with it. "make facts" generates its two tables from the
+// releases' own files. What every release has is mostly left out.
 package api
 
 import (
 	"cmp"
 	_ "embed" // for the table
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -20,27 +19,48 @@ type Kind string
 
 // The kinds of facts.
 const (
-	Name    Kind = "name"    // of a function, type, constant or macro, with its namespace
-	Header  Kind = "header"  // as #include spells it
-	Library Kind = "library" // as -l spells it
-	Option  Kind = "option"  // of the compiler, without its dashes
-	Member  Kind = "member"  // of the struct that Detail names
-	Call    Kind = "call"    // of a function with Detail arguments
-	Home    Kind = "home"    // a name of Thrust's that only the header in Detail declares
-	Brought Kind = "brought" // such a header, which comes with the one in Detail
-	Version Kind = "version" // a library's version macro, whose value is Detail
+	Name       Kind = "name"       // of a function, type, constant or macro, with its namespace
+	Header     Kind = "header"     // as #include spells it
+	Library    Kind = "library"    // as -l spells it
+	Option     Kind = "option"     // of the compiler, without its dashes, and perhaps with =VALUE
+	Member     Kind = "member"     // of the struct that Detail names
+	Call       Kind = "call"       // of a function with Detail arguments
+	Argument   Kind = "argument"   // of a function, where Detail is like "2:size_t*" or "4:number"
+	Constant   Kind = "constant"   // of the enum that Detail names
+	Version    Kind = "version"    // a library's version macro, whose value is Detail
+	Deprecated Kind = "deprecated" // a name whose use makes the compiler warn
+	Floor      Kind = "floor"      // a name that is declared only for targets from sm_Detail on
+	Nested     Kind = "nested"     // a directory of headers that lies under Detail, where only nvcc looks by itself
 )
 
-// IsFollowed reports whether the table says which of Thrust's headers come with a header.
-func IsFollowed(header string) bool {
-	dir := path.Dir(header)
-	return dir == "thrust" || dir == "thrust/iterator" || header == "cub/cub.cuh"
+// Number stands for any arithmetic type that an Argument is passed as.
+const Number = "number"
+
+// IsNumber reports whether a word is, or ends, the name of one of C's arithmetic types.
+func IsNumber(word string) bool {
+	switch word {
+	case "int", "long", "short", "char", "signed", "unsigned", "float", "double", "bool", "size_t",
+		"int8_t", "int16_t", "int32_t", "int64_t", "uint8_t", "uint16_t", "uint32_t", "uint64_t":
+		return true
+	}
+	return false
+}
+
+// IsListed reports whether a header lies where the table lists every one, and not only those that came or went.
+func IsListed(header string) bool {
+	for _, prefix := range [...]string{"thrust/", "cub/", "hip/hip_", "hip/hcc_detail/"} {
+		if strings.HasPrefix(header, prefix) {
+			return true
+		}
+	}
+	return false
 }
 
 // Compiler is the Name of the part that is the compiler.
 const Compiler = "compiler"
 
 // Part is a library or another part of a toolkit. Not every part could be had for every release.
+// Names whose dates are on record for further releases are under a second Part of the same name.
 type Part struct {
 	Toolkit gpu.Toolkit
 	Name    string
@@ -70,9 +90,14 @@ type Fact struct {
 
 func (f *Fact) in(i int) bool { return f.In&(1<<i) != 0 }
 
+// HoldsFor reports whether the fact holds for a release, or for the one that is most like it.
+func (f *Fact) HoldsFor(release gpu.Release) bool {
+	return !release.IsZero() && f.in(f.Part.Nearest(release))
+}
+
 // Lacks reports whether a release lacks the thing. If the release was not read and those on its two sides differ,
-// the answer is a guess from those of its own major version, and sure is false. The vendors remove from their
-// libraries with a new major version, so that much is taken as sure.
+// the answer is a guess from those of its own major version, unless they are some way off, and sure is false. The
+// vendors remove from their libraries with a new major version, so that much is taken as sure.
 func (f *Fact) Lacks(release gpu.Release) (lacks, sure bool) {
 	read := f.Part.Read
 	after, exact := slices.BinarySearchFunc(read, release, gpu.Release.Compare)
@@ -88,7 +113,7 @@ func (f *Fact) Lacks(release gpu.Release) (lacks, sure bool) {
 	if f.in(before) {
 		lacking = after
 	}
-	lacks = read[lacking].Major == release.Major
+	lacks = read[lacking].Major == release.Major || lacking == before && release.Minor+2 < read[after].Minor
 	return lacks, lacks && lacking == after && read[before].Major < release.Major && f.Part.Name != Compiler
 }
 
@@ -124,56 +149,97 @@ var Facts = sync.OnceValue(func() map[string][]*Fact { return parse(table) })
 
 // parse reads what Format writes.
 func parse(text string) map[string][]*Fact {
-	all := make([]Fact, 0, strings.Count(text, "\n"))
-	facts := make(map[string][]*Fact, cap(all))
-	var part *Part
-	var places map[string]int
+	all := make([]Fact, strings.Count(text, "\n"))
+	alone := make([]*Fact, len(all)) // most words have one fact, which then needs no slice of its own
+	facts := make(map[string][]*Fact, len(all))
+	var r reader
+	n, in := 0, uint64(0)
 	for line := range strings.Lines(text) {
 		kind, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		switch kind {
 		case "#", "":
 		case "part":
-			words := strings.Fields(rest)
-			part, places = &Part{Toolkit: gpu.Toolkit(words[0]), Name: words[1]}, map[string]int{}
-			for i, word := range words[2:] {
-				release, _ := gpu.ParseRelease(word)
-				part.Read, places[word] = append(part.Read, release), i
-			}
+			r = newReader(rest)
 		default:
-			subject, spans, _ := strings.Cut(rest, "\t")
-			f := Fact{Kind: Kind(kind), Part: part}
-			f.Word, f.Detail, _ = strings.Cut(subject, " ")
-			for span := range strings.FieldsSeq(spans) {
-				first, last, _ := strings.Cut(span, "-")
-				f.In |= 1<<(places[cmp.Or(last, first)]+1) - 1<<places[first]
+			subject, spans, changes := strings.Cut(rest, "\t")
+			if changes {
+				in = r.releases(spans)
 			}
-			all = append(all, f)
-			facts[f.Word] = append(facts[f.Word], &all[len(all)-1])
+			word, detail, _ := strings.Cut(subject, " ")
+			all[n], alone[n] = Fact{Kind(kind), word, detail, r.part, in}, &all[n]
+			if earlier := facts[word]; earlier != nil {
+				facts[word] = append(earlier, alone[n])
+			} else {
+				facts[word] = alone[n : n+1 : n+1]
+			}
+			n++
 		}
 	}
 	return facts
 }
 
+// reader reads the lines under a part.
+type reader struct {
+	part  *Part
+	known map[string]uint64 // the bits for each release, and for each list of spans so far
+}
+
+func newReader(heading string) reader {
+	words := strings.Fields(heading)
+	r := reader{&Part{Toolkit: gpu.Toolkit(words[0]), Name: words[1]}, map[string]uint64{}}
+	for i, word := range words[2:] {
+		release, _ := gpu.ParseRelease(word)
+		r.part.Read, r.known[word] = append(r.part.Read, release), 1<<i
+	}
+	return r
+}
+
+func (r reader) releases(spans string) uint64 {
+	bits, done := r.known[spans]
+	if !done {
+		for span := range strings.FieldsSeq(spans) {
+			first, last, _ := strings.Cut(span, "-")
+			bits |= r.known[cmp.Or(last, first)]<<1 - r.known[first]
+		}
+		r.known[spans] = bits
+	}
+	return bits
+}
+
+const generated = "# Generated by \"make facts\". Do not edit.\n"
+
 // Format writes facts as the table holds them: under each part, a line for each fact with the releases that have it.
+// Those are left out where they are the same as on the line before.
 func Format(facts []Fact) string {
 	slices.SortFunc(facts, func(a, b Fact) int {
 		return cmp.Or(cmp.Compare(a.Part.Toolkit, b.Part.Toolkit), cmp.Compare(a.Part.Name, b.Part.Name),
+			cmp.Compare(len(a.Part.Read), len(b.Part.Read)),
 			cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Word, b.Word), cmp.Compare(a.Detail, b.Detail))
 	})
 	var text strings.Builder
-	text.WriteString("# Generated by \"make facts\". Do not edit.\n")
+	text.WriteString(generated)
 	for i, f := range facts {
-		if i == 0 || facts[i-1].Part != f.Part {
-			fmt.Fprintf(&text, "\npart %s %s %s\n", f.Part.Toolkit, f.Part.Name, strings.Trim(fmt.Sprint(f.Part.Read), "[]"))
+		first := i == 0 || facts[i-1].Part != f.Part
+		if first {
+			text.WriteString(f.Part.heading())
 		}
-		fmt.Fprintf(&text, "%s %s\t%s\n", f.Kind, strings.TrimSpace(f.Word+" "+f.Detail), strings.Join(f.spans(), " "))
+		fmt.Fprintf(&text, "%s %s", f.Kind, strings.TrimSpace(f.Word+" "+f.Detail))
+		if first || facts[i-1].In != f.In {
+			text.WriteString("\t" + f.Part.spans(f.In))
+		}
+		text.WriteString("\n")
 	}
 	return text.String()
 }
 
-func (f *Fact) spans() []string {
+func (p *Part) heading() string {
+	return fmt.Sprintf("\npart %s %s %s\n", p.Toolkit, p.Name, strings.Trim(fmt.Sprint(p.Read), "[]"))
+}
+
+func (p *Part) spans(in uint64) string {
+	f := Fact{In: in}
 	var spans []string
-	for i, release := range f.Part.Read {
+	for i, release := range p.Read {
 		switch {
 		case !f.in(i):
 		case i == 0 || !f.in(i-1):
@@ -182,5 +248,5 @@ func (f *Fact) spans() []string {
 			spans[len(spans)-1] += "-" + release.String()
 		}
 	}
-	return spans
+	return strings.Join(spans, " ")
 }

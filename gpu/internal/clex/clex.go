@@ -4,7 +4,14 @@ package clex
 import "strings"
 
 // IsWordByte reports whether b may be part of a name or a number.
-func IsWordByte(b byte) bool { return 'a' <= b|0x20 && b|0x20 <= 'z' || IsDigit(b) || b == '_' }
+func IsWordByte(b byte) bool { return wordBytes[b] }
+
+var wordBytes = func() (table [256]bool) {
+	for _, b := range "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_" {
+		table[b] = true
+	}
+	return table
+}()
 
 // IsDigit reports whether b is a decimal digit.
 func IsDigit(b byte) bool { return '0' <= b && b <= '9' }

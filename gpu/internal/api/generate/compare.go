@@ -16,7 +16,7 @@ import (
 
 var versionMacro = regexp.MustCompile(`(?i)^[a-z]+_?((api_|major_|minor_)?version|ver(sion)?_?(major|minor|patch))$`)
 
-// resolve adds, for each declared name, the members, numbers of arguments or version that it or its aliases have.
+// resolve adds, for each declared name, what else is known of it or of its aliases.
 func (c *contents) resolve() {
 	for _, declared := range slices.Collect(maps.Keys(c.items)) {
 		name := declared.word
@@ -30,6 +30,19 @@ func (c *contents) resolve() {
 			for _, count := range c.counts[alias] {
 				c.items[item{api.Call, name, strconv.Itoa(count)}] = true
 			}
+			for _, parameters := range c.overloads[alias] {
+				for i, parameter := range parameters {
+					if spelled := c.typeOf(parameter); spelled != "" && name[0] != '_' { // intrinsics' types convert
+						c.items[item{api.Argument, name, strconv.Itoa(i+1) + ":" + spelled}] = true
+					}
+				}
+			}
+		}
+		if c.deprecated[name] {
+			c.items[item{kind: api.Deprecated, word: name}] = true
+		}
+		if c.floors[name] > 0 {
+			c.items[item{api.Floor, name, strconv.Itoa(c.floors[name])}] = true
 		}
 		if versionMacro.MatchString(name) {
 			value, err := types.Eval(token.NewFileSet(), nil, token.NoPos, c.expand(name, 0))
@@ -38,18 +51,6 @@ func (c *contents) resolve() {
 			}
 		}
 	}
-}
-
-func (c *contents) withAliases(name string) []string {
-	names := []string{name}
-	for i := 0; i < len(names); i++ {
-		for _, alias := range c.aliases[names[i]] {
-			if !slices.Contains(names, alias) {
-				names = append(names, alias)
-			}
-		}
-	}
-	return names
 }
 
 func (c *contents) expand(word string, depth int) string {
@@ -64,16 +65,43 @@ func (c *contents) expand(word string, depth int) string {
 	return text
 }
 
-// subject is what a member or a call belongs to.
+// subject is the struct of a member, the function of a call, or the place of an argument.
 func (i item) subject() item {
 	if i.kind == api.Member {
 		return item{kind: i.kind, detail: i.detail}
 	}
+	place, _, typed := strings.Cut(i.detail, ":")
+	if typed {
+		return item{i.kind, i.word, place}
+	}
 	return item{kind: i.kind, word: i.word}
 }
 
+// owner is the struct or the function that an item is about, or "" if the item stands alone.
+func (i item) owner() string {
+	switch outer := i.word[:max(0, strings.LastIndex(i.word, "::"))]; {
+	case i.kind == api.Member:
+		return i.detail
+	case i.kind == api.Call, i.kind == api.Argument, i.kind == api.Floor:
+		return i.word
+	case i.kind == api.Name && algorithms.MatchString(outer):
+		return outer
+	}
+	return ""
+}
+
+// where gives a bit for each release that passes a test.
+func where[T any](releases []T, test func(T) bool) (in uint64) {
+	for at, r := range releases {
+		if test(r) {
+			in |= 1 << at
+		}
+	}
+	return in
+}
+
 // differences returns a fact for each item that some of a toolkit's releases have and others lack.
-func differences(releases []*release) []api.Fact {
+func differences(releases []*release, records map[item]record) []api.Fact {
 	parts, homes := map[string]*api.Part{}, map[item]string{}
 	readers := map[string][]*release{}         // by part
 	described := map[*contents]map[item]bool{} // the structs and functions that were understood
@@ -96,13 +124,19 @@ func differences(releases []*release) []api.Fact {
 			}
 		}
 	}
+	for i, r := range records {
+		if homes[i] == "" && !r.removed.IsZero() && parts[r.part] != nil {
+			homes[i] = r.part
+		}
+	}
 	var facts []api.Fact
 	varies := map[item]bool{}
+	dates := newCalendar(records)
 	for i, home := range homes {
 		f := api.Fact{Kind: i.kind, Word: i.word, Detail: i.detail, Part: parts[home]}
 		for at, r := range readers[home] {
-			if i.kind == api.Member || i.kind == api.Call {
-				r = nearestWith(readers[home], at, item{kind: api.Name, word: i.subject().word + i.subject().detail}, home)
+			if owner := i.owner(); owner != "" {
+				r = nearestWith(readers[home], at, item{kind: api.Name, word: owner}, home)
 			}
 			if r.has(i, r.parts[home], described[r.parts[home]]) {
 				f.In |= 1 << at
@@ -111,17 +145,35 @@ func differences(releases []*release) []api.Fact {
 		if f.Part.Toolkit == gpu.HIP && home == runtimePart && i.kind == api.Name && strings.HasPrefix(i.word, "__") {
 			f.In = -(f.In & -f.In) & (1<<len(f.Part.Read) - 1) // from the first on: these move to clang's own headers
 		}
+		f = dates.refine(f)
 		facts = append(facts, f)
-		varies[i] = f.In != 1<<len(f.Part.Read)-1
-		if i.kind == api.Call && varies[i] {
-			varies[i.subject()] = true // keep the function's other counts too, to say what it does take
+		if f.In != 1<<len(f.Part.Read)-1 && f.In != 0 {
+			varies[i] = true
+			if i.kind == api.Call || i.kind == api.Argument {
+				varies[i.subject()] = true // keep the function's other forms too, to say what it does take
+			}
 		}
 	}
-	return slices.DeleteFunc(facts, func(f api.Fact) bool {
-		i := item{f.Kind, f.Word, f.Detail}
-		return !varies[i] && (f.Kind != api.Call || !varies[i.subject()]) &&
-			!slices.Contains([]api.Kind{api.Version, api.Home, api.Brought}, f.Kind)
-	})
+	facts = slices.DeleteFunc(facts, func(f api.Fact) bool { return !isWorthKeeping(f, varies) })
+	for name, part := range parts {
+		facts = append(facts, constants(facts, part, readers[name])...)
+	}
+	return facts
+}
+
+func isWorthKeeping(f api.Fact, varies map[item]bool) bool {
+	switch i := (item{f.Kind, f.Word, f.Detail}); {
+	case f.Kind == api.Header && f.Part.Toolkit == gpu.HIP && f.Part.Name == "thrust":
+		return varies[i] && !isInternal(strings.Split(f.Word, "/"))
+	case f.Kind == api.Version, f.Kind == api.Deprecated, f.Kind == api.Header && api.IsListed(f.Word):
+		return true
+	case f.Kind == api.Call, f.Kind == api.Argument:
+		return varies[i.subject()]
+	case f.Kind == api.Name && (strings.HasPrefix(f.Word, "_CCCL") || strings.HasPrefix(f.Word, "_LIBCUDACXX")):
+		return !f.HoldsFor(f.Part.Read[len(f.Part.Read)-1]) // too many come for all to be kept
+	default:
+		return varies[i]
+	}
 }
 
 // nearestWith returns the release that stands in for one that lacks a whole struct or function.
@@ -152,6 +204,8 @@ func (r *release) has(i item, home *contents, described map[item]bool) bool {
 	switch i.kind {
 	case api.Member, api.Call:
 		return home.items[i] || !described[i.subject()] || home.items[item{api.Call, i.word, strconv.Itoa(anyCount)}]
+	case api.Argument:
+		return home.items[i] || home.accepts(i)
 	case api.Name:
 		// These two libraries build their namespaces with macros and imports that the parser cannot follow.
 		if strings.HasPrefix(i.word, "cuda::") || strings.HasPrefix(i.word, "cooperative_groups::") {

@@ -15,11 +15,12 @@ import (
 )
 
 var (
-	nvccOption  = regexp.MustCompile(`(?m)^--([\w-]+).*\(-([\w-]+)\)`)
+	nvccOption  = regexp.MustCompile(`(?m)^--([\w-]+).*\(-([\w-]+)\).*((?:\n[ \t].*)*)`)
+	nvccValue   = regexp.MustCompile(`'(c\+\+\d\d|native|all|all-major)'`)
 	nvccTarget  = regexp.MustCompile(`'(sm_\d+[a-z]?)'`)
 	gccLimit    = regexp.MustCompile(`(?m)^#if __GNUC__ > (\d+)\s*$`)
 	clangLimit  = regexp.MustCompile(`(?m)^#if \(__clang_major__ >= +(\d+)\).*\s+#error -- unsupported clang`)
-	amdGPUMacro = regexp.MustCompile(`__AMDGCN_[A-Z_]+\x00`)
+	amdGPUMacro = regexp.MustCompile(`__(AMDGCN_[A-Z_]+|builtin_amdgcn_\w+)\x00`)
 )
 
 // readNVCC takes the options and targets from nvcc's help. Its --list-gpu-code leaves out targets such as sm_90a.
@@ -31,8 +32,13 @@ func (r *release) readNVCC(file string) error {
 	part := r.part(api.Compiler)
 	part.isRead = true
 	for _, match := range nvccOption.FindAllStringSubmatch(string(help), -1) {
-		for _, spelling := range match[1:] {
+		for _, spelling := range match[1:3] {
 			part.items[item{kind: api.Option, word: spelling}] = true
+			for _, value := range nvccValue.FindAllStringSubmatch(match[3], -1) {
+				if match[2] == "std" || match[2] == "arch" {
+					part.items[item{kind: api.Option, word: spelling + "=" + value[1]}] = true
+				}
+			}
 		}
 	}
 	for _, match := range nvccTarget.FindAllStringSubmatch(string(help), -1) {
@@ -56,7 +62,8 @@ func (r *release) readHostCompilers(header string) error {
 	return nil
 }
 
-// readClang finds the macros that clang defines for AMD's GPUs among its strings, since it may not run on this system.
+// readClang finds the macros and functions that clang has for AMD's GPUs among its strings, since it may not run
+// on this system.
 func (r *release) readClang(file string) error {
 	library, err := os.ReadFile(file)
 	part := r.part(api.Compiler)

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gpudeb/gpudeb/gpu"
@@ -51,6 +54,7 @@ header cub/old.cuh	1.0
 name CUB_VERSION	2.0
 name cub::Max	1.0
 name cub::Reduce	2.0
+nested cub cccl	2.0
 version CUB_VERSION 200	2.0
 
 part cuda cublas 1.0 2.0
@@ -74,11 +78,105 @@ name cuOld	1.0
 `
 
 func TestTheTableHoldsWhatDiffers(t *testing.T) {
-	dir := t.TempDir()
-	treetest.Must(t, txtar.Write(txtar.Parse([]byte(releases)), dir))
-	read, err := readToolkit(dir, gpu.CUDA)
-	treetest.Must(t, err)
-	if got := api.Format(differences(read)); got != want {
+	_, both := read(t, releases)
+	if got := spelledOut(differences(both, nil)); got != want {
 		t.Errorf("got:\n%s", got)
 	}
+}
+
+func read(t *testing.T, archive string) (dir string, releases []*release) {
+	dir = t.TempDir()
+	treetest.Must(t, txtar.Write(txtar.Parse([]byte(archive)), dir))
+	releases, err := readToolkit(dir, gpu.CUDA)
+	treetest.Must(t, err)
+	return dir, releases
+}
+
+func TestArgumentsDeprecationsAndFloors(t *testing.T) {
+	_, releases := read(t, `
+-- cuda/1.0/a/include/cuda.h --
+typedef enum { CU_OLD } CUkinds;
+typedef int CUplace;
+int cuPlace(CUplace where, int *size, CUkinds kind, unsigned flags);
+#if __CUDA_ARCH__ >= 800
+int __halve(int);
+#endif
+-- cuda/2.0/a/include/cuda.h --
+typedef enum { CU_OLD } CUkinds;
+typedef enum { CU_NEW } CUsorts;
+typedef struct { int id; } CUplace;
+__CUDA_DEPRECATED int cuPlace(CUplace where, size_t *size, CUsorts kind, const uint32_t flags);
+int __halve(int);
+`)
+	got := spelledOut(differences(releases, nil))
+	for _, line := range []string{
+		"argument cuPlace 1:number\t1.0", "argument cuPlace 2:int*\t1.0", "argument cuPlace 2:size_t*\t2.0",
+		"argument cuPlace 3:CUkinds\t1.0", "constant CU_OLD CUkinds\t1.0-2.0", "deprecated cuPlace\t2.0", "floor __halve 80\t1.0",
+	} {
+		if !strings.Contains(got, line+"\n") || strings.Contains(got, "cuPlace 4:") {
+			t.Fatalf("want %q, and nothing of the flags, in:\n%s", line, got)
+		}
+	}
+}
+
+func TestRecordsCountWhereTheReleasesBearThemOut(t *testing.T) {
+	dir, releases := read(t, `
+-- cuda/11.2/a/include/cuda.h --
+int cuWrong(void);
+-- cuda/11.8/a/include/cuda.h --
+int cuWrong(void);
+int cuLate(void);
+-- records/CUDA_Driver_API_supported_by_HIP.md --
+|cuEarly| |10.0| |11.0|hipEarly|1.0.0| | | | |
+|cuLate|11.4| | | | | | | | | |
+|cuWrong|11.8| | | | | | | | | |
+`)
+	records, err := readRecords(filepath.Join(dir, "records"))
+	treetest.Must(t, err)
+	got := spelledOut(differences(releases, records[gpu.CUDA]))
+	if !strings.Contains(got, "cuEarly\t8.0-10.2\n") || !strings.Contains(got, "cuLate\t11.4-11.8\n") || strings.Contains(got, "cuWrong") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestIncludesFollowThePreprocessor(t *testing.T) {
+	const common = `
+-- cuda/V/a/include/cuda.h --
+-- cuda/V/a/include/thrust/sort.h --
+namespace thrust { void sort(); }
+-- cuda/V/a/include/thrust/detail/all.h --
+#if __CUDACC_VER_MAJOR__ < 2
+#include <cassert>
+#include "../sort.h"
+#endif
+#include <not/there.h>
+-- cuda/V/a/include/thrust/copy.h --
+#define ALL <thrust/detail/all.h>
+#include ALL
+`
+	_, releases := read(t, strings.ReplaceAll(common, "/V/", "/1.0/")+strings.ReplaceAll(common, "/V/", "/2.0/"))
+	table, err := includesOf(releases)
+	treetest.Must(t, err)
+	reached := table.Reach(table.Numbers["thrust/copy.h"])
+	for _, name := range []string{"thrust::sort", "assert"} {
+		at := slices.IndexFunc(table.Groups, func(g api.Group) bool { return slices.Contains(g.Names, name) })
+		if at < 0 || table.Groups[at].Visible(reached) != 0b01 {
+			t.Errorf("%s does not come with the first release alone:\n%s", name, api.FormatIncludes(table))
+		}
+	}
+}
+
+// spelledOut is the table with the releases on every line.
+func spelledOut(facts []api.Fact) (text string) {
+	releases := ""
+	for line := range strings.Lines(api.Format(facts)) {
+		subject, own, found := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
+		if found {
+			releases = own
+		} else if subject != "" && !strings.HasPrefix(subject, "part ") && subject[0] != '#' {
+			line = subject + "\t" + releases + "\n"
+		}
+		text += line
+	}
+	return text
 }

@@ -1,8 +1,9 @@
-// Generate reads the toolkits that scripts/fetch-toolkits has unpacked, and writes the table of package api and
-// gpu/nvcc_generated.go. "make facts" runs it in the project's root.
+// Generate reads the toolkits that scripts/fetch-toolkits has unpacked, and writes the tables of package api and
+// gpu/nvcc_generated.go. "make facts" runs it in the project's root. It needs g++.
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,23 +26,35 @@ func main() {
 }
 
 func generate(dir string) error {
-	cuda, err := readToolkit(dir, gpu.CUDA)
+	records, err := readRecords(filepath.Join(dir, "records"))
 	if err != nil {
 		return err
 	}
-	hip, err := readToolkit(dir, gpu.HIP)
-	if err != nil {
-		return err
+	var facts []api.Fact
+	var includes []*api.Includes
+	var compilers []byte
+	for _, toolkit := range []gpu.Toolkit{gpu.CUDA, gpu.HIP} {
+		releases, err := readToolkit(dir, toolkit)
+		if err != nil {
+			return err
+		}
+		if toolkit == gpu.CUDA {
+			if compilers, err = formatCompilers(releases); err != nil {
+				return err
+			}
+		} else {
+			addBareHeaders(records[toolkit], releases)
+		}
+		table, err := includesOf(releases)
+		if err != nil {
+			return err
+		}
+		facts, includes = append(facts, differences(releases, records[toolkit])...), append(includes, table)
 	}
-	source, err := formatCompilers(cuda)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile("gpu/nvcc_generated.go", source, 0o644); err != nil {
-		return err
-	}
-	table := api.Format(slices.Concat(differences(cuda), differences(hip)))
-	return os.WriteFile("gpu/internal/api/table.txt", []byte(table), 0o644)
+	return errors.Join(
+		os.WriteFile("gpu/nvcc_generated.go", compilers, 0o644),
+		os.WriteFile("gpu/internal/api/table.txt", []byte(api.Format(facts)), 0o644),
+		os.WriteFile("gpu/internal/api/includes.txt", []byte(api.FormatIncludes(includes...)), 0o644))
 }
 
 // readToolkit reads each directory DIR/TOOLKIT/RELEASE, and returns them from old to new.
@@ -58,8 +71,8 @@ func readToolkit(dir string, toolkit gpu.Toolkit) ([]*release, error) {
 			return nil, fmt.Errorf("%s: %w", dir, err)
 		}
 		releases = append(releases, &release{
-			toolkit: toolkit, number: number, parts: map[string]*contents{},
-			includes: map[string][]string{}, declarers: map[string][]string{},
+			toolkit: toolkit, number: number, parts: map[string]*contents{}, files: map[string]string{},
+			vocabulary: newVocabulary(),
 		})
 	}
 	slices.SortFunc(releases, func(a, b *release) int { return a.number.Compare(b.number) })

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +14,8 @@ import (
 type parser struct {
 	*contents
 	position
-	declared []string // in the libraries' namespaces
+	floor    int
+	declared func(name string) // if set, it is told of each name outside a struct, with its namespace
 }
 
 // position is how far the parser is into braces and into a statement.
@@ -41,6 +43,7 @@ type block struct {
 	name    string
 	typedef bool
 	members []string
+	values  []string // of an enum
 }
 
 func (p *parser) innermost() *block {
@@ -130,7 +133,7 @@ func (p *parser) openBlock() {
 		b.kind = namespaceBlock
 		if !slices.Contains(words, "inline") {
 			b.name = strings.Join(words[keyword+1:], "")
-			p.declare(b.name)
+			p.declare(b.name, false)
 		}
 	default:
 		b.kind, b.name = recordBlock, declarator(words[keyword+1:])
@@ -140,7 +143,7 @@ func (p *parser) openBlock() {
 		if b.typedef && decoration.MatchString(b.name) {
 			b.name = ""
 		}
-		p.declare(b.name)
+		p.declare(b.name, false)
 		p.noteWords()
 	}
 	p.position = position{blocks: append(p.blocks, b)}
@@ -153,6 +156,10 @@ func (p *parser) closeBlock() {
 	p.blocks = p.blocks[:max(0, len(p.blocks)-1)]
 	if b.kind != recordBlock && b.kind != enumBlock {
 		return
+	}
+	if b.kind == enumBlock && p.namespace() == "" && len(b.values) > 0 {
+		b.name = cmp.Or(b.name, "{"+b.values[0]+"}")
+		p.values[b.name] = append(p.values[b.name], b.values...)
 	}
 	if outer := p.innermost(); outer.kind == recordBlock {
 		outer.members = append(outer.members, b.members...)
@@ -170,23 +177,21 @@ func (p *parser) closeBlock() {
 func (p *parser) endStatement() {
 	p.noteWords()
 	words := withoutDecoration(p.statement)
-	p.statement, p.brackets = nil, 0
+	defer func() { p.statement, p.brackets = nil, 0 }()
 	bracket, equals := slices.Index(words, "("), slices.Index(words, "=")
 	switch {
 	case len(words) == 0 || slices.Contains(words, "operator") || slices.Contains(words, "friend"):
+	case p.declared != nil && len(words) == 2 && (words[0] == "struct" || words[0] == "class"): // of little use alone
 	case bracket > 0 && (equals < 0 || bracket < equals):
 		parameters := splitList(words[bracket+1:])
 		if len(parameters) == 1 && slices.Contains(parameters[0], "*") && slices.Contains(words[bracket+1:], "(") {
-			p.declare(declarator(parameters[0])) // a pointer to a function
+			p.declare(declarator(parameters[0]), false) // a pointer to a function
 		} else if name := words[bracket-1]; bracket < 2 || words[bracket-2] != "::" {
-			p.declare(name)
-			if p.innermost().kind == namespaceBlock && p.namespace() == "" && distinctive.MatchString(name) {
-				p.counts[name] = append(p.counts[name], argumentCounts(parameters)...)
-			}
+			p.declareFunction(name, parameters)
 		}
 	default:
 		for _, one := range splitList(words) {
-			p.declare(declarator(one))
+			p.declare(declarator(one), false)
 		}
 		if n := len(words); n > 2 && slices.Contains(words, "typedef") && p.namespace() == "" {
 			p.aliases[words[n-1]] = append(p.aliases[words[n-1]], words[n-2])
@@ -208,22 +213,63 @@ func (p *parser) noteWords() {
 	}
 }
 
-var publicNamespace = regexp.MustCompile(
-	`^(cub|thrust|thrust::(cuda|async)|cuda|cuda::std|cooperative_groups|hipcub|rocprim)::$`)
+// coveredNamespace matches the public namespaces, and the inner ones that projects are known to reach into.
+var coveredNamespace = regexp.MustCompile(`^(cub|thrust|cuda|cuda::std|cooperative_groups|hipcub|rocprim|` +
+	`thrust::(cuda|async|mr|system|cuda_cub)|(cub|thrust|rocprim)::detail)::$`)
 
-func (p *parser) declare(name string) {
+// algorithms matches the structs of CUB whose static functions are called by their full names.
+var algorithms = regexp.MustCompile(`^(hip)?cub::Device[A-Z][a-zA-Z]+$`)
+
+func (p *parser) declareFunction(name string, parameters [][]string) {
+	p.declare(name, true)
+	switch b, prefix := p.innermost(), p.namespace(); {
+	case b.kind == namespaceBlock && prefix == "" && distinctive.MatchString(name):
+		p.overloads[name] = append(p.overloads[name], parameterTypes(parameters))
+	case b.kind == recordBlock && algorithms.MatchString(prefix+b.name) && 'A' <= name[0] && name[0] <= 'Z':
+		name = prefix + b.name + "::" + name
+		p.items[item{kind: api.Name, word: name}], p.words[name] = true, true
+	default:
+		return
+	}
+	p.counts[name] = append(p.counts[name], argumentCounts(parameters)...)
+}
+
+func (p *parser) declare(name string, isFunction bool) {
 	prefix := p.namespace()
 	switch b := p.innermost(); {
 	case !clex.IsName(name) || b.kind == codeBlock:
+		return
 	case b.kind == recordBlock:
 		b.members = append(b.members, name)
+		return
 	case slices.ContainsFunc(p.blocks, func(b block) bool { return b.kind == recordBlock }) && prefix != "":
+		return
+	case p.declared != nil:
+		p.declared(prefix + name)
+		return
 	case prefix == "":
 		p.declareGlobal(name)
-	case publicNamespace.MatchString(prefix) && !isInternal([]string{name}) && !strings.Contains(name, "::"):
-		p.items[item{kind: api.Name, word: prefix + name}] = true
-		p.declared = append(p.declared, prefix+name)
+		b.values = append(b.values, name)
+	case coveredNamespace.MatchString(prefix) && !isInternal([]string{name}) && !strings.Contains(name, "::"):
+		name = prefix + name
+		p.items[item{kind: api.Name, word: name}] = true
+	default:
+		return
 	}
+	if floor, known := p.floors[name]; !known || p.floor < floor {
+		p.floors[name] = p.floor
+	}
+	marked := slices.ContainsFunc(p.statement, marksDeprecated)
+	if _, known := p.deprecated[name]; marked && !known || !marked && isFunction {
+		p.deprecated[name] = marked
+	}
+}
+
+var silencesDeprecation = regexp.MustCompile(`SUPPRESS|IGNORE|SILENCE|PUSH|POP`)
+
+func marksDeprecated(token string) bool {
+	return token == "deprecated" || token == "__deprecated__" ||
+		strings.Contains(token, "DEPRECATED") && clex.IsName(token) && !silencesDeprecation.MatchString(token)
 }
 
 // declarator finds the name in "const T *name[3] = value" and in "struct name : base".
