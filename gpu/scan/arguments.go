@@ -148,12 +148,3 @@ func (m *matcher) isNarrow(mask []token, depth int) bool {
 	return len(types) > 0 &&
 		!slices.ContainsFunc(types, func(spelled string) bool { return !isAnyOf(spelled, "int unsigned uint32_t uint") })
 }
-
-// isUntypedDeviceLambda reports whether tokens read as "[...] __device__ (...) {".
-func isUntypedDeviceLambda(tokens []token) bool {
-	body := slices.IndexFunc(tokens, func(t token) bool { return t.text == "{" })
-	has := func(word string) bool {
-		return slices.ContainsFunc(tokens[:body], func(t token) bool { return t.text == word })
-	}
-	return body > 0 && tokens[0].text == "[" && has("__device__") && !has("__host__") && !has("->")
-}

@@ -95,8 +95,6 @@ func (m *matcher) matchCode(r *rule, i int) chance {
 		return m.passesType(r.fact, arguments)
 	case calledWithMask:
 		return boolean(len(arguments) > 1 && m.isNarrow(arguments[0], maxAliasChain)).truth
-	case calledWithLambda:
-		return boolean(slices.ContainsFunc(arguments, isUntypedDeviceLambda)).truth
 	case calledInKernel:
 		return boolean(arguments != nil && m.runsOnGPU(i)).truth
 	case template:

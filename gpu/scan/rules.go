@@ -33,23 +33,22 @@ type rule struct {
 type shape int
 
 const (
-	anywhere         shape = iota
-	called                 // word(
-	calledWith             // word( with count arguments
-	calledWithType         // word( with the fact's type as argument count
-	calledWithMask         // word( with a mask of 32 bits first
-	calledWithLambda       // word( with a __device__ lambda that does not say what it returns
-	calledInKernel         // word( in a function that runs only on the GPU
-	assembled              // in a string, as an instruction without .sync
-	belowFloor             // anywhere that is compiled for a target before sm_count
-	template               // word<...> name
-	member                 // x.word, where x is an owner
-	header                 // #include <word>
-	platformTest           // in #if, or defined by the project
-	constantContext        // in a statement that needs a constant
-	defined                // #define word
-	redefined              // as the name of a function that the project defines for the toolkit's own types
-	halfOperator           // operator+(__half, __half), outside any namespace or class
+	anywhere        shape = iota
+	called                // word(
+	calledWith            // word( with count arguments
+	calledWithType        // word( with the fact's type as argument count
+	calledWithMask        // word( with a mask of 32 bits first
+	calledInKernel        // word( in a function that runs only on the GPU
+	assembled             // in a string, as an instruction without .sync
+	belowFloor            // anywhere that is compiled for a target before sm_count
+	template              // word<...> name
+	member                // x.word, where x is an owner
+	header                // #include <word>
+	platformTest          // in #if, or defined by the project
+	constantContext       // in a statement that needs a constant
+	defined               // #define word
+	redefined             // as the name of a function that the project defines for the toolkit's own types
+	halfOperator          // operator+(__half, __half), outside any namespace or class
 )
 
 // isLiftedByDeclaring reports whether a project that declares the word itself escapes the rule.
@@ -100,11 +99,6 @@ var handRules = []rule{
 	{tag: "synchronize-in-kernel", toolkit: gpu.CUDA, gone: cuda12, shape: calledInKernel, words: "cudaDeviceSynchronize",
 		message: "cannot be called from device code in",
 		remedy:  "move what follows it to a kernel that is launched into the stream cudaStreamTailLaunch"},
-	{tag: "device-lambda-result", toolkit: gpu.CUDA, gone: cuda12, shape: calledWithLambda, warns: true,
-		words: "thrust::make_transform_iterator thrust::transform_reduce thrust::transform_inclusive_scan " +
-			"thrust::transform_exclusive_scan",
-		message: "cannot ask what a __device__ lambda returns in",
-		remedy:  "wrap the lambda in cuda::proclaim_return_type<T>, or make it __host__ __device__"},
 	{tag: tagRedefined, toolkit: gpu.CUDA, gone: gpu.Release{Major: 12, Minor: 2}, shape: halfOperator, warns: true,
 		words: "operator", unless: "__CUDA_NO_HALF_OPERATORS__",
 		message: "for __half is declared for the host and every target by",

@@ -27,11 +27,6 @@ func sample(r rule, word string, n int) string {
 		return fmt.Sprintf(`__global__ void f%d(int *p) { asm volatile("%s" : "+r"(*p)); }`, n, instruction)
 	case r.shape == calledWithMask:
 		return fmt.Sprintf("__global__ void f%d() { %s(0xffffffff, 1, 1); }", n, word)
-	case r.shape == calledWithLambda:
-		arguments = map[string]string{"thrust::make_transform_iterator": "p, LAMBDA", "thrust::transform_reduce": "p, p, LAMBDA, 0, plus",
-			"thrust::transform_inclusive_scan": "p, p, p, LAMBDA, plus", "thrust::transform_exclusive_scan": "p, p, p, LAMBDA, 0, plus"}[word]
-		arguments = strings.NewReplacer("LAMBDA", "[] __device__ (int i) { return i; }", "plus", "thrust::plus<int>()").Replace(arguments)
-		return fmt.Sprintf("void f%d(thrust::device_ptr<int> p) { %s(%s); }", n, word, arguments)
 	case r.shape == halfOperator:
 		return "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 530 || CUDART_VERSION >= 12020\n" +
 			"__device__ __half operator+(const __half &a, const __half &b) { return a; }\n#endif"
