@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/parallel"
@@ -33,21 +32,17 @@ func (p *Package) readContent(ctx context.Context) (*content, error) {
 		if err != nil {
 			return nil, err
 		}
-		c := &content{names: names, emptyDirs: emptyDirs, sums: map[string]fingerprint{}}
-		modes := map[string]fs.FileMode{}
-		var mu sync.Mutex
-		err = parallel.Each(names, func(name string) error {
-			sum, mode, err := fingerprintFile(filepath.Join(p.root, name))
-			mu.Lock()
-			defer mu.Unlock()
-			c.sums[name], modes[name] = sum, mode
+		sums, lines := make([]fingerprint, len(names)), make([]string, len(names))
+		err = parallel.Times(len(names), func(i int) error {
+			sum, mode, err := fingerprintFile(filepath.Join(p.root, names[i]))
+			sums[i], lines[i] = sum, fmt.Sprintf("%q %o %x\n", names[i], mode, sum)
 			return errors.Join(err, ctx.Err())
 		})
-		var listing strings.Builder
-		for _, name := range names {
-			fmt.Fprintf(&listing, "%q %o %x\n", name, modes[name], c.sums[name])
+		c := &content{names: names, emptyDirs: emptyDirs, sums: map[string]fingerprint{}}
+		for i, name := range names {
+			c.sums[name] = sums[i]
 		}
-		c.digest = digest(listing.String() + strings.Join(emptyDirs, "\x00"))
+		c.digest = digest(strings.Join(lines, "") + strings.Join(emptyDirs, "\x00"))
 		return c, err
 	})
 }

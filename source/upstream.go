@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"maps"
 	"strings"
-	"sync"
 
 	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/limits"
@@ -23,7 +22,7 @@ import (
 type upstream struct {
 	// Blobs has the files that were asked for, and every symbolic link.
 	Blobs patches.MapTree
-	// Sums has the fingerprint of every file and link, where a tree is to be compared with them.
+	// Sums has the fingerprints of the files and links. It is whole only where a tree is to be compared with them.
 	Sums map[string]fingerprint
 	// Prefixes has the directory that is stripped from each tarball, by component.
 	Prefixes map[string]string
@@ -36,13 +35,9 @@ const upstreamFormat = 1
 // which a patch cannot tell apart.
 type fingerprint [sha256.Size]byte
 
-var buffers = sync.Pool{New: func() any { return new([1 << 16]byte) }}
-
 func fingerprintOf(content io.Reader) (sum fingerprint, err error) {
-	buffer := buffers.Get().(*[1 << 16]byte)
-	defer buffers.Put(buffer)
 	hash := sha256.New()
-	size, err := io.CopyBuffer(hash, struct{ io.Reader }{content}, buffer[:])
+	size, err := io.Copy(hash, content)
 	if size > 0 {
 		hash.Sum(sum[:0])
 	}
@@ -136,17 +131,14 @@ type tarballScan struct {
 	top    tarball.Top
 	blobs  map[string]*patches.Blob
 	sums   map[string]fingerprint
-	missed []string // files that turned out to be wanted through a later hard link
+	missed bool // a file turned out to be wanted through a later hard link
 }
 
 func (s *tarballScan) run(ctx context.Context, file string) error {
 	s.blobs, s.sums = map[string]*patches.Blob{}, map[string]fingerprint{}
 	err := tarball.Walk(ctx, file, s.member)
-	if err != nil || len(s.missed) == 0 {
+	if err != nil || !s.missed {
 		return err
-	}
-	for _, name := range s.missed {
-		s.wanted[name] = true
 	}
 	return tarball.Walk(ctx, file, s.member)
 }
@@ -165,16 +157,12 @@ func (s *tarballScan) member(header *tar.Header, content io.Reader) (err error) 
 		if blob := s.blobs[header.Linkname]; blob != nil {
 			s.blobs[name] = blob
 		} else if wanted {
-			s.missed = append(s.missed, header.Linkname)
+			s.wanted[header.Linkname], s.missed = true, true
 		}
-		if s.withSums {
-			s.sums[name] = s.sums[header.Linkname]
-		}
+		s.sums[name] = s.sums[header.Linkname]
 	case wanted || header.Typeflag == tar.TypeSymlink:
 		s.blobs[name], err = memberBlob(header, content, s.held)
-		if s.withSums {
-			s.sums[name] = blobFingerprint(s.blobs[name])
-		}
+		s.sums[name] = blobFingerprint(s.blobs[name])
 	case s.withSums:
 		s.sums[name], err = fingerprintOf(content)
 	}
