@@ -116,10 +116,9 @@ func (f *Found) addMail(envelope Change, whole []byte, depth int) (subject strin
 		return "", err
 	}
 	if isPackaged(whole, envelope.Commit != "") && len(parts) == 1 && !isEncoded(header) {
-		own := envelope
-		if text, ok := own.cutDiff(whole); ok {
-			own.OwnHeader = text
-			f.Changes = append(f.Changes, &own)
+		if text, ok := envelope.cutDiff(whole); ok {
+			envelope.OwnHeader = text
+			f.Changes = append(f.Changes, &envelope)
 		}
 		return subject, nil
 	}

@@ -174,16 +174,12 @@ func (d downloader) read(ctx context.Context, address *url.URL) (*Found, error) 
 // get asks a busy server again when it says to, if there is time for that.
 func (d downloader) get(ctx context.Context, address *url.URL) (*http.Response, error) {
 	const mostTries = 3
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", d.name, errors.Unwrap(err)) // the wrapper repeats the URL, with any token
-	}
-	request.Header.Set("User-Agent", "gpudeb")
+	request := &http.Request{Method: http.MethodGet, URL: address, Header: http.Header{"User-Agent": {"gpudeb"}}}
 	client := http.Client{CheckRedirect: checkRedirect}
 	for try := 1; ; try++ {
-		response, err := client.Do(request)
+		response, err := client.Do(request.WithContext(ctx))
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", d.name, errors.Unwrap(err))
+			return nil, fmt.Errorf("%s: %w", d.name, errors.Unwrap(err)) // the wrapper repeats the URL, with any token
 		}
 		if response.StatusCode == http.StatusOK {
 			return response, nil

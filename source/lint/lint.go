@@ -36,13 +36,12 @@ func Tree(ctx context.Context, dir string, o Options) (*Report, error) {
 	}
 	var before finding.List
 	if o.Fix {
-		before, err = run(ctx, root, o)
+		before, err = run(ctx, root, true)
 		if err != nil {
 			return nil, err
 		}
-		o.Fix = false
 	}
-	after, err := run(ctx, root, o)
+	after, err := run(ctx, root, false)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +63,6 @@ func gone(before, after finding.List) finding.List {
 
 // linter is one pass over a tree.
 type linter struct {
-	Options
 	stack    *quilt.Stack
 	format   string
 	findings finding.List
@@ -78,13 +76,13 @@ type patch struct {
 	findings finding.List
 }
 
-func run(ctx context.Context, root string, o Options) (finding.List, error) {
-	s, err := source.OpenStack(ctx, root, quilt.Options{ReadOnly: !o.Fix})
+func run(ctx context.Context, root string, fix bool) (finding.List, error) {
+	s, err := source.OpenStack(ctx, root, quilt.Options{ReadOnly: !fix})
 	if err != nil {
 		return finding.Split(err)
 	}
 	defer s.Close()
-	l := &linter{Options: o, stack: s}
+	l := &linter{stack: s}
 	l.format, err = source.Format(root)
 	if err != nil {
 		return finding.Split(err)
@@ -103,7 +101,7 @@ func run(ctx context.Context, root string, o Options) (finding.List, error) {
 	for _, p := range all {
 		l.report(p.findings...)
 	}
-	if o.Fix {
+	if fix {
 		err = l.fix(listed)
 	}
 	return l.findings, err

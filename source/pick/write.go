@@ -96,10 +96,7 @@ func (p *picker) number() string {
 	if g := p.git; g != nil && g.exports && (len(series) == 0 || g.GBP.Renumber) {
 		return g.GBP.PatchNumber(len(series) + 1)
 	}
-	if len(series) == 0 {
-		return ""
-	}
-	last := numbered().FindStringSubmatch(series[len(series)-1])
+	last := numbered().FindStringSubmatch(p.stack.Top()) // the whole series is applied
 	if last == nil {
 		return ""
 	}
