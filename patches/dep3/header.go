@@ -4,6 +4,7 @@
 package dep3
 
 import (
+	"cmp"
 	"mime"
 	"slices"
 	"strings"
@@ -61,6 +62,7 @@ func (f Field) Is(name string) bool { return strings.EqualFold(canonical(f.Name)
 type Header struct {
 	text      string
 	fields    []Field
+	blocks    int      // the runs of fields
 	prose     []string // the lines outside any field, up to the end of the metadata
 	metadata  span     // after any BOM, shebang or mbox line; before "---" or the diff
 	commented bool     // each line starts with "#", as in dpatch
@@ -150,17 +152,9 @@ func CleanSubject(subject string) string {
 	return subject
 }
 
-func canonical(name string) string {
-	switch {
-	case strings.EqualFold(name, "Subject"):
-		return Description
-	case strings.EqualFold(name, "From"):
-		return Author
-	case strings.EqualFold(name, "Acked-by"):
-		return ReviewedBy
-	}
-	return name
-}
+var aliases = map[string]string{"subject": Description, "from": Author, "acked-by": ReviewedBy}
+
+func canonical(name string) string { return cmp.Or(aliases[strings.ToLower(name)], name) }
 
 // Known reports whether a field's name has a meaning in DEP-3 or to gpudeb.
 func Known(name string) bool {

@@ -106,21 +106,17 @@ func (h *Header) readSection(lines []line, misplaced bool) {
 		fields, length := readRun(lines[at:])
 		opensParagraph := at == 0 || lines[at-1].blank()
 		convincing := func(f Field) bool { return Known(f.Name) && (opensParagraph || f.Name[0] < 'a') }
-		if !slices.ContainsFunc(fields, convincing) {
-			fields, length = nil, max(length, 1)
-			for _, l := range lines[at : at+length] {
-				if !misplaced {
-					h.prose = append(h.prose, l.text)
-				}
+		length = max(length, 1)
+		if slices.ContainsFunc(fields, convincing) {
+			for _, f := range fields {
+				f.Misplaced, f.block = misplaced, h.blocks
+				h.fields = append(h.fields, f)
 			}
-		}
-		block := 0
-		if len(h.fields) > 0 {
-			block = h.fields[len(h.fields)-1].block + 1
-		}
-		for _, f := range fields {
-			f.Misplaced, f.block = misplaced, block
-			h.fields = append(h.fields, f)
+			h.blocks++
+		} else if !misplaced {
+			for _, l := range lines[at : at+length] {
+				h.prose = append(h.prose, l.text)
+			}
 		}
 		at += length
 	}

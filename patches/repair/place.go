@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -163,13 +164,9 @@ func preferBalanced(readings []reading, fileLength int) []reading {
 
 // distinct drops the readings that have the same effect as an earlier one.
 func distinct(readings []reading, way direction) []reading {
-	type effect struct {
-		start int
-		text  string
-	}
-	seen := map[effect]bool{}
+	seen := map[string]bool{}
 	return slices.DeleteFunc(readings, func(r reading) bool {
-		key := effect{r.start, side(r.lines, way.inTree)}
+		key := fmt.Sprintln(r.start, side(r.lines, way.inTree))
 		repeated := seen[key]
 		seen[key] = true
 		return repeated

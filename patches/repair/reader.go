@@ -162,21 +162,15 @@ func (r *reader) match(at int, mark byte, want string) (int, bool) {
 
 // matchWords reads want's words whatever the white space between them. Only after the first may a line wrap.
 func (r *reader) matchWords(at int, want string) (int, bool) {
-	for first := true; ; first = false {
-		want = strings.TrimLeft(want, blanks)
-		if want == "" {
-			return at, true
-		}
-		length := 0
-		for length < len(want) && !isBlank(want[length]) {
-			length++
-		}
+	first := true
+	for word := range strings.FieldsFuncSeq(want, func(c rune) bool { return strings.ContainsRune(blanks, c) }) {
 		from := r.skipBlanks(at, !first)
-		if !first && from == at || !strings.HasPrefix(r.text[from:], want[:length]) {
+		if !first && from == at || !strings.HasPrefix(r.text[from:], word) {
 			return 0, false
 		}
-		at, want = from+length, want[length:]
+		at, first = from+len(word), false
 	}
+	return at, true
 }
 
 func (r *reader) skipBlanks(at int, acrossLines bool) int {
