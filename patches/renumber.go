@@ -9,27 +9,18 @@ func (r *Result) Renumbered() []byte {
 	p.Files = make([]*File, len(r.Files))
 	for i, result := range r.Files {
 		f := *result.File
-		p.Files[i] = &f
-		if f.Context {
-			continue
-		}
-		f.Text = make([]byte, 0, len(f.Text))
-		next, number := 0, f.Line+countLines(f.Head)
-		for line := range bytes.Lines(result.File.Text) {
-			if next < len(f.Hunks) && f.Hunks[next].Line == number {
-				line = renumber(line, &f.Hunks[next], result.Hunks[next].Offset)
-				next++
+		lines := SplitLines(f.Text)
+		for n, h := range f.Hunks {
+			if at, offset := h.Line-f.Hunks[0].Line, result.Hunks[n].Offset; offset != 0 && !f.Context {
+				lines[at] = renumber(lines[at], &h, offset)
 			}
-			f.Text, number = append(f.Text, line...), number+1
 		}
+		f.Text, p.Files[i] = bytes.Join(lines, nil), &f
 	}
 	return p.Bytes()
 }
 
 func renumber(line []byte, h *Hunk, offset int) []byte {
-	if offset == 0 {
-		return line
-	}
 	oldAt, newAt := firstIndex(h.OrigStartLine, h.OrigLines), firstIndex(h.NewStartLine, h.NewLines)
 	out := appendRanges(nil, oldAt+offset, int(h.OrigLines), max(0, newAt+offset), int(h.NewLines))
 	_, rest, _ := bytes.Cut(line[len("@@"):], []byte("@"))

@@ -39,25 +39,25 @@ func (s *Stack) Files(patch string) ([]string, error) {
 	if s.IsApplied(patch) {
 		return s.backups(patch)
 	}
-	p, err := s.Patch(patch)
+	named, err := s.namedFiles(s.series.Entry(patch))
+	return slices.Compact(slices.Sorted(slices.Values(named))), err
+}
+
+// namedFiles lists the files that a patch names before any damage, in its order and possibly twice.
+func (s *Stack) namedFiles(entry Entry) (files []string, err error) {
+	p, err := s.Patch(entry.Name)
 	if p == nil {
 		return nil, err
 	}
-	return slices.Compact(slices.Sorted(slices.Values(namedFiles(p, s.series.Entry(patch).Strip)))), nil
-}
-
-// namedFiles lists the files that a patch names, in its order and possibly twice.
-func namedFiles(p *patches.Patch, strip int) []string {
-	var files []string
 	for _, f := range p.Files {
-		if from, _ := f.Names(strip); f.Rename && from != "" {
+		if from, _ := f.Names(entry.Strip); f.Rename && from != "" {
 			files = append(files, path.Clean(from))
 		}
-		if target := f.Target(strip); target != "" {
+		if target := f.Target(entry.Strip); target != "" {
 			files = append(files, path.Clean(target))
 		}
 	}
-	return files
+	return files, nil
 }
 
 // original returns a tracked file as it was before the patch, or nil if it did not exist.

@@ -102,9 +102,7 @@ func (s *Stack) readAhead(count int) {
 		if compressorOf(entries[i].Name) != nil {
 			return
 		}
-		if p, _ := s.Patch(entries[i].Name); p != nil {
-			files := namedFiles(p, entries[i].Strip)
-			s.whileThereIsRoom(len(files), func(n int) { _, _ = s.tree.Read(files[n]) })
-		}
+		files, _ := s.namedFiles(entries[i])
+		s.whileThereIsRoom(len(files), func(n int) { _, _ = s.tree.Read(files[n]) })
 	})
 }

@@ -128,10 +128,7 @@ func (s *Stack) orderedFiles(among []string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		var named []string
-		if p, _ := s.Patch(patch); p != nil {
-			named = namedFiles(p, s.series.Entry(patch).Strip)
-		}
+		named, _ := s.namedFiles(s.series.Entry(patch))
 		for _, file := range append(named, tracked...) {
 			if _, found := slices.BinarySearch(tracked, file); found && !seen[file] {
 				ordered, seen[file] = append(ordered, file), true

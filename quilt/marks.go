@@ -46,9 +46,6 @@ func (s *Stack) editMarks(patch string, edit func(*marks)) error {
 	if len(m.Empty) == 0 && !m.Timestamp {
 		return s.tree.Remove(s.pc(patch + marksSuffix))
 	}
-	data, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
+	data, _ := json.Marshal(m) // every value of its fields has an encoding
 	return s.tree.Write(s.pc(patch+marksSuffix), stage.File{Data: append(data, '\n')})
 }

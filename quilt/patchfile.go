@@ -82,11 +82,11 @@ func (s *Stack) Patch(name string) (*patches.Patch, error) {
 // WritePatch replaces a patch's text, compressed as its name says.
 // As in quilt, it writes through a symbolic link, but replaces a link to a read-only file.
 func (s *Stack) WritePatch(name string, text []byte) error {
-	data, err := s.compress(name, text)
-	if err != nil {
-		return err
-	}
 	old, err := s.storedPatch(name)
+	data := text
+	if compressor := compressorOf(name); compressor != nil && err == nil {
+		data, err = compressor.Filter(s.ctx, text, "-c")
+	}
 	if err != nil {
 		return err
 	}
@@ -116,16 +116,6 @@ var compressors = map[string]*tool.Tool{
 }
 
 func compressorOf(name string) *tool.Tool { return compressors[path.Ext(name)] }
-
-func (s *Stack) compress(name string, text []byte) ([]byte, error) {
-	compressor := compressorOf(name)
-	if compressor == nil {
-		return text, nil
-	}
-	cmd := compressor.Command(s.ctx, "-c")
-	cmd.Stdin = bytes.NewReader(text)
-	return tool.Output(cmd)
-}
 
 // Decompress returns the text of a patch that is stored in a file of the given name.
 func Decompress(file string, data []byte) ([]byte, error) {

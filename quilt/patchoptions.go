@@ -26,6 +26,10 @@ var gnuPatchOptions = []string{
 // ParsePatchOptions adds GNU patch's options to base, and returns the words that it does not follow.
 func ParsePatchOptions(words []string, base patches.Options) (options patches.Options, unknown []string) {
 	line, _ := getopt.Parse(words, gnuPatchOptions...)
+	base.Reverse = base.Reverse || line.Has("R")
+	base.RemoveEmpty = base.RemoveEmpty || line.Has("E")
+	base.IgnoreSpace = base.IgnoreSpace || line.Has("l")
+	base.Binary = base.Binary || line.Has("binary")
 	for _, option := range line.Options {
 		number, err := strconv.Atoi(option.Value)
 		switch name, isCount := option.Name, err == nil && number >= 0; {
@@ -33,14 +37,6 @@ func ParsePatchOptions(words []string, base patches.Options) (options patches.Op
 			base.Strip = number
 		case name == "F" && isCount:
 			base.Fuzz = number
-		case name == "R":
-			base.Reverse = true
-		case name == "E":
-			base.RemoveEmpty = true
-		case name == "l":
-			base.IgnoreSpace = true
-		case name == "binary":
-			base.Binary = true
 		case name == "unified-reject-files", name == "reject-format" && option.Value == "unified":
 			base.UnifiedRejects = true
 		case name == "reject-format":

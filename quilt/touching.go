@@ -8,11 +8,10 @@ func (s *Stack) Touching(files []string) ([]string, error) {
 	for i, entry := range s.series.Entries {
 		touches := func(file string) bool { return s.Tracks(entry.Name, file) }
 		if i >= len(s.applied) {
-			p, err := s.Patch(entry.Name)
-			if p == nil {
+			named, err := s.namedFiles(entry)
+			if err != nil {
 				return names, err
 			}
-			named := namedFiles(p, entry.Strip)
 			touches = func(file string) bool { return slices.Contains(named, file) }
 		}
 		if slices.ContainsFunc(files, touches) {

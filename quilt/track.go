@@ -56,26 +56,25 @@ func (s *Stack) checkUnshadowed(i int, file string) error {
 	return err
 }
 
-// tracker returns the position of an applied patch, provided that it is the last to track file.
-func (s *Stack) tracker(patch, file string) (int, error) {
+// editsToFile is editsTo for one file, provided that the applied patch is the last to track it.
+func (s *Stack) editsToFile(patch, file string) ([]edit, error) {
 	i, err := s.position(patch)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	if !filepath.IsLocal(file) || !s.Tracks(patch, file) {
-		return 0, finding.Errorf("not-tracked", "File %s is not in patch %s", file, s.Label(patch))
+		return nil, finding.Errorf("not-tracked", "File %s is not in patch %s", file, s.Label(patch))
 	}
-	return i, s.checkUnshadowed(i, file)
+	if err := s.checkUnshadowed(i, file); err != nil {
+		return nil, err
+	}
+	return s.editsTo(i, file)
 }
 
 // Remove restores a file, and makes the patch stop tracking it. Edits that were in no patch are rescued.
 func (s *Stack) Remove(patch, file string) error {
 	file = path.Clean(file)
-	i, err := s.tracker(patch, file)
-	if err != nil {
-		return err
-	}
-	edited, err := s.editsTo(i, file)
+	edited, err := s.editsToFile(patch, file)
 	if err != nil {
 		return err
 	}
@@ -90,7 +89,7 @@ func (s *Stack) Remove(patch, file string) error {
 		if _, err := s.restore(patch, file, m); err != nil {
 			return err
 		}
-		if p, _ := s.Patch(patch); p != nil && slices.Contains(namedFiles(p, s.series.Entry(patch).Strip), file) {
+		if named, _ := s.namedFiles(s.series.Entry(patch)); slices.Contains(named, file) {
 			if err := s.tree.Write(s.pc(patch+refreshSuffix), stage.File{}); err != nil {
 				return err
 			}
@@ -105,11 +104,7 @@ func (s *Stack) Remove(patch, file string) error {
 // Revert makes a file what the patch's file says, and reports whether it was anything else. That is rescued.
 func (s *Stack) Revert(patch, file string) (changed bool, err error) {
 	file = path.Clean(file)
-	i, err := s.tracker(patch, file)
-	if err != nil {
-		return false, err
-	}
-	edited, err := s.editsTo(i, file)
+	edited, err := s.editsToFile(patch, file)
 	if len(edited) == 0 {
 		return false, err
 	}

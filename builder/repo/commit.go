@@ -123,9 +123,7 @@ func (s *suite) writeRelease(ctx context.Context, dir string) error {
 	if err := write(filepath.Join(dir, "Release"), release); err != nil || s.Key == "" {
 		return err
 	}
-	sign := tool.Gpg.Command(ctx, "--local-user", s.Key, "--clearsign")
-	sign.Stdin = bytes.NewReader(release)
-	signed, err := tool.Output(sign)
+	signed, err := tool.Gpg.Filter(ctx, release, "--local-user", s.Key, "--clearsign")
 	if err != nil {
 		return err
 	}

@@ -54,6 +54,13 @@ func (t Tool) Command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// Filter passes text through the program. Its errors are those of Output.
+func (t Tool) Filter(ctx context.Context, text []byte, args ...string) ([]byte, error) {
+	cmd := t.Command(ctx, args...)
+	cmd.Stdin = bytes.NewReader(text)
+	return Output(cmd)
+}
+
 // Failure is a program that ran and did not succeed.
 type Failure struct {
 	Program string

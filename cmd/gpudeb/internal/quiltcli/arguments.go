@@ -26,9 +26,8 @@ func (c *call) fromRoot(given string) string {
 	return path.Join(c.subdir, given)
 }
 
-func (c *call) filesFromRoot() []string {
-	var files []string
-	for _, given := range c.args {
+func (c *call) filesFromRoot(names []string) (files []string) {
+	for _, given := range names {
 		files = append(files, c.fromRoot(given))
 	}
 	return files

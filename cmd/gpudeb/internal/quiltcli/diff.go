@@ -31,17 +31,13 @@ func init() {
 	}})
 }
 
-func diff(c *call) error {
+func diff(c *call) (err error) {
 	if c.Has("z") && (c.Has("combine") || c.Has("snapshot")) || c.Has("combine") && c.Has("snapshot") {
 		return c.fail(failed, "Options `--combine', `--snapshot', and `-z' cannot be combined.")
 	}
-	colors, err := c.palette()
-	if err != nil {
-		return err
-	}
 	s := c.stack
 	scope := quilt.Scope{
-		Patch: c.patch, Pending: c.Has("z"), Snapshot: c.Has("snapshot"), Reverse: c.Has("R"), Only: c.filesFromRoot(),
+		Patch: c.patch, Pending: c.Has("z"), Snapshot: c.Has("snapshot"), Reverse: c.Has("R"), Only: c.filesFromRoot(c.args),
 	}
 	if from := c.Value("combine"); from == "-" {
 		scope.From = s.Applied()[0]
@@ -63,7 +59,7 @@ func diff(c *call) error {
 		return c.externalDiff(comparison.Changes)
 	}
 	rendered, err := comparison.Diff(format)
-	c.write(colors.diff(terminal.Data(string(rendered.Text))))
+	c.write(c.colors.diff(terminal.Data(string(rendered.Text))))
 	if err == nil && comparison.Shadowed {
 		c.warnf("Warning: more recent patches modify files in patch %s\n", s.Label(scope.Patch))
 	}

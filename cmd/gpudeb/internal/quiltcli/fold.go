@@ -44,7 +44,7 @@ func fold(c *call) error {
 	if err != nil {
 		return err
 	}
-	c.printTranscript(result, true, nil)
+	c.printTranscript(result, true)
 	c.explainFailure(append(result.Findings(), p.Warnings...))
 	if !result.OK() && !c.Has("f") {
 		return failed

@@ -48,7 +48,7 @@ func graph(c *call) error {
 	}
 	text := g.Dot(c.patch, c.Has("edge-labels"))
 	if c.Has("T") {
-		text, err = c.filter(tool.Tool{Name: "dot", Package: "graphviz"}, text, "-Tps")
+		text, err = tool.Tool{Name: "dot", Package: "graphviz"}.Filter(c.ctx, text, "-Tps")
 	}
 	c.printData(string(text))
 	return err

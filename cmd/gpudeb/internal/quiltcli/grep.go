@@ -28,9 +28,7 @@ func grep(c *call) error {
 	if options == nil {
 		return errUsage
 	}
-	for i, given := range paths {
-		paths[i] = c.fromRoot(given)
-	}
+	paths = c.filesFromRoot(paths)
 	if len(paths) == 0 {
 		paths = []string{"."}
 	}

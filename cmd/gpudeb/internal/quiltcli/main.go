@@ -74,6 +74,10 @@ func (c *call) start(args []string) error {
 			return err
 		}
 	}
+	c.colors, err = c.palette()
+	if err != nil {
+		return err
+	}
 	c.paged = c.command.paged
 	return c.command.run(c)
 }

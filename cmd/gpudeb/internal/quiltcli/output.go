@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/internal/terminal"
@@ -15,6 +16,7 @@ type output struct {
 	chunks []chunk
 	kept   int // the chunks before this are about changes that have been committed
 	paged  bool
+	colors palette
 }
 
 type chunk struct {
@@ -58,16 +60,12 @@ func (o *output) takeBack() { o.chunks = o.chunks[:o.kept] }
 
 // flush writes the output. On a terminal, a paged command's standard output goes through the user's pager.
 func (c *call) flush() error {
-	shown := false
 	if c.paged && terminal.Is(os.Stdout) {
-		shown = c.page()
+		c.page()
 	}
 	chunks := c.chunks
 	c.chunks, c.kept = nil, 0
 	for _, chunk := range chunks {
-		if shown && chunk.file == os.Stdout {
-			continue
-		}
 		if _, err := chunk.file.Write(chunk.text); err != nil && chunk.file == os.Stdout {
 			return err
 		}
@@ -75,8 +73,8 @@ func (c *call) flush() error {
 	return nil
 }
 
-// page shows standard output in the user's pager, and reports whether there is one.
-func (c *call) page() bool {
+// page takes standard output out of the chunks and shows it in the user's pager, if there is one.
+func (c *call) page() {
 	var text bytes.Buffer
 	for _, chunk := range c.chunks {
 		if chunk.file == os.Stdout {
@@ -86,11 +84,13 @@ func (c *call) page() bool {
 	line := c.firstSet("less -R", "QUILT_PAGER", "GIT_PAGER", "PAGER")
 	words := strings.Fields(line)
 	if text.Len() == 0 || len(words) == 0 || words[0] == "less" && (tool.Tool{Name: "less"}).Check() != nil {
-		return false
+		return
 	}
 	pager := c.userCommand(line)
 	pager.Stdin, pager.Env = &text, append(pager.Env, "LESS="+c.firstSet("-FRSX", "LESS"))
 	_ = pager.Run()
 	const notFound = 127
-	return pager.ProcessState.ExitCode() != notFound
+	if pager.ProcessState.ExitCode() != notFound {
+		c.chunks = slices.DeleteFunc(c.chunks, func(shown chunk) bool { return shown.file == os.Stdout })
+	}
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-
-	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
 // environ is the environment for the programs that the user has chosen, such as an editor.
@@ -76,11 +74,4 @@ func (c *call) editText(what string, draft []byte, use func(edited []byte) error
 		return c.fail(failed, "The %s is kept in %s", what, file.Name())
 	}
 	return os.Remove(file.Name())
-}
-
-// filter passes text through a program.
-func (c *call) filter(program tool.Tool, text []byte, args ...string) ([]byte, error) {
-	cmd := program.Command(c.ctx, args...)
-	cmd.Stdin = bytes.NewReader(text)
-	return tool.Output(cmd)
 }

@@ -35,27 +35,15 @@ fuzz and then fits several places is refused. The exit status is 2 if there was 
 	}})
 }
 
-// pusher is one run of push.
-type pusher struct {
-	*call
-	options quilt.PushOptions
-	colors  palette
-}
-
 func push(c *call) error {
 	if c.Has("f") && c.Has("refresh") {
 		return c.refuse("Options -f and --refresh are mutually exclusive")
-	}
-	colors, err := c.palette()
-	if err != nil {
-		return err
 	}
 	s := c.stack
 	options, err := c.pushOptions()
 	if err != nil {
 		return err
 	}
-	p := pusher{call: c, options: options, colors: colors}
 	count, err := c.pushCount(c.patch)
 	if err != nil {
 		return err
@@ -64,30 +52,30 @@ func push(c *call) error {
 		return err
 	}
 	collectLate()
-	if err := s.PushMany(c.steps(count), p.options, p.finishPatch); err != nil {
+	if err := s.PushMany(c.steps(count), options, c.finishPatch); err != nil {
 		return err
 	}
 	c.printf("Now at patch %s\n", s.Label(s.Top()))
 	return nil
 }
 
+var mergeStyles = map[string]patches.MergeStyle{
+	"": patches.MergeMarkers, "merge": patches.MergeMarkers, "diff3": patches.MergeDiff3,
+}
+
 func (c *call) pushOptions() (quilt.PushOptions, error) {
-	options := quilt.PushOptions{Fuzz: c.fuzz, Force: c.Has("f"), Rejects: c.Has("f", "leave-rejects"), InPieces: true}
-	if _, isCount := asCount(c.Value("fuzz")); c.Has("fuzz") && !isCount {
+	options := quilt.PushOptions{Fuzz: c.fuzz, Force: c.Has("f"), Rejects: c.savesRejects(), InPieces: true}
+	style, isStyle := mergeStyles[c.Last("m", "merge").Value]
+	if _, isCount := asCount(c.Value("fuzz")); c.Has("fuzz") && !isCount || !isStyle {
 		return options, errUsage
 	}
-	if merge := c.Last("m", "merge"); merge.Name != "" {
-		switch merge.Value {
-		case "", "merge":
-			options.Merge = patches.MergeMarkers
-		case "diff3":
-			options.Merge = patches.MergeDiff3
-		default:
-			return options, errUsage
-		}
+	if c.Has("m", "merge") {
+		options.Merge = style
 	}
 	return options, nil
 }
+
+func (c *call) savesRejects() bool { return c.Has("f", "leave-rejects") }
 
 func (c *call) pushCount(goal string) (int, error) {
 	s := c.stack
@@ -114,40 +102,40 @@ func (c *call) pushCount(goal string) (int, error) {
 }
 
 // finishPatch tells how the push of one patch went, and refreshes it if that was asked for.
-func (p pusher) finishPatch(pushed *quilt.Pushed, err error) error {
+func (c *call) finishPatch(pushed *quilt.Pushed, err error) error {
 	if pushed == nil {
 		return err
 	}
-	s, name := p.stack, pushed.Entry.Name
+	s, name := c.stack, pushed.Entry.Name
 	if pushed.Missing && err != nil {
-		p.warnf("Patch %s does not exist\n", s.Label(name))
+		c.warnf("Patch %s does not exist\n", s.Label(name))
 	}
-	p.printf("Applying patch %s\n", s.Label(name))
+	c.printf("Applying patch %s\n", s.Label(name))
 	if pushed.Result != nil {
-		p.printTranscript(pushed.Result, p.options.Rejects, p.colors)
+		c.printTranscript(pushed.Result, c.savesRejects())
 	}
 	switch {
 	case pushed.Missing && err != nil:
 		return failed
 	case pushed.Missing:
-		p.printf("Patch %s does not exist; applied empty patch\n", s.Label(name))
+		c.printf("Patch %s does not exist; applied empty patch\n", s.Label(name))
 	case pushed.Problems != nil:
-		return p.reportFailure(pushed, err == nil)
+		return c.reportFailure(pushed, err == nil)
 	case len(pushed.Result.Changes) == 0:
-		p.printf("Patch %s appears to be empty; applied\n", s.Label(name))
+		c.printf("Patch %s appears to be empty; applied\n", s.Label(name))
 	}
-	p.warnAbout(pushed)
-	if p.Has("refresh") && !pushed.Missing {
-		if err := p.autoRefresh(); err != nil {
+	c.warnAbout(pushed)
+	if c.Has("refresh") && !pushed.Missing {
+		if err := c.autoRefresh(); err != nil {
 			return err
 		}
 	}
-	p.endStep()
+	c.endStep()
 	return nil
 }
 
 // printTranscript prints GNU patch's output as quilt shows it.
-func (c *call) printTranscript(result *patches.Result, rejectsSaved bool, colors palette) {
+func (c *call) printTranscript(result *patches.Result, rejectsSaved bool) {
 	c.write(result.Transcript(patches.TranscriptOptions{
 		Silent: c.Has("q"), RejectFiles: rejectsSaved, NameFailures: !c.Has("q"),
 		LiteralNames: c.env("QUOTING_STYLE") == "literal",
@@ -155,41 +143,41 @@ func (c *call) printTranscript(result *patches.Result, rejectsSaved bool, colors
 			if kind == patches.Plain {
 				return terminal.Safe(text)
 			}
-			return colors.paint(string(kind), terminal.Safe(text))
+			return c.colors.paint(string(kind), terminal.Safe(text))
 		},
 	}))
 }
 
-func (p pusher) warnAbout(pushed *quilt.Pushed) {
+func (c *call) warnAbout(pushed *quilt.Pushed) {
 	if pushed.Patch != nil {
 		for _, warning := range pushed.Patch.Warnings {
-			p.tell(warning)
+			c.tell(warning)
 		}
 	}
-	if !p.inDebian {
+	if !c.inDebian {
 		return
 	}
 	for _, objection := range source.PushObjections(pushed) {
-		if !p.Has("refresh") || objection.Tag == finding.TagDpkgRefusesText { // a refresh mends the others
-			p.tell(objection)
+		if !c.Has("refresh") || objection.Tag == finding.TagDpkgRefusesText { // a refresh mends the others
+			c.tell(objection)
 		}
 	}
 }
 
-func (p pusher) reportFailure(pushed *quilt.Pushed, forced bool) error {
-	label := p.stack.Label(pushed.Entry.Name)
+func (c *call) reportFailure(pushed *quilt.Pushed, forced bool) error {
+	label := c.stack.Label(pushed.Entry.Name)
 	switch {
 	case forced:
-		p.printf("Applied patch %s (forced; needs refresh)\n", label)
+		c.printf("Applied patch %s (forced; needs refresh)\n", label)
 	case pushed.Result != nil && pushed.Result.AlreadyApplied():
-		p.printf("Patch %s can be reverse-applied\n", label)
+		c.printf("Patch %s can be reverse-applied\n", label)
 	default:
-		p.printf("Patch %s does not apply (enforce with -f)\n", label)
+		c.printf("Patch %s does not apply (enforce with -f)\n", label)
 	}
-	p.explainFailure(pushed.Problems)
-	p.warnAbout(pushed)
-	if !forced && p.explains() && !p.hintAtLostState() && pushed.Problems[0].Tag == finding.TagHunkFailed {
-		p.warnf("  to resolve by hand: %s push -f --merge\n", p.program)
+	c.explainFailure(pushed.Problems)
+	c.warnAbout(pushed)
+	if !forced && c.explains() && !c.hintAtLostState() && pushed.Problems[0].Tag == finding.TagHunkFailed {
+		c.warnf("  to resolve by hand: %s push -f --merge\n", c.program)
 	}
 	return failed
 }

@@ -104,18 +104,15 @@ func (c *call) function(name string) func(stdin []byte, args ...string) ([]byte,
 		return nil
 	}
 	return func(stdin []byte, args ...string) ([]byte, error) {
-		invocation := &syntax.CallExpr{}
-		for _, word := range append([]string{name}, args...) {
-			quoted := []syntax.WordPart{&syntax.SglQuoted{Value: word}}
-			invocation.Args = append(invocation.Args, &syntax.Word{Parts: quoted})
-		}
+		script, _ := syntax.NewParser().Parse(strings.NewReader(name+` "$@"`), name)
 		var stdout bytes.Buffer
 		subshell := c.shell.Subshell()
 		if err := interp.StdIO(bytes.NewReader(stdin), &stdout, os.Stderr)(subshell); err != nil {
 			return nil, err
 		}
 		subshell.Dir, _ = os.Getwd()
-		err := subshell.Run(c.ctx, invocation)
+		subshell.Params = args
+		err := subshell.Run(c.ctx, script.Stmts[0])
 		return stdout.Bytes(), err
 	}
 }

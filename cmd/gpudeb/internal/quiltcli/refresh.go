@@ -134,5 +134,5 @@ func (c *call) diffstat(diffs []byte, style quilt.Style) ([]byte, error) {
 	if style == quilt.StyleBare {
 		strip = "-p0"
 	}
-	return c.filter(tool.Tool{Name: "diffstat", Package: "diffstat"}, diffs, append(options, strip)...)
+	return tool.Tool{Name: "diffstat", Package: "diffstat"}.Filter(c.ctx, diffs, append(options, strip)...)
 }

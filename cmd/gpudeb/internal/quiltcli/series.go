@@ -24,22 +24,22 @@ func init() {
 	}})
 }
 
-func series(c *call) error { return c.printMarked(c.stack.Series().Names()) }
+func series(c *call) error {
+	c.printMarked(c.stack.Series().Names())
+	return nil
+}
 
 func patchesOf(c *call) error {
-	names, err := c.stack.Touching(c.filesFromRoot())
+	names, err := c.stack.Touching(c.filesFromRoot(c.args))
 	if err != nil {
 		return err
 	}
-	return c.printMarked(names)
+	c.printMarked(names)
+	return nil
 }
 
 // printMarked lists patches with their state in colour, and under -v as a mark.
-func (c *call) printMarked(names []string) error {
-	colors, err := c.palette()
-	if err != nil {
-		return err
-	}
+func (c *call) printMarked(names []string) {
 	isApplied := map[string]bool{}
 	for _, name := range c.stack.Applied() {
 		isApplied[name] = true
@@ -54,7 +54,6 @@ func (c *call) printMarked(names []string) error {
 		if !c.Has("v") {
 			mark = ""
 		}
-		c.write(colors.paint(color, terminal.Data(mark+c.stack.Label(name))) + "\n")
+		c.write(c.colors.paint(color, terminal.Data(mark+c.stack.Label(name))) + "\n")
 	}
-	return nil
 }

@@ -12,45 +12,40 @@ import (
 var patchOption = &cli.StringFlag{Name: "P", Usage: "act on this `PATCH` instead of the top one"}
 
 func init() {
-	registerForFiles(eachFile(add), &cli.Command{
+	registerForFiles(add, &cli.Command{
 		Name:        "add",
 		Usage:       "let a patch track files; do this before you change or create them",
-		ArgsUsage:   "[-P patch] {file} ...",
 		Description: example("add Makefile"),
-		Flags:       []cli.Flag{patchOption},
 	})
-	registerForFiles(eachFile(remove), &cli.Command{
-		Name:      "remove",
-		Usage:     "restore files, and take them out of a patch",
-		ArgsUsage: "[-P patch] {file} ...",
+	registerForFiles(remove, &cli.Command{
+		Name:  "remove",
+		Usage: "restore files, and take them out of a patch",
 		Description: `If a file has edits that are in no patch, a copy of it is kept, and the command says where.` +
 			example("remove Makefile"),
-		Flags: []cli.Flag{patchOption},
 	})
-	registerForFiles(eachFile(revert), &cli.Command{
+	registerForFiles(revert, &cli.Command{
 		Name:        "revert",
 		Usage:       "undo the edits to files since the last refresh",
-		ArgsUsage:   "[-P patch] {file} ...",
 		Description: `A copy of each edited file is kept, and the command says where.` + example("revert Makefile"),
-		Flags:       []cli.Flag{patchOption},
 	})
-	registerForFiles(edit, &cli.Command{
+	register(command{run: edit, takes: atLeastOne, needs: writing, find: appliedPatch, Command: &cli.Command{
 		Name:        "edit",
 		Usage:       "add files to the top patch, and open them in $VISUAL or $EDITOR",
 		ArgsUsage:   "file ...",
 		Description: example("edit Makefile"),
-	})
+	}})
 }
 
-func registerForFiles(run func(*call) error, described *cli.Command) {
-	register(command{run: run, takes: atLeastOne, needs: writing, find: appliedPatch, Command: described})
+func registerForFiles(do func(c *call, file string) error, described *cli.Command) {
+	described.ArgsUsage, described.Flags = "[-P patch] {file} ...", []cli.Flag{patchOption}
+	register(command{run: eachFile(do), takes: atLeastOne, needs: writing, find: appliedPatch, Command: described})
 }
 
 // eachFile goes on after a file that fails. The status is 1 if any did, or else 2 if any was already tracked.
 func eachFile(do func(c *call, file string) error) func(*call) error {
 	return func(c *call) (status error) {
 		c.quietRescue = true
-		for _, file := range c.filesFromRoot() {
+		for _, file := range c.filesFromRoot(c.args) {
 			err := do(c, file)
 			switch {
 			case err == nil:
@@ -88,7 +83,7 @@ func edit(c *call) error {
 		return err
 	}
 	var operands []string
-	for _, file := range c.filesFromRoot() {
+	for _, file := range c.filesFromRoot(c.args) {
 		operands = append(operands, asOperand(file))
 	}
 	editorError := c.interact(c.editor(operands...))
@@ -108,7 +103,7 @@ func (c *call) untrackUncreated() error {
 	if err != nil || s.Top() != c.patch {
 		return err
 	}
-	for _, file := range c.filesFromRoot() {
+	for _, file := range c.filesFromRoot(c.args) {
 		before, beforeError := s.Before(c.patch, file)
 		after, afterError := s.Read(file)
 		if err := cmp.Or(beforeError, afterError); err != nil {
