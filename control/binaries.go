@@ -69,7 +69,7 @@ func (p *Packaging) emptyVariants() finding.List {
 		if len(v.renames) > 0 {
 			problem = problem.Remedyf("its Architecture leaves none of the packages that it renames")
 		}
-		problems = append(problems, v.place(problem, "Variant"))
+		problems = append(problems, v.place("Variant", problem)...)
 	}
 	return problems
 }
@@ -81,7 +81,7 @@ func (p *Packaging) clashes() finding.List {
 		if other := sources[v.Source]; other != nil {
 			problem := finding.Errorf("name-clash", "the variants %s and %s would both be the source package %s",
 				other.Name, v.Name, v.Source).Remedyf("give one another Source")
-			problems = append(problems, v.place(problem, "Source"))
+			problems = append(problems, v.place("Source", problem)...)
 		}
 		sources[v.Source] = v
 		for _, b := range p.binaries {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/archive"
@@ -221,24 +220,10 @@ func pairedCompiler(index *archive.Index) gpu.Compiler {
 	if len(pairs) == 0 || len(toolkits) == 0 {
 		return gpu.Compiler{}
 	}
-	var paired gpu.Compiler
-	for _, r := range pairs[0].Depends.Relations() {
-		if r.Name == debianCUDA && !r.Allows(toolkits[0].Version) {
-			return gpu.Compiler{}
-		}
-		if len(index.Lookup(r.Name)) > 0 {
-			paired = cmp.Or(paired, compilerIn(r.Name))
-		}
+	depends := pairs[0].Depends.Relations()
+	isOtherToolkit := func(r relation.Relation) bool { return r.Name == debianCUDA && !r.Allows(toolkits[0].Version) }
+	if slices.ContainsFunc(depends, isOtherToolkit) {
+		return gpu.Compiler{}
 	}
-	return paired
-}
-
-// compilerIn returns the compiler that a package such as g++-13 or clang-17 holds, or the zero one.
-func compilerIn(name string) gpu.Compiler {
-	stem, number, _ := strings.Cut(name, "-")
-	major, _ := strconv.Atoi(number)
-	if family := map[string]string{"g++": gpu.GCC, "clang": gpu.Clang}[stem]; family != "" && major > 0 {
-		return gpu.Compiler{Family: family, Major: major}
-	}
-	return gpu.Compiler{}
+	return cmp.Or(availableCompilers(depends, index)...)
 }

@@ -42,12 +42,12 @@ func (p *Packaging) Resolve(v *Variant, index *archive.Index, profiles []string)
 	}
 	p.completeToolchain(f)
 	if problems.HasErrors() {
-		return f, v.placeAll(problems, "Toolkit")
+		return f, v.place("Toolkit", problems...)
 	}
 	if f.Releases[needCUDA] != "" {
 		problems = append(problems, checkGlibc(f.Toolchain.CUDA, f.Toolchain.Layout, index)...)
 	}
-	return f, append(v.placeAll(problems, "Toolkit"), f.checkToolchain()...)
+	return f, append(v.place("Toolkit", problems...), f.checkToolchain()...)
 }
 
 // implies reports whether a build that has the written dependency always has the wanted one.
@@ -85,12 +85,5 @@ func (f *Flavour) checkToolchain() finding.List {
 	}
 	var problems finding.List
 	t.Targets, problems = gpu.ResolveTargets(toolkit, release, t.Targets)
-	return append(v.placeAll(t.Check(), "Toolkit"), v.placeAll(problems, "Targets")...)
-}
-
-func (v *Variant) placeAll(findings finding.List, field string) finding.List {
-	for i, f := range findings {
-		findings[i] = v.place(f, field)
-	}
-	return findings
+	return append(v.place("Toolkit", t.Check()...), v.place("Targets", problems...)...)
 }

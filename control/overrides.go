@@ -17,8 +17,10 @@ func (p *Packaging) variantFiles(v *Variant) Files {
 	}
 	delete(files, variantsFile)
 	p.applyOverrides(files, v)
-	p.keepBareFilesWithFirst(files, v)
 	names := p.renamingIn(v)
+	if first := p.binaries[0].name; v.ships[first] == "" {
+		names.keepBareFilesWith(first, files)
+	}
 	names.moveFiles(files, v.ships)
 	files.keepLinkedContent(p.files)
 	if len(v.renames) > 0 || v.Source != p.Source {
@@ -51,16 +53,11 @@ func (p *Packaging) applyOverrides(files Files, v *Variant) {
 	}
 }
 
-// keepBareFilesWithFirst spells out whose debian/install and the like are. debhelper gives them to the first stanza,
+// keepBareFilesWith spells out whose debian/install and the like are. debhelper gives them to the first stanza,
 // which is another one where the variant leaves that out.
-func (p *Packaging) keepBareFilesWithFirst(files Files, v *Variant) {
-	first := p.binaries[0].name
-	if v.ships[first] != "" {
-		return
-	}
-	names := p.renamingIn(v)
+func (r renaming) keepBareFilesWith(first string, files Files) {
 	for _, name := range slices.Collect(maps.Keys(files)) {
-		if dir, base := path.Split(name); dir == "debian/" && isDebhelperFile(base) && names.owner(base) == "" {
+		if dir, base := path.Split(name); dir == "debian/" && isDebhelperFile(base) && r.owner(base) == "" {
 			move(files, name, dir+first+"."+base)
 		}
 	}

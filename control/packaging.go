@@ -58,10 +58,8 @@ func Read(files Files) (*Packaging, error) {
 
 // Variant returns the variant with the given name. The error suggests the nearest one.
 func (p *Packaging) Variant(name string) (*Variant, error) {
-	for _, v := range p.Variants {
-		if v.Name == name {
-			return v, nil
-		}
+	if at := slices.Index(p.variantNames(), name); at >= 0 {
+		return p.Variants[at], nil
 	}
 	return nil, errors.New(p.Source + " has no variant " + name + "; " + suggest.Hint(name, p.variantNames()))
 }

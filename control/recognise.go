@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/archive"
@@ -123,8 +124,7 @@ func (f *Flavour) usedCompiler(direct []relation.Relation, index *archive.Index)
 	if f.Toolchain.Layout == gpu.NVIDIALayout {
 		return cmp.Or(append(compilersIn(direct), standard...)...)
 	}
-	accepted := compilersIn(dependenciesOf(debianCUDA, index).Relations())
-	accepted = slices.DeleteFunc(accepted, func(c gpu.Compiler) bool { return len(index.Lookup(c.Package())) == 0 })
+	accepted := availableCompilers(dependenciesOf(debianCUDA, index).Relations(), index)
 	for _, compiler := range slices.Concat(standard, compilersIn(direct)) {
 		if compiler.Family == gpu.GCC && slices.Contains(accepted, compiler) {
 			return compiler
@@ -143,12 +143,20 @@ func dependenciesOf(name string, index *archive.Index) relation.List {
 	return nil
 }
 
+// compilersIn returns the compilers in packages such as g++-13 and clang-17.
 func compilersIn(relations []relation.Relation) []gpu.Compiler {
 	var compilers []gpu.Compiler
 	for _, r := range relations {
-		if compiler := compilerIn(r.Name); compiler.Major > 0 {
-			compilers = append(compilers, compiler)
+		stem, number, _ := strings.Cut(r.Name, "-")
+		major, _ := strconv.Atoi(number)
+		if family := map[string]string{"g++": gpu.GCC, "clang": gpu.Clang}[stem]; family != "" && major > 0 {
+			compilers = append(compilers, gpu.Compiler{Family: family, Major: major})
 		}
 	}
 	return compilers
+}
+
+func availableCompilers(relations []relation.Relation, index *archive.Index) []gpu.Compiler {
+	isAbsent := func(c gpu.Compiler) bool { return len(index.Lookup(c.Package())) == 0 }
+	return slices.DeleteFunc(compilersIn(relations), isAbsent)
 }

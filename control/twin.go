@@ -60,7 +60,7 @@ func (p *Packaging) Place(f finding.Finding, flavour *Flavour, dependency string
 		}
 	}
 	if slices.ContainsFunc(flavour.Added.Relations(), isIt) {
-		return flavour.Variant.place(f, "Toolkit")
+		return flavour.Variant.place("Toolkit", f)[0]
 	}
 	return f
 }
@@ -68,13 +68,9 @@ func (p *Packaging) Place(f finding.Finding, flavour *Flavour, dependency string
 // dropsIndep reports whether the variant leaves out every architecture-independent package that debian/control has,
 // and with them the need for Build-Depends-Indep.
 func (p *Packaging) dropsIndep(v *Variant) bool {
-	var has, ships bool
-	for _, b := range p.binaries {
-		if b.archs[0] == "all" {
-			has, ships = true, ships || v.ships[b.name] != ""
-		}
-	}
-	return has && !ships
+	isIndep := func(b *binary) bool { return b.archs[0] == "all" }
+	isShipped := func(b *binary) bool { return isIndep(b) && v.ships[b.name] != "" }
+	return slices.ContainsFunc(p.binaries, isIndep) && !slices.ContainsFunc(p.binaries, isShipped)
 }
 
 // Architectures returns the Architecture field of each package that the variant ships, joined.

@@ -46,12 +46,14 @@ func (v *Variant) line(field string) int {
 	return v.stanza.Line()
 }
 
-// place puts a finding at a field of the variant's stanza, if there is a stanza.
-func (v *Variant) place(f finding.Finding, field string) finding.Finding {
+// place puts findings at a field of the variant's stanza, if there is a stanza.
+func (v *Variant) place(field string, findings ...finding.Finding) finding.List {
 	if line := v.line(field); line > 0 {
-		return f.At(variantsFile, line)
+		for i, f := range findings {
+			findings[i] = f.At(variantsFile, line)
+		}
 	}
-	return f
+	return findings
 }
 
 func (p *Packaging) profile(variant string) string { return "pkg." + p.Source + "." + variant }

@@ -150,9 +150,8 @@ func (r Request) status() string {
 // candidates returns apt's preferred version of each package that the dependencies can lead to.
 func (x *Index) candidates(depends relation.List) []*Package {
 	found, seen := map[string]*Package{}, map[string]bool{}
-	for pending := depends.Relations(); len(pending) > 0; {
-		name := pending[len(pending)-1].Name
-		pending = pending[:len(pending)-1]
+	for pending := depends.Relations(); len(pending) > 0; pending = pending[1:] {
+		name := pending[0].Name
 		if seen[name] {
 			continue
 		}

@@ -35,9 +35,7 @@ func (f *File) Bytes() []byte {
 	for _, p := range f.Paragraphs {
 		text = append(text, p.above...)
 		for _, field := range p.Fields {
-			for _, part := range []string{field.above, field.Name, field.colon, field.raw} {
-				text = append(text, part...)
-			}
+			text = append(text, field.above+field.Name+field.colon+field.raw...)
 		}
 	}
 	return append(text, f.tail...)
