@@ -89,13 +89,8 @@ func Targets(toolkit Toolkit, release Release) []string {
 
 // majorTargets expands all-major.
 func majorTargets(toolkit Toolkit, release Release) []string {
-	var major []string
-	for i, name := range Targets(toolkit, release) {
-		if toolkit.Descriptor().targets.isMajor(name, i == 0) {
-			major = append(major, name)
-		}
-	}
-	return major
+	all, isMajor := Targets(toolkit, release), toolkit.Descriptor().targets.isMajor
+	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !isMajor(name, name == all[0]) })
 }
 
 // CheckTargetName refuses a word that cannot be a target in any release, and suggests the nearest that can.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"text/template"
 
@@ -79,7 +80,8 @@ func Write(engine Engine, planned *plan.Plan, options Options) ([]byte, error) {
 }
 
 func (j *jobs) render() ([]byte, error) {
-	functions := template.FuncMap{"yaml": yamlString, "script": yamlScript, "json": jsonText, "join": strings.Join}
+	// For UTF-8, Go's escapes are YAML's too.
+	functions := template.FuncMap{"yaml": strconv.Quote, "script": yamlScript, "json": jsonText, "join": strings.Join}
 	name := string(j.engine) + ".yml.tmpl"
 	parsed, err := template.New(name).Delims("<%", "%>").Funcs(functions).ParseFS(templates, name)
 	if err != nil {

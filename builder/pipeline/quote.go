@@ -24,13 +24,10 @@ func quote(word string) string {
 	return "'" + strings.NewReplacer("'", `'\''`, "$", "$''").Replace(word) + "'"
 }
 
-// yamlString relies on Go's escapes being YAML's too, as they are for UTF-8.
-func yamlString(text string) string { return strconv.Quote(text) }
-
 // yamlScript writes a script as a literal block, which people can read, if that keeps every character.
 func yamlScript(indent int, script string) string {
 	if strings.ContainsFunc(script, func(r rune) bool { return r != '\n' && !strconv.IsPrint(r) }) {
-		return yamlString(script)
+		return strconv.Quote(script)
 	}
 	return "|-" + strings.ReplaceAll("\n"+script, "\n", "\n"+strings.Repeat(" ", indent))
 }

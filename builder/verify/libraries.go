@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/archive"
-	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
@@ -45,8 +44,9 @@ func (b build) libraries(installed []*archive.Package, suite *archive.Index) fin
 		control := b.controls[slices.Index(b.debs, object.Package)]
 		name := control.Get("Package")
 		if brought[name] == nil {
+			optional, _ := relation.Parse(control.Get("Recommends") + "," + control.Get("Suggests")) // dpkg-deb took them
 			brought[name] = closure(relation.Names(append(index.Essential(), name)...), index)
-			offered[name] = closure(optionalRelations(control), index)
+			offered[name] = closure(optional, index)
 		}
 		for _, soname := range object.Needed {
 			candidates := owners[bare(soname)]
@@ -89,12 +89,6 @@ func isData(file string) bool { return strings.HasPrefix(path.Join("/", file), "
 var partsOfLibc = strings.Fields(
 	"ld-linux ld64.so ld.so libanl. libc. libdl. libm. libmvec. libpthread. libresolv. librt. libutil.")
 
-func optionalRelations(control deb822.Stanza) relation.List {
-	recommends, _ := relation.Parse(control.Get("Recommends")) // dpkg-deb has accepted them
-	suggests, _ := relation.Parse(control.Get("Suggests"))
-	return slices.Concat(recommends, suggests)
-}
-
 // libraryOwners maps each bare name that the packages have or provide to their names.
 func libraryOwners(packages []*archive.Package) map[string][]string {
 	owners := map[string][]string{}
@@ -113,21 +107,16 @@ func bare(name string) string {
 }
 
 // closure is every package that some relations may bring. Each alternative counts, so that no finding is false.
-func closure(pending relation.List, index *archive.Index) map[string]bool {
+func closure(wanted relation.List, index *archive.Index) map[string]bool {
 	seen := map[string]bool{}
-	for len(pending) > 0 {
-		alternatives := pending[0]
-		pending = pending[1:]
-		for _, wanted := range alternatives {
-			wanted = relation.Relation{Name: wanted.Name}
-			for _, p := range index.Satisfiers(wanted) {
-				if !seen[p.Name] {
-					seen[p.Name] = true
-					pending = append(append(pending, p.PreDepends...), p.Depends...)
-				}
+	for pending := wanted.Relations(); len(pending) > 0; pending = pending[1:] {
+		for _, p := range index.Satisfiers(relation.Relation{Name: pending[0].Name}) {
+			if !seen[p.Name] {
+				seen[p.Name] = true
+				pending = append(pending, slices.Concat(p.PreDepends, p.Depends).Relations()...)
 			}
-			seen[wanted.Name] = true
 		}
+		seen[pending[0].Name] = true
 	}
 	return seen
 }

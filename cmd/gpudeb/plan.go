@@ -65,8 +65,7 @@ func printPlan(w io.Writer, p *plan.Plan) {
 				cmp.Or(strings.Join(cell.Targets, " "), "-"), download, verdict)
 		}
 	})
-	shared := sharedFindings(p.Cells)
-	isShared := findingSet(shared)
+	isOwn := ownFindings(p.Cells)
 	for _, cell := range p.Cells {
 		fmt.Fprintf(w, "\n%s: %s\n", cell.ID, cell.Source)
 		fmt.Fprintf(w, "  build dependencies: %s\n", cmp.Or(strings.Join(cell.BuildDepends, ", "), "none"))
@@ -74,34 +73,27 @@ func printPlan(w io.Writer, p *plan.Plan) {
 			fmt.Fprintf(w, "  adapted: %s\n", adaptation.Message)
 		}
 		for _, f := range cell.Findings {
-			if !isShared[f] {
+			if isOwn(f) {
 				fmt.Fprintf(w, "  %s\n", strings.ReplaceAll(f.Labelled(), "\n", "\n  "))
 			}
 		}
 	}
+	shared := slices.DeleteFunc(slices.Clone(p.Cells[0].Findings), isOwn)
 	if general := slices.Concat(shared, p.Findings); len(general) > 0 {
 		fmt.Fprintln(w)
 		printFindings(w, general)
 	}
 }
 
-// sharedFindings returns those that all of several cells have, which are printed once.
-func sharedFindings(cells []*plan.Cell) finding.List {
-	if len(cells) < 2 {
-		return nil
+// ownFindings tells a cell's own findings from those that all of several cells have, which are printed once.
+func ownFindings(cells []*plan.Cell) func(finding.Finding) bool {
+	heldBy := map[finding.Finding]int{} // how many cells have it, from the first on
+	for i, cell := range cells {
+		for _, f := range cell.Findings {
+			if heldBy[f] == i {
+				heldBy[f]++
+			}
+		}
 	}
-	shared := slices.Clone(cells[0].Findings)
-	for _, cell := range cells[1:] {
-		has := findingSet(cell.Findings)
-		shared = slices.DeleteFunc(shared, func(f finding.Finding) bool { return !has[f] })
-	}
-	return shared
-}
-
-func findingSet(findings finding.List) map[finding.Finding]bool {
-	set := make(map[finding.Finding]bool, len(findings))
-	for _, f := range findings {
-		set[f] = true
-	}
-	return set
+	return func(f finding.Finding) bool { return len(cells) == 1 || heldBy[f] < len(cells) }
 }

@@ -212,8 +212,5 @@ func tallyOutcomes(outcomes []rebase.Outcome) string {
 			parts = append(parts, fmt.Sprint(counts[word], " ", word))
 		}
 	}
-	if parts == nil {
-		return "no patches"
-	}
-	return strings.Join(parts, ", ")
+	return cmp.Or(strings.Join(parts, ", "), "no patches")
 }

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"io"
 	"io/fs"
 	"os"
@@ -61,10 +62,7 @@ func (s system) under(dir string, patterns ...string) []string {
 
 // first is the first name that under lists, or "".
 func (s system) first(dir string, patterns ...string) string {
-	if found := s.under(dir, patterns...); len(found) > 0 {
-		return found[0]
-	}
-	return ""
+	return cmp.Or(s.under(dir, patterns...)...)
 }
 
 // read returns up to limit bytes of a regular file.
