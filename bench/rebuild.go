@@ -19,10 +19,9 @@ func newBuildBench(s *session) buildBench {
 	return buildBench{s, append([]string{"XDG_CACHE_HOME=" + filepath.Join(s.dir, "cache"), parallel}, identity...)}
 }
 
-// benchRebuild times the edit loop of packages that compile for minutes.
+// benchRebuild times the edit loop of packages that compile for minutes. It goes on with the cache of a stopped run.
 func benchRebuild(s *session) {
 	b := newBuildBench(s)
-	b.clean()
 	b.mmdebstrap()
 	b.editLoop("gloo-cuda", "gloo/allreduce.cc")
 	if s.heavy {
@@ -62,14 +61,15 @@ func (b buildBench) requireSameDebs(one, other string) {
 
 func (b buildBench) editLoop(name, file string) {
 	b.unpackTree(name)
-	edit := `echo 'extern const int edit; const int edit = 1;' >>` + file
+	edit := `echo "extern const int edit; const int edit = $RANDOM;" >>` + file // no earlier run has compiled this
 	b.buildTree(":", "cold", "--ccache")
 	changelog, changelogHits := b.buildTree("dch --increment Rebuild.", "changelog", "--ccache")
 	patch, patchHits := b.buildTree(`"$GPUDEB" new edit.patch; "$GPUDEB" add `+file+"; "+edit+`; "$GPUDEB" refresh`,
 		"patch", "--ccache")
-	b.buildTree(":", "uncached")
+	uncached, _ := b.buildTree(":", "uncached")
 	b.requireSameDebs("patch", "uncached")
-	draft, draftHits := b.buildTree(`sed -i 's/edit = 1/edit = 2/' `+file, "draft", "--draft")
+	shared, sharedHits := b.fromSharedCache(name)
+	draft, draftHits := b.buildTree(`sed -i 's/int edit = /&-/' `+file, "draft", "--draft")
 
 	dsc, err := filepath.Glob(filepath.Join(b.dir, "out/patch", buildSuite, "base/*.dsc"))
 	check(err)
@@ -82,6 +82,18 @@ func (b buildBench) editLoop(name, file string) {
 	b.compare(name+", one patch"+patchHits, patch, plainName, plain)
 	b.compare(name+", one patch", patch, warmName, warm)
 	b.compare(name+", a draft after one edit"+draftHits, draft, plainName, plain)
+	b.compare(name+", only a shared compile cache"+sharedHits, shared, "gpudeb with no compile cache", uncached)
+}
+
+// fromSharedCache gives a Redis server the tree's objects, and times a build that has no others.
+func (b buildBench) fromSharedCache(name string) (timing, string) {
+	redis, stop := b.serve(`exec redis-server --bind 127.0.0.1 --port "$PORT" --save ''`)
+	defer stop()
+	b.buildTree(":", "shared", "--ccache-server", "redis://"+redis)
+	b.shell(b.dir, `mv cache/gpudeb/ccache/"$NAME"_* cache/gpudeb/scratch`, "NAME="+name) // the next run removes it
+	took, hits := b.buildTree(":", "shared", "--ccache-server", "redis://"+redis, "--ccache-read-only")
+	b.requireSameDebs("shared", "uncached")
+	return took, hits
 }
 
 // sbuildWarm times the second of two builds with sbuild and ccache, less its downloading.
@@ -110,7 +122,7 @@ $build_environment = {CCACHE_DIR => '/ccache', CCACHE_UMASK => '000',
 1;
 `
 
-// benchFresh times a machine with an empty cache that has a registry and a compile cache's server beside it.
+// benchFresh times a machine with an empty cache that has a registry beside it.
 func benchFresh(s *session) {
 	b := newBuildBench(s)
 	b.clean()
@@ -132,17 +144,6 @@ func benchFresh(s *session) {
 	b.requireSameDebs("layers", "sbuild")
 	theirs.wall += base.wall
 	b.compare(name+", first build with layers from a registry", ours, "mmdebstrap and sbuild", theirs)
-
-	if s.heavy {
-		redis, stopRedis := b.serve(`exec redis-server --bind 127.0.0.1 --port "$PORT" --save ''`)
-		defer stopRedis()
-		b.unpackTree("gloo-cuda")
-		cold, _ := b.buildTree(":", "cold", "--ccache-server", "redis://"+redis)
-		b.shell(b.dir, `mv cache/gpudeb/ccache cache/gpudeb/scratch/objects`) // the next run removes what is there
-		shared, hits := b.buildTree(":", "shared", "--ccache-server", "redis://"+redis, "--ccache-read-only")
-		b.requireSameDebs("shared", "cold")
-		b.compare("gloo-cuda, never built here, with a shared compile cache"+hits, shared, "the first machine", cold)
-	}
 	b.clean()
 }
 
