@@ -151,8 +151,9 @@ func (c *checker) checkTargets(line buildLine) finding.List {
 	toolkit, release := c.toolchain.Compiles()
 	var findings finding.List
 	for _, target := range line.targets() {
-		// A default can be overridden, and a variable such as CUDA12_FLAGS is one of several to choose from.
+		// A variable such as CUDA12_FLAGS is one of several to choose from, and a default can be overridden.
 		optional := buildPatterns().assigned.MatchString(line.statement)
+		isDefault := strings.Contains(line.statement, "?=")
 		for _, problem := range gpu.CheckTarget(toolkit, release, target.name) {
 			// Before CUDA 7 there were targets from sm_10 to sm_13.
 			ancient := !target.listed && isAnyOf(target.name, "sm_10 sm_11 sm_12 sm_13") && toolkit == gpu.CUDA
@@ -160,7 +161,7 @@ func (c *checker) checkTargets(line buildLine) finding.List {
 			if problem.Tag != finding.TagTargetDropped && !ancient && (!tooNew || optional) {
 				continue
 			}
-			if ancient || optional || line.conditional || target.listed {
+			if ancient || optional || isDefault || line.conditional || target.listed {
 				problem.Severity = finding.Warning
 			}
 			findings = append(findings, problem)

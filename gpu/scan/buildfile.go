@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -68,7 +69,7 @@ func unlessAside(name string, language buildLanguage) buildLanguage {
 type buildRegexps struct {
 	flag, cmakeList, list, items, word, number, standard, assigned, werror *regexp.Regexp
 	option, hostCompiler, compilerName, presetValue, oldDirectory          *regexp.Regexp
-	versionTest, and, or, not                                              *regexp.Regexp
+	versionTest, and, or, andOr, not                                       *regexp.Regexp
 }
 
 var buildPatterns = sync.OnceValue(func() (p buildRegexps) {
@@ -85,7 +86,7 @@ var buildPatterns = sync.OnceValue(func() (p buildRegexps) {
 	p.number = regexp.MustCompile(`[0-9]\.?[0-9]`)
 	p.standard = regexp.MustCompile(
 		`(?i)(?:std[= "',:]+(?:c|gnu)\+\+|(?:cuda|hip|cxx)_std_|(?:CUDA|HIP|CXX)_STANDARD(?::STRING)?[ =:"]+)(\d[\dxyza])\b`)
-	p.assigned = regexp.MustCompile(`^(?:set\s*\(\s*|export\s+)?\w*[0-9]\w*[\s:+=]|\?=`)
+	p.assigned = regexp.MustCompile(`^(?:set\s*\(\s*|export\s+)?\w*[0-9]\w*[\s:+?=]`)
 	p.werror = regexp.MustCompile(`(?m)-Werror(?:[ =]all-warnings|=deprecated|["',;)>]|\s+[-$\\]|\s*$)|` +
 		`werror\s*=\s*true|COMPILE_WARNING_AS_ERROR (?:ON|TRUE)`)
 	p.option = regexp.MustCompile(`[\s"'=;]--?([a-zA-Z][\w-]{3,})(?:[= ]([a-z][a-z-]+)\b)?`)
@@ -100,6 +101,7 @@ var buildPatterns = sync.OnceValue(func() (p buildRegexps) {
 		`\s*(?:[a-z][\w.:]*\()?[("'\[]*(\d+)(?:(?:\.|,\s*)(\d+))?(?:(?:\.|,\s*)(\d+))?`)
 	p.and = regexp.MustCompile(`\s(?:AND|and|&&|-a)\s`)
 	p.or = regexp.MustCompile(`\s(?:OR|or|\|\||-o)\s`)
+	p.andOr = regexp.MustCompile(p.and.String() + "|" + p.or.String())
 	p.not = regexp.MustCompile(`(?i)\b(?:not|unless)\b|![^=]`)
 	return p
 })
@@ -186,7 +188,7 @@ func buildLines(f *file, t gpu.Toolchain, yield func(buildLine)) {
 // judgeCondition says whether to pass over a branch, and whether to pass over those that follow it.
 func (f *file) judgeCondition(text string, t gpu.Toolchain) (this, later bool) {
 	patterns := buildPatterns()
-	if !mayChoose(text) {
+	if !mayChoose(text) || !slices.ContainsFunc(patterns.andOr.Split(text, -1), f.termMayChoose) {
 		return false, false
 	}
 	if !strings.ContainsAny(text, digits) || patterns.or.MatchString(text) ||
@@ -204,7 +206,7 @@ func (f *file) judgeCondition(text string, t gpu.Toolchain) (this, later bool) {
 			return true, false
 		case known:
 			holding++
-		case mayChoose(term):
+		case f.termMayChoose(term):
 			this = true
 		}
 	}
@@ -217,6 +219,42 @@ const digits = "0123456789"
 func mayChoose(text string) bool {
 	return containsAny(strings.ToLower(text), "ver major minor arch target capab sm_ gfx shell less greater") ||
 		strings.ContainsAny(text, digits) && buildPatterns().number.MatchString(text)
+}
+
+// termMayChoose is like mayChoose, but leaves out a test of whether the user has set a variable.
+func (f *file) termMayChoose(term string) bool {
+	const syntax = "if elif elseif elsif else unless ifdef ifndef ifeq ifneq not defined env strequal strip origin " +
+		"undefined test z n then os environ get getenv in is none"
+	if !mayChoose(term) {
+		return false
+	}
+	var names []string
+	eachWord(term, func(start, end int) {
+		if word := term[start:end]; !isAnyOf(strings.ToLower(word), syntax) && word != "TARGET" {
+			names = append(names, word)
+		}
+	})
+	switch {
+	case len(names) != 1, containsAny(strings.ToLower(names[0]), "version _ver major minor less greater support"):
+		return true
+	case !strings.ContainsAny(names[0], digits), containsAny(term, "ENV{ environ getenv"):
+		return false
+	}
+	// A name such as HAVE_SM_35 may hold what the build has found out.
+	return !containsAny(term, "ifdef ifndef") || f.assigns(names[0])
+}
+
+// assigns reports whether a makefile gives a variable a value anywhere.
+func (f *file) assigns(name string) bool {
+	if f.assigned == nil {
+		f.assigned = map[string]bool{}
+		eachWord(f.text, func(start, end int) {
+			if strings.HasPrefix(strings.TrimLeft(f.text[end:], " \t:+?!"), "=") {
+				f.assigned[f.text[start:end]] = true
+			}
+		})
+	}
+	return f.assigned[name]
 }
 
 // testsVersion decides a comparison of the toolkit's version with a number, in any language.

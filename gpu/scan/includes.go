@@ -81,7 +81,8 @@ type includeChecker struct {
 	reached   map[string][]uint64 // by list of headers
 	used      map[*file][]string  // the table's names in a source, once asked for
 	missing   map[*file]map[string]*rule
-	hostBuilt map[*file]bool // the sources that the host's compiler reads
+	hostBuilt map[*file]bool  // the sources that the host's compiler reads
+	forNVCC   map[string]bool // whether a macro is defined only under nvcc, once asked
 }
 
 func (c *checker) checkIncludes() ([]hit, finding.List) {
@@ -92,7 +93,7 @@ func (c *checker) checkIncludes() ([]hit, finding.List) {
 	ic := &includeChecker{
 		checker: c, includeGraph: c.project.includeGraph(), table: api.IncludesOf(toolkit), release: release,
 		reached: map[string][]uint64{}, used: map[*file][]string{}, missing: map[*file]map[string]*rule{},
-		hostBuilt: map[*file]bool{},
+		hostBuilt: map[*file]bool{}, forNVCC: map[string]bool{},
 	}
 	for i := range c.project.sources {
 		ic.borrowed = append(ic.borrowed, ic.borrowingOf(i))
@@ -133,11 +134,25 @@ func (c *includeChecker) borrowingOf(source int) (b borrowing) {
 	}
 	for _, name := range c.foreign[source] {
 		if _, known := c.table.Numbers[name]; !known {
-			dir, _, _ := strings.Cut(name, "/")
-			b.open, b.opaque = true, b.opaque || isLibraryNamespace(dir) && dir != "cuda"
+			b.open, b.opaque = true, b.opaque || c.isInner(name)
 		}
 	}
 	return b
+}
+
+// isInner reports whether a header that is not public belongs to a C++ library of this toolkit. A portable source
+// also includes those of the other vendor, under conditions.
+func (c *includeChecker) isInner(header string) bool {
+	toolkit := c.table.Part.Toolkit
+	switch dir, _, _ := strings.Cut(header, "/"); dir {
+	case "thrust", "cub":
+		return slices.ContainsFunc(api.Facts()[header], func(f *api.Fact) bool { return f.Part.Toolkit == toolkit })
+	case "hipcub", "rocprim":
+		return c.toolchain.Toolkit != gpu.CUDA
+	case "cooperative_groups":
+		return toolkit == gpu.CUDA
+	}
+	return false
 }
 
 // checkUnit takes a source that no other includes, and then all that it reaches.
@@ -291,8 +306,8 @@ func (c *includeChecker) checkNested() (findings finding.List) {
 		c.project.withUnit(f, func(u *unit) {
 			for i, t := range u.tokens {
 				name, where := strings.Trim(t.text, `<>"`), u.scopeOf(i)
-				if where.directive == "include" && nested(name) != "" && c.compiled(where.guard, 0) == certain &&
-					!where.guard.tests("__CUDACC__ __NVCC__") {
+				if where.directive == "include" && nested(name) != "" && c.compiled(where.guard, 0) >= likely &&
+					!c.asksForNVCC(where.guard, maxAliasChain) {
 					findings = append(findings, finding.Warnf("moved-header",
 						"<%s> lies under include/%s in CUDA %s, where only nvcc looks, and a C++ source includes it",
 						name, nested(name), c.release).At(f.name, int(t.line)).
@@ -311,12 +326,25 @@ func (f *file) findsCCCL() bool {
 		strings.Contains(f.text, "-x cu")
 }
 
-// tests reports whether a guard, or one around it, names any of some macros.
-func (g *guard) tests(macros string) bool {
-	for ; g != nil; g = g.outer {
-		if slices.ContainsFunc(g.condition, func(t token) bool { return isAnyOf(t.text, macros) }) {
-			return true
+// asksForNVCC reports whether a guard, or one around it, names a macro of nvcc's, or one that the project defines
+// only under such a guard.
+func (c *includeChecker) asksForNVCC(g *guard, depth int) bool {
+	for ; g != nil && depth > 0; g = g.outer {
+		for _, t := range g.condition {
+			if isAnyOf(t.text, "__CUDACC__ __NVCC__ __CUDA_ARCH__") || c.standsForNVCC(t.text, depth-1) {
+				return true
+			}
 		}
 	}
 	return false
+}
+
+func (c *includeChecker) standsForNVCC(name string, depth int) bool {
+	if _, done := c.forNVCC[name]; !done {
+		c.forNVCC[name] = false // for macros that guard each other
+		definitions := c.project.definitions(name, nil)
+		c.forNVCC[name] = len(definitions) > 0 &&
+			!slices.ContainsFunc(definitions, func(m *macro) bool { return !c.asksForNVCC(m.guard, depth) })
+	}
+	return c.forNVCC[name]
 }

@@ -194,7 +194,8 @@ func (c *checker) rulesOfWhatIsThere(word string) []*rule {
 	}
 	toolkit, release := c.toolchain.Compiles()
 	if api.IsListed(word) && api.Facts()[word] == nil && strings.HasPrefix(word, "hip/") == (toolkit == gpu.HIP) {
-		if read := api.IncludesOf(toolkit).Part.Read; !release.Before(read[0]) && !read[len(read)-1].Before(release) {
+		read := api.IncludesOf(toolkit).Part.Read
+		if release.Major >= read[0].Major && !read[len(read)-1].Before(release) {
 			rules = append(rules, &rule{tag: "removed-header", toolkit: toolkit, shape: header, warns: true,
 				message: "is in no release that was read, so it is hardly in", remedy: lookForSuccessor})
 		}

@@ -49,6 +49,7 @@ type file struct {
 	language buildLanguage
 
 	variables map[string]string // of a build file, made on first use
+	assigned  map[string]bool   // likewise, but only their names, and under any condition
 }
 
 func isSource(name string) bool {
