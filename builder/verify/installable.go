@@ -55,8 +55,10 @@ func checkInstallable(ctx context.Context, b build) (finding.List, error) {
 	}
 	if len(backported) > 0 {
 		slices.Sort(backported)
-		findings = append(findings, finding.Infof("users-need-backports", "users will need %s too, for %s",
-			b.job.Target.Suite, strings.Join(slices.Compact(backported), ", ")))
+		names, from := slices.Compact(backported), "/"+b.job.Suite+"-backports"
+		findings = append(findings,
+			finding.Infof("users-need-backports", "users will need %s too, for %s", from[1:], strings.Join(names, ", ")).
+				Remedyf("apt may need to be told; add to their apt install: %s%s", strings.Join(names, from+" "), from))
 	}
 	for _, victim := range suite.Strands(packages) {
 		switch {
