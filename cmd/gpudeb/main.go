@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/quiltcli"
 	"github.com/gpudeb/gpudeb/finding"
@@ -32,7 +34,17 @@ func verdict(ok, broke bool) error {
 	return cli.Exit("", exitVerdict)
 }
 
+// collectLate puts off the first collection of garbage from 4 to 64 MiB, unless the user has set GOGC.
+// Most commands keep what they read until they commit or print it, so collecting earlier frees little.
+func collectLate() {
+	if os.Getenv("GOGC") == "" {
+		usual := debug.SetGCPercent(1600)
+		runtime.AddCleanup(new(string), func(percent int) { debug.SetGCPercent(percent) }, usual)
+	}
+}
+
 func main() {
+	collectLate()
 	// quilt's commands have their own option syntax, and start quicker without the other commands being set up.
 	switch args := os.Args[1:]; {
 	case filepath.Base(os.Args[0]) == "quilt":

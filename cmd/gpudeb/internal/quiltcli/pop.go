@@ -40,7 +40,6 @@ func pop(c *call) error {
 		c.tellPopped(popped, c.Has("q"))
 		c.endStep()
 	}
-	collectLate()
 	atOnce := count
 	if c.Has("refresh") {
 		atOnce = 1

@@ -51,7 +51,6 @@ func push(c *call) error {
 	if err := s.CheckPush(count); err != nil {
 		return err
 	}
-	collectLate()
 	if err := s.PushMany(c.steps(count), options, c.finishPatch); err != nil {
 		return err
 	}

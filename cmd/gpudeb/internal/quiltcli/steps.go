@@ -3,9 +3,6 @@ package quiltcli
 // This file has what push and pop share.
 
 import (
-	"os"
-	"runtime"
-	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -33,15 +30,6 @@ func asCount(goal string) (int, bool) {
 
 // steps is a run of pushes or pops whose commits keep what has been printed.
 func (c *call) steps(count int) quilt.Run { return quilt.Run{Count: count, Commit: c.commit} }
-
-// collectLate puts off the first collection of garbage from 4 to 64 MiB, unless the user has set GOGC.
-// What a run reads stays in use until its commit, so collecting earlier frees little.
-func collectLate() {
-	if os.Getenv("GOGC") == "" {
-		usual := debug.SetGCPercent(1600)
-		runtime.AddCleanup(new(string), func(percent int) { debug.SetGCPercent(percent) }, usual)
-	}
-}
 
 // endStep prints the empty line that follows each patch.
 func (c *call) endStep() {
