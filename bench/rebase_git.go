@@ -26,7 +26,7 @@ func benchRebaseInGit(s *session) {
 		names = append(names, "linux")
 	}
 	for _, name := range names {
-		env := append(s.releases(name), "GBP_CONF_FILES=/dev/null")
+		env := s.releases(name)
 		s.shell(s.dir, importedRepository, env...)
 		peer, peerStep, runs := "gbp pq import, rebase and export", pqStep, 3
 		if name == "linux" { // its objects stay loose, as packing them takes many minutes

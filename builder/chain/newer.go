@@ -27,8 +27,7 @@ func askedFor(ctx context.Context, job *plan.Job, excerpt []string) (bounds []re
 			continue
 		}
 		if version := versionAsked(words, p, newer[0].Version); version != "" {
-			epoch := p.Version[:strings.IndexByte(p.Version, ':')+1]
-			bounds = append(bounds, relation.Relation{Name: p.Name, Op: ">=", Version: epoch + version})
+			bounds = append(bounds, relation.Relation{Name: p.Name, Op: ">=", Version: dsc.Epoch(p.Version) + version})
 		}
 	}
 	return bounds

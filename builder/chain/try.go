@@ -132,7 +132,7 @@ func keyOf(source string, guesses []route.Guess) string { return source + " " + 
 func describe(guesses []route.Guess) string {
 	var lines []string
 	for _, g := range guesses {
-		lines = append(lines, `"`+g.Field+": "+g.Value+`"`)
+		lines = append(lines, g.Quoted())
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, " and ")

@@ -47,12 +47,12 @@ func (s *search) guesses(d draft) []Guess {
 	for _, n := range d.nodes {
 		own := s.guessesFor(n)
 		if joint := d.jointly(own); len(joint) > 1 {
-			joint[0].partners, joint[0].Saves = joint[1:], d.savedBy(joint...)
+			joint[0].partners, joint[0].Saves = joint[1:], d.outside(d.reachedWith(joint...))
 			guesses = append(guesses, joint[0])
 		}
 		for _, guess := range own {
 			reached := d.reachedWith(guess)
-			guess.Saves = d.savedBy(guess)
+			guess.Saves = d.outside(reached)
 			guess.Unblocks = slices.ContainsFunc(d.deadEnds, func(end deadEnd) bool {
 				return !reached[end.source] || guess.avoids(end.source, end.via)
 			})
@@ -75,7 +75,7 @@ func (s *search) guesses(d draft) []Guess {
 func (d draft) jointly(guesses []Guess) []Guess {
 	joint := slices.DeleteFunc(slices.Clone(guesses), func(g Guess) bool { return g.Field == Drop })
 	slices.SortStableFunc(joint, func(a, b Guess) int { return a.cost() - b.cost() })
-	wanted := d.savedBy(joint...)
+	wanted := d.outside(d.reachedWith(joint...))
 	for _, guess := range joint {
 		alone := d.reachedWith(guess)
 		wanted = slices.DeleteFunc(wanted, func(source string) bool { return !alone[source] })
@@ -90,9 +90,9 @@ func (d draft) jointly(guesses []Guess) []Guess {
 	return joint
 }
 
-// savedBy returns the sources that would leave the route after some guesses.
-func (d draft) savedBy(guesses ...Guess) []string {
-	reached, saved := d.reachedWith(guesses...), []string{}
+// outside returns the sources that would leave the route if only the reached ones were needed.
+func (d draft) outside(reached map[string]bool) []string {
+	saved := []string{}
 	for _, n := range d.nodes {
 		if !reached[n.Source] {
 			saved = append(saved, n.Source)
@@ -112,7 +112,7 @@ func (s *search) guessesFor(n node) []Guess {
 		at := slices.IndexFunc(guesses, func(g Guess) bool { return g.Field == field && g.Value == value })
 		if at < 0 {
 			at = len(guesses)
-			guesses = append(guesses, Guess{Source: n.Source, Package: n.Package, Field: field, Value: value, Saves: []string{}})
+			guesses = append(guesses, Guess{Source: n.Source, Package: n.Package, Field: field, Value: value})
 		}
 		guesses[at].removes = append(guesses[at].removes, need.String())
 	}
@@ -190,11 +190,14 @@ func withGuess(end deadEnd, guesses []Guess) finding.Finding {
 	return end.finding
 }
 
+// Quoted is the guess's line for a file of guesses, as a message shows it.
+func (g Guess) Quoted() string { return `"` + g.Field + ": " + g.Value + `"` }
+
 // Advice says how to make the guess by hand.
 func (g Guess) Advice() string {
 	var lines []string
 	for _, part := range g.Together() {
-		lines = append(lines, `"`+part.Field+": "+part.Value+`"`)
+		lines = append(lines, part.Quoted())
 	}
 	return fmt.Sprintf(`put %s under "Package: %s" in the --file`, strings.Join(lines, " and "), g.Package)
 }

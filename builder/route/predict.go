@@ -51,7 +51,7 @@ func (c Cell) predict(binary *deb822.Paragraph, arch string, built func(string) 
 	if model != nil && !strings.HasPrefix(model.Version, model.SourceVersion) {
 		version = model.Version + strings.TrimPrefix(c.Version, c.Base)
 	}
-	upstream := c.Version[:strings.IndexByte(c.Version, ':')+1] + dsc.UpstreamVersion(c.Version) // with its epoch
+	upstream := dsc.Epoch(c.Version) + dsc.UpstreamVersion(c.Version)
 	variables := strings.NewReplacer("${binary:Version}", version, "${source:Version}", c.Version,
 		"${source:Upstream-Version}", upstream, "${Arch}", arch)
 	text := fmt.Sprintf("Package: %s\nSource: %s (%s)\nVersion: %s\nArchitecture: %s\nMulti-Arch: %s\nSection: %s\n",

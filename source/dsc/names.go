@@ -77,6 +77,9 @@ func UpstreamVersion(full string) string {
 	return parsed.Version
 }
 
+// Epoch returns a version's epoch with its colon, or "" if it has none.
+func Epoch(full string) string { return full[:strings.IndexByte(full, ':')+1] }
+
 // Stem begins the name of each file that belongs to one version of a package, such as its .dsc.
 func Stem(source, full string) string {
 	if parsed, err := version.Parse(full); err == nil {
