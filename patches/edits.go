@@ -1,13 +1,17 @@
 package patches
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/gpudeb/gpudeb/internal/lineindex"
+)
 
 // Edit replaces the old lines from Old up to OldEnd with the new lines from New up to NewEnd.
 // Lines count from 0.
 type Edit struct{ Old, OldEnd, New, NewEnd int }
 
 // Edits returns the changes that turn before into after, in order and never touching each other.
-// They are the fewest possible, except for large unlike inputs, where time is bounded instead.
+// They are the fewest possible, unless there are about a hundred or more. Then lines that occur just once lead the way.
 func Edits(before, after [][]byte) []Edit {
 	const margin = 100
 	return editsWithin(before, after, margin, false)
@@ -50,23 +54,18 @@ type sequence struct {
 	occurs  []int32 // how often each number does
 }
 
+// numberLines gives one number to all the lines that only after has, as none of them can be common.
 func numberLines(before, after [][]byte) (a, b *sequence) {
-	numbers := make(map[string]int32, len(before))
-	number := func(lines [][]byte) *sequence {
-		s := &sequence{ids: make([]int32, len(lines)), changed: make([]bool, len(lines))}
-		for i, line := range lines {
-			id, known := numbers[string(line)]
-			if !known {
-				id = int32(len(numbers))
-				numbers[string(line)] = id
-			}
-			s.ids[i] = id
+	index := lineindex.New(before)
+	a, b = &sequence{ids: index.Firsts}, &sequence{ids: make([]int32, len(after))}
+	for i, line := range after {
+		b.ids[i] = int32(index.First(line))
+		if b.ids[i] < 0 {
+			b.ids[i] = int32(len(before))
 		}
-		return s
 	}
-	a, b = number(before), number(after)
 	for _, s := range []*sequence{a, b} {
-		s.occurs = make([]int32, len(numbers))
+		s.changed, s.occurs = make([]bool, len(s.ids)), make([]int32, len(before)+1)
 		for _, id := range s.ids {
 			s.occurs[id]++
 		}

@@ -3,6 +3,8 @@ package patches
 import (
 	"bytes"
 	"slices"
+
+	"github.com/gpudeb/gpudeb/internal/lineindex"
 )
 
 // indexedText gives a file's lines by number, from 0. Counting lines is much quicker than finding each, so it counts
@@ -10,9 +12,9 @@ import (
 type indexedText struct {
 	data     []byte
 	count    int
-	newlines []int               // before each block, and then in all
-	starts   []int               // of each line; 0 until it is found
-	known    map[string]struct{} // the lines, once lacks has been called
+	newlines []int            // before each block, and then in all
+	starts   []int            // of each line; 0 until it is found
+	known    *lineindex.Index // the lines, once lacks has been called
 }
 
 const blockSize = 1024
@@ -53,11 +55,7 @@ func (t *indexedText) span(first, end int) []byte { return t.data[t.start(first)
 // lacks reports whether the file has no such line.
 func (t *indexedText) lacks(line []byte) bool {
 	if t.known == nil {
-		t.known = map[string]struct{}{}
-		for i := range t.count {
-			t.known[string(t.line(i))] = struct{}{}
-		}
+		t.known = lineindex.New(SplitLines(t.data))
 	}
-	_, has := t.known[string(line)]
-	return !has
+	return t.known.First(line) < 0
 }

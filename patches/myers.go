@@ -1,5 +1,10 @@
 package patches
 
+import (
+	"math"
+	"sync"
+)
+
 // The search is the linear-space one of E. W. Myers, "An O(ND) Difference Algorithm and Its
 // Variations" (1986), section 4b. It settles for a good split instead of the best after patientDepth
 // edits, or after hastyDepth once patientSteps diagonals have been visited in all.
@@ -16,8 +21,11 @@ func markChanges(a, b *sequence, tidy bool) {
 	m.a, aLines = a.candidates(b, tidy)
 	m.b, bLines = b.candidates(a, tidy)
 	m.keep = func(x, y int) { a.changed[aLines[x]], b.changed[bLines[y]] = false, false }
-	diagonals := len(m.a) + len(m.b) + 3
+	diagonals := len(m.a) + len(m.b) + 5
 	m.forward, m.backward = make([]int, diagonals), make([]int, diagonals)
+	if !tidy {
+		m.anchors = sync.OnceValue(func() []point { return anchorsOf(m.a, m.b, a.occurs, b.occurs) })
+	}
 	m.compare(box{0, 0, len(m.a), len(m.b)})
 }
 
@@ -26,7 +34,11 @@ type myers struct {
 	keep              func(x, y int) // is told each pair of common lines
 	forward, backward []int          // the furthest x reached on each diagonal, from either corner
 	steps             int
+	anchors           func() []point // nil where the result must be GNU diff's
 }
+
+// zero is the index of diagonal 0 in forward and backward.
+func (m *myers) zero() int { return len(m.b) + 2 }
 
 // box is the part of the edit graph between a[x0:x1] and b[y0:y1].
 type box struct{ x0, y0, x1, y1 int }
@@ -67,39 +79,39 @@ func (d diagonals) has(k int) bool { return d.low <= k && k <= d.high }
 
 // split returns a point in the middle of a shortest path through r, searching from both corners.
 func (m *myers) split(r box) (int, int) {
-	zero := len(m.b) + 1 // the index of diagonal 0
+	zero := m.zero()
+	a, b, forward, backward := m.a[:r.x1], m.b[:r.y1], m.forward, m.backward
 	down, up := diagonals{r.x0 - r.y0, r.x0 - r.y0}, diagonals{r.x1 - r.y1, r.x1 - r.y1}
-	m.forward[zero+down.low], m.backward[zero+up.low] = r.x0, r.x1
+	forward[zero+down.low], backward[zero+up.low] = r.x0, r.x1
 	odd := (down.low-up.low)%2 != 0
 	for depth := 1; ; depth++ {
-		last := down
+		forward[zero+down.low-2], forward[zero+down.high+2] = -1, -1 // no path comes from beyond the ends
 		down = down.widened(r)
 		for k := down.high; k >= down.low; k -= 2 {
-			x := m.forward[zero+k+1]
-			if k > last.high || k > last.low && m.forward[zero+k-1] >= x {
-				x = m.forward[zero+k-1] + 1
-			}
-			for x < r.x1 && x-k < r.y1 && m.a[x] == m.b[x-k] {
+			x := max(forward[zero+k-1]+1, forward[zero+k+1])
+			for x < len(a) && x-k < len(b) && a[x] == b[x-k] {
 				x++
 			}
-			m.forward[zero+k] = x
-			if odd && up.has(k) && m.backward[zero+k] <= x {
+			forward[zero+k] = x
+			if odd && up.has(k) && backward[zero+k] <= x {
 				return x, x - k
 			}
 		}
-		last = up
+		backward[zero+up.low-2], backward[zero+up.high+2] = math.MaxInt, math.MaxInt
 		up = up.widened(r)
 		for k := up.high; k >= up.low; k -= 2 {
-			x := m.backward[zero+k-1]
-			if k < last.low || k < last.high && m.backward[zero+k+1] <= x {
-				x = m.backward[zero+k+1] - 1
-			}
-			for x > r.x0 && x-k > r.y0 && m.a[x-1] == m.b[x-k-1] {
+			x := min(backward[zero+k-1], backward[zero+k+1]-1)
+			for x > r.x0 && x-k > r.y0 && a[x-1] == b[x-k-1] {
 				x--
 			}
-			m.backward[zero+k] = x
-			if !odd && down.has(k) && x <= m.forward[zero+k] {
+			backward[zero+k] = x
+			if !odd && down.has(k) && x <= forward[zero+k] {
 				return x, x - k
+			}
+		}
+		if depth == anchorDepth && m.anchors != nil {
+			if inside := r.holding(m.anchors()); len(inside) > 0 {
+				return inside[len(inside)/2].x, inside[len(inside)/2].y
 			}
 		}
 		m.steps += down.high - down.low + 1
@@ -113,7 +125,7 @@ func (m *myers) split(r box) (int, int) {
 func (m *myers) furthest(r box, reached diagonals) (bestX, bestY int) {
 	bestX, bestY = r.x0+1, r.y0
 	for k := reached.high; k >= reached.low; k -= 2 {
-		x := min(m.forward[len(m.b)+1+k], r.x1, r.y1+k)
+		x := min(m.forward[m.zero()+k], r.x1, r.y1+k)
 		if y := x - k; x+y > bestX+bestY && x+y < r.x1+r.y1 {
 			bestX, bestY = x, y
 		}

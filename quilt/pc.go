@@ -77,6 +77,9 @@ func (s *Stack) saveApplied() error {
 			records[ignoreRecord] = "*"
 		}
 		for name, text := range records {
+			if old, _ := s.Load(s.pc(name)); string(old) == text+"\n" {
+				continue
+			}
 			if err := s.tree.Write(s.pc(name), stage.File{Data: []byte(text + "\n")}); err != nil {
 				return err
 			}

@@ -193,7 +193,7 @@ func (c *carrier) followElsewhere(f *file, group []*edit) error {
 func (f *file) staysHere(first, end int) bool {
 	balance := 0
 	for _, key := range f.base.around(first, end, contextLines) {
-		if !hasWord(key) || len(f.base.where(key)) > 1 {
+		if !hasWord(key) || f.base.count(key) > 1 {
 			continue
 		}
 		if f.target.text.has(key) {

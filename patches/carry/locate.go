@@ -93,8 +93,8 @@ func (v *view) measure(first, end, at int) spot {
 func (v *view) vouchedFor(first, end int, s spot) bool {
 	for line := max(0, first-anchorReach); line < min(len(v.keys), end+anchorReach); line++ {
 		key := v.keys[line]
-		if there := v.onto.where(key); len(there) == 1 && len(v.where(key)) == 1 && hasWord(key) {
-			if drift := there[0] - line - (s.at - first); -anchorSlack <= drift && drift <= anchorSlack {
+		if isAnchor(key, v.text, v.onto) {
+			if drift := v.onto.first(key) - line - (s.at - first); -anchorSlack <= drift && drift <= anchorSlack {
 				return true
 			}
 		}
@@ -103,12 +103,17 @@ func (v *view) vouchedFor(first, end int, s spot) bool {
 	return s.hasAllContext() && len(v.find(window)) == len(v.onto.find(window))
 }
 
+// isAnchor reports whether a line says something, and each text has it just once.
+func isAnchor(key []byte, a, b *text) bool {
+	return hasWord(key) && a.count(key) == 1 && b.count(key) == 1
+}
+
 // locateMoved finds lines that, with all their context, occur once in side and once in onto.
 // One of them must be a line that does so by itself, or else common code could pass for them.
 func locateMoved(side, onto *text, first, end int) spot {
 	window := side.around(first, end, contextLines)
 	places := onto.find(window)
-	distinctive := func(key []byte) bool { return hasWord(key) && len(side.where(key)) == 1 && len(onto.where(key)) == 1 }
+	distinctive := func(key []byte) bool { return isAnchor(key, side, onto) }
 	if len(places) != 1 || !slices.ContainsFunc(window, distinctive) {
 		return spot{}
 	}

@@ -161,7 +161,7 @@ func (c *carrier) checkRepeats(f *file) {
 				continue
 			}
 			total += len(key)
-			if len(onto.where(key)) > len(f.base.where(key)) && (!f.base.has(key) || count(now, key) > count(was, key)) {
+			if onto.count(key) > f.base.count(key) && (!f.base.has(key) || count(now, key) > count(was, key)) {
 				repeated += len(key)
 			}
 		}

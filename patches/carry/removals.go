@@ -26,11 +26,11 @@ func (c *carrier) checkRemovals() {
 func (f *file) reappearance(e *edit) int {
 	const mostCompared = 10
 	onto := f.target.text
-	isCommon := func(key []byte) bool { return !hasWord(key) || len(f.base.where(key)) > 1 }
+	isCommon := func(key []byte) bool { return !hasWord(key) || f.base.count(key) > 1 }
 	removed := slices.DeleteFunc(slices.Clone(f.removed(e)), isCommon)
 	for _, key := range removed {
-		if lines := onto.where(key); len(lines) > 0 {
-			return lines[0]
+		if onto.has(key) {
+			return onto.first(key)
 		}
 	}
 	removed = removed[:min(mostCompared, len(removed))]

@@ -1,13 +1,9 @@
 package carry
 
 import (
-	"bytes"
-	"iter"
 	"maps"
 	"path"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/patches"
@@ -39,12 +35,44 @@ func editsOf(series [][]patches.Change) [][]editedLines {
 	return all
 }
 
-// searchLines finds the holders of the lines around each edit, and of all lines of the files that are gone.
-func (s *Survey) searchLines() error {
-	if s.SearchedLines {
+// searchNew reads the new release once, for all that the series may want to know of it.
+func (s *Survey) searchNew() error {
+	if s.SearchedNew {
 		return nil
 	}
-	homes, baseNames := map[string][]string{}, map[string]bool{}
+	edits := editsOf(s.series)
+	homes, err := s.linesToFind(edits)
+	if err != nil {
+		return err
+	}
+	s.Lacking = addersOfNames(edits)
+	lines, names := newQuery(maps.Keys(homes), mostHolders+1), newQuery(maps.Keys(s.Lacking), 1)
+	err = s.new.Scan(s.noteNamesakes(), func(file string, data []byte) {
+		lines.checkLines(file, data)
+		if isCode(file) {
+			names.checkNames(file, data)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(s.Lacking, func(name string, _ []int) bool { return names.holders(name) != nil })
+	held := map[string][]string{}
+	for key, home := range homes {
+		if holders := lines.holders(key); len(holders) <= mostHolders && (len(holders) > 1 || !slices.Equal(holders, home)) {
+			for _, file := range holders {
+				held[file] = append(held[file], key)
+			}
+		}
+	}
+	err = s.noteGainers(held)
+	s.SearchedNew = err == nil
+	return err
+}
+
+// linesToFind returns the lines around each edit, and all lines of the files that are gone, each with its files.
+func (s *Survey) linesToFind(edits [][]editedLines) (map[string][]string, error) {
+	homes := map[string][]string{}
 	want := func(file string, keys [][]byte) {
 		for _, key := range keys {
 			if len(key) >= shortestLine && hasWord(key) {
@@ -52,135 +80,78 @@ func (s *Survey) searchLines() error {
 			}
 		}
 	}
-	for _, e := range slices.Concat(s.edits()...) {
+	for _, e := range slices.Concat(edits...) {
 		want(e.file, slices.Concat(e.before, e.added))
 	}
 	for _, c := range slices.Concat(s.series...) {
-		baseNames[path.Base(c.Name)] = true
 		if blob, err := s.new.Read(c.Name); err != nil {
-			return err
+			return nil, err
 		} else if blob == nil {
 			want(c.Name, newText(c.Old.Content()).keys)
 		}
 	}
-	noteNamesake := func(file string) bool {
+	return homes, nil
+}
+
+// addersOfNames returns the names in the added lines, each with the patches that add it.
+func addersOfNames(edits [][]editedLines) map[string][]int {
+	all := map[string][]int{}
+	for i := range edits {
+		for _, e := range edits[i] {
+			for name := range names(e.added) {
+				if adders := all[string(name)]; len(adders) == 0 || adders[len(adders)-1] != i {
+					all[string(name)] = append(adders, i)
+				}
+			}
+		}
+	}
+	return all
+}
+
+// noteNamesakes returns a filter for Scan that wants every file, and fills in Namesakes on the way.
+func (s *Survey) noteNamesakes() func(file string) bool {
+	baseNames := map[string]bool{}
+	for _, c := range slices.Concat(s.series...) {
+		baseNames[path.Base(c.Name)] = true
+	}
+	s.Namesakes = nil
+	return func(file string) bool {
 		if baseNames[path.Base(file)] {
 			s.Namesakes = append(s.Namesakes, file)
 		}
 		return true
 	}
-	var err error
-	s.Holders, err = search(s.new, noteNamesake, maps.Keys(homes), (*query).checkLines)
-	maps.DeleteFunc(s.Holders, func(key string, holders []string) bool {
-		return len(holders) > mostHolders || len(holders) == 1 && slices.Equal(holders, homes[key])
-	})
-	s.SearchedLines = err == nil
-	return err
 }
 
-// searchNewNames finds out which of the names in the series' added lines the new release lacks.
-func (s *Survey) searchNewNames() error {
-	if s.SearchedNewNames {
-		return nil
-	}
-	s.Lacking = map[string][]int{}
-	for i, edits := range s.edits() {
-		for _, e := range edits {
-			for name := range names(e.added) {
-				if adders := s.Lacking[string(name)]; len(adders) == 0 || adders[len(adders)-1] != i {
-					s.Lacking[string(name)] = append(adders, i)
-				}
+// noteGainers takes the lines that some files of the new release hold, and keeps those that they did not hold before.
+func (s *Survey) noteGainers(held map[string][]string) error {
+	s.Gainers = map[string][]string{}
+	for file, keys := range held {
+		old, err := s.old.Read(file)
+		if err != nil {
+			return err
+		}
+		before := newQuery(slices.Values(keys), 1)
+		before.checkLines(file, old.Content())
+		for _, key := range keys {
+			if before.holders(key) == nil {
+				s.Gainers[key] = append(s.Gainers[key], file)
 			}
 		}
 	}
-	holders, err := search(s.new, isCode, maps.Keys(s.Lacking), (*query).checkNames)
-	maps.DeleteFunc(s.Lacking, func(name string, _ []int) bool { return holders[name] != nil })
-	s.SearchedNewNames = err == nil
-	return err
+	return nil
 }
 
-// searchOldNames finds out which of those the old release has.
+// searchOldNames finds out which of the names that the new release lacks the old one has.
 func (s *Survey) searchOldNames() error {
 	if s.SearchedOldNames {
 		return nil
 	}
-	holders, err := search(s.old, isCode, maps.Keys(s.Lacking), (*query).checkNames)
+	names := newQuery(maps.Keys(s.Lacking), 1)
+	err := s.old.Scan(isCode, names.checkNames)
 	s.Former, s.SearchedOldNames = map[string]bool{}, err == nil
-	for name := range holders {
-		s.Former[name] = true
+	for name := range s.Lacking {
+		s.Former[name] = names.holders(name) != nil
 	}
 	return err
-}
-
-// query looks for many pieces of text at once.
-type query struct {
-	sieve  [1 << 16]bool // by fingerprint; it spares nearly every other piece a look into the map
-	wanted map[string]*sighting
-	mu     sync.Mutex
-}
-
-// sighting lists the files that have a piece, though never more than one past mostHolders.
-type sighting struct {
-	holders []string
-	full    atomic.Bool
-}
-
-func fingerprint(piece []byte) uint16 {
-	n := len(piece)
-	mixed := uint32(piece[0]) | uint32(piece[n/2])<<8 | uint32(piece[n-2])<<16 | uint32(piece[n-1])<<24
-	return uint16((mixed + uint32(n)*0x0101) * 0x9e3779b1 >> 16)
-}
-
-func (q *query) check(file string, piece []byte) {
-	if !q.sieve[fingerprint(piece)] {
-		return
-	}
-	if s := q.wanted[string(piece)]; s != nil && !s.full.Load() {
-		q.mu.Lock()
-		s.holders = appendNew(s.holders, file)
-		s.full.Store(len(s.holders) > mostHolders)
-		q.mu.Unlock()
-	}
-}
-
-func (q *query) checkLines(file string, data []byte) {
-	for line := range bytes.Lines(data) {
-		if key := bytes.TrimSpace(line); len(key) >= shortestLine {
-			q.check(file, key)
-		}
-	}
-}
-
-func (q *query) checkNames(file string, data []byte) {
-	for at := 0; at < len(data); at++ {
-		start := at
-		for at < len(data) && isWordByte(data[at]) {
-			at++
-		}
-		if at-start >= shortestName {
-			q.check(file, data[start:at])
-		}
-	}
-}
-
-// search returns the holders of the pieces that are in a release's text files.
-func search(
-	r Release, in func(file string) bool, pieces iter.Seq[string], check func(*query, string, []byte),
-) (map[string][]string, error) {
-	q := &query{wanted: map[string]*sighting{}}
-	for piece := range pieces {
-		q.wanted[piece], q.sieve[fingerprint([]byte(piece))] = &sighting{}, true
-	}
-	err := r.Scan(in, func(file string, data []byte) {
-		if !patches.IsBinary(data) {
-			check(q, file, data)
-		}
-	})
-	holders := map[string][]string{}
-	for piece, s := range q.wanted {
-		if s.holders != nil {
-			holders[piece] = s.holders
-		}
-	}
-	return holders, err
 }

@@ -1,12 +1,10 @@
 package carry
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"path"
 	"slices"
-	"sync"
 
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -24,9 +22,7 @@ type Release interface {
 type Survey struct {
 	old, new Release
 	series   [][]patches.Change
-	edits    func() [][]editedLines // of each patch
-	kept     []bool                 // of the patches so far, whether the new release gets each
-	oldData  map[string][]byte
+	kept     []bool          // of the patches so far, whether the new release gets each
 	texts    map[*byte]*text // of the current patch, which is judged more than once, by where their data starts
 
 	*Sightings
@@ -35,21 +31,17 @@ type Survey struct {
 // Sightings is what the searches of a Survey have found.
 // A later Survey of the same series and releases can start from it, and so need not read them whole again.
 type Sightings struct {
-	SearchedLines, SearchedNewNames, SearchedOldNames bool
+	SearchedNew, SearchedOldNames bool
 
 	Namesakes []string            // the new release's files that have the base name of one in the series
-	Holders   map[string][]string // a line, to the few files of the new release that it may have moved to
+	Gainers   map[string][]string // a line, to the few files that have it in the new release and not in the old
 	Lacking   map[string][]int    // a name that the new release lacks, to the patches whose added lines have it
 	Former    map[string]bool     // those of them that the old release has
 }
 
 // NewSurvey prepares to carry a series, given as the changes of each patch, from one release to another.
 func NewSurvey(from, to Release, series [][]patches.Change) *Survey {
-	return &Survey{
-		old: from, new: to, series: series, Sightings: &Sightings{},
-		oldData: map[string][]byte{}, texts: map[*byte]*text{},
-		edits: sync.OnceValue(func() [][]editedLines { return editsOf(series) }),
-	}
+	return &Survey{old: from, new: to, series: series, Sightings: &Sightings{}, texts: map[*byte]*text{}}
 }
 
 // Passed tells the survey whether the next patch of the series was kept. If so, later ones may use its names.
@@ -75,7 +67,7 @@ func (s *Survey) removed(name string, base, ours []byte) (bool, error) {
 	if s == nil || hasName(ours, name) {
 		return false, nil
 	}
-	if err := s.searchNewNames(); err != nil {
+	if err := s.searchNew(); err != nil {
 		return false, err
 	}
 	adders := s.Lacking[name]
@@ -95,27 +87,16 @@ func (s *Survey) gainers(keys [][]byte, except string) ([]string, error) {
 	if s == nil || len(keys) == 0 {
 		return nil, nil
 	}
-	if err := s.searchLines(); err != nil {
+	if err := s.searchNew(); err != nil {
 		return nil, err
 	}
 	gained := map[string]int{}
 	for _, key := range keys {
-		for _, name := range s.Holders[string(key)] {
-			if name == except {
-				continue
-			}
-			if _, read := s.oldData[name]; !read {
-				blob, err := s.old.Read(name)
-				if err != nil {
-					return nil, err
-				}
-				s.oldData[name] = blob.Content()
-			}
-			if !bytes.Contains(s.oldData[name], key) {
-				gained[name]++
-			}
+		for _, name := range s.Gainers[string(key)] {
+			gained[name]++
 		}
 	}
+	delete(gained, except)
 	mostFirst := func(a, b string) int { return cmp.Or(gained[b]-gained[a], cmp.Compare(a, b)) }
 	return slices.SortedFunc(maps.Keys(gained), mostFirst), nil
 }

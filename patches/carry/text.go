@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/gpudeb/gpudeb/internal/lineindex"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -12,7 +13,7 @@ import (
 type text struct {
 	data        []byte
 	lines, keys [][]byte
-	index       map[string][]int // built when first needed
+	index       *lineindex.Index // built when first needed
 	flow        *flow            // likewise
 	alignedTo   *text            // likewise; see view.aligned
 	alignment   []int
@@ -31,35 +32,34 @@ func keysOf(lines [][]byte) [][]byte {
 	return keys
 }
 
-// where returns the lines that have this key.
-func (t *text) where(key []byte) []int {
+func (t *text) indexed() *lineindex.Index {
 	if t.index == nil {
-		t.index = make(map[string][]int, len(t.keys))
-		for i, key := range t.keys {
-			t.index[string(key)] = append(t.index[string(key)], i)
-		}
+		t.index = lineindex.New(t.keys)
 	}
-	return t.index[string(key)]
+	return t.index
 }
 
-func (t *text) has(key []byte) bool { return len(t.where(key)) > 0 }
+// first returns the first line that has this key, or -1.
+func (t *text) first(key []byte) int { return t.indexed().First(key) }
+func (t *text) count(key []byte) int { return t.indexed().Count(key) }
+func (t *text) has(key []byte) bool  { return t.first(key) >= 0 }
 
 func (t *text) matches(keys [][]byte, at int) bool {
 	return at >= 0 && at+len(keys) <= len(t.keys) && sameLines(t.keys[at:at+len(keys)], keys)
 }
 
-// find returns each place where all of keys stand in a row.
+// find returns each place where all of keys stand in a row, in no particular order.
 func (t *text) find(keys [][]byte) (places []int) {
 	if len(keys) == 0 {
 		return nil
 	}
 	rarest := 0
 	for i, key := range keys {
-		if len(t.where(key)) < len(t.where(keys[rarest])) {
+		if t.count(key) < t.count(keys[rarest]) {
 			rarest = i
 		}
 	}
-	for _, line := range t.where(keys[rarest]) {
+	for line := range t.indexed().Places(keys[rarest]) {
 		if t.matches(keys, line-rarest) {
 			places = append(places, line-rarest)
 		}

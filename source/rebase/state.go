@@ -15,6 +15,7 @@ import (
 const (
 	stateDir     = source.RebaseDir
 	stateFile    = stateDir + "/state.json"
+	ignoreFile   = stateDir + "/.gitignore"
 	oldDir       = stateDir + "/old"
 	newDir       = stateDir + "/new"
 	stateVersion = 2 // version 1 lacks what a git checkout needs
@@ -75,9 +76,11 @@ func (st *state) write(t *stage.Tree) error {
 	if err != nil {
 		return err
 	}
+	if ignore, _ := t.Stat(ignoreFile); ignore == nil {
+		err = t.Write(ignoreFile, stage.File{Data: []byte(checkout.IgnoreAll)})
+	}
 	needed := st.Swapped || st.Merged != nil && st.Merged.Import != nil
-	return errors.Join(t.Write(stateFile, stage.File{Data: append(data, '\n'), Sync: needed}),
-		t.Write(stateDir+"/.gitignore", stage.File{Data: []byte(checkout.IgnoreAll)}))
+	return errors.Join(err, t.Write(stateFile, stage.File{Data: append(data, '\n'), Sync: needed}))
 }
 
 // commit stores the state, together with the tree's other pending changes.
