@@ -20,13 +20,13 @@ import (
 
 const (
 	inventoryFile = stateDir + "/inventory"
+	studyFile     = stateDir + "/study"
 	publishedFile = stateDir + "/published" // the sums of the old release
 	beforeDir     = stateDir + "/before"
 )
 
-// inventory is what a rebase has found out so far. It tells a person's files and edits from upstream's files and from
-// the rebase's own work, by content alone. Whatever it cannot vouch for is taken to be a person's, so a rebase that has
-// lost it only rescues more, and searches again.
+// inventory tells a person's files and edits from upstream's files and from the rebase's own work, by content alone.
+// Whatever it cannot vouch for is taken to be a person's, so a rebase that has lost it only rescues more.
 type inventory struct {
 	// Own lists the person's files and directories that the old tree has handed over to the new one.
 	Own    []string
@@ -38,10 +38,18 @@ type inventory struct {
 	Edited bool
 	// Before names, in git, each upstream file that a patch has touched, and says if it existed. beforeDir has copies.
 	Before map[string]bool
+}
 
+// study is what a rebase has found out about the series and the releases. One that has lost it searches again.
+type study struct {
 	Replayed  *replayed
 	Sightings carry.Sightings
 	Leads     *leads
+}
+
+// extent differs once a study has learnt more.
+func (s study) extent() [4]any {
+	return [4]any{s.Replayed, s.Leads, s.Sightings.SearchedNew, s.Sightings.SearchedOldNames}
 }
 
 // remember keeps an upstream file as it is before the first patch touches it.

@@ -36,16 +36,16 @@ func (n *session) newJudge(ctx context.Context) (j *judge, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if n.inventory.Leads == nil {
-		n.inventory.Leads, err = n.searchHistory(ctx)
+	if n.study.Leads == nil {
+		n.study.Leads, err = n.searchHistory(ctx)
 	}
 	var series [][]patches.Change
 	for _, p := range n.old.patches {
 		series = append(series, p.changes)
 	}
 	j = &judge{series: n.old.patches, changes: series, survey: carry.NewSurvey(from, to, series)}
-	j.history = history{n.inventory.Leads, ctx, git.Repo(cmp.Or(n.state.History, n.home)), to}
-	j.survey.Sightings = &n.inventory.Sightings
+	j.history = history{n.study.Leads, ctx, git.Repo(cmp.Or(n.state.History, n.home)), to}
+	j.survey.Sightings = &n.study.Sightings
 	return j, err
 }
 

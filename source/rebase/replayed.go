@@ -45,7 +45,7 @@ type extent struct {
 
 // storeOld writes the old series for the steps to come, unless an earlier stop has done that.
 func (n *session) storeOld() error {
-	if n.inventory.Replayed != nil {
+	if n.study.Replayed != nil {
 		return nil
 	}
 	var parts [][]byte
@@ -70,16 +70,16 @@ func (n *session) storeOld() error {
 		}
 		r.Patches = append(r.Patches, stored)
 	}
-	n.inventory.Replayed = r
+	n.study.Replayed = r
 	return stage.Of(n.stack).Write(replayedFile, stage.File{Data: bytes.Join(parts, nil)})
 }
 
 // reopenOld returns what storeOld wrote, or nil if that is missing or cut short.
 func (n *session) reopenOld() *oldSeries {
-	r := n.inventory.Replayed
+	r := n.study.Replayed
 	data := n.mapReplayed()
 	if data == nil {
-		n.inventory.Replayed = nil
+		n.study.Replayed = nil
 		return nil
 	}
 	at := func(e extent) *patches.Blob {
@@ -104,7 +104,7 @@ func (n *session) reopenOld() *oldSeries {
 }
 
 func (n *session) mapReplayed() []byte {
-	r := n.inventory.Replayed
+	r := n.study.Replayed
 	file, err := os.Open(filepath.Join(n.root, replayedFile))
 	if err != nil {
 		return nil

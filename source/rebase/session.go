@@ -26,12 +26,13 @@ type session struct {
 	oldTree string
 	dry     bool
 
-	stack     *quilt.Stack
-	state     *state
-	old       *oldSeries
-	inventory inventory
-	notes     finding.List
-	closers   []func()
+	stack          *quilt.Stack
+	state          *state
+	old            *oldSeries
+	inventory      inventory
+	study, studied study // now, and as it is stored
+	notes          finding.List
+	closers        []func()
 
 	// A step from one stop to the next does without these; see orient.
 	log      *changelog.File    // as it was before the rebase
@@ -129,6 +130,8 @@ func (n *session) recall(ctx context.Context, choice Choice) error {
 			Remedyf("run: gpudeb rebase --continue")
 	}
 	n.notes, n.inventory = t.Notes(), load[inventory](n.root, inventoryFile)
+	n.studied = load[study](n.root, studyFile)
+	n.study = n.studied
 	t.Close()
 	n.old = n.reopenOld()
 	if n.old != nil && (st.Commit || !n.Commit) {

@@ -185,7 +185,7 @@ func (n *session) clear(ctx context.Context, t *stage.Tree) error {
 			return err
 		}
 	}
-	n.inventory, n.listings = inventory{}, nil
+	n.inventory, n.study, n.listings = inventory{}, study{}, nil
 	return t.Remove(stateDir)
 }
 
