@@ -7,11 +7,9 @@
 package scan
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"path"
@@ -21,8 +19,8 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/limits"
-	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
@@ -121,23 +119,11 @@ func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
 		return nil, err
 	}
 	tree := &Tree{}
-	buffers := sync.Pool{New: func() any { return new(bytes.Buffer) }} // once one has grown, a file takes one read
-	return tree, parallel.Each(wanted, func(name string) error {
+	return tree, files.ReadEach(fsys, wanted, MaxFileSize, func(name string, data []byte) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		opened, err := fsys.Open(name)
-		if err != nil {
-			return err
-		}
-		defer opened.Close()
-		data := buffers.Get().(*bytes.Buffer)
-		defer buffers.Put(data)
-		data.Reset()
-		if _, err := data.ReadFrom(io.LimitReader(opened, MaxFileSize+1)); err != nil {
-			return err
-		}
-		return tree.Add(name, data.Bytes())
+		return tree.Add(name, data)
 	})
 }
 

@@ -2,14 +2,17 @@
 package files
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/parallel"
 )
 
 // Exists reports whether anything has the name, a dangling link included.
@@ -32,6 +35,26 @@ func Read(in Opener, name string, limit int64) ([]byte, error) {
 	}
 	defer file.Close()
 	return limits.ReadAll(name, file, limit)
+}
+
+// ReadEach calls visit, concurrently, with each file's content, which is valid until visit returns.
+// Of a file that is larger than limit, it gives one byte more than that.
+func ReadEach(in fs.FS, names []string, limit int64, visit func(name string, data []byte) error) error {
+	buffers := sync.Pool{New: func() any { return new(bytes.Buffer) }} // once one has grown, a file takes one read
+	return parallel.EachFile(names, func(name string) error {
+		file, err := in.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		data := buffers.Get().(*bytes.Buffer)
+		defer buffers.Put(data)
+		data.Reset()
+		if _, err := data.ReadFrom(io.LimitReader(file, limit+1)); err != nil {
+			return err
+		}
+		return visit(name, data.Bytes())
+	})
 }
 
 // SHA256 returns a file's checksum, in hexadecimal, and its size.

@@ -17,6 +17,11 @@ func Each[T any](items []T, job func(T) error) error {
 // Times is Each for the numbers from 0 up to count.
 func Times(count int, job func(int) error) error { return run(runtime.GOMAXPROCS(0), count, job) }
 
+// EachFile is Each for jobs that read a file. If the kernel has not cached those, some wait while others compute.
+func EachFile[T any](items []T, job func(T) error) error {
+	return EachOn(4*runtime.GOMAXPROCS(0), items, job)
+}
+
 // EachOn is Each with a chosen number of goroutines, for jobs that wait more than they compute.
 func EachOn[T any](workers int, items []T, job func(T) error) error {
 	return run(workers, len(items), func(i int) error { return job(items[i]) })

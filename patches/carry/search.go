@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"sync"
 
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/patches"
@@ -125,21 +126,30 @@ func (s *Survey) noteNamesakes() func(file string) bool {
 
 // noteGainers takes the lines that some files of the new release hold, and keeps those that they did not hold before.
 func (s *Survey) noteGainers(held map[string][]string) error {
-	s.Gainers = map[string][]string{}
-	for file, keys := range held {
-		old, err := s.old.Read(file)
-		if err != nil {
-			return err
-		}
-		before := newQuery(slices.Values(keys), 1)
-		before.checkLines(file, old.Content())
-		for _, key := range keys {
-			if before.holders(key) == nil {
+	s.Gainers, s.Added = map[string][]string{}, map[string]bool{}
+	for _, file := range slices.AppendSeq(slices.Clone(s.Namesakes), maps.Keys(held)) {
+		s.Added[file] = true
+	}
+	var mu sync.Mutex
+	gain := func(file string, before []byte) {
+		old := newQuery(slices.Values(held[file]), 1)
+		old.checkLines(file, before)
+		mu.Lock()
+		defer mu.Unlock()
+		for _, key := range held[file] {
+			if old.holders(key) == nil {
 				s.Gainers[key] = append(s.Gainers[key], file)
 			}
 		}
 	}
-	return nil
+	err := s.old.Scan(func(file string) bool {
+		delete(s.Added, file)
+		return held[file] != nil
+	}, gain)
+	for file := range s.Added {
+		gain(file, nil)
+	}
+	return err
 }
 
 // searchOldNames finds out which of the names that the new release lacks the old one has.

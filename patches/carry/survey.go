@@ -9,21 +9,27 @@ import (
 	"github.com/gpudeb/gpudeb/patches"
 )
 
-// Release is a whole version of the source.
+// Scanner goes through a whole version of the source.
+type Scanner interface {
+	// Scan asks of one file after another whether it is wanted, and calls visit, perhaps concurrently, with those that
+	// are. The data is valid until visit returns. The old release need not visit what the new one has unchanged.
+	Scan(wanted func(name string) bool, visit func(name string, data []byte)) error
+}
+
+// Release is a version whose files can also be read one by one.
 type Release interface {
 	patches.Tree
-	// Scan asks of one file after another whether it is wanted, and calls visit, perhaps concurrently, with those that
-	// are. The data is valid until visit returns. The old release may leave out what the new one has unchanged.
-	Scan(wanted func(name string) bool, visit func(name string, data []byte)) error
+	Scanner
 }
 
 // Survey knows where the lines and names of a series are in two whole releases. It searches for the
 // whole series at once, and only when a question needs that. A nil Survey knows nothing.
 type Survey struct {
-	old, new Release
-	series   [][]patches.Change
-	kept     []bool          // of the patches so far, whether the new release gets each
-	texts    map[*byte]*text // of the current patch, which is judged more than once, by where their data starts
+	old    Scanner
+	new    Release
+	series [][]patches.Change
+	kept   []bool          // of the patches so far, whether the new release gets each
+	texts  map[*byte]*text // of the current patch, which is judged more than once, by where their data starts
 
 	*Sightings
 }
@@ -34,13 +40,14 @@ type Sightings struct {
 	SearchedNew, SearchedOldNames bool
 
 	Namesakes []string            // the new release's files that have the base name of one in the series
+	Added     map[string]bool     // those of them, and of the Gainers, that the old release lacks
 	Gainers   map[string][]string // a line, to the few files that have it in the new release and not in the old
 	Lacking   map[string][]int    // a name that the new release lacks, to the patches whose added lines have it
 	Former    map[string]bool     // those of them that the old release has
 }
 
 // NewSurvey prepares to carry a series, given as the changes of each patch, from one release to another.
-func NewSurvey(from, to Release, series [][]patches.Change) *Survey {
+func NewSurvey(from Scanner, to Release, series [][]patches.Change) *Survey {
 	return &Survey{old: from, new: to, series: series, Sightings: &Sightings{}, texts: map[*byte]*text{}}
 }
 
@@ -114,18 +121,14 @@ func (s *Survey) renamed(name string, content *text) (string, error) {
 	var alike, namesakes []string
 	for _, file := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Namesakes, gainers)))) {
 		namesake := path.Base(file) == path.Base(name)
-		if !namesake && !slices.Contains(gainers, file) {
+		if !s.Added[file] || !namesake && !slices.Contains(gainers, file) {
 			continue
-		}
-		was, err := s.old.Read(file)
-		if err != nil {
-			return "", err
 		}
 		now, err := s.new.Read(file)
 		if err != nil {
 			return "", err
 		}
-		if was == nil && mostlySame(content, now.Content()) {
+		if mostlySame(content, now.Content()) {
 			alike = append(alike, file)
 			if namesake {
 				namesakes = append(namesakes, file)

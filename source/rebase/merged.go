@@ -79,8 +79,9 @@ func (n *session) takeMerged(ctx context.Context, t *stage.Tree) error {
 	if err != nil {
 		return err
 	}
+	disk := patches.TreeFunc(n.readDisk)
 	for name, blob := range covered {
-		if err := errors.Join(n.inventory.remember(t, name, onDisk(n.root)), put(t, name, blob)); err != nil {
+		if err := errors.Join(n.inventory.remember(t, name, disk), put(t, name, blob)); err != nil {
 			return err
 		}
 	}
@@ -98,6 +99,17 @@ func (n *session) takeMerged(ctx context.Context, t *stage.Tree) error {
 		return err
 	}
 	return n.inventory.commit(t)
+}
+
+// readDisk reads a file of the tree as it is without the pending changes.
+func (n *session) readDisk(name string) (*patches.Blob, error) {
+	root, err := os.OpenRoot(n.root)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	blob, err := files.ReadBlob(root, name)
+	return (*patches.Blob)(blob), err
 }
 
 // layOld makes the old tree and reads its series. It returns, as the new release has them, the files that the series

@@ -1,93 +1,48 @@
 package rebase
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"maps"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/limits"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/patches"
-	"github.com/gpudeb/gpudeb/patches/carry"
 	"github.com/gpudeb/gpudeb/source"
 )
 
+// release is one for a survey. The files that the series has touched come from Tree, and the others from rest.
+type release struct {
+	patches.Tree
+	touched []string
+	rest    scan
+}
+
+type scan func(wanted func(name string) bool, visit func(name string, data []byte)) error
+
 // releases opens both releases for a survey, each without the series and without a person's own files.
 // Neither is read, nor git asked, before the survey has a question.
-func (n *session) releases(ctx context.Context) (from, to carry.Release, err error) {
+func (n *session) releases(ctx context.Context) (from, to release, err error) {
+	from = release{n.old.pristine, slices.Collect(maps.Keys(n.old.pristine)), n.onDisk(ctx, n.oldTree, "")}
 	patched, err := touchedFiles(n.stack)
-	now := unpacked{n.stack.At(0), n.root, slices.AppendSeq(patched, maps.Keys(n.covered)), n.foreign(ctx)}
-	m := n.state.Merged
-	if m == nil || m.Old == "" {
-		old := covering(n.old.pristine, onDisk(n.oldTree))
-		bystanders := func() (func(files.Entry) bool, error) { return n.bystanders(), nil }
-		return unpacked{old, n.oldTree, slices.Collect(maps.Keys(n.old.pristine)), bystanders}, now, err
-	}
-	objects := git.Repo(n.home).Objects(ctx)
-	n.closers = append(n.closers, objects.Close)
-	inGit := patches.TreeFunc(func(name string) (*patches.Blob, error) { return objects.Read(m.Old, name) })
-	return committed{covering(n.old.pristine, inGit), ctx, n}, now, err
-}
-
-// foreign returns a function that makes a filter for what lies beside the new release in the tree.
-func (n *session) foreign(ctx context.Context) func() (func(files.Entry) bool, error) {
-	return func() (func(files.Entry) bool, error) {
-		if n.state.Merged == nil {
-			return n.bystanders(), nil
+	to = release{n.stack.At(0), slices.AppendSeq(patched, maps.Keys(n.covered)), n.onDisk(ctx, n.root, "")}
+	if m := n.state.Merged; m != nil {
+		to.rest = n.onDisk(ctx, n.root, m.New)
+		if m.Old != "" {
+			from.rest = n.changedBetween(ctx, m.Old, m.New)
 		}
-		tagged, err := n.listing(ctx, n.state.Merged.New)()
-		return func(e files.Entry) bool { return tagged[e.Path] == "" }, err
 	}
+	return from, to, err
 }
 
-// covering is a tree with some of its files replaced.
-func covering(top patches.MapTree, rest patches.Tree) patches.Tree {
-	return patches.TreeFunc(func(name string) (*patches.Blob, error) {
-		if blob, covered := top[name]; covered {
-			return blob, nil
-		}
-		return rest.Read(name)
-	})
-}
-
-// onDisk reads the files below dir, and keeps nothing in memory.
-func onDisk(dir string) patches.Tree {
-	return patches.TreeFunc(func(name string) (*patches.Blob, error) {
-		root, err := os.OpenRoot(dir)
-		if err != nil {
-			return nil, err
-		}
-		defer root.Close()
-		blob, err := files.ReadBlob(root, name)
-		return (*patches.Blob)(blob), err
-	})
-}
-
-// unpacked is a release that lies in a directory.
-type unpacked struct {
-	patches.Tree
-	dir     string
-	patched []string // the files that the disk may not have as the release does
-	foreign func() (func(files.Entry) bool, error)
-}
-
-// Scan implements carry.Release. A file that is too large for people to edit is not worth searching.
-func (r unpacked) Scan(wanted func(name string) bool, visit func(name string, data []byte)) error {
-	isForeign, err := r.foreign()
-	if err != nil {
-		return err
-	}
+// Scan implements carry.Scanner.
+func (r release) Scan(wanted func(name string) bool, visit func(name string, data []byte)) error {
 	done := map[string]bool{}
-	for _, name := range r.patched {
+	for _, name := range r.touched {
 		blob, err := r.Read(name)
 		if err != nil {
 			return err
@@ -97,54 +52,56 @@ func (r unpacked) Scan(wanted func(name string) bool, visit func(name string, da
 		}
 		done[name] = true
 	}
-	entries, err := files.List(r.dir, func(e files.Entry) bool {
-		return isNotUpstream(e) || isForeign(e) || !e.IsDir() && (!e.Type().IsRegular() || done[e.Path] || !wanted(e.Path))
-	})
-	if err != nil {
-		return err
-	}
-	buffers := sync.Pool{New: func() any { return new(bytes.Buffer) }}
-	return parallel.Each(slices.DeleteFunc(entries, files.Entry.IsDir), func(e files.Entry) error {
-		file, err := os.Open(filepath.Join(r.dir, e.Path))
+	return r.rest(func(name string) bool { return !done[name] && wanted(name) }, visit)
+}
+
+// onDisk scans a release that lies in a directory. If it is a commit's, whatever that lacks is no part of it.
+// A file that is too large for people to edit is not worth searching.
+func (n *session) onDisk(ctx context.Context, dir, commit string) scan {
+	return func(wanted func(string) bool, visit func(string, []byte)) error {
+		isForeign := n.bystanders()
+		if commit != "" {
+			tagged, err := n.listing(ctx, commit)()
+			if err != nil {
+				return err
+			}
+			isForeign = func(e files.Entry) bool { return tagged[e.Path] == "" }
+		}
+		entries, err := files.List(dir, func(e files.Entry) bool { return isNotUpstream(e) || isForeign(e) })
 		if err != nil {
 			return err
 		}
-		defer file.Close()
-		buffer := buffers.Get().(*bytes.Buffer)
-		defer buffers.Put(buffer)
-		buffer.Reset()
-		size, err := buffer.ReadFrom(io.LimitReader(file, limits.Text+1))
-		if size <= limits.Text {
-			visit(e.Path, buffer.Bytes())
+		var names []string
+		for _, e := range entries {
+			if e.Type().IsRegular() && wanted(e.Path) {
+				names = append(names, e.Path)
+			}
 		}
-		return err
-	})
-}
-
-// committed is the old release, as the repository has it.
-type committed struct {
-	patches.Tree
-	ctx context.Context
-	n   *session
-}
-
-// Scan implements carry.Release. Only what has changed since is of interest.
-func (r committed) Scan(wanted func(name string) bool, visit func(name string, data []byte)) error {
-	m := r.n.state.Merged
-	older, newer := r.n.listing(r.ctx, m.Old), r.n.listing(r.ctx, m.New)
-	was, wasErr := older()
-	now, nowErr := newer()
-	if err := errors.Join(wasErr, nowErr); err != nil {
-		return err
-	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(was)), func(name string) bool {
-		return was[name] == now[name] || source.InDebian(name) || !wanted(name)
-	})
-	// Unpacking is git's work, so each processor gets a process.
-	shares := slices.Collect(slices.Chunk(names, len(names)/runtime.GOMAXPROCS(0)+1))
-	return parallel.Each(shares, func(share []string) error {
-		return git.Repo(r.n.home).ReadEach(r.ctx, was, share, func(name string, file *patches.Blob) {
-			visit(name, file.Data)
+		return files.ReadEach(files.Dir(dir), names, limits.Text, func(name string, data []byte) error {
+			if len(data) <= limits.Text {
+				visit(name, data)
+			}
+			return ctx.Err()
 		})
-	})
+	}
+}
+
+// changedBetween scans the older of two commits, and visits only what the newer has otherwise.
+func (n *session) changedBetween(ctx context.Context, older, newer string) scan {
+	return func(wanted func(string) bool, visit func(string, []byte)) error {
+		listOlder, listNewer := n.listing(ctx, older), n.listing(ctx, newer)
+		was, wasErr := listOlder()
+		now, nowErr := listNewer()
+		if err := errors.Join(wasErr, nowErr); err != nil {
+			return err
+		}
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(was)), func(name string) bool {
+			return source.InDebian(name) || !wanted(name) || was[name] == now[name]
+		})
+		// Unpacking is git's work, so each processor gets a process.
+		shares := slices.Collect(slices.Chunk(names, len(names)/runtime.GOMAXPROCS(0)+1))
+		return parallel.Each(shares, func(share []string) error {
+			return git.Repo(n.home).ReadEach(ctx, was, share, func(name string, file *patches.Blob) { visit(name, file.Data) })
+		})
+	}
 }

@@ -73,7 +73,7 @@ func sumTree(dir string, skip func(files.Entry) bool) (sums, error) {
 	}
 	var mu sync.Mutex
 	all := make(sums, len(entries))
-	return all, parallel.Each(entries, func(e files.Entry) error {
+	return all, parallel.EachFile(entries, func(e files.Entry) error {
 		sum, err := sumOfFile(filepath.Join(dir, e.Path))
 		if err != nil {
 			sum = rand.Text()
