@@ -33,8 +33,10 @@ func (disk) Open(name string) (*os.File, error)     { return os.Open(name) }
 // Dir is os.DirFS for walking a user's tree: it also takes the names that are not UTF-8, which that refuses.
 type Dir string
 
-// Open implements fs.FS.
-func (d Dir) Open(name string) (fs.File, error) { return os.Open(string(d) + "/" + name) }
+// Open implements fs.FS. It does not wait for a pipe's writer, which also saves Go four system calls.
+func (d Dir) Open(name string) (fs.File, error) {
+	return os.OpenFile(string(d)+"/"+name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
 
 // ReadDir implements fs.ReadDirFS.
 func (d Dir) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(string(d) + "/" + name) }

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -33,12 +35,19 @@ func (r Repo) List(ctx context.Context, tree string) (map[string]string, error) 
 // IsFile reports whether a value of List is that of a file or a symbolic link.
 func IsFile(entry string) bool { return strings.Contains(entry, " ") }
 
-// ReadEach calls visit with each of the named files of a listing, whose data is valid until visit returns.
-// It passes over directories, and files past limits.File.
-func (r Repo) ReadEach(
-	ctx context.Context, listing map[string]string, names []string, visit func(name string, file *patches.Blob),
-) error {
+// ReadEach calls visit, concurrently, with each of the named files of a listing, whose data is valid until visit
+// returns. It passes over directories, and files past limits.File.
+func (r Repo) ReadEach(ctx context.Context, listing map[string]string, names []string, visit Visit) error {
+	const fewest = 16 // that are worth a process
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !IsFile(listing[name]) })
+	shares := slices.Collect(slices.Chunk(names, max(fewest, len(names)/runtime.GOMAXPROCS(0)+1)))
+	return parallel.Each(shares, func(share []string) error { return r.readShare(ctx, listing, share, visit) })
+}
+
+// Visit is given a file of a commit.
+type Visit func(name string, file *patches.Blob)
+
+func (r Repo) readShare(ctx context.Context, listing map[string]string, names []string, visit Visit) error {
 	ids := []byte{}
 	for _, name := range names {
 		_, id, _ := strings.Cut(listing[name], " ")

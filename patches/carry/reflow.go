@@ -21,13 +21,17 @@ type flow struct {
 	starts []int  // where each line starts in words, and where the last one ends
 }
 
-// flowing keeps the white space that matters: that in quotes, and the end of a directive or of a // comment.
 func (t *text) flowing() *flow {
-	if t.flow != nil {
-		return t.flow
+	if t.flow == nil {
+		t.flow = newFlow(t.keys, len(t.data))
 	}
-	f, inDirective := &flow{make([]byte, 0, len(t.data)*5/4), make([]int, 0, len(t.keys)+1)}, false
-	for _, key := range t.keys {
+	return t.flow
+}
+
+// newFlow keeps the white space that matters: that in quotes, and the end of a directive or of a // comment.
+func newFlow(keys [][]byte, size int) *flow {
+	f, inDirective := &flow{make([]byte, 0, size*5/4), make([]int, 0, len(keys)+1)}, false
+	for _, key := range keys {
 		f.starts = append(f.starts, len(f.words))
 		line, continued := bytes.CutSuffix(key, []byte(`\`))
 		quoted := true
@@ -47,8 +51,18 @@ func (t *text) flowing() *flow {
 		}
 	}
 	f.starts = append(f.starts, len(f.words))
-	t.flow = f
 	return f
+}
+
+// mayHave is a quick test that shift needs to pass: f has the words of some lines of t, and of the line on each side.
+func (f *flow) mayHave(t *text, first, end int) bool {
+	first = max(0, first-1)
+	start := first // of a directive that goes on to there
+	for start > 0 && bytes.HasSuffix(t.keys[start-1], []byte(`\`)) {
+		start--
+	}
+	part := newFlow(t.keys[start:min(end+1, len(t.keys))], 0)
+	return bytes.Contains(f.words, part.words[part.starts[first-start]:])
 }
 
 // shift finds the lines from first up to end, with some context, in a file that may have laid them out otherwise.
@@ -95,7 +109,11 @@ func (f *file) judgeReflowed(e *edit) {
 	if !isFreeForm(f.target.name) || f.base.ending(0) != onto.ending(0) {
 		return
 	}
-	base, now := f.base.flowing(), onto.flowing()
+	now := onto.flowing()
+	if !now.mayHave(f.base, e.Old, e.OldEnd) && !now.mayHave(f.theirs, e.New, e.NewEnd) {
+		return
+	}
+	base := f.base.flowing()
 	by, from, to, todo := base.shift(e.Old, e.OldEnd, now)
 	_, _, _, done := f.theirs.flowing().shift(e.New, e.NewEnd, now)
 	if done && !todo {

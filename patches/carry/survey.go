@@ -29,7 +29,7 @@ type Survey struct {
 	new    Release
 	series [][]patches.Change
 	kept   []bool          // of the patches so far, whether the new release gets each
-	texts  map[*byte]*text // of the current patch, which is judged more than once, by where their data starts
+	texts  map[*byte]*text // by where their data starts; the next patch often has the same files
 
 	*Sightings
 }
@@ -54,7 +54,10 @@ func NewSurvey(from Scanner, to Release, series [][]patches.Change) *Survey {
 // Passed tells the survey whether the next patch of the series was kept. If so, later ones may use its names.
 func (s *Survey) Passed(kept bool) {
 	s.kept = append(s.kept, kept)
-	clear(s.texts)
+	const mostKept = 32
+	if len(s.texts) > mostKept {
+		clear(s.texts)
+	}
 }
 
 // text is newText, but keeps what has been worked out about the same data.

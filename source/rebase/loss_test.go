@@ -87,7 +87,7 @@ func TestWhatAStopStoresCanBeMadeAgain(t *testing.T) {
 	o := newRelease(t)
 	whole := published(t, oldTree())
 	run(t, startAndSkip, whole, o)
-	for _, name := range []string{replayedFile, inventoryFile, publishedFile} {
+	for _, name := range []string{replayedFile, studyFile, inventoryFile, publishedFile} {
 		dir := published(t, oldTree())
 		run(t, Start, dir, o)
 		treetest.Must(t, os.Truncate(dir+"/"+name, 9))

@@ -212,13 +212,16 @@ func (n *session) fetchTouched(ctx context.Context, s *quilt.Stack) error {
 func (n *session) fetch(ctx context.Context, commit string, names []string) (patches.MapTree, error) {
 	tree := patches.MapTree{}
 	listing, err := n.listing(ctx, commit)()
-	if err != nil || len(names) == 0 {
+	if err != nil {
 		return tree, err
 	}
 	for _, name := range names {
 		tree[name] = nil
 	}
+	var mu sync.Mutex
 	return tree, git.Repo(n.home).ReadEach(ctx, listing, names, func(name string, file *patches.Blob) {
+		mu.Lock()
+		defer mu.Unlock()
 		tree[name] = &patches.Blob{Data: slices.Clone(file.Data), Mode: file.Mode}
 	})
 }

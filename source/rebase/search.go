@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"runtime"
 	"slices"
 
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/git"
 	"github.com/gpudeb/gpudeb/internal/limits"
-	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/source"
 )
@@ -98,10 +96,6 @@ func (n *session) changedBetween(ctx context.Context, older, newer string) scan 
 		names := slices.DeleteFunc(slices.Sorted(maps.Keys(was)), func(name string) bool {
 			return source.InDebian(name) || !wanted(name) || was[name] == now[name]
 		})
-		// Unpacking is git's work, so each processor gets a process.
-		shares := slices.Collect(slices.Chunk(names, len(names)/runtime.GOMAXPROCS(0)+1))
-		return parallel.Each(shares, func(share []string) error {
-			return git.Repo(n.home).ReadEach(ctx, was, share, func(name string, file *patches.Blob) { visit(name, file.Data) })
-		})
+		return git.Repo(n.home).ReadEach(ctx, was, names, func(name string, file *patches.Blob) { visit(name, file.Data) })
 	}
 }

@@ -130,8 +130,10 @@ func (n *session) recall(ctx context.Context, choice Choice) error {
 			Remedyf("run: gpudeb rebase --continue")
 	}
 	n.notes, n.inventory = t.Notes(), load[inventory](n.root, inventoryFile)
-	n.studied = load[study](n.root, studyFile)
-	n.study = n.studied
+	if n.inventory.Sorted { // or else this step starts from nothing
+		n.studied = load[study](n.root, studyFile)
+		n.study = n.studied
+	}
 	t.Close()
 	n.old = n.reopenOld()
 	if n.old != nil && (st.Commit || !n.Commit) {

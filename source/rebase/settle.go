@@ -180,7 +180,7 @@ func (n *session) warnOfUntrackedEdits(ctx context.Context, patch string) error 
 		}
 		return sum == directorySum || n.state.Merged == nil && sum == release()[name]
 	})
-	if len(names) > 0 && n.inventory.Made != nil {
+	if len(names) > 0 && n.studied.Replayed != nil {
 		warning := finding.Warnf("edits-in-no-patch", "%s does not record your changes to %s", patch, plaintext.Few(names))
 		n.notes = append(n.notes,
 			warning.Remedyf("they stay in the tree; a file must be added with gpudeb add before it is edited"))
