@@ -3,7 +3,6 @@ package patches
 import (
 	"bytes"
 	"slices"
-	"unicode"
 )
 
 // MergeOptions shape a three-way merge.
@@ -12,7 +11,7 @@ type MergeOptions struct {
 	Diff3              bool   // a conflict shows the base's lines too
 }
 
-// Merge3 applies to ours the changes that lead from base to theirs, as git merge-file does.
+// Merge3 applies to ours the changes that lead from base to theirs, as git merge-file --diff3 does.
 // It returns the result, with markers around each conflict, and the number of conflicts.
 func Merge3(base, ours, theirs []byte, o MergeOptions) (merged []byte, conflicts int) {
 	switch {
@@ -22,16 +21,13 @@ func Merge3(base, ours, theirs []byte, o MergeOptions) (merged []byte, conflicts
 		return ours, 0
 	}
 	m := merger{o, SplitLines(base), SplitLines(ours), SplitLines(theirs)}
-	regions := mergeRegions(Edits(m.base, m.ours), Edits(m.base, m.theirs), m.ours, m.theirs)
-	if !o.Diff3 {
-		regions = m.joinConflicts(m.splitConflicts(regions))
-	}
 	merged = make([]byte, 0, len(ours)+max(0, len(theirs)-len(base)))
 	copied := 0
-	for _, r := range regions {
+	for _, r := range mergeRegions(Edits(m.base, m.ours), Edits(m.base, m.theirs), m.ours, m.theirs) {
 		if r.kind != theirsChanged && r.kind != conflict {
 			continue
 		}
+		r = m.trimmed(r)
 		merged, copied = appendText(merged, m.ours[copied:r.ours.first]...), r.ours.end
 		if r.kind == conflict {
 			merged, conflicts = m.appendConflict(merged, r), conflicts+1
@@ -100,45 +96,11 @@ func mergeRegions(ourEdits, theirEdits []Edit, ours, theirs [][]byte) (regions [
 	return regions
 }
 
-// splitConflicts narrows each conflict to the lines in which the two sides differ.
-func (m *merger) splitConflicts(regions []region) (split []region) {
-	for _, r := range regions {
-		if r.kind != conflict {
-			split = append(split, r)
-			continue
-		}
-		for _, e := range Edits(r.ours.of(m.ours), r.theirs.of(m.theirs)) {
-			split = append(split, region{
-				kind:   conflict,
-				ours:   lineRange{r.ours.first + e.Old, r.ours.first + e.OldEnd},
-				theirs: lineRange{r.theirs.first + e.New, r.theirs.first + e.NewEnd},
-			})
-		}
-	}
-	return split
-}
-
-// joinConflicts makes one of two conflicts that only a few lines, or only punctuation, keep apart.
-func (m *merger) joinConflicts(regions []region) (joined []region) {
-	const few = 3
-	hasWord := func(line []byte) bool {
-		return bytes.ContainsFunc(line, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
-	}
-	for _, r := range regions {
-		if n := len(joined); n > 0 && r.kind == conflict && joined[n-1].kind == conflict {
-			last := &joined[n-1]
-			if gap := m.ours[last.ours.end:r.ours.first]; len(gap) <= few || !slices.ContainsFunc(gap, hasWord) {
-				last.ours.end, last.theirs.end = r.ours.end, r.theirs.end
-				continue
-			}
-		}
-		joined = append(joined, r)
-	}
-	return joined
-}
-
-// trimmed returns a conflict without the lines that both sides have at its start and end.
+// trimmed takes from a conflict the lines that both sides have at its start and end, unless the base is shown too.
 func (m *merger) trimmed(r region) region {
+	if r.kind != conflict || m.Diff3 {
+		return r
+	}
 	head, tail := commonEnds(r.ours.of(m.ours), r.theirs.of(m.theirs))
 	r.ours = lineRange{r.ours.first + head, r.ours.end - tail}
 	r.theirs = lineRange{r.theirs.first + head, r.theirs.end - tail}

@@ -31,9 +31,7 @@ func (s *splicer) mergeHunk(h *HunkResult) {
 		case bothAgree:
 			what = "already applied"
 		case conflict:
-			if !m.Diff3 {
-				r = m.trimmed(r)
-			}
+			r = m.trimmed(r)
 			what, lines, h.Status = "NOT MERGED", SplitLines(m.appendConflict(nil, r)), Conflicted
 		}
 		h.merges = append(h.merges, mergeNote{what, Span{first + r.ours.first + s.growth + 1, len(lines)}})

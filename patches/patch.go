@@ -2,7 +2,7 @@
 //
 // [Parse] reads unified, context and git diffs without losing a byte. [Apply] places hunks as GNU patch
 // does with --force, except that it refuses to guess. [Diff] prints what GNU diff would, and [Merge3]
-// merges as git merge-file does.
+// merges as git merge-file --diff3 does.
 package patches
 
 import (

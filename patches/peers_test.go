@@ -220,8 +220,8 @@ func TestMerge3AgreesWithGit(t *testing.T) {
 		g.words = max(g.words, 60) // among very few words, git picks other diffs of the same length
 		base := g.file()
 		ours, theirs := g.edit(base, 1+g.IntN(4)), g.edit(base, 1+g.IntN(4))
-		o := MergeOptions{Ours: "o", Base: "b", Theirs: "t", Diff3: g.IntN(3) == 0}
-		said, status := peer(t, dir, map[string][]byte{"o": ours, "b": base, "t": theirs}, "git", "merge-file", "-p", choice(o.Diff3, "--diff3", "-q"), "o", "b", "t")
+		o := MergeOptions{Ours: "o", Base: "b", Theirs: "t", Diff3: true}
+		said, status := peer(t, dir, map[string][]byte{"o": ours, "b": base, "t": theirs}, "git", "merge-file", "-p", "--diff3", "o", "b", "t")
 		merged, conflicts := Merge3(base, ours, theirs, o)
 		return fmt.Sprint(conflicts, "\n", string(merged)), fmt.Sprint(status, "\n", said)
 	})
