@@ -151,7 +151,7 @@ func (p *Package) unpackDsc(ctx context.Context, manifest *dsc.Manifest) error {
 				return err
 			}
 		}
-		file := filepath.Join(realPath(filepath.Dir(manifest.Path)), filepath.Base(manifest.Path))
+		file := filepath.Join(files.Real(filepath.Dir(manifest.Path)), filepath.Base(manifest.Path))
 		return runDpkg(ctx, dpkgSource, dir, time.Now(), "--no-copy", "--no-check", "--extract", file, "tree")
 	})
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/dlclark/regexp2"
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
@@ -36,7 +37,7 @@ type treeRules struct {
 func readRules(root, format string, exclude []string) (treeRules, error) {
 	r := treeRules{format: format, switches: map[string]bool{}}
 	for _, name := range exclude {
-		if relative, err := filepath.Rel(root, realPath(name)); err == nil && name != "" {
+		if relative, err := filepath.Rel(root, files.Real(name)); err == nil && name != "" {
 			r.excluded = append(r.excluded, relative)
 		}
 	}

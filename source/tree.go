@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,9 +24,9 @@ import (
 func (p *Package) loadTree(ctx context.Context, dir string) error {
 	root, err := FindRoot(dir)
 	if err != nil || dir != "." && !files.Exists(filepath.Join(dir, changelogFile)) {
-		return fmt.Errorf("%s has no %s\n  %s", realPath(dir), changelogFile, whatToGive)
+		return fmt.Errorf("%s has no %s\n  %s", files.Real(dir), changelogFile, whatToGive)
 	}
-	p.Tree = realPath(root)
+	p.Tree = files.Real(root)
 	p.root = p.Tree
 	if err := p.useCheckout(ctx); err != nil {
 		return err
@@ -50,13 +49,6 @@ func (p *Package) loadTree(ctx context.Context, dir string) error {
 		return err
 	}
 	return p.compareWithGit(ctx)
-}
-
-// realPath returns a path as an absolute one, and without links if it exists.
-func realPath(name string) string {
-	absolute, _ := filepath.Abs(name)
-	resolved, _ := filepath.EvalSymlinks(absolute)
-	return cmp.Or(resolved, absolute)
 }
 
 // readDebian reads debian/, and the files outside it that debian/source/include-binaries adds to the packaging.

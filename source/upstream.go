@@ -2,10 +2,8 @@ package source
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/gob"
 	"io"
 	"io/fs"
 	"maps"
@@ -62,21 +60,11 @@ func (p *Package) scanUpstream(ctx context.Context, wanted []string) (*upstream,
 	}
 	withSums := p.Tree != ""
 	key := "scan-" + plaintext.Digest(upstreamFormat, origsKey(origs), withSums, strings.Join(wanted, "\x00"))
-	u := &upstream{}
-	if record, found := p.cache.Read(cache.Upstream, key); found {
-		return u, gob.NewDecoder(bytes.NewReader(record)).Decode(u)
-	}
-	var held allowance
-	u, err = p.readOrigs(ctx, wanted, withSums, &held)
-	if err != nil || held > limits.Text { // encoding files takes five times their size in memory
-		return u, err
-	}
-	var record bytes.Buffer
-	if err := gob.NewEncoder(&record).Encode(u); err != nil {
-		return nil, err
-	}
-	p.cache.Write(cache.Upstream, key, record.Bytes())
-	return u, nil
+	return cache.Remember(p.cache, cache.Upstream, key, func() (*upstream, bool, error) {
+		var held allowance
+		u, err := p.readOrigs(ctx, wanted, withSums, &held)
+		return u, held <= limits.Text, err // encoding files takes five times their size in memory
+	})
 }
 
 // readOrigs sees the tarballs as dpkg-source unpacks them: each component replaces the directory of its name,

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"os"
 	"slices"
 	"sync"
@@ -59,43 +58,31 @@ func (j *Job) upstreamHazards(ctx context.Context) (finding.List, error) {
 	// What a scan found holds only for this very program, which has the rules.
 	program, err := os.Stat("/proc/self/exe")
 	if err != nil || j.work.options.CacheDir == "" {
-		return j.scan(ctx, key, func(finding.List) {})
+		found, _, err := j.scan(ctx, key)
+		return found, err
 	}
-	store := cache.Open(j.work.options.CacheDir)
 	entry := "scan-" + plaintext.Digest(key, j.Toolchain, program.Size(), program.ModTime().UnixNano())
-	var found finding.List
-	if data, cached := store.Read(cache.Solutions, entry); cached && json.Unmarshal(data, &found) == nil {
-		return found, nil
-	}
-	return j.scan(ctx, key, func(found finding.List) {
-		data, _ := json.Marshal(found)
-		store.Write(cache.Solutions, entry, data)
-	})
+	scan := func() (finding.List, bool, error) { return j.scan(ctx, key) }
+	return cache.Remember(cache.Open(j.work.options.CacheDir), cache.Solutions, entry, scan)
 }
 
-// scan calls keep with its findings if it could read the sources.
-func (j *Job) scan(ctx context.Context, key string, keep func(finding.List)) (finding.List, error) {
+// scan also reports whether it could read the sources.
+func (j *Job) scan(ctx context.Context, key string) (found finding.List, read bool, err error) {
 	j.work.scanner.mu.Lock()
 	defer j.work.scanner.mu.Unlock()
 	tree, err := j.readSources(ctx, key)
 	if tree == nil {
 		problems, err := finding.Split(err)
-		return problems.AsWarnings(), err
+		return problems.AsWarnings(), false, err
 	}
-	found, err := j.check(ctx, tree)
-	if err != nil {
-		return nil, err
-	}
-	slices.SortStableFunc(found, func(a, b finding.Finding) int { // errors first
-		return cmp.Compare(a.Severity, b.Severity)
-	})
+	found, err = j.check(ctx, tree)
+	found = slices.Concat(found.Of(finding.Error), found.Of(finding.Warning), found.Of(finding.Info))
 	if more := len(found) - shownHazards; more > 0 {
 		toolkit, release := j.Toolchain.Compiles()
 		found = append(found[:shownHazards], finding.Infof("more-hazards", "the sources have %d more such lines", more).
 			Remedyf("to see all: gpudeb scan --for %s=%s", toolkit, release))
 	}
-	keep(found.AsWarnings())
-	return found.AsWarnings(), nil
+	return found.AsWarnings(), true, err
 }
 
 // readSources returns the cell's patched sources, or nil if they are a large download away.

@@ -122,14 +122,10 @@ func DescribeDeb(ctx context.Context, path string) (deb822.Stanza, error) {
 // describeDeb is DescribeDeb through the cache, as GPU packages are large.
 func (c *Client) describeDeb(ctx context.Context, path string) (deb822.Stanza, error) {
 	name := "deb-" + plaintext.Digest(path, fileStamp(path))
-	if text, found := c.cache.Read(cache.Solutions, name); found {
-		return deb822.Stanza(text), nil
-	}
-	stanza, err := DescribeDeb(ctx, path)
-	if err == nil {
-		c.cache.Write(cache.Solutions, name, []byte(stanza))
-	}
-	return stanza, err
+	return cache.Remember(c.cache, cache.Solutions, name, func() (deb822.Stanza, bool, error) {
+		stanza, err := DescribeDeb(ctx, path)
+		return stanza, true, err
+	})
 }
 
 // fileStamp changes whenever the file does.

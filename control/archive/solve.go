@@ -3,7 +3,6 @@ package archive
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -60,17 +59,13 @@ func (t *Target) Solve(ctx context.Context, request Request) (Solution, error) {
 	key := plaintext.Digest(format, index.digest, request.Depends, request.Conflicts, request.Base.Key(),
 		string(request.Status))
 	return t.solutions.Get(key, func() (Solution, error) {
-		var answer aptAnswer
-		data, _ := t.cache.Read(cache.Solutions, key)
-		if json.Unmarshal(data, &answer) == nil {
-			return answer.solution(index)
-		}
-		answer, err := t.solve(ctx, index, request)
+		answer, err := cache.Remember(t.cache, cache.Solutions, key, func() (aptAnswer, bool, error) {
+			answer, err := t.solve(ctx, index, request)
+			return answer, true, err
+		})
 		if err != nil {
 			return Solution{}, err
 		}
-		data, _ = json.Marshal(answer)
-		t.cache.Write(cache.Solutions, key, data)
 		return answer.solution(index)
 	})
 }

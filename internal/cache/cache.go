@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -113,6 +114,20 @@ func (c *Cache) Write(kind Kind, name string, data []byte) {
 		stored := fmt.Appendf(nil, "%x\n%s", sha256.Sum256(data), data)
 		_ = renameio.WriteFile(c.Path(kind, name), stored, 0o644, renameio.WithTempDir(dir))
 	}
+}
+
+// Remember returns the value in a record, or else computes it, and stores it if compute calls it worth keeping.
+func Remember[T any](c *Cache, kind Kind, name string, compute func() (value T, keep bool, err error)) (T, error) {
+	var stored T
+	if data, found := c.Read(kind, name); found && gob.NewDecoder(bytes.NewReader(data)).Decode(&stored) == nil {
+		return stored, nil
+	}
+	value, keep, err := compute()
+	var record bytes.Buffer
+	if err == nil && keep && gob.NewEncoder(&record).Encode(value) == nil {
+		c.Write(kind, name, record.Bytes())
+	}
+	return value, err
 }
 
 // Use returns a directory whose content the caller keeps up and checks. It is made, empty, if it is missing.

@@ -3,12 +3,14 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/gpudeb/gpudeb/internal/limits"
@@ -25,6 +27,13 @@ func Exists(path string) bool {
 func IsDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+// Real returns a path as an absolute one, and without links if it exists.
+func Real(path string) string {
+	absolute, _ := filepath.Abs(path)
+	resolved, _ := filepath.EvalSymlinks(absolute)
+	return cmp.Or(resolved, absolute)
 }
 
 // Read reads a file, or anything else that can be opened. More than limit is a finding, and is not read whole.

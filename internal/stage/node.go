@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/files"
 	"golang.org/x/sys/unix"
 )
 
@@ -156,13 +157,9 @@ func (t *Tree) linkTarget(link *node, name string) (*node, string, error) {
 	if !filepath.IsAbs(target) {
 		return link.parent, target, nil
 	}
-	root, err := filepath.Abs(t.dir)
-	if err != nil {
-		return nil, "", err
-	}
-	physical, _ := filepath.EvalSymlinks(root)
-	for _, prefix := range []string{root, physical} {
-		if below, ok := strings.CutPrefix(target+"/", prefix+"/"); ok && prefix != "" {
+	root, _ := filepath.Abs(t.dir)
+	for _, prefix := range []string{root, files.Real(root)} {
+		if below, ok := strings.CutPrefix(target+"/", prefix+"/"); ok {
 			return t.root, below, nil
 		}
 	}

@@ -187,20 +187,8 @@ func symlink(root *os.Root, target, name string) error {
 		return err
 	}
 	if !filepath.IsAbs(target) {
-		from, err := realPath(filepath.Join(root.Name(), filepath.Dir(name)))
-		to, otherErr := realPath(target)
-		if err := cmp.Or(err, otherErr); err != nil {
-			return err
-		}
-		target, _ = filepath.Rel(from, to) // both are absolute
+		from := files.Real(filepath.Join(root.Name(), filepath.Dir(name)))
+		target, _ = filepath.Rel(from, files.Real(target)) // both are absolute
 	}
 	return root.Symlink(target, name)
-}
-
-func realPath(path string) (string, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(absolute)
 }

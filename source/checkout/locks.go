@@ -39,8 +39,7 @@ func (c *Checkout) ClearLocks(ctx context.Context, refs ...string) error {
 
 // isGitRunning looks for git in the checkout or beside it, where gbp unpacks. Its lock files do not name their owner.
 func (c *Checkout) isGitRunning() bool {
-	around, _ := filepath.Abs(c.top())
-	around, _ = filepath.EvalSymlinks(around)
+	around := files.Real(c.top())
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	return processes == nil || slices.ContainsFunc(processes, func(process string) bool {
 		if name, _ := os.ReadFile(process + "/comm"); string(name) != "git\n" {
