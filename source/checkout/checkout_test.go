@@ -81,6 +81,24 @@ func TestACommitTouchesNothingElse(t *testing.T) {
 	}
 }
 
+func TestACommitThatIsCutShortNeverStagesItsOwnReverse(t *testing.T) {
+	for obstacle, want := range map[string]string{
+		`touch "$(git rev-parse --git-path index).lock"`: " M pkg/f\nSecond\n",
+		`touch "$(git rev-parse --git-path HEAD).lock"`:  "M  pkg/f\nSecond\n",
+		"git commit -q --allow-empty -m Meanwhile":       " M pkg/f\nMeanwhile\n",
+	} {
+		c := sample(t)
+		shell(t, c.Root, "echo F >f")
+		p, err := c.Prepare(t.Context(), []Commit{{Message: "Ours", OnDisk: []string{"f"}}})
+		treetest.Must(t, err)
+		shell(t, c.Root, obstacle)
+		err = c.Publish(t.Context(), p)
+		if got := shell(t, c.Root, "git status --porcelain; git log -1 --format=%s"); err == nil || got != want {
+			t.Errorf("after %s, the error is %v, and git says\n%s", obstacle, err, got)
+		}
+	}
+}
+
 func TestDiffsAreGitsOwn(t *testing.T) {
 	c := sample(t)
 	const stored = "git count-objects -v; git for-each-ref"

@@ -189,6 +189,8 @@ func (c *Checkout) Withdraw(ctx context.Context, p *Pending) error {
 	return c.move(ctx, p, p.Tip, p.Base)
 }
 
+// move changes the index before the branch. The other way round, a run that is cut short would leave the reverse of
+// its commits staged, and the next git commit would undo them.
 func (c *Checkout) move(ctx context.Context, p *Pending, from, to string) error {
 	if from == to {
 		return nil
@@ -199,19 +201,23 @@ func (c *Checkout) move(ctx context.Context, p *Pending, from, to string) error 
 		listing, err = c.repo.List(ctx, to)
 		return err
 	})
-	_, err := c.repo.Output(ctx, "update-ref", "-m", "gpudeb", "HEAD", to, from)
-	if err != nil && c.Resolve(ctx, "HEAD") == to {
-		err = nil
-	}
-	if err := errors.Join(err, reading.Wait()); err != nil {
+	head := c.Resolve(ctx, "HEAD")
+	if err := reading.Wait(); err != nil {
 		return err
+	}
+	if head != from && head != to {
+		return fmt.Errorf("the branch has moved from %.12s to %.12s since the commits were made", from, head)
 	}
 	var names []string
 	for _, quoted := range p.Paths {
 		name, _ := strconv.Unquote(quoted)
 		names = append(names, name)
 	}
-	return c.setEntries(ctx, names, listing, to)
+	if err := c.setEntries(ctx, names, listing, to); err != nil || head == to {
+		return err
+	}
+	_, err := c.repo.Output(ctx, "update-ref", "-m", "gpudeb", "HEAD", to, from)
+	return err
 }
 
 // setEntries gives some paths in the person's index the entries that a commit has in its listing.
