@@ -18,6 +18,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/progress"
 	"github.com/gpudeb/gpudeb/source"
 )
@@ -157,7 +158,7 @@ func (b *cellBuild) inputs() string {
 		}
 	}
 	isParallel := func(option string) bool { return strings.HasPrefix(option, "parallel=") }
-	options := slices.DeleteFunc(slices.Clone(b.BuildOptions), isParallel)
+	options := lists.Without(b.BuildOptions, isParallel)
 	return fmt.Sprintf("%q", []any{job.InputHash, job.Version, job.Target.Arch, own.Key(), job.Profiles, options})
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Flavour is a variant with its toolkit found in one target's repositories.
@@ -34,7 +35,7 @@ func (p *Packaging) Resolve(v *Variant, index *archive.Index, profiles []string)
 		problems = f.meetNeeds(index)
 		own, _ := relation.Parse(p.control.Paragraphs[0].Get("Build-Depends"))
 		own = own.ResolveProfiles(p.decider(v))
-		f.Added = slices.DeleteFunc(slices.Clone(f.Added), func(added relation.Alternatives) bool {
+		f.Added = lists.Without(f.Added, func(added relation.Alternatives) bool {
 			return slices.ContainsFunc(own, func(written relation.Alternatives) bool { return implies(written, added) })
 		})
 	} else {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
@@ -17,7 +18,7 @@ func (p *Packaging) leftOutInRules() finding.List {
 	rules := plaintext.Clean(p.files.text(rulesFile))
 	commands := unguardedCommands(rules)
 	for _, b := range p.binaries {
-		lacking := slices.DeleteFunc(slices.Clone(p.Variants), func(v *Variant) bool { return v.ships[b.name] != "" })
+		lacking := lists.Without(p.Variants, func(v *Variant) bool { return v.ships[b.name] != "" })
 		variable := gpu.PackageVariable(b.name)
 		mentioned := strings.Contains(rules, b.name) || strings.Contains(rules, variable)
 		if len(lacking) == 0 || !mentioned {

@@ -9,6 +9,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 )
 
@@ -16,11 +17,7 @@ import (
 func toolkitNames() []string { return namesOf(gpu.Needs()) }
 
 func namesOf(needs []gpu.Need) []string {
-	var names []string
-	for _, need := range needs {
-		names = append(names, need.Name)
-	}
-	return names
+	return lists.Map(needs, func(need gpu.Need) string { return need.Name })
 }
 
 // needNamed describes one of toolkitNames.

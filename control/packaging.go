@@ -11,6 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 )
@@ -65,11 +66,7 @@ func (p *Packaging) Variant(name string) (*Variant, error) {
 }
 
 func (p *Packaging) variantNames() []string {
-	names := make([]string, len(p.Variants))
-	for i, v := range p.Variants {
-		names[i] = v.Name
-	}
-	return names
+	return lists.Map(p.Variants, func(v *Variant) string { return v.Name })
 }
 
 func (p *Packaging) readControl() (err error) {

@@ -9,17 +9,13 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // recognise returns the need that a package meets. For other packages it has no name.
 func recognise(name string) gpu.Need {
 	stem := withoutRelease(name)
-	for _, need := range gpu.Needs() {
-		if stem != "" && need.MetBy(stem) {
-			return need
-		}
-	}
-	return gpu.Need{}
+	return lists.Find(gpu.Needs(), func(need gpu.Need) bool { return stem != "" && need.MetBy(stem) })
 }
 
 func withoutRelease(name string) string { return strings.TrimRight(name, "0123456789-.") }

@@ -8,6 +8,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
@@ -16,7 +17,7 @@ type needs []relation.Relation
 
 // on returns the needs with one of the given names.
 func (n needs) on(names ...string) needs {
-	return slices.DeleteFunc(slices.Clone(n), func(r relation.Relation) bool { return !slices.Contains(names, r.Name) })
+	return lists.Filter(n, func(r relation.Relation) bool { return slices.Contains(names, r.Name) })
 }
 
 func (n needs) has(names ...string) bool { return len(n.on(names...)) > 0 }
@@ -34,7 +35,7 @@ func (n needs) of(d *gpu.Descriptor) needs { return n.on(namesOf(d.Needs)...) }
 
 // compilers returns the needs that bring a compiler of device code.
 func (n needs) compilers() needs {
-	return slices.DeleteFunc(slices.Clone(n), func(r relation.Relation) bool { return needNamed(r.Name).Compiler == "" })
+	return lists.Filter(n, func(r relation.Relation) bool { return needNamed(r.Name).Compiler != "" })
 }
 
 // toolkit is one that stands on another, or the first that compiles code, or else the one whose libraries are needed.

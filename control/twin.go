@@ -9,6 +9,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Render returns the debian/ files of a flavour's self-contained source package, but for its changelog and its series.
@@ -81,8 +82,7 @@ func (p *Packaging) Architectures(v *Variant) []string {
 			archs = append(archs, narrow(b.archs, v.Architecture)...)
 		}
 	}
-	slices.Sort(archs)
-	return slices.Compact(archs)
+	return lists.Distinct(archs)
 }
 
 // twin rewrites debian/control for one flavour.

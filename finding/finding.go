@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/redact"
 )
 
@@ -98,7 +99,7 @@ func (l List) HasErrors() bool {
 
 // Of returns the findings of one severity.
 func (l List) Of(severity Severity) List {
-	return slices.DeleteFunc(slices.Clone(l), func(f Finding) bool { return f.Severity != severity })
+	return lists.Filter(l, func(f Finding) bool { return f.Severity == severity })
 }
 
 // Err returns the findings that stop the work as one error, or nil if there are none.
@@ -130,13 +131,7 @@ func (l List) Redacted() List {
 	return clean
 }
 
-func (l List) Error() string {
-	lines := make([]string, len(l))
-	for i, f := range l {
-		lines[i] = f.Error()
-	}
-	return strings.Join(lines, "\n")
-}
+func (l List) Error() string { return strings.Join(lists.Map(l, Finding.Error), "\n") }
 
 // MarshalJSON leaves secrets out, and writes an empty list as [], never as null.
 func (l List) MarshalJSON() ([]byte, error) {

@@ -6,14 +6,11 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 func knownCUDAReleases() []Release {
-	releases := make([]Release, len(cudaReleases))
-	for i, facts := range cudaReleases {
-		releases[i] = facts.Release
-	}
-	return releases
+	return lists.Map(cudaReleases, func(facts CUDAFacts) Release { return facts.Release })
 }
 
 // LookUpCUDA returns what is known of a CUDA release.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // HIP has two platforms.
@@ -70,22 +71,13 @@ func parseAMDTarget(name string) (target, bool) {
 }
 
 func (t target) featureNames() []string {
-	var names []string
-	for _, feature := range t.features {
-		names = append(names, strings.TrimRight(feature, "+-"))
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	names := lists.Map(t.features, func(feature string) string { return strings.TrimRight(feature, "+-") })
+	return lists.Distinct(names)
 }
 
 // lackedFeature returns a feature that the target names and its GPU does not have, or "".
 func (t target) lackedFeature() string {
-	for _, name := range t.featureNames() {
-		if !hasWord(amdFeatures[name], t.chip) {
-			return name
-		}
-	}
-	return ""
+	return lists.Find(t.featureNames(), func(name string) bool { return !hasWord(amdFeatures[name], t.chip) })
 }
 
 // Modes lists the ways other than the usual one in which a GPU can be set up, such as gfx90a:xnack+.

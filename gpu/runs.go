@@ -3,6 +3,8 @@ package gpu
 import (
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Fit is how a GPU runs some device code. A greater Fit is a better one.
@@ -35,11 +37,7 @@ func GPUs(toolkit Toolkit) []string {
 
 // AllGPUs lists the known GPUs of every vendor.
 func AllGPUs() []string {
-	var names []string
-	for _, d := range Vendors() {
-		names = append(names, GPUs(d.Toolkit)...)
-	}
-	return names
+	return lists.Gather(Vendors(), func(d *Descriptor) []string { return GPUs(d.Toolkit) })
 }
 
 // Runs says how a GPU, such as sm_90 or gfx90a, runs a kernel that comes as machine code for the targets in code,

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 )
 
@@ -90,7 +91,7 @@ func Targets(toolkit Toolkit, release Release) []string {
 // majorTargets expands all-major.
 func majorTargets(toolkit Toolkit, release Release) []string {
 	all, isMajor := Targets(toolkit, release), toolkit.Descriptor().targets.isMajor
-	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !isMajor(name, name == all[0]) })
+	return lists.Filter(all, func(name string) bool { return isMajor(name, name == all[0]) })
 }
 
 // CheckTargetName refuses a word that cannot be a target in any release, and suggests the nearest that can.

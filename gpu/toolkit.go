@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Toolkit is a way of programming GPUs, spelled as in debian/variants.
@@ -107,13 +108,7 @@ func Vendors() []*Descriptor {
 }
 
 // Needs lists the needs of every toolkit.
-func Needs() []Need {
-	var needs []Need
-	for _, d := range descriptors {
-		needs = append(needs, d.Needs...)
-	}
-	return needs
-}
+func Needs() []Need { return lists.Gather(descriptors, func(d *Descriptor) []Need { return d.Needs }) }
 
 // Descriptor returns what is known of the toolkit. That of an unknown toolkit has only its name.
 func (t Toolkit) Descriptor() *Descriptor {

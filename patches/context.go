@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
@@ -113,7 +114,7 @@ func readMarkedLine(line []byte, change byte) (markedLine, bool) {
 }
 
 func (s contextSide) context() []markedLine {
-	return slices.DeleteFunc(slices.Clone(s.lines), func(l markedLine) bool { return l.mark != ' ' })
+	return lists.Filter(s.lines, func(l markedLine) bool { return l.mark == ' ' })
 }
 
 func (s contextSide) countsAgree() bool {

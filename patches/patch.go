@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Patch is one patch file. Its byte slices share the memory that was parsed.
@@ -88,9 +89,6 @@ func (f *File) Reversed() *File {
 	r.OldHash, r.NewHash = f.NewHash, f.OldHash
 	r.oldStamp, r.newStamp = f.newStamp, f.oldStamp
 	r.Creates, r.Deletes = f.Deletes, f.Creates
-	r.Hunks = make([]Hunk, len(f.Hunks))
-	for i, h := range f.Hunks {
-		r.Hunks[i] = h.reversed()
-	}
+	r.Hunks = lists.Map(f.Hunks, Hunk.reversed)
 	return &r
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -40,7 +41,7 @@ func (s *Stack) Files(patch string) ([]string, error) {
 		return s.backups(patch)
 	}
 	named, err := s.namedFiles(s.series.Entry(patch))
-	return slices.Compact(slices.Sorted(slices.Values(named))), err
+	return lists.Distinct(named), err
 }
 
 // namedFiles lists the files that a patch names before any damage, in its order and possibly twice.

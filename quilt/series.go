@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -88,11 +89,7 @@ func (s *Series) Names() []string { return Names(s.Entries) }
 
 // Names lists the names of entries.
 func Names(entries []Entry) []string {
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name
-	}
-	return names
+	return lists.Map(entries, func(entry Entry) string { return entry.Name })
 }
 
 // Index returns the position of a patch's first entry, or -1.

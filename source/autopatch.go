@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
@@ -122,10 +123,7 @@ func (p *Package) withRestApplied(names []string, members []*patch) (patches.Tre
 	if err != nil {
 		return nil, err
 	}
-	series := make([]*patches.Patch, len(members))
-	for i, member := range members {
-		series[i] = member.Patch
-	}
+	series := lists.Map(members, func(member *patch) *patches.Patch { return member.Patch })
 	applied, _, err := quilt.CountApplied(patches.MapTree(tree), series)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/source/dsc"
@@ -168,10 +169,7 @@ func blameLeftOut(err error, leftOut []*patch) error {
 	if len(problems) == 0 || len(leftOut) == 0 {
 		return err
 	}
-	names := make([]string, len(leftOut))
-	for i, member := range leftOut {
-		names[i] = member.entry.Name
-	}
+	names := lists.Map(leftOut, func(member *patch) string { return member.entry.Name })
 	last := &problems[len(problems)-1]
 	last.Message += "\nthe whole series applies, but Only-For leaves out " + strings.Join(names, ", ") + " here"
 	last.Remedy = "move the conditional patches after the patches that touch the same lines"

@@ -9,6 +9,7 @@ import (
 	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/control/deb822"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
@@ -69,9 +70,7 @@ func addOverrides(files control.Files, tags []string, names ...string) {
 			return
 		}
 	}
-	tags = slices.DeleteFunc(slices.Clone(tags), func(tag string) bool {
-		return strings.Contains(text, strings.TrimSuffix(tag, " *"))
-	})
+	tags = lists.Without(tags, func(tag string) bool { return strings.Contains(text, strings.TrimSuffix(tag, " *")) })
 	if len(tags) > 0 {
 		text = strings.TrimLeft(text+"\n", "\n") + "# gpudeb generated this package.\n" + strings.Join(tags, "\n") + "\n"
 		files.Put(name, []byte(text))

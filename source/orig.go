@@ -9,6 +9,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
@@ -76,10 +77,7 @@ func (p *Package) fetchOrigs(ctx context.Context) ([]orig, error) {
 		if err != nil || len(origs) == 0 || origs[0].URI == "" {
 			return origs, err
 		}
-		remote := make([]archive.File, len(origs))
-		for i, o := range origs {
-			remote[i] = o.File
-		}
+		remote := lists.Map(origs, func(o orig) archive.File { return o.File })
 		return origs, p.options.Archive.Download(ctx, remote, filepath.Dir(origs[0].path), p.options.Progress)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/adapt"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/dep3"
@@ -153,9 +154,9 @@ func (p *Package) UnusedPatches(specs []Spec) finding.List {
 }
 
 // touchedFiles returns, sorted, every name that the patches may read or write.
-func touchedFiles(lists ...[]*patch) []string {
+func touchedFiles(series ...[]*patch) []string {
 	var names []string
-	for _, member := range slices.Concat(lists...) {
+	for _, member := range slices.Concat(series...) {
 		for _, file := range member.Files {
 			oldName, newName := file.Names(1)
 			for _, name := range []string{oldName, newName, file.Target(1), file.Target(member.entry.Strip)} {
@@ -163,8 +164,7 @@ func touchedFiles(lists ...[]*patch) []string {
 			}
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return lists.Distinct(names)
 }
 
 // checkOptions refuses a patch that applies both with its options in the series, and without them as in dpkg-source.

@@ -14,6 +14,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/progress"
@@ -39,12 +40,7 @@ var (
 )
 
 // Names lists the backends, the default one first.
-func Names() (names []string) {
-	for _, b := range all {
-		names = append(names, b.String())
-	}
-	return names
-}
+func Names() []string { return lists.Map(all, Backend.String) }
 
 // Named returns the backend with the given name.
 func Named(name string) (Backend, error) {

@@ -22,6 +22,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/source/checkout"
 )
@@ -199,10 +200,7 @@ func (b *backport) builtEarlier() (sources []string) {
 func (o *Outcome) narrow(source string) error {
 	step := o.Step(source)
 	if step == nil {
-		var sources []string
-		for _, other := range o.Steps {
-			sources = append(sources, other.Source)
-		}
+		sources := lists.Map(o.Steps, func(other *Step) string { return other.Source })
 		return fmt.Errorf("the route has no step %q; %s\n  if the route has changed, write its pipeline again",
 			source, suggest.Hint(source, sources))
 	}
@@ -228,7 +226,7 @@ func (b *backport) build(ctx context.Context, a attempt) error {
 	if err := b.store(a.Outcome); err != nil { // so that a kill loses no requirement
 		return err
 	}
-	steps := slices.DeleteFunc(slices.Clone(a.Steps), func(step *Step) bool { return step.Status != Planned })
+	steps := lists.Filter(a.Steps, func(step *Step) bool { return step.Status == Planned })
 	tasks, jobs := make([]builder.Task, len(steps)), make([]*plan.Job, len(steps))
 	for i, step := range steps {
 		tasks[i].Name = fmt.Sprintf("[%d/%d] %s", i+1, len(steps), step.Source)

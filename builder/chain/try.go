@@ -9,6 +9,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/route"
 	"github.com/gpudeb/gpudeb/control/adapt"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // maxRoutes bounds how many routes one run builds in search of guesses that work.
@@ -121,7 +122,7 @@ func (b *backport) keep(file *adapt.File, good []route.Guess) (_ *adapt.File, er
 }
 
 func (o *Outcome) guessesFor(source string) []route.Guess {
-	return slices.DeleteFunc(slices.Clone(o.Guesses), func(g route.Guess) bool { return g.Source != source })
+	return lists.Filter(o.Guesses, func(g route.Guess) bool { return g.Source == source })
 }
 
 // key names the attempt to build a source under the outcome's guesses.
@@ -130,10 +131,7 @@ func (o *Outcome) key(source string) string { return keyOf(source, o.guessesFor(
 func keyOf(source string, guesses []route.Guess) string { return source + " " + describe(guesses) }
 
 func describe(guesses []route.Guess) string {
-	var lines []string
-	for _, g := range guesses {
-		lines = append(lines, g.Quoted())
-	}
+	lines := lists.Map(guesses, route.Guess.Quoted)
 	slices.Sort(lines)
 	return strings.Join(lines, " and ")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // recipe is part of every layer's ID. Raise it when a change to the code changes what a layer holds.
@@ -71,7 +72,7 @@ func (w *Workspace) planChains(ctx context.Context, spec Spec) (chain, flat []*l
 // Installed is the packages of Base and of Packages, less those that Packages replaces or removes.
 func (s Spec) Installed() archive.Solution {
 	replaced := names(s.Packages.Install)
-	kept := slices.DeleteFunc(slices.Clone(s.Base.Install), func(p *archive.Package) bool {
+	kept := lists.Without(s.Base.Install, func(p *archive.Package) bool {
 		return replaced[p.Name] || slices.Contains(s.Packages.Remove, p.Name)
 	})
 	return archive.Solution{Install: append(kept, s.Packages.Install...)}
@@ -97,8 +98,8 @@ func divide(spec Spec, parts []archive.Solution) []*link {
 		if i == len(parts) {
 			l.Kind = KindRest
 		}
-		l.install = slices.DeleteFunc(slices.Clone(part.Install), func(p *archive.Package) bool { return done[p.Name] })
-		l.steps = slices.DeleteFunc(slices.Clone(part.Steps), func(step archive.Step) bool {
+		l.install = lists.Without(part.Install, func(p *archive.Package) bool { return done[p.Name] })
+		l.steps = lists.Without(part.Steps, func(step archive.Step) bool {
 			return done[step.Name] && step.Action != archive.Configure
 		})
 		for _, step := range l.steps {

@@ -13,6 +13,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/progress"
 	"golang.org/x/sys/unix"
 )
@@ -53,7 +54,7 @@ func (w *Workspace) prepare(ctx context.Context, packages, base []*archive.Packa
 		return debs, err
 	}
 	inBase := func(p *archive.Package) bool { return slices.Contains(base, p) }
-	questions, err := w.findLicences(ctx, debs, slices.DeleteFunc(slices.Clone(packages), inBase))
+	questions, err := w.findLicences(ctx, debs, lists.Without(packages, inBase))
 	if err != nil {
 		return debs, err
 	}

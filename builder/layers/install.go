@@ -15,6 +15,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
@@ -99,11 +100,8 @@ func (w *Workspace) reopen(l *link, run func(args ...string) error) ([]archive.S
 	left := func(name string) bool {
 		return slices.Contains(w.AcceptLicences, name) && slices.Contains(l.again, name)
 	}
-	steps := slices.DeleteFunc(slices.Clone(l.steps), func(step archive.Step) bool { return left(step.Name) })
-	var names []string
-	for _, name := range slices.DeleteFunc(slices.Clone(l.again), left) {
-		names = append(names, regexp.QuoteMeta(name))
-	}
+	steps := lists.Without(l.steps, func(step archive.Step) bool { return left(step.Name) })
+	names := lists.Map(lists.Without(l.again, left), regexp.QuoteMeta)
 	if len(names) == 0 {
 		return steps, nil
 	}

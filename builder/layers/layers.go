@@ -17,6 +17,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/progress"
 )
@@ -168,9 +169,4 @@ func (s System) Enter(ctx context.Context, options jail.Options) (*jail.Jail, er
 }
 
 // Roots lists the layers' directories, from the base up.
-func (s System) Roots() (dirs []string) {
-	for _, l := range s.Layers {
-		dirs = append(dirs, l.Root)
-	}
-	return dirs
-}
+func (s System) Roots() []string { return lists.Map(s.Layers, func(l Layer) string { return l.Root }) }

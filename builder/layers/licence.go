@@ -12,6 +12,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
@@ -26,7 +27,7 @@ type licences []licence
 // findLicences returns the packages' licence questions. It downloads only the packages that can ask.
 // dpkg-deb reads them, as pault's reader needs an abandoned xz decoder.
 func (w *Workspace) findLicences(ctx context.Context, debs Debs, packages []*archive.Package) (licences, error) {
-	askers := slices.DeleteFunc(slices.Clone(packages), func(p *archive.Package) bool {
+	askers := lists.Without(packages, func(p *archive.Package) bool {
 		isDebconf := func(r relation.Relation) bool { return r.Name == "debconf" || r.Name == "debconf-2.0" }
 		return !slices.ContainsFunc(slices.Concat(p.PreDepends, p.Depends).Relations(), isDebconf)
 	})
@@ -100,11 +101,7 @@ func (w *Workspace) requireAccepted(packages []string) error {
 }
 
 func (ls licences) packages() []string {
-	packages := []string{}
-	for _, l := range ls {
-		packages = append(packages, l.pkg)
-	}
-	return slices.Compact(packages)
+	return slices.Compact(lists.Map(ls, func(l licence) string { return l.pkg }))
 }
 
 // answers is a debconf database that accepts the licences. It also spares a system the indexing of manual pages.

@@ -14,6 +14,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"golang.org/x/sys/unix"
 )
 
@@ -117,10 +118,7 @@ func (w *Workspace) adopt(l *link, dir string) error {
 
 // makeLayers makes the missing layers of a chain in order. While it installs one, it downloads the later ones.
 func (w *Workspace) makeLayers(ctx context.Context, chain, missing []*link) error {
-	var packages []*archive.Package
-	for _, l := range missing {
-		packages = append(packages, l.install...)
-	}
+	packages := lists.Gather(missing, func(l *link) []*archive.Package { return l.install })
 	debs, err := w.prepare(ctx, packages, chain[0].install)
 	if err != nil {
 		return err
@@ -150,7 +148,7 @@ func (w *Workspace) makeLayers(ctx context.Context, chain, missing []*link) erro
 func (w *Workspace) makeLayer(ctx context.Context, l *link, below System, debs Debs, dir string) error {
 	w.Progress.Stepf("installing the %s layer (%s)", l.Kind, countPackages(len(l.install)))
 	own := names(l.install)
-	l.Reused, l.Licences = false, slices.DeleteFunc(slices.Clone(debs.licensed), func(p string) bool { return !own[p] })
+	l.Reused, l.Licences = false, lists.Filter(debs.licensed, func(p string) bool { return own[p] })
 	scratch, err := w.NewDir("layer")
 	if err != nil {
 		return err

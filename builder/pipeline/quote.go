@@ -4,15 +4,11 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
-func command(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = quote(word)
-	}
-	return strings.Join(quoted, " ")
-}
+func command(words ...string) string { return strings.Join(lists.Map(words, quote), " ") }
 
 // quote makes one shell word. An empty pair of quotes follows each dollar sign, because GitHub expands ${{ }}
 // and GitLab $[[ ]] before any shell sees the line.

@@ -9,6 +9,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/chain"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // WriteRoute returns an engine's configuration for a route. Each step has a job, which waits for those of the steps
@@ -54,10 +55,7 @@ func WriteRoute(engine Engine, route *chain.Outcome, options Options) ([]byte, e
 
 // routeArgs are the arguments with which gpudeb backport finds the same route again.
 func routeArgs(request chain.Request) []string {
-	var args []string
-	for _, name := range request.Packages {
-		args = append(args, operand(name))
-	}
+	args := lists.Map(request.Packages, operand)
 	args = append(args, "--suite="+request.Suite, "--arch="+request.Architecture)
 	for _, option := range [][2]string{
 		{"file", request.File}, {"targets", strings.Join(request.Targets, ",")},

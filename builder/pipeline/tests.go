@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // test is the job that tests one cell.
@@ -42,10 +43,7 @@ func (j *jobs) addTests() error {
 
 // tagsByVendor reads tags such as "gpu" and "nvidia=h100". The vendor of the first kind is "".
 func tagsByVendor(given []string) (map[string][]string, error) {
-	var vendors []string
-	for _, d := range gpu.Vendors() {
-		vendors = append(vendors, strings.ToLower(d.Vendor))
-	}
+	vendors := lists.Map(gpu.Vendors(), func(d *gpu.Descriptor) string { return strings.ToLower(d.Vendor) })
 	tags := map[string][]string{}
 	for _, text := range given {
 		vendor, tag, named := strings.Cut(text, "=")

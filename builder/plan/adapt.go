@@ -10,6 +10,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/source"
 )
 
@@ -54,7 +55,7 @@ func (j *Job) retarget(index *archive.Index, guesses *adapt.Guesses) {
 	}
 	flavour, _ := j.Package.Packaging.Resolve(j.variant, index, j.Profiles)
 	toolkit, release := flavour.Toolchain.Compiles()
-	targets := slices.DeleteFunc(slices.Clone(guesses.Targets), func(target string) bool {
+	targets := lists.Without(guesses.Targets, func(target string) bool {
 		return release.IsZero() || target != gpu.AllMajor && gpu.ToolkitOf(target) != toolkit
 	})
 	if len(targets) == 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/source"
 	"pault.ag/go/debian/version"
@@ -115,13 +116,7 @@ func (p *Plan) validate(path string) error {
 	return nil
 }
 
-func (p *Plan) ids() []string {
-	var ids []string
-	for _, c := range p.Cells {
-		ids = append(ids, c.ID)
-	}
-	return ids
-}
+func (p *Plan) ids() []string { return lists.Map(p.Cells, func(c *Cell) string { return c.ID }) }
 
 // Thaw plans the given cells of a stored plan again (with none given, all), so that they can be built. Each keeps
 // its version. One whose inputs are no longer those that the version was given to is not buildable.

@@ -10,6 +10,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // number gives the cell its version, and what its changelog entry and .changes file depend on.
@@ -44,7 +45,7 @@ func (j *Job) number(ctx context.Context) error {
 	j.Spec.Version, j.Spec.Distribution = j.Version, j.Distribution
 
 	isLocal := func(s archive.Source) bool { return s.Suite == archive.InRepo }
-	inArchive := slices.DeleteFunc(slices.Clone(published), isLocal)
+	inArchive := lists.Without(published, isLocal)
 	if len(inArchive) > 0 && relation.CompareVersions(inArchive[0].Version, j.Version) < 0 {
 		j.Spec.Since = inArchive[0].Version
 	}
@@ -187,10 +188,7 @@ func (j *Job) compareWithNext(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var versions []string
-	for _, s := range sources.Lookup(j.Source) {
-		versions = append(versions, s.Version)
-	}
+	versions := lists.Map(sources.Lookup(j.Source), func(s archive.Source) string { return s.Version })
 	for _, other := range j.work.Cells {
 		if other.Suite == j.Target.Suite.Next && other.Source == j.Source && other.Version != "" {
 			versions = append(versions, other.Version)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Withdraw takes a source package, and the binary packages that were built from it, out of the given suites.
@@ -57,7 +58,7 @@ func (r Repository) Withdraw(ctx context.Context, source, version string, codena
 }
 
 func (s *suite) take(chosen func(entry) bool) []entry {
-	taken := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool { return !chosen(e) })
+	taken := lists.Filter(s.entries, chosen)
 	s.entries = slices.DeleteFunc(s.entries, chosen)
 	for _, e := range taken {
 		if e.isSource() {

@@ -8,6 +8,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // chart says which of one vendor's GPUs run each package.
@@ -38,10 +39,7 @@ type chartRow struct {
 }
 
 func (r Report) charts() []chart {
-	var charts []chart
-	for _, vendor := range gpu.Vendors() {
-		charts = append(charts, newChart(vendor, r.Cells))
-	}
+	charts := lists.Map(gpu.Vendors(), func(vendor *gpu.Descriptor) chart { return newChart(vendor, r.Cells) })
 	return slices.DeleteFunc(charts, func(c chart) bool { return len(c.Rows) == 0 })
 }
 

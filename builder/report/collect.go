@@ -15,6 +15,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // MaxDepth is how far below a directory Collect looks for cells. CI engines put a level or two above SUITE/VARIANT.
@@ -137,7 +138,7 @@ func (r *records) against(planned *plan.Plan) Report {
 
 // outcomes returns the records that fit a planned cell, or else one cell that says why none does.
 func outcomes(want *plan.Cell, arch string, found []Cell) []Cell {
-	fitting := slices.DeleteFunc(slices.Clone(found), func(c Cell) bool { return difference(want, arch, c) != "" })
+	fitting := lists.Without(found, func(c Cell) bool { return difference(want, arch, c) != "" })
 	if len(fitting) > 0 {
 		return fitting
 	}

@@ -3,7 +3,8 @@ package report
 import (
 	"fmt"
 	"maps"
-	"slices"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // The measures of a drawing, in pixels. page.css gives each step's row the same height.
@@ -18,7 +19,7 @@ type drawing struct {
 
 // draw returns nil unless some of the cells are steps of a route. It leaves out the arrows that others imply.
 func draw(cells []pageCell) *drawing {
-	steps := slices.DeleteFunc(slices.Clone(cells), func(c pageCell) bool { return c.Why == "" })
+	steps := lists.Without(cells, func(c pageCell) bool { return c.Why == "" })
 	if len(steps) == 0 {
 		return nil
 	}

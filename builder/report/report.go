@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // The statuses that only a report gives a cell.
@@ -64,7 +65,7 @@ func (r Report) Summary() string {
 	for i, status := range statuses {
 		parts[i] = fmt.Sprintf("%d %s", counts[status], status)
 	}
-	if n := len(slices.DeleteFunc(slices.Clone(r.Cells), Cell.OK)) - (len(r.Cells) - counts[result.Built]); n > 0 {
+	if n := len(lists.Without(r.Cells, Cell.OK)) - (len(r.Cells) - counts[result.Built]); n > 0 {
 		parts[0] += fmt.Sprintf(" (%d with failed tests)", n)
 	}
 	noun := "cell"

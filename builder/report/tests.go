@@ -12,6 +12,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/builder/trial"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
@@ -58,7 +59,7 @@ func (t Tested) Text() []byte {
 // testLines describes the tests of the cell in dir as plain text: what they have to say, and then a line for each.
 // Those of the findings that belong to no test come first.
 func testLines(dir string, tests []result.Test, findings finding.List) []string {
-	lines := labelled(slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
+	lines := labelled(lists.Without(findings, func(f finding.Finding) bool {
 		return slices.ContainsFunc(tests, func(t result.Test) bool { return slices.Contains(t.Findings, f) })
 	}))
 	var table strings.Builder

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
@@ -111,11 +112,8 @@ func (r Result) OK() bool {
 }
 
 // TestErrors returns the findings that failed the cell's tests.
-func (r Result) TestErrors() (errors finding.List) {
-	for _, test := range r.Tests {
-		errors = append(errors, test.Findings.Of(finding.Error)...)
-	}
-	return errors
+func (r Result) TestErrors() finding.List {
+	return lists.Gather(r.Tests, func(test Test) finding.List { return test.Findings.Of(finding.Error) })
 }
 
 // Record adds the tests of one run. They replace the earlier ones of the same kind on the same GPU.
@@ -131,6 +129,6 @@ func (r *Result) Record(tests []Test) {
 	for _, t := range tests {
 		renewed[slot(t)] = true
 	}
-	kept := slices.DeleteFunc(slices.Clone(r.Tests), func(t Test) bool { return renewed[slot(t)] })
+	kept := lists.Without(r.Tests, func(t Test) bool { return renewed[slot(t)] })
 	r.Format, r.Tests = Format, slices.Concat(kept, tests)
 }

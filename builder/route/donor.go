@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/memo"
 )
 
@@ -34,9 +35,7 @@ func (s *search) donorNamed(ctx context.Context, name string) *donor {
 
 // own keeps the packages that are the suite's, and not the user's or an extra repository's.
 func (d *donor) own(packages []*archive.Package) []*archive.Package {
-	return slices.DeleteFunc(slices.Clone(packages), func(p *archive.Package) bool {
-		return p.Suite != d.target.Suite.Codename
-	})
+	return lists.Filter(packages, func(p *archive.Package) bool { return p.Suite == d.target.Suite.Codename })
 }
 
 // origins returns one origin for each source that the packages come from.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // finish puts a draft's steps in order, and adds what a person should know about them.
@@ -35,7 +36,7 @@ func (s *search) finish(ctx context.Context, d draft) *Route {
 			Blocked: !worthBuilding[source],
 		}
 		visible := reach(needs, source)
-		step.Hidden = slices.DeleteFunc(slices.Clone(s.Rebuilt), func(name string) bool { return visible[name] })
+		step.Hidden = lists.Without(s.Rebuilt, func(name string) bool { return visible[name] })
 		for _, other := range d.nodes {
 			if visible[other.Source] {
 				continue
@@ -139,10 +140,6 @@ func (s *search) remarks(n node, step *Step) finding.List {
 }
 
 func sourcesOf(packages []*archive.Package) string {
-	var names []string
-	for _, p := range packages {
-		names = append(names, p.Source)
-	}
-	slices.Sort(names)
-	return strings.Join(slices.Compact(names), ", ")
+	names := lists.Map(packages, func(p *archive.Package) string { return p.Source })
+	return strings.Join(lists.Distinct(names), ", ")
 }

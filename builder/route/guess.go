@@ -9,6 +9,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/adapt"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Guess is an edit that would do away with some build dependencies. Only a build can show whether it is right.
@@ -73,7 +74,7 @@ func (s *search) guesses(d draft) []Guess {
 // jointly returns the fewest of a step's guesses that save all that only several of them can, with no feature dropped.
 // That is so where several build dependencies lead to one step, as a compiler and its libraries do.
 func (d draft) jointly(guesses []Guess) []Guess {
-	joint := slices.DeleteFunc(slices.Clone(guesses), func(g Guess) bool { return g.Field == Drop })
+	joint := lists.Without(guesses, func(g Guess) bool { return g.Field == Drop })
 	slices.SortStableFunc(joint, func(a, b Guess) int { return a.cost() - b.cost() })
 	wanted := d.outside(d.reachedWith(joint...))
 	for _, guess := range joint {
@@ -195,17 +196,14 @@ func (g Guess) Quoted() string { return `"` + g.Field + ": " + g.Value + `"` }
 
 // Advice says how to make the guess by hand.
 func (g Guess) Advice() string {
-	var lines []string
-	for _, part := range g.Together() {
-		lines = append(lines, part.Quoted())
-	}
+	lines := lists.Map(g.Together(), Guess.Quoted)
 	return fmt.Sprintf(`put %s under "Package: %s" in the --file`, strings.Join(lines, " and "), g.Package)
 }
 
 // hints tells of the few harmless guesses that would save the most.
 func hints(guesses []Guess) finding.List {
 	const shown = 3
-	guesses = slices.DeleteFunc(slices.Clone(guesses), func(g Guess) bool {
+	guesses = lists.Without(guesses, func(g Guess) bool {
 		return g.Unblocks || len(g.partners) > 0 || g.Field != Profiles && g.Field != Relax
 	})
 	slices.SortStableFunc(guesses, func(a, b Guess) int { return len(b.Saves) - len(a.Saves) })

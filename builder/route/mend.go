@@ -10,6 +10,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 const tagTooLong = "route-too-long"
@@ -179,7 +180,7 @@ func (s *search) newerThan(ctx context.Context, p *archive.Package, why string) 
 	if next == nil {
 		return nil
 	}
-	return next.origins(slices.DeleteFunc(slices.Clone(next.index.Lookup(p.Name)), func(q *archive.Package) bool {
+	return next.origins(lists.Without(next.index.Lookup(p.Name), func(q *archive.Package) bool {
 		return relation.CompareVersions(q.SourceVersion, p.SourceVersion) <= 0
 	}), why)
 }

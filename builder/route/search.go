@@ -10,6 +10,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 const (
@@ -297,7 +298,7 @@ func (s *search) makeInstallable(ctx context.Context, d draft, source string) (d
 			return d, err
 		}
 		n.build, n.withBuild = old.build, old.withBuild
-		n.install = slices.DeleteFunc(slices.Clone(old.install), func(e edge) bool { return e.incidental })
+		n.install = lists.Without(old.install, func(e edge) bool { return e.incidental })
 		d = d.with(n)
 		index, binaries := before.Replacing(n.binaries)
 		var problems archive.Unsatisfiable
@@ -357,7 +358,7 @@ func (s *search) edges(n node, depends relation.List, chosen []*archive.Package)
 }
 
 func (s *search) fromBackports(chosen []*archive.Package) []*archive.Package {
-	return slices.DeleteFunc(slices.Clone(chosen), func(p *archive.Package) bool {
+	return lists.Without(chosen, func(p *archive.Package) bool {
 		return s.Suite.Pocket == "" || p.Suite != s.Suite.String()
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
@@ -42,10 +43,7 @@ func (r *run) compare(ctx context.Context, from origin, withMoves bool) ([]resul
 	if err != nil {
 		return nil, nil, err
 	}
-	var paths []string
-	for _, p := range previous {
-		paths = append(paths, fetched.Path(p))
-	}
+	paths := lists.Map(previous, fetched.Path)
 	code, err := devicecode.Inspect(ctx, nil, paths...)
 	if err != nil {
 		return nil, nil, err
@@ -121,7 +119,7 @@ func undeclaredMoves(ctx context.Context, old, current map[string]contents) (fin
 			if other == name || taker.Displaces(giver.Package) || giver.Displaces(taker.Package) {
 				continue
 			}
-			taken := slices.DeleteFunc(slices.Clone(gained), func(file string) bool { return !giver.files[file] })
+			taken := lists.Filter(gained, func(file string) bool { return giver.files[file] })
 			taken = verify.Undiverted(ctx, taken, taker.path, giver.path)
 			if len(taken) > 0 {
 				findings = append(findings, finding.Errorf("undeclared-file-move",

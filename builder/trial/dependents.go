@@ -8,6 +8,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
@@ -30,10 +31,7 @@ func (r *run) testDependents(ctx context.Context) (tests []result.Test, err erro
 	tested := 0
 	for i, user := range users {
 		if tested == mostDependents {
-			var names []string
-			for _, other := range users[i:] {
-				names = append(names, other.Name)
-			}
+			names := lists.Map(users[i:], func(other archive.Source) string { return other.Name })
 			const why = "the tests of only %d dependents are run, and not those of %s"
 			return append(tests, skipped(result.Autopkgtest+":*/*", why, mostDependents, plaintext.Few(names))), nil
 		}

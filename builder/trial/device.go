@@ -17,6 +17,7 @@ import (
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
 	"github.com/gpudeb/gpudeb/gpu/probe"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/tool"
 )
 
@@ -29,11 +30,8 @@ const (
 // standInName is a package that meets the dependencies on a GPU's driver, and holds nothing.
 const standInName = "gpudeb-host-driver"
 
-func driverPackages() (names []string) {
-	for _, vendor := range gpu.Vendors() {
-		names = append(names, vendor.Access.Packages...)
-	}
-	return names
+func driverPackages() []string {
+	return lists.Gather(gpu.Vendors(), func(vendor *gpu.Descriptor) []string { return vendor.Access.Packages })
 }
 
 func isDriver(p *archive.Package) bool {
@@ -84,7 +82,7 @@ func (t *trial) vendor() *gpu.Descriptor { return t.built.Toolchain.Toolkit.Vend
 
 // devices are the machine's GPUs that are of the cell's vendor.
 func (t *trial) devices() []probe.GPU {
-	return slices.DeleteFunc(slices.Clone(t.GPU.GPUs), func(g probe.GPU) bool {
+	return lists.Without(t.GPU.GPUs, func(g probe.GPU) bool {
 		return t.vendor() != nil && !strings.EqualFold(t.vendor().Vendor, g.Vendor)
 	})
 }
@@ -116,7 +114,7 @@ func (t *trial) code() devicecode.Report {
 	isForeign := func(f devicecode.File) bool {
 		return t.vendor() == nil || !slices.Contains(f.Toolkits(), t.vendor().Toolkit)
 	}
-	return devicecode.Report{Files: slices.DeleteFunc(slices.Clone(t.built.DeviceCode), isForeign)}
+	return devicecode.Report{Files: lists.Without(t.built.DeviceCode, isForeign)}
 }
 
 // checkDevice gives the verdict, before any test runs, if none of the GPUs can run the cell's code.

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
@@ -33,8 +34,8 @@ func (r *run) switchBed(ctx context.Context, sibling *subject) (*bed, error) {
 		}
 		isOurs := func(d *deb) bool { return r.debs.named(d.Name) != nil }
 		isTheirs := func(d *deb) bool { return sibling.debs.named(d.Name) != nil }
-		forth := slices.Concat(r.debs, slices.DeleteFunc(slices.Clone(sibling.debs), isOurs))
-		back := slices.Concat(sibling.debs, slices.DeleteFunc(slices.Clone(r.debs), isTheirs))
+		forth := slices.Concat(r.debs, lists.Without(sibling.debs, isOurs))
+		back := slices.Concat(sibling.debs, lists.Without(r.debs, isTheirs))
 		from, to := sibling.built.Source, r.built.Source
 		return r.solveChange(ctx, nil,
 			want{"installing " + from, exactly(theirs...), back},

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
@@ -18,12 +19,8 @@ func (s *session) removeAndPurge(before []string, when string) (finding.List, er
 		return slices.Contains(before, "/var/lib/dpkg/info/"+name+".list") ||
 			slices.Contains(before, "/var/lib/dpkg/info/"+name+":"+s.built.Architecture+".list")
 	}
-	var installed []string
-	for _, m := range s.bed.Moves {
-		installed = append(installed, m.Installs...)
-	}
-	slices.Sort(installed)
-	added := slices.DeleteFunc(slices.Compact(slices.Clone(installed)), wasThere)
+	installed := lists.Gather(s.bed.Moves, func(m move) []string { return m.Installs })
+	added := lists.Without(lists.Distinct(installed), wasThere)
 	names := strings.Join(added, ", ") + when
 	if slices.ContainsFunc(installed, func(name string) bool { return wasThere(name) && s.debs.named(name) != nil }) {
 		return finding.List{finding.Infof("not-removed", "a package of the base system cannot be removed")}, nil

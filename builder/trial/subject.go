@@ -13,6 +13,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
@@ -116,18 +117,12 @@ func (all debs) named(name string) *deb {
 	return nil
 }
 
-func (all debs) packages() (packages []*archive.Package) {
-	for _, d := range all {
-		packages = append(packages, d.Package)
-	}
-	return packages
+func (all debs) packages() []*archive.Package {
+	return lists.Map(all, func(d *deb) *archive.Package { return d.Package })
 }
 
-func (all debs) stanzas() (stanzas []deb822.Stanza) {
-	for _, d := range all {
-		stanzas = append(stanzas, d.stanza)
-	}
-	return stanzas
+func (all debs) stanzas() []deb822.Stanza {
+	return lists.Map(all, func(d *deb) deb822.Stanza { return d.stanza })
 }
 
 // exactly asks for the very packages, and for none that only provides their names.
@@ -138,9 +133,6 @@ func exactly(packages ...*archive.Package) (list relation.List) {
 	return list
 }
 
-func namesOf(packages []*archive.Package) (names []string) {
-	for _, p := range packages {
-		names = append(names, p.Name)
-	}
-	return names
+func namesOf(packages []*archive.Package) []string {
+	return lists.Map(packages, func(p *archive.Package) string { return p.Name })
 }

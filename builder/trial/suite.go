@@ -14,6 +14,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/layers"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/source/dsc"
 )
 
@@ -57,10 +58,7 @@ func (r *run) readSuite(ctx context.Context, dscPath string) (*testSuite, error)
 	if err != nil {
 		return nil, err
 	}
-	var paths []string
-	for _, name := range source.Names() {
-		paths = append(paths, source.Beside(name))
-	}
+	paths := lists.Map(source.Names(), source.Beside)
 	s, dir, err := r.enterWithFiles(ctx, suite.runner, paths)
 	if err != nil {
 		return nil, err

@@ -22,6 +22,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu/probe"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/progress"
 )
@@ -69,12 +70,7 @@ func kinds() []kind {
 }
 
 // Kinds lists what [Options.Skip] can name.
-func Kinds() (names []string) {
-	for _, k := range kinds() {
-		names = append(names, k.name)
-	}
-	return names
-}
+func Kinds() []string { return lists.Map(kinds(), func(k kind) string { return k.name }) }
 
 // Check says what is wrong with the options.
 func (o Options) Check() error {

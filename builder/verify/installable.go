@@ -9,6 +9,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // checkInstallable asks the indexes whether apt could install each package, and what that would do to the suite's.
@@ -54,8 +55,7 @@ func checkInstallable(ctx context.Context, b build) (finding.List, error) {
 		}
 	}
 	if len(backported) > 0 {
-		slices.Sort(backported)
-		names, from := slices.Compact(backported), "/"+b.job.Suite+"-backports"
+		names, from := lists.Distinct(backported), "/"+b.job.Suite+"-backports"
 		findings = append(findings,
 			finding.Infof("users-need-backports", "users will need %s too, for %s", from[1:], strings.Join(names, ", ")).
 				Remedyf("apt may need to be told; add to their apt install: %s%s", strings.Join(names, from+" "), from))

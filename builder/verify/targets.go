@@ -9,6 +9,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 func checkTargets(_ context.Context, b build) (finding.List, error) {
@@ -19,7 +20,7 @@ func checkTargets(_ context.Context, b build) (finding.List, error) {
 func Targets(toolchain gpu.Toolchain, files []devicecode.File) finding.List {
 	toolkit, release := toolchain.Compiles()
 	isForeign := func(f devicecode.File) bool { return !slices.Contains(f.Toolkits(), toolkit) }
-	own := slices.DeleteFunc(slices.Clone(files), isForeign)
+	own := lists.Without(files, isForeign)
 	switch {
 	case toolkit == "":
 		return unexpected(files)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/quiltcli"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/internal/terminal"
 	"github.com/urfave/cli/v2"
@@ -140,10 +141,7 @@ func runInterruptibly(c *cli.Context, action cli.ActionFunc) error {
 }
 
 func unknownCommandError(c *cli.Context, parent *cli.Command, word string) error {
-	var names []string
-	for _, command := range parent.VisibleCommands() {
-		names = append(names, command.Name)
-	}
+	names := lists.Map(parent.VisibleCommands(), func(command *cli.Command) string { return command.Name })
 	if len(names) == 0 {
 		return usageErrorf(c, "%s has no commands of its own", parent.HelpName)
 	}
@@ -155,10 +153,7 @@ func onUsageError(c *cli.Context, err error, _ bool) error {
 	if !unknown {
 		return usageErrorf(c, "%v", err)
 	}
-	var names []string
-	for _, flag := range c.Command.Flags {
-		names = append(names, "--"+flag.Names()[0])
-	}
+	names := lists.Map(c.Command.Flags, func(flag cli.Flag) string { return "--" + flag.Names()[0] })
 	return usageErrorf(c, "unknown option %s%s", manual.Dashed(name), didYouMean("--"+name, names))
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/urfave/cli/v2"
 )
 
@@ -78,7 +79,7 @@ func printPlan(w io.Writer, p *plan.Plan) {
 			}
 		}
 	}
-	shared := slices.DeleteFunc(slices.Clone(p.Cells[0].Findings), isOwn)
+	shared := lists.Without(p.Cells[0].Findings, isOwn)
 	if general := slices.Concat(shared, p.Findings); len(general) > 0 {
 		fmt.Fprintln(w)
 		printFindings(w, general)

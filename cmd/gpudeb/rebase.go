@@ -16,6 +16,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/source"
 	"github.com/gpudeb/gpudeb/source/rebase"
 	"github.com/urfave/cli/v2"
@@ -117,10 +118,7 @@ func buildRebased(c *cli.Context, root string, r *rebase.Report) error {
 	results, failure := buildDraft(c, root, r.Tarball)
 	var blamed finding.List
 	if failure == nil {
-		var excerpts []string
-		for _, cell := range results {
-			excerpts = append(excerpts, cell.Excerpt...)
-		}
+		excerpts := lists.Gather(results, func(cell result.Result) []string { return cell.Excerpt })
 		blamed, failure = rebase.Blame(c.Context, root, excerpts)
 	}
 	r.Findings = append(r.Findings, blamed...)

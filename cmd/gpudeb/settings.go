@@ -2,10 +2,10 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/settings"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/urfave/cli/v2"
 )
 
@@ -21,9 +21,7 @@ func runWithSettings(c *cli.Context, action cli.ActionFunc) error {
 	if !takesSettings(c.App.Command(name)) {
 		return action(c)
 	}
-	file, err := settings.Read(slices.DeleteFunc(slices.Clone(c.App.Commands), func(command *cli.Command) bool {
-		return !takesSettings(command)
-	}))
+	file, err := settings.Read(lists.Filter(c.App.Commands, takesSettings))
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
@@ -69,11 +70,8 @@ func ParseFile(name string, text []byte) (*File, error) {
 }
 
 // Packages lists the stanzas' packages, as commands take them.
-func (f *File) Packages() (packages []string) {
-	for _, g := range f.orEmpty().stanzas {
-		packages = append(packages, g.Package)
-	}
-	return packages
+func (f *File) Packages() []string {
+	return lists.Map(f.orEmpty().stanzas, func(g *Guesses) string { return g.Package })
 }
 
 func (f *File) orEmpty() *File { return cmp.Or(f, &File{}) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/progress"
@@ -51,9 +52,6 @@ func (c *Client) FetchBinaries(ctx context.Context, name string, suite Suite, si
 	if err != nil {
 		return nil, err
 	}
-	var paths []string
-	for _, file := range files {
-		paths = append(paths, filepath.Join(dir, file.Name))
-	}
+	paths := lists.Map(files, func(file File) string { return filepath.Join(dir, file.Name) })
 	return paths, c.Download(ctx, files, dir, sink)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/archive/internal/sat"
 	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Check finds packages that meet the dependencies, avoid the conflicts and can be installed together, among all
@@ -36,11 +37,7 @@ func (x *Index) CheckPackage(ctx context.Context, p *Package) ([]*Package, error
 	if selected == nil {
 		return nil, g.conflicts(clash)
 	}
-	chosen := make([]*Package, len(selected)-1)
-	for i, id := range selected[1:] {
-		chosen[i] = g.packages[id]
-	}
-	return chosen, nil
+	return lists.Map(selected[1:], func(id int) *Package { return g.packages[id] }), nil
 }
 
 // graph is the packages that a request can lead to, by number. The request itself is package 0.
@@ -80,10 +77,7 @@ func (x *Index) graph(request *Package) *graph {
 
 // Fitting lists the packages that fit any of the alternatives, with those from backports and experimental last.
 func (x *Index) Fitting(alternatives relation.Alternatives) []*Package {
-	var fitting []*Package
-	for _, r := range alternatives {
-		fitting = append(fitting, x.Satisfiers(r)...)
-	}
+	fitting := lists.Gather(alternatives, x.Satisfiers)
 	slices.SortStableFunc(fitting, func(a, b *Package) int { return b.priority - a.priority })
 	return fitting
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Problem is one reason why dependencies cannot be installed.
@@ -34,13 +35,7 @@ type Unsatisfiable []Problem
 
 func (u Unsatisfiable) Error() string { return u.Unwrap().Error() }
 
-func (u Unsatisfiable) Unwrap() error {
-	findings := make(finding.List, len(u))
-	for i, problem := range u {
-		findings[i] = problem.Finding()
-	}
-	return findings
-}
+func (u Unsatisfiable) Unwrap() error { return finding.List(lists.Map(u, Problem.Finding)) }
 
 // missing explains each requested dependency that leads to one which nothing fits.
 func (g *graph) missing() Unsatisfiable {

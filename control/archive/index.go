@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
@@ -102,35 +103,25 @@ func (x *Index) Names(prefix string) []string {
 			}
 		})
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return lists.Distinct(names)
 }
 
 // Essential returns the names of the packages that every system has.
 func (x *Index) Essential() []string {
-	return slices.DeleteFunc(slices.Clone(x.namesUnder(keyEssential)), func(name string) bool {
+	return lists.Without(x.namesUnder(keyEssential), func(name string) bool {
 		versions := x.Lookup(name)
 		return len(versions) == 0 || !versions[0].Essential
 	})
 }
 
 func (x *Index) namesUnder(key string) []string {
-	names, _ := x.names.Get(key, func() (names []string, _ error) {
-		for _, l := range x.listings {
-			names = append(names, l.values(key)...)
-		}
-		slices.Sort(names)
-		return slices.Compact(names), nil
+	names, _ := x.names.Get(key, func() ([]string, error) {
+		return lists.Distinct(lists.Gather(x.listings, func(l *listing) []string { return l.values(key) })), nil
 	})
 	return names
 }
 
 // find returns one version of a package, or nil.
 func (x *Index) find(name, version string) *Package {
-	for _, p := range x.Lookup(name) {
-		if p.Version == version {
-			return p
-		}
-	}
-	return nil
+	return lists.Find(x.Lookup(name), func(p *Package) bool { return p.Version == version })
 }

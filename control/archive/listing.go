@@ -13,6 +13,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/redact"
@@ -83,9 +84,7 @@ func (c *Client) list(ctx context.Context, kind string, repositories []Repositor
 func (c *Client) indexesOf(files []File) []cachedIndex {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(c.used), func(x cachedIndex) bool {
-		return !slices.ContainsFunc(files, x.mayList)
-	})
+	return lists.Filter(c.used, func(x cachedIndex) bool { return slices.ContainsFunc(files, x.mayList) })
 }
 
 func (x cachedIndex) mayList(f File) bool {

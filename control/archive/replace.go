@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/control/relation"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Replacing returns the index as those see it who take the given packages in place of all other versions of them.
@@ -102,6 +103,5 @@ func (x *Index) UsersOf(p *Package) []string {
 			users = append(users, strings.Fields(line)...)
 		}
 	}
-	slices.Sort(users)
-	return slices.Compact(users)
+	return lists.Distinct(users)
 }

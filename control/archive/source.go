@@ -12,6 +12,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/cache"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/gpudeb/gpudeb/progress"
@@ -114,6 +115,6 @@ func (c *Client) FetchSource(ctx context.Context, source Source, withOrigs bool,
 		return "", err
 	}
 	isLeftOut := func(f File) bool { return !withOrigs && dsc.IsOrig(f.Name) }
-	files := slices.DeleteFunc(slices.Clone(source.Files), isLeftOut)
+	files := lists.Without(source.Files, isLeftOut)
 	return filepath.Join(dir, source.Files[at].Name), c.Download(ctx, files, dir, sink)
 }

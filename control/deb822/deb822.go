@@ -5,6 +5,8 @@ package deb822
 import (
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // File is a sequence of paragraphs. Removing one from Paragraphs removes the comments above it too.
@@ -51,12 +53,7 @@ func (p *Paragraph) Line() int {
 
 // Field returns the field with that name in any letter case, or nil. A nil Field reads as an empty one.
 func (p *Paragraph) Field(name string) *Field {
-	for _, field := range p.Fields {
-		if strings.EqualFold(field.Name, name) {
-			return field
-		}
-	}
-	return nil
+	return lists.Find(p.Fields, func(field *Field) bool { return strings.EqualFold(field.Name, name) })
 }
 
 // Get returns the value of the named field, or "" if there is none.

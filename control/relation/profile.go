@@ -3,6 +3,8 @@ package relation
 import (
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Formula is a build-profile restriction, such as "<a !b> <c>". It holds if all terms of any one group do.
@@ -20,10 +22,7 @@ func ParseFormula(text string) (Formula, error) {
 }
 
 func (f Formula) String() string {
-	groups := make([]string, len(f))
-	for i, group := range f {
-		groups[i] = "<" + strings.Join(group, " ") + ">"
-	}
+	groups := lists.Map(f, func(group []string) string { return "<" + strings.Join(group, " ") + ">" })
 	return strings.Join(groups, " ")
 }
 

@@ -4,6 +4,8 @@ package relation
 import (
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Relation is one package with its conditions, such as "gcc:native (>= 4:12) [amd64] <!nocheck>".
@@ -45,28 +47,16 @@ func (r Relation) String() string {
 	return text
 }
 
-func (a Alternatives) String() string { return strings.Join(printEach(a), " | ") }
+func (a Alternatives) String() string { return strings.Join(lists.Map(a, Relation.String), " | ") }
 
 func (l List) String() string { return strings.Join(l.Strings(), ", ") }
 
 // Strings prints each comma-separated item. The result is never nil.
-func (l List) Strings() []string { return printEach(l) }
-
-func printEach[T interface{ String() string }](items []T) []string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = item.String()
-	}
-	return texts
-}
+func (l List) Strings() []string { return lists.Map(l, Alternatives.String) }
 
 // Names returns a list that needs each of the packages, in any version.
 func Names(names ...string) List {
-	list := make(List, len(names))
-	for i, name := range names {
-		list[i] = Alternatives{{Name: name}}
-	}
-	return list
+	return lists.Map(names, func(name string) Alternatives { return Alternatives{{Name: name}} })
 }
 
 // Relations returns every relation of l, alternatives included, in order.

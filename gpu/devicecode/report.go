@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Report is what some packages and files hold.
@@ -65,12 +66,7 @@ func (f File) Name() string {
 
 // Toolkits lists the toolkits whose code the file holds.
 func (f File) Toolkits() []gpu.Toolkit {
-	var toolkits []gpu.Toolkit
-	for _, target := range slices.Concat(f.Code, f.PTX) {
-		toolkits = append(toolkits, toolkitOf(target))
-	}
-	slices.Sort(toolkits)
-	return slices.Compact(toolkits)
+	return lists.Distinct(lists.Map(slices.Concat(f.Code, f.PTX), toolkitOf))
 }
 
 // Fit says how a GPU runs the file's kernels. partly is true if only some of its modules have code for that GPU.
@@ -141,17 +137,14 @@ func (f File) ownModules() []module {
 		}
 	}
 	unlinked := func(target string) bool { return !slices.Contains(linked, target) }
-	return slices.DeleteFunc(slices.Clone(f.modules), func(m module) bool {
+	return lists.Without(f.modules, func(m module) bool {
 		return m.hollow || m.relocatable && slices.ContainsFunc(m.code, unlinked)
 	})
 }
 
 // GPUs lists the known GPUs of the file's vendor, and any others that it has machine code for.
 func (f File) GPUs() []string {
-	var names []string
-	for _, toolkit := range f.Toolkits() {
-		names = append(names, gpu.GPUs(toolkit)...)
-	}
+	names := lists.Gather(f.Toolkits(), gpu.GPUs)
 	for _, target := range f.Code {
 		if chip := gpu.Chip(target); chip != "" {
 			names = append(names, chip)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // unit is what must run as a whole: a program or a library, or the loose files in one directory of a package,
@@ -138,7 +139,7 @@ func (u unit) successors(old, current []unit) []unit {
 	if len(nearest) > 0 {
 		return nearest
 	}
-	unpaired := slices.DeleteFunc(slices.Clone(current), func(c unit) bool {
+	unpaired := lists.Without(current, func(c unit) bool {
 		return slices.ContainsFunc(old, func(o unit) bool { return o.key == c.key })
 	})
 	if len(unpaired) > 0 {

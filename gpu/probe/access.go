@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/sys/unix"
@@ -52,7 +53,7 @@ func (a Access) ComputeNodes() []string {
 	for _, vendor := range gpu.Vendors() {
 		needed = append(needed, vendor.Access.Nodes[0])
 	}
-	return slices.DeleteFunc(slices.Clone(a.Nodes), func(node string) bool {
+	return lists.Without(a.Nodes, func(node string) bool {
 		return !slices.ContainsFunc(needed, func(pattern string) bool {
 			matched, _ := path.Match(pattern, node)
 			return matched
@@ -84,7 +85,7 @@ func (s system) access(found Result) (Access, error) {
 			a.Drivers[device.Vendor] = "Linux " + s.text("/proc/sys/kernel/osrelease")
 		}
 	}
-	a.Sys, a.Findings = slices.Compact(slices.Sorted(slices.Values(a.Sys))), found.Findings
+	a.Sys, a.Findings = lists.Distinct(a.Sys), found.Findings
 	switch {
 	case len(found.GPUs) == 0:
 		return a, errors.New("this machine has no GPU")
@@ -115,10 +116,7 @@ func (s system) addDriver(a *Access, need gpu.Access) error {
 	dirs, programDirs := s.libraryDirs(), strings.Split(s.getenv("PATH"), ":")
 	if nodes, mounts := s.readCDI(need.CDIKind); len(mounts) > 0 {
 		s.addNodes(a, nodes)
-		var listed []string
-		for _, file := range mounts {
-			listed = append(listed, path.Dir(file))
-		}
+		listed := lists.Map(mounts, path.Dir)
 		dirs, programDirs = slices.Compact(listed), append(listed, programDirs...)
 	}
 	for _, dir := range dirs {

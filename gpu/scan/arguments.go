@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/gpu/internal/api"
 	"github.com/gpudeb/gpudeb/gpu/internal/clex"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // This file judges the arguments of a call by what the file plainly shows of their types.
@@ -101,11 +102,7 @@ func (m *matcher) typesOf(argument []token) []string {
 			}
 		}
 	}
-	var types []string
-	for _, spelled := range m.spelled[last] {
-		types = append(types, spelled+star)
-	}
-	return types
+	return lists.Map(m.spelled[last], func(spelled string) string { return spelled + star })
 }
 
 // spelledType gives the type that the i-th token is declared with, as "int*", or "" for an array or a template's.
@@ -129,7 +126,7 @@ func (m *matcher) spelledType(i int) string {
 
 // isNarrow reports whether a mask plainly has 32 bits: it is such a number or variable, or a macro for one.
 func (m *matcher) isNarrow(mask []token, depth int) bool {
-	mask = slices.DeleteFunc(slices.Clone(mask), func(t token) bool { return isAnyOf(t.text, "( ) ~ -") })
+	mask = lists.Without(mask, func(t token) bool { return isAnyOf(t.text, "( ) ~ -") })
 	if len(mask) != 1 || depth == 0 {
 		return false
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/internal/api"
 	"github.com/gpudeb/gpudeb/gpu/internal/clex"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 func (c *checker) checkBuildFiles() finding.List {
@@ -288,7 +289,7 @@ var oldPlatformMacros = []string{"__HIP_PLATFORM_HCC__", "__HIP_PLATFORM_NVCC__"
 
 // unreadPlatformMacros lists the old platform macros that the release ignores and whose new spelling a file lacks.
 func (c *checker) unreadPlatformMacros(f *file) []string {
-	return slices.DeleteFunc(slices.Clone(oldPlatformMacros), func(old string) bool {
+	return lists.Without(oldPlatformMacros, func(old string) bool {
 		return len(c.rulesFor(old)) == 0 || strings.Contains(f.text, modernPlatformMacro(old))
 	})
 }

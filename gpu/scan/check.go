@@ -10,6 +10,7 @@ import (
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/internal/api"
 	"github.com/gpudeb/gpudeb/gpu/internal/clex"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 const (
@@ -83,7 +84,7 @@ func (c *checker) suspects() []*file {
 	for _, f := range slices.Concat(c.findAliases(), c.findPasters()) {
 		usesAlias[f] = true
 	}
-	return slices.DeleteFunc(slices.Clone(c.project.sources), func(f *file) bool {
+	return lists.Without(c.project.sources, func(f *file) bool {
 		s := c.project.skims[f]
 		return !usesAlias[f] && !s.opens && !slices.ContainsFunc(s.words, func(word string) bool {
 			return c.owners[word] || slices.ContainsFunc(c.rulesFor(word), func(r *rule) bool {
@@ -189,7 +190,7 @@ func (c *checker) findHits(u *unit) []hit {
 		}
 		rules := c.rulesFor(word)
 		if original := c.aliases[word]; original != "" { // a name that is gone is reported where the alias is defined
-			rules = slices.DeleteFunc(slices.Clone(c.rulesFor(original)), func(r *rule) bool { return !r.followsAliases() })
+			rules = lists.Filter(c.rulesFor(original), (*rule).followsAliases)
 			if len(rules) > 0 && rules[0].shape == constantContext && len(c.project.definers[word]) > 1 {
 				named = maybe // WARP_SIZE may be a number here
 			}

@@ -2,11 +2,11 @@ package scan
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 )
 
@@ -25,7 +25,7 @@ func Goals(goals, targets []string) ([]gpu.Toolchain, finding.List, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		toolchain.Targets = slices.DeleteFunc(slices.Clone(targets), func(target string) bool {
+		toolchain.Targets = lists.Without(targets, func(target string) bool {
 			return toolchain.Toolkit == gpu.HIPNVIDIA || target != gpu.AllMajor && gpu.ToolkitOf(target) != toolchain.Toolkit
 		})
 		toolchain, problems := toolchain.Resolve()

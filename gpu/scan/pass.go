@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // pass is one run of the preprocessor: for the host, or for one CUDA target.
@@ -70,7 +71,7 @@ func (p *pass) holds(g *guard) chance {
 
 // testsToolkitFeature reports whether a condition is one macro such as HAVE_CUDA_POINTER_TYPE, which configure sets.
 func testsToolkitFeature(condition []token) bool {
-	names := slices.DeleteFunc(slices.Clone(condition), func(t token) bool { return isAnyOf(t.text, "defined ( )") })
+	names := lists.Without(condition, func(t token) bool { return isAnyOf(t.text, "defined ( )") })
 	return len(names) == 1 && containsAny(names[0].text, "HAVE_CUDA HAS_CUDA HAVE_HIP HAS_HIP")
 }
 

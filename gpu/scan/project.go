@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 )
 
@@ -85,7 +86,7 @@ func (p *project) sourcesWhere(test func(*file) bool) []*file {
 		passed[f] = passes
 		return nil
 	})
-	return slices.DeleteFunc(slices.Clone(p.sources), func(f *file) bool { return !passed[f] })
+	return lists.Filter(p.sources, func(f *file) bool { return passed[f] })
 }
 
 // mentioning returns the sources that hold any of the words.
@@ -100,9 +101,7 @@ func (p *project) mentioning(words map[string]bool) []*file {
 		skimmed = skimmed && watched().has(word)
 	}
 	if skimmed {
-		return slices.DeleteFunc(slices.Clone(p.sources), func(f *file) bool {
-			return !slices.ContainsFunc(p.skims[f].words, set.has)
-		})
+		return lists.Filter(p.sources, func(f *file) bool { return slices.ContainsFunc(p.skims[f].words, set.has) })
 	}
 	return p.sourcesWhere(func(f *file) bool { return set.holdsAny(f.text) })
 }
@@ -117,8 +116,8 @@ func (p *project) headers(included string) []*file {
 		}
 	}
 	suffix := path.Join("/", included)
-	return slices.DeleteFunc(slices.Clone(p.byBase[path.Base(included)]), func(f *file) bool {
-		return !strings.HasSuffix("/"+strings.TrimSuffix(f.name, ".in"), suffix)
+	return lists.Filter(p.byBase[path.Base(included)], func(f *file) bool {
+		return strings.HasSuffix("/"+strings.TrimSuffix(f.name, ".in"), suffix)
 	})
 }
 

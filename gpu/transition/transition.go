@@ -15,6 +15,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/scan"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/source"
 )
@@ -161,7 +162,7 @@ func lostGPUs(targets []string, now, goal gpu.Toolchain) []string {
 	toolkit, _ := goal.Compiles()
 	runs := func(name string, t gpu.Toolchain) bool {
 		_, release := t.Compiles()
-		built := slices.DeleteFunc(slices.Clone(targets), func(target string) bool {
+		built := lists.Without(targets, func(target string) bool {
 			return gpu.CheckTarget(toolkit, release, target).HasErrors()
 		})
 		if facts, known := gpu.LookUpCUDA(gpu.LastKnown(gpu.CUDA, t.CUDA)); len(built) == 0 && known {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"github.com/gpudeb/gpudeb/patches"
@@ -39,7 +40,7 @@ func IsFile(entry string) bool { return strings.Contains(entry, " ") }
 // returns. It passes over directories, and files past limits.File.
 func (r Repo) ReadEach(ctx context.Context, listing map[string]string, names []string, visit Visit) error {
 	const fewest = 16 // that are worth a process
-	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !IsFile(listing[name]) })
+	names = lists.Filter(names, func(name string) bool { return IsFile(listing[name]) })
 	shares := slices.Collect(slices.Chunk(names, max(fewest, len(names)/runtime.GOMAXPROCS(0)+1)))
 	return parallel.Each(shares, func(share []string) error { return r.readShare(ctx, listing, share, visit) })
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/opencontainers/go-digest"
 	"github.com/opencontainers/image-spec/specs-go"
 	spec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -91,10 +92,7 @@ func (a *archive) put(_ context.Context, blob spec.Descriptor, data io.Reader) e
 
 func (a *archive) finish(_ context.Context, root spec.Descriptor, runnable spec.Manifest) error {
 	root.Annotations = map[string]string{spec.AnnotationRefName: a.name}
-	var layers []string
-	for _, layer := range runnable.Layers {
-		layers = append(layers, blobPath(layer))
-	}
+	layers := lists.Map(runnable.Layers, blobPath)
 	documents := []struct {
 		name  string
 		value any

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"iter"
 	"slices"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // likeness estimates what share of the patch's changed lines the tree has, and lists those that it lacks.
@@ -77,7 +79,7 @@ func (c *carrier) homes(f *file) ([]*text, error) {
 	if err != nil {
 		return nil, err
 	}
-	gained := slices.DeleteFunc(slices.Clone(lost), func(key []byte) bool { return !t.text.has(key) })
+	gained := lists.Filter(lost, func(key []byte) bool { return t.text.has(key) })
 	if 2*len(gained) >= len(lost) {
 		homes = append(homes, t.text)
 	}

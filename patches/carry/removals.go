@@ -1,6 +1,10 @@
 package carry
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
+)
 
 // checkRemovals doubts that lines which are gone from their place were really removed. Upstream may have
 // moved and edited them, and then the patch has work left to do. Only a patch whose every edit is present,
@@ -27,7 +31,7 @@ func (f *file) reappearance(e *edit) int {
 	const mostCompared = 10
 	onto := f.target.text
 	isCommon := func(key []byte) bool { return !hasWord(key) || f.base.count(key) > 1 }
-	removed := slices.DeleteFunc(slices.Clone(f.removed(e)), isCommon)
+	removed := lists.Without(f.removed(e), isCommon)
 	for _, key := range removed {
 		if onto.has(key) {
 			return onto.first(key)

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
 // Repeats reports whether tree already has a patch that applied to it all the same, as one does whose added lines
 // leave its context whole. applied is the result of applying it, and how has the options for that.
 func Repeats(p *patches.Patch, how patches.Options, applied *patches.Result, tree patches.Tree) bool {
-	changes := slices.DeleteFunc(slices.Clone(applied.Changes), func(c patches.Change) bool { return c.Old.Equal(c.New) })
+	changes := lists.Without(applied.Changes, func(c patches.Change) bool { return c.Old.Equal(c.New) })
 	grows := func(c patches.Change) bool { return len(c.New.Content()) > len(c.Old.Content()) }
 	beyondLines := func(c patches.Change) bool {
 		return c.Old == nil || c.New == nil || c.Old.IsExecutable() != c.New.IsExecutable()

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gpudeb/gpudeb/internal/lineindex"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -24,13 +25,7 @@ func newText(data []byte) *text {
 	return &text{data: data, lines: lines, keys: keysOf(lines)}
 }
 
-func keysOf(lines [][]byte) [][]byte {
-	keys := make([][]byte, len(lines))
-	for i, line := range lines {
-		keys[i] = bytes.TrimSpace(line)
-	}
-	return keys
-}
+func keysOf(lines [][]byte) [][]byte { return lists.Map(lines, bytes.TrimSpace) }
 
 func (t *text) indexed() *lineindex.Index {
 	if t.index == nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/memo"
 )
 
@@ -170,7 +171,7 @@ func (e *evidence) explain(sent, received string) bool {
 		return true
 	}
 	refuted := func(r tabRule) bool { return !sameButForMargin(r.expand(sent), received) }
-	rules := slices.DeleteFunc(slices.Clone(e.rules), refuted)
+	rules := lists.Without(e.rules, refuted)
 	if len(rules) > 0 {
 		e.rules = rules
 		e.note(Tabs)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // The bounds on the search for one diff's repair. A sound diff needs none, and may be larger.
@@ -148,7 +150,7 @@ func (e *evidence) explainAll(lines []line, parted layout, way direction) bool {
 // preferBalanced keeps the readings that have as much context before the change as after it, as diff writes hunks,
 // if there are any. This places most of the blank lines that have vanished.
 func preferBalanced(readings []reading, fileLength int) []reading {
-	balanced := slices.DeleteFunc(slices.Clone(readings), func(r reading) bool {
+	balanced := lists.Without(readings, func(r reading) bool {
 		before := slices.IndexFunc(r.lines, func(l line) bool { return l.mark != ' ' })
 		after := 0
 		for before >= 0 && r.lines[len(r.lines)-1-after].mark == ' ' {

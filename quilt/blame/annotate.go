@@ -4,6 +4,7 @@ package blame
 import (
 	"slices"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
 )
@@ -81,8 +82,7 @@ func (o *ownership) advance(s *quilt.Stack, patch, file string, id, context int)
 		}
 	}
 	*o = next
-	slices.Sort(touched)
-	return slices.DeleteFunc(slices.Compact(touched), func(owner int) bool { return owner == Upstream }), nil
+	return lists.Without(lists.Distinct(touched), func(owner int) bool { return owner == Upstream }), nil
 }
 
 func around(owners []int, start, end, context int) []int {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 )
@@ -47,7 +48,7 @@ func (h *Header) set(name, value string) {
 }
 
 func (h Header) without(names ...string) Header {
-	return slices.DeleteFunc(slices.Clone(h), func(f Field) bool {
+	return lists.Without(h, func(f Field) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(f.Name, name) })
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/git"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/lock"
 	"github.com/gpudeb/gpudeb/internal/tool"
 	"golang.org/x/sys/unix"
@@ -43,7 +44,7 @@ func (c *Checkout) PlanImport(ctx context.Context, version string) (*Import, err
 	if err != nil {
 		return nil, err
 	}
-	code := slices.DeleteFunc(slices.Clone(c.GBP.TreeCode), func(key string) bool { return key == "postimport" })
+	code := lists.Without(c.GBP.TreeCode, func(key string) bool { return key == "postimport" })
 	im := &Import{Version: version, Branch: c.Branch(ctx)}
 	switch dirty := slices.Concat(changed, untracked); {
 	case len(dirty) > 0:

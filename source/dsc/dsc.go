@@ -11,6 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"pault.ag/go/debian/control"
 )
@@ -130,10 +131,7 @@ func (m *Manifest) Get(field string) string { return m.fields[strings.ToLower(fi
 
 // Names lists the files that the manifest names, and then itself.
 func (m *Manifest) Names() []string {
-	var names []string
-	for _, file := range m.Files {
-		names = append(names, file.Name)
-	}
+	names := lists.Map(m.Files, func(file File) string { return file.Name })
 	return append(names, filepath.Base(m.Path))
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/git"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/source"
@@ -109,7 +110,7 @@ func (n *session) leavePatches() error {
 	case n.old.applied == 0 && !st.BranchApplied:
 		count = 0
 	case n.checkout != nil && n.old.applied < len(n.old.patches):
-		count = len(slices.DeleteFunc(slices.Clone(st.Patches[:n.old.applied]), Outcome.dropped))
+		count = len(lists.Without(st.Patches[:n.old.applied], Outcome.dropped))
 	}
 	if err := source.PopTo(s, count); err != nil || n.checkout == nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/git"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/patches/carry"
 	"github.com/gpudeb/gpudeb/quilt"
@@ -39,10 +40,7 @@ func (n *session) newJudge(ctx context.Context) (j *judge, err error) {
 	if n.study.Leads == nil {
 		n.study.Leads, err = n.searchHistory(ctx)
 	}
-	var series [][]patches.Change
-	for _, p := range n.old.patches {
-		series = append(series, p.changes)
-	}
+	series := lists.Map(n.old.patches, func(p oldPatch) []patches.Change { return p.changes })
 	j = &judge{series: n.old.patches, changes: series, survey: carry.NewSurvey(from, to, series)}
 	j.history = history{n.study.Leads, ctx, git.Repo(cmp.Or(n.state.History, n.home)), to}
 	j.survey.Sightings = &n.study.Sightings

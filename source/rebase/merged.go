@@ -14,6 +14,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/git"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/stage"
 	"github.com/gpudeb/gpudeb/patches"
 	"github.com/gpudeb/gpudeb/quilt"
@@ -198,8 +199,7 @@ func (n *session) fetchTouched(ctx context.Context, s *quilt.Stack) error {
 			names = append(names, path.Clean(from), path.Clean(to), path.Clean(f.Target(entry.Strip)))
 		}
 	}
-	slices.Sort(names)
-	touched, err := n.fetch(ctx, n.state.Merged.Old, slices.DeleteFunc(slices.Compact(names), source.InDebian))
+	touched, err := n.fetch(ctx, n.state.Merged.Old, lists.Without(lists.Distinct(names), source.InDebian))
 	for name, blob := range touched {
 		if blob != nil {
 			err = errors.Join(err, s.Write(name, blob))

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
@@ -36,10 +37,7 @@ func Help(command *cli.Command) string {
 func Overview(command *cli.Command) string {
 	text := fmt.Sprintf("Usage: %s\n\n%s\n\n", Usage(command), sentence(command))
 	for _, t := range tables(&cli.Command{Subcommands: command.Subcommands}) {
-		var names []string
-		for _, r := range t.rows {
-			names = append(names, r.term)
-		}
+		names := lists.Map(t.rows, func(r row) string { return r.term })
 		text += t.title + ":\n" + wrap("  ", strings.Join(names, ", "), 79) + "\n"
 	}
 	return text + fmt.Sprintf("\nTo see what each command does:  %[1]s --help\n"+

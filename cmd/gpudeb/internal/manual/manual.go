@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/urfave/cli/v2"
 )
 
@@ -25,11 +26,7 @@ func All(command *cli.Command) []*cli.Command {
 // Example returns the command lines at the end of a command's description.
 func Example(command *cli.Command) []string {
 	_, example, _ := strings.Cut(command.Description, exampleHeading)
-	var lines []string
-	for _, b := range split(example) {
-		lines = append(lines, b.lines...)
-	}
-	return lines
+	return lists.Gather(split(example), func(b block) []string { return b.lines })
 }
 
 // Usage is a command's name and what may follow it. A command that parses its own options lists them in ArgsUsage.

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/urfave/cli/v2"
 )
 
@@ -66,11 +67,7 @@ func optional(name, usage string) cli.Flag {
 
 // Commands lists the commands by name.
 func Commands() []*cli.Command {
-	var all []*cli.Command
-	for _, name := range matching("") {
-		all = append(all, commands[name].Command)
-	}
-	return all
+	return lists.Map(matching(""), func(name string) *cli.Command { return commands[name].Command })
 }
 
 // Has reports whether name is a command's full name.

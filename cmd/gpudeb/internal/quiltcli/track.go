@@ -6,6 +6,7 @@ import (
 	"os/exec"
 
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/urfave/cli/v2"
 )
 
@@ -82,11 +83,7 @@ func edit(c *call) error {
 	if err := eachFile(add)(c); err != nil && !errors.Is(err, nothingToDo) {
 		return err
 	}
-	var operands []string
-	for _, file := range c.filesFromRoot(c.args) {
-		operands = append(operands, asOperand(file))
-	}
-	editorError := c.interact(c.editor(operands...))
+	editorError := c.interact(c.editor(lists.Map(c.filesFromRoot(c.args), asOperand)...))
 	failure, editorFailed := errors.AsType[*exec.ExitError](editorError)
 	if editorError != nil && !editorFailed {
 		return editorError

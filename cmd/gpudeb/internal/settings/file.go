@@ -15,6 +15,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/deb822"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/suggest"
 	"github.com/urfave/cli/v2"
 )
@@ -102,7 +103,7 @@ func fieldNames(top *cli.Command) (names []string) {
 
 // hint offers the nearest spelling, or else the related names, as Repo for Repository and Sign-Key for Key.
 func hint(name string, valid []string) string {
-	related := slices.DeleteFunc(slices.Clone(valid), func(candidate string) bool {
+	related := lists.Without(valid, func(candidate string) bool {
 		a, b := strings.ToLower(candidate), strings.ToLower(name)
 		return !strings.Contains(a, b) && !strings.HasPrefix(b, a)
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/gpu/internal/api"
 	"github.com/gpudeb/gpudeb/gpu/internal/clex"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // neverDefined matches the macros that are set only while a vendor builds its library or its manual.
@@ -72,7 +73,7 @@ func floorOf(directive []string) (floor int) {
 
 // judge decides a condition that tests one macro of neverDefined.
 func judge(directive []string) (never, always bool) {
-	words := slices.DeleteFunc(slices.Clone(directive[1:]), func(token string) bool {
+	words := lists.Without(directive[1:], func(token string) bool {
 		return token == "defined" || token == "(" || token == ")" || token == "!"
 	})
 	if len(words) != 1 || !neverDefined.MatchString(words[0]) {

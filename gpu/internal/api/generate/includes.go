@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/gpu/internal/api"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 )
 
@@ -59,7 +60,7 @@ func (r *release) headers(all []*release) map[string]string {
 				continue
 			}
 			if lenders[part] == nil {
-				readers := slices.DeleteFunc(slices.Clone(all), func(r *release) bool { return !r.hasRead(part) })
+				readers := lists.Filter(all, func(r *release) bool { return r.hasRead(part) })
 				lenders[part] = readers[partFor("", readers).Nearest(r.number)]
 			}
 			if lenders[part] == other {
@@ -87,7 +88,7 @@ func publicAmong(files map[string]string) []string {
 
 // includesOf makes the table of what the public headers bring, for the releases whose runtime was read.
 func includesOf(all []*release) (*api.Includes, error) {
-	releases := slices.DeleteFunc(slices.Clone(all), func(r *release) bool { return !r.hasRead(runtimePart) })
+	releases := lists.Filter(all, func(r *release) bool { return r.hasRead(runtimePart) })
 	graphs := make([]*graph, len(releases))
 	err := parallel.Times(len(releases), func(at int) (err error) {
 		files := releases[at].headers(all)

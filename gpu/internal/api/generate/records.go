@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/internal/api"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Releases that cannot be had are known only from records. The main one is the manual of AMD's HIPIFY, whose tables
@@ -135,7 +136,7 @@ func (c *calendar) refine(f api.Fact) api.Fact {
 		}
 	}
 	if c.parts[f.Part] == nil {
-		all := slices.DeleteFunc(slices.Clone(f.Part.Toolkit.Descriptor().Releases), func(release gpu.Release) bool {
+		all := lists.Without(f.Part.Toolkit.Descriptor().Releases, func(release gpu.Release) bool {
 			return c.horizon.Before(release) && !slices.Contains(f.Part.Read, release)
 		})
 		c.parts[f.Part] = &api.Part{Toolkit: f.Part.Toolkit, Name: f.Part.Name, Read: all}
