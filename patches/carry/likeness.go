@@ -106,7 +106,7 @@ func (f *file) novelPhrases(homes []*text) phraseSet {
 		delete(set, phrase)
 	}
 	for _, home := range homes {
-		for phrase := range phrases(home.keys...) {
+		for phrase := range phrases(lists.Without(home.keys, f.base.has)...) {
 			if _, novel := set[phrase]; novel {
 				set[phrase] = true
 			}

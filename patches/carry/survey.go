@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -122,7 +123,7 @@ func (s *Survey) renamed(name string, content *text) (string, error) {
 		return "", err
 	}
 	var alike, namesakes []string
-	for _, file := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Namesakes, gainers)))) {
+	for _, file := range lists.Distinct(slices.Concat(s.Namesakes, gainers)) {
 		namesake := path.Base(file) == path.Base(name)
 		if !s.Added[file] || !namesake && !slices.Contains(gainers, file) {
 			continue

@@ -28,10 +28,10 @@ func (c *Checkout) Diffs(ctx context.Context, all [][]patches.Change) (diffs [][
 	}
 	defer os.RemoveAll(scratch)
 	env := []string{"GIT_OBJECT_DIRECTORY=" + scratch, "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + patches.QuoteName(objects)}
-	ids, err := c.repo.Run(ctx, git.Call{
-		Args: []string{"-c", "fastimport.unpackLimit=0", "-c", "pack.compression=0", "fast-import", "--quiet", "--depth=0"},
-		Env:  env, Stdin: c.importStream(all),
-	})
+	ids, err := c.repo.Run(ctx, git.Call{Env: env, Stdin: c.importStream(all), Args: []string{
+		"-c", "fastimport.unpackLimit=0", "-c", "pack.compression=0", "-c", "core.fsync=none", // the pack is scratch
+		"fast-import", "--quiet", "--depth=0",
+	}})
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package rebase
 
 import (
-	"bytes"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -71,7 +70,7 @@ func (n *session) storeOld() error {
 		r.Patches = append(r.Patches, stored)
 	}
 	n.study.Replayed = r
-	return stage.Of(n.stack).Write(replayedFile, stage.File{Data: bytes.Join(parts, nil)})
+	return stage.Of(n.stack).Write(replayedFile, stage.File{}, parts...)
 }
 
 // reopenOld returns what storeOld wrote, or nil if that is missing or cut short.
