@@ -151,12 +151,8 @@ func (b *cellBuild) inputs() string {
 		}) + strings.Join(b.Allow, " ")
 	}
 	// As in Debian's archive, an update of the suite's own packages is no reason to build again.
-	var own archive.Solution
-	for _, p := range slices.Concat(job.Base.Install, job.Solution.Install) {
-		if p.Suite == archive.InRepo {
-			own.Install = append(own.Install, p)
-		}
-	}
+	isOwn := func(p *archive.Package) bool { return p.Suite == archive.InRepo }
+	own := archive.Solution{Install: lists.Filter(slices.Concat(job.Base.Install, job.Solution.Install), isOwn)}
 	isParallel := func(option string) bool { return strings.HasPrefix(option, "parallel=") }
 	options := lists.Without(b.BuildOptions, isParallel)
 	return fmt.Sprintf("%q", []any{job.InputHash, job.Version, job.Target.Arch, own.Key(), job.Profiles, options})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/source"
 )
@@ -65,8 +66,6 @@ func (s *Source) write(ctx context.Context, signKey string) error {
 	}
 	delivered := func(path string) string { return filepath.Join(job.Dir, filepath.Base(path)) }
 	s.Dsc, s.Changes, s.Findings = delivered(written.Dsc), delivered(written.Changes), job.Findings.AsWarnings()
-	for _, path := range written.Files {
-		s.Files = append(s.Files, delivered(path))
-	}
+	s.Files = lists.Map(written.Files, delivered)
 	return nil
 }

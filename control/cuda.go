@@ -10,6 +10,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // The needs that are pieces of the CUDA toolkit itself. Its other needs are libraries with releases of their own.
@@ -46,10 +47,8 @@ type cudaOffer struct {
 
 // cudaOffers returns the releases that have the given part, newest first. Of equal ones the distribution's is first.
 func cudaOffers(part gpu.Need, index *archive.Index) []cudaOffer {
-	var offers []cudaOffer
-	for _, pkg := range index.Lookup(part.Package) {
-		offers = append(offers, cudaOffer{upstreamRelease(pkg), gpu.DebianLayout})
-	}
+	fromDebian := func(pkg *archive.Package) cudaOffer { return cudaOffer{upstreamRelease(pkg), gpu.DebianLayout} }
+	offers := lists.Map(index.Lookup(part.Package), fromDebian)
 	for _, name := range index.Names(part.NVIDIA[0] + "-") {
 		if stem, release := cutNVIDIARelease(name); stem == part.NVIDIA[0] {
 			offers = append(offers, cudaOffer{release, gpu.NVIDIALayout})

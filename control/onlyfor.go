@@ -5,6 +5,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/patches/dep3"
 )
 
@@ -31,9 +32,7 @@ func OnlyFor(file string, header *dep3.Header) (Condition, error) {
 			mistakes = finding.List{finding.Errorf("relation-syntax", "Only-For is given twice").
 				Remedyf(`join the two with "," (both) or "|" (either)`)}
 		}
-		for _, mistake := range mistakes {
-			problems = append(problems, mistake.At(file, field.Line))
-		}
+		problems = append(problems, mistakes.At(file, field.Line)...)
 		condition = Condition{Relations: relations, Line: field.Line}
 	}
 	return condition, problems.Err()
@@ -46,7 +45,5 @@ func (c Condition) Holds(flavour *Flavour, vendor, number string) bool {
 		release, present := flavour.Releases[r.Name]
 		return present && allows(r, release) || r.Name == vendor && allows(r, number)
 	}
-	return !slices.ContainsFunc(c.Relations, func(either relation.Alternatives) bool {
-		return !slices.ContainsFunc(either, holds)
-	})
+	return lists.All(c.Relations, func(either relation.Alternatives) bool { return slices.ContainsFunc(either, holds) })
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // meetFromAMD takes a need from AMD's own repository, unless the distribution has a release within the bounds n that
@@ -58,9 +59,7 @@ func pinAMD(headers *archive.Package, names []string, index *archive.Index) rela
 			pins = append(pins, relation.Alternatives{{Name: names[i], Op: "=", Version: versions[at].Version}})
 		}
 		for _, r := range versions[at].Depends.Relations() {
-			if !slices.Contains(names, r.Name) {
-				names = append(names, r.Name)
-			}
+			names = lists.AppendNew(names, r.Name)
 		}
 	}
 	return pins

@@ -23,7 +23,7 @@ func (n needs) on(names ...string) needs {
 func (n needs) has(names ...string) bool { return len(n.on(names...)) > 0 }
 
 func (n needs) allow(release string) bool {
-	return !slices.ContainsFunc(n, func(need relation.Relation) bool { return !allows(need, release) })
+	return lists.All(n, func(need relation.Relation) bool { return allows(need, release) })
 }
 
 func (n needs) String() string {
@@ -136,13 +136,10 @@ func dependOn(pkg *archive.Package, n needs, index *archive.Index) relation.List
 
 // pin returns exact relations on pkg and on the packages that must have its version, as NVIDIA's guides do.
 func pin(pkg *archive.Package) relation.List {
-	list := relation.List{{{Name: pkg.Name, Op: "=", Version: pkg.Version}}}
-	for _, either := range pkg.Depends {
-		if len(either) == 1 && either[0].Op == "=" && either[0].Version == pkg.Version {
-			list = append(list, either)
-		}
-	}
-	return list
+	exact := lists.Filter(pkg.Depends, func(either relation.Alternatives) bool {
+		return len(either) == 1 && either[0].Op == "=" && either[0].Version == pkg.Version
+	})
+	return append(relation.List{{{Name: pkg.Name, Op: "=", Version: pkg.Version}}}, exact...)
 }
 
 // upstreamRelease reads a package's release from its version. Debian's CUDA packages are versioned

@@ -49,9 +49,7 @@ func (v *Variant) line(field string) int {
 // place puts findings at a field of the variant's stanza, if there is a stanza.
 func (v *Variant) place(field string, findings ...finding.Finding) finding.List {
 	if line := v.line(field); line > 0 {
-		for i, f := range findings {
-			findings[i] = f.At(variantsFile, line)
-		}
+		return finding.List(findings).At(variantsFile, line)
 	}
 	return findings
 }
@@ -90,9 +88,7 @@ type variantsReader struct {
 }
 
 func (r *variantsReader) report(line int, findings ...finding.Finding) {
-	for _, f := range findings {
-		r.problems = append(r.problems, f.At(variantsFile, line))
-	}
+	r.problems = append(r.problems, finding.List(findings).At(variantsFile, line)...)
 }
 
 func (r *variantsReader) variant(stanza *deb822.Paragraph) *Variant {

@@ -97,6 +97,11 @@ func (l List) HasErrors() bool {
 	return slices.ContainsFunc(l, func(f Finding) bool { return f.Severity == Error })
 }
 
+// At returns the findings placed in file.
+func (l List) At(file string, line int) List {
+	return lists.Map(l, func(f Finding) Finding { return f.At(file, line) })
+}
+
 // Of returns the findings of one severity.
 func (l List) Of(severity Severity) List {
 	return lists.Filter(l, func(f Finding) bool { return f.Severity == severity })

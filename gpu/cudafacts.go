@@ -15,11 +15,8 @@ func knownCUDAReleases() []Release {
 
 // LookUpCUDA returns what is known of a CUDA release.
 func LookUpCUDA(release Release) (facts CUDAFacts, known bool) {
-	at := slices.IndexFunc(cudaReleases, func(facts CUDAFacts) bool { return facts.Release == release })
-	if at < 0 {
-		return CUDAFacts{}, false
-	}
-	return cudaReleases[at], true
+	facts = lists.Find(cudaReleases, func(facts CUDAFacts) bool { return facts.Release == release })
+	return facts, !facts.Release.IsZero()
 }
 
 // Compiler is a host compiler for nvcc. The zero Compiler means that nvcc chooses.

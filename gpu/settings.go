@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // settings is all that a build is told of its toolchain. The toolkits' descriptors fill it in.
@@ -35,10 +37,7 @@ func (t Toolchain) settings(wrapped bool) settings {
 	for _, d := range descriptors {
 		d.configure(&s, t, d.Toolkit == compiling)
 	}
-	var defines []string
-	for _, macro := range s.macros {
-		defines = append(defines, strings.TrimSuffix("-D"+macro.name+"="+macro.value(), "=1"))
-	}
+	defines := lists.Map(s.macros, func(m variable) string { return strings.TrimSuffix("-D"+m.name+"="+m.value(), "=1") })
 
 	var common variables
 	common.text("GPU_VARIANT", t.Variant)

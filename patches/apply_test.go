@@ -122,7 +122,7 @@ func TestMergeStyles(t *testing.T) {
 func TestLargeUnlikeFilesStillGetARightDiff(t *testing.T) {
 	g := newGenerator(0)
 	g.words = 500
-	before, after := appendText(nil, g.lines(12000)...), appendText(nil, g.lines(11000)...)
+	before, after := AppendLines(nil, g.lines(12000)...), AppendLines(nil, g.lines(11000)...)
 	r := mustApply(t, unifiedHead+string(Diff(before, after, DiffOptions{Context: 3})), oneFile(string(before)), Options{Strip: 1})
 	if !r.Exact() || string(r.Changes[0].New.Data) != string(after) {
 		t.Error("the diff does not lead to the second file")

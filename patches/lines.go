@@ -54,8 +54,8 @@ func trimEOL(line []byte) []byte { return bytes.TrimRight(line, "\r\n") }
 
 func endsInCRLF(line []byte) bool { return bytes.HasSuffix(line, []byte("\r\n")) }
 
-// appendText adds whole lines to out, first ending a line that lacks its newline.
-func appendText(out []byte, texts ...[]byte) []byte {
+// AppendLines adds whole lines to out, first ending a line that lacks its newline.
+func AppendLines(out []byte, texts ...[]byte) []byte {
 	for _, text := range texts {
 		if len(text) > 0 && unterminated(out) {
 			out = append(out, '\n')

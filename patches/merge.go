@@ -28,14 +28,14 @@ func Merge3(base, ours, theirs []byte, o MergeOptions) (merged []byte, conflicts
 			continue
 		}
 		r = m.trimmed(r)
-		merged, copied = appendText(merged, m.ours[copied:r.ours.first]...), r.ours.end
+		merged, copied = AppendLines(merged, m.ours[copied:r.ours.first]...), r.ours.end
 		if r.kind == conflict {
 			merged, conflicts = m.appendConflict(merged, r), conflicts+1
 		} else {
-			merged = appendText(merged, r.theirs.of(m.theirs)...)
+			merged = AppendLines(merged, r.theirs.of(m.theirs)...)
 		}
 	}
-	return appendText(merged, m.ours[copied:]...), conflicts
+	return AppendLines(merged, m.ours[copied:]...), conflicts
 }
 
 type merger struct {
@@ -116,7 +116,7 @@ func (m *merger) appendConflict(out []byte, r region) []byte {
 		if label != "" {
 			marker += " " + label
 		}
-		out = appendText(appendText(out, []byte(marker+ending)), lines...)
+		out = AppendLines(AppendLines(out, []byte(marker+ending)), lines...)
 	}
 	section("<<<<<<<", m.Ours, r.ours.of(m.ours))
 	if m.Diff3 {

@@ -51,7 +51,7 @@ func (g generator) lines(n int) (lines [][]byte) {
 func (g generator) file() []byte { return g.maybeUnterminated(g.lines(g.IntN(70))) }
 
 func (g generator) maybeUnterminated(lines [][]byte) []byte {
-	data := appendText(nil, lines...)
+	data := AppendLines(nil, lines...)
 	if g.IntN(15) == 0 {
 		return bytes.TrimSuffix(data, newline)
 	}
@@ -231,7 +231,7 @@ func TestMergingHunksMostlyAgreesWithGNUPatch(t *testing.T) {
 	dir := t.TempDir()
 	agreement(t, 85, func(g generator) (string, string) {
 		g.words = 10000
-		before := append(appendText(nil, g.lines(20)...), g.file()...)
+		before := append(AppendLines(nil, g.lines(20)...), g.file()...)
 		after := g.edit(before, 1+g.IntN(2))
 		if bytes.Equal(before, after) {
 			return "", ""

@@ -1,6 +1,10 @@
 package patches
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
+)
 
 // Result is what applying a patch would do.
 type Result struct {
@@ -87,14 +91,10 @@ type HunkResult struct {
 func (h HunkResult) OK() bool { return h.Status == Applied || h.Status == Merged }
 
 // OK reports whether the whole diff applied.
-func (f FileResult) OK() bool {
-	return f.Problem == NoProblem && !slices.ContainsFunc(f.Hunks, func(h HunkResult) bool { return !h.OK() })
-}
+func (f FileResult) OK() bool { return f.Problem == NoProblem && lists.All(f.Hunks, HunkResult.OK) }
 
 // OK reports whether the whole patch applied.
-func (r *Result) OK() bool {
-	return !slices.ContainsFunc(r.Files, func(f FileResult) bool { return !f.OK() })
-}
+func (r *Result) OK() bool { return lists.All(r.Files, FileResult.OK) }
 
 // Fuzzy reports whether a hunk needed fuzz or a merge, so that dpkg-source would refuse the patch.
 func (r *Result) Fuzzy() bool {

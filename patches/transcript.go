@@ -147,7 +147,7 @@ func (t *transcript) missing(i int) {
 	}
 	const rule = "--------------------------\n"
 	t.say("The text leading up to this was:\n" + rule)
-	for line := range bytes.Lines(appendText(nil, lead, f.Head)) {
+	for line := range bytes.Lines(AppendLines(nil, lead, f.Head)) {
 		t.say("|%s", line)
 	}
 	t.say(rule + "No file to patch.  Skipping patch.\n")

@@ -82,7 +82,7 @@ func (p *Package) autoPatchHeader() []byte {
 
 // editsBeyond returns how the tree, with the whole series applied, differs from the origs with only some applied.
 func (p *Package) editsBeyond(ctx context.Context, some, whole []*patch, edited []string) ([]patches.Change, error) {
-	names := slices.Compact(slices.Sorted(slices.Values(slices.Concat(touchedFiles(whole), edited))))
+	names := lists.Distinct(slices.Concat(touchedFiles(whole), edited))
 	u, err := p.scanUpstream(ctx, names)
 	if err != nil {
 		return nil, err

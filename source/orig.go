@@ -38,11 +38,9 @@ func (p *Package) isOwnOrig(o dsc.Orig) bool { return dpkgTakes(o) && o.Stem == 
 // It fetches none of them. The result is empty for a native package, and where no orig can be found.
 func (p *Package) OrigFiles(ctx context.Context, source string) ([]archive.File, error) {
 	origs, err := p.knownOrigs(ctx)
-	named := make([]archive.File, len(origs))
-	for i, o := range origs {
-		named[i] = archive.File{Name: p.origStem(source) + o.Suffix(), Size: o.Size, SHA256: o.SHA256}
-	}
-	return named, err
+	return lists.Map(origs, func(o orig) archive.File {
+		return archive.File{Name: p.origStem(source) + o.Suffix(), Size: o.Size, SHA256: o.SHA256}
+	}), err
 }
 
 // locateOrigs returns the origs, with the main tarball first.

@@ -91,7 +91,7 @@ func divide(spec Spec, parts []archive.Solution) []*link {
 	chain := []*link{{Layer: Layer{Kind: KindBase}, install: spec.Base.Install}}
 	done := map[string]bool{}
 	for i, part := range append(parts, spec.Packages) {
-		if !slices.ContainsFunc(part.Steps, func(step archive.Step) bool { return !done[step.Name] }) {
+		if lists.All(part.Steps, func(step archive.Step) bool { return done[step.Name] }) {
 			continue
 		}
 		l := &link{Layer: Layer{Kind: KindToolkit}, again: slices.Sorted(maps.Keys(done))}
@@ -115,8 +115,8 @@ func contains(whole, part archive.Solution) bool {
 	for _, p := range whole.Install {
 		files[p.File.SHA256] = true
 	}
-	return !slices.ContainsFunc(part.Install, func(p *archive.Package) bool { return !files[p.File.SHA256] }) &&
-		!slices.ContainsFunc(part.Remove, func(name string) bool { return !slices.Contains(whole.Remove, name) })
+	return lists.All(part.Install, func(p *archive.Package) bool { return files[p.File.SHA256] }) &&
+		lists.All(part.Remove, func(name string) bool { return slices.Contains(whole.Remove, name) })
 }
 
 func names(packages []*archive.Package) map[string]bool {

@@ -10,7 +10,6 @@ import (
 	"embed"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"text/template"
@@ -18,6 +17,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/backend"
 	"github.com/gpudeb/gpudeb/builder/plan"
 	"github.com/gpudeb/gpudeb/control/archive"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Engine is a CI system.
@@ -134,9 +134,7 @@ func newJobs(engine Engine, planned *plan.Plan, options Options) (*jobs, error) 
 }
 
 func (j *jobs) addSuite(name string) error {
-	if !slices.Contains(j.suites, name) {
-		j.suites = append(j.suites, name)
-	}
+	j.suites = lists.AppendNew(j.suites, name)
 	suite, err := archive.LookupSuite(name)
 	if err != nil || j.Image == NoImage {
 		return err

@@ -25,6 +25,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/progress"
@@ -240,9 +241,7 @@ func (w *Work) variants() ([]*control.Variant, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Contains(variants, variant) {
-			variants = append(variants, variant)
-		}
+		variants = lists.AppendNew(variants, variant)
 	}
 	if len(variants) > 0 {
 		return variants, nil

@@ -77,7 +77,7 @@ func (c *Cell) Result(architecture string) result.Result {
 
 // Buildable reports whether every cell is.
 func (p *Plan) Buildable() bool {
-	return !slices.ContainsFunc(p.Cells, func(c *Cell) bool { return !c.Buildable })
+	return lists.All(p.Cells, func(c *Cell) bool { return c.Buildable })
 }
 
 // Read reads a plan's JSON form.

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
@@ -77,11 +78,7 @@ func (r Report) title() string {
 }
 
 func (p *page) layOutGrid() {
-	for _, cell := range p.Details {
-		if !slices.Contains(p.Variants, cell.Variant()) {
-			p.Variants = append(p.Variants, cell.Variant())
-		}
-	}
+	p.Variants = lists.AppendNew(p.Variants, lists.Map(p.Cells, Cell.Variant)...)
 	for _, cell := range p.Details {
 		row := slices.IndexFunc(p.Grid, func(row gridRow) bool { return row.Suite == cell.Suite() })
 		if row < 0 {

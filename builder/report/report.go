@@ -4,13 +4,13 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/lists"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
 // The statuses that only a report gives a cell.
@@ -38,15 +38,11 @@ type Cell struct {
 
 // New returns the report of some results, in their order.
 func New(results []result.Result) Report {
-	cells := make([]Cell, len(results))
-	for i, r := range results {
-		cells[i].Result = r
-	}
-	return newReport(cells, nil)
+	return newReport(lists.Map(results, func(r result.Result) Cell { return Cell{Result: r} }), nil)
 }
 
 func newReport(cells []Cell, findings finding.List) Report {
-	ok := len(cells) > 0 && !findings.HasErrors() && !slices.ContainsFunc(cells, func(c Cell) bool { return !c.OK() })
+	ok := len(cells) > 0 && !findings.HasErrors() && lists.All(cells, Cell.OK)
 	return Report{OK: ok, Cells: append([]Cell{}, cells...), Findings: findings}
 }
 
@@ -54,23 +50,16 @@ func (r Report) isRoute() bool { return len(r.Cells) > 0 && r.Cells[0].Why != ""
 
 // Summary counts the cells: "5 cells: 3 built, 1 failed, 1 missing".
 func (r Report) Summary() string {
-	statuses, counts := []result.Status{result.Built}, map[result.Status]int{}
-	for _, cell := range r.Cells {
-		counts[cell.Status]++
-		if !slices.Contains(statuses, cell.Status) {
-			statuses = append(statuses, cell.Status)
-		}
+	statuses := lists.Map(r.Cells, func(c Cell) result.Status { return c.Status })
+	others := lists.Without(statuses, func(status result.Status) bool { return status == result.Built })
+	text := fmt.Sprint(len(statuses)-len(others), " ", result.Built)
+	if n := len(lists.Without(r.Cells, Cell.OK)) - len(others); n > 0 {
+		text += fmt.Sprintf(" (%d with failed tests)", n)
 	}
-	parts := make([]string, len(statuses))
-	for i, status := range statuses {
-		parts[i] = fmt.Sprintf("%d %s", counts[status], status)
-	}
-	if n := len(lists.Without(r.Cells, Cell.OK)) - (len(r.Cells) - counts[result.Built]); n > 0 {
-		parts[0] += fmt.Sprintf(" (%d with failed tests)", n)
-	}
+	text = strings.TrimSuffix(text+", "+plaintext.Tally(others), ", ")
 	noun := "cell"
 	if r.isRoute() {
 		noun = "step"
 	}
-	return english.Plural(len(r.Cells), noun, "") + ": " + strings.Join(parts, ", ")
+	return english.Plural(len(r.Cells), noun, "") + ": " + text
 }

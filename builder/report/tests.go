@@ -13,6 +13,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/trial"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/lists"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
@@ -96,17 +97,8 @@ func testDetails(dir string, test result.Test) []string {
 
 // TestCounts sums up the cell's tests: "4 passed, 1 skipped". It is empty if the cell has not been tested.
 func (c Cell) TestCounts() string {
-	counts := map[result.Verdict]int{}
-	for _, test := range c.Tests {
-		counts[test.Status]++
-	}
-	var parts []string
-	for _, verdict := range []result.Verdict{result.TestFailed, result.TestPassed, result.TestSkipped} {
-		if counts[verdict] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[verdict], verdict))
-		}
-	}
-	return strings.Join(parts, ", ")
+	verdicts := lists.Map(c.Tests, func(test result.Test) result.Verdict { return test.Status })
+	return plaintext.Tally(verdicts, result.TestFailed, result.TestPassed, result.TestSkipped)
 }
 
 // ranOn is what became of the cell's tests on a kind of GPU, or "" if they were never given one.

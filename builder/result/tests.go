@@ -108,7 +108,7 @@ func (t Test) Title() string {
 
 // OK reports whether the cell was built, and no test stands against it.
 func (r Result) OK() bool {
-	return r.Status == Built && !slices.ContainsFunc(r.Tests, func(t Test) bool { return !t.OK() })
+	return r.Status == Built && lists.All(r.Tests, Test.OK)
 }
 
 // TestErrors returns the findings that failed the cell's tests.

@@ -224,9 +224,7 @@ func (s *search) rescue(ctx context.Context, d draft, n node, stranded []archive
 	}
 	var sources []string
 	for _, victim := range stranded {
-		if !slices.Contains(sources, victim.Source) {
-			sources = append(sources, victim.Source)
-		}
+		sources = lists.AppendNew(sources, victim.Source)
 	}
 	victim, reason := stranded[0], "\nno newer "+stranded[0].Name+" can be backported"
 	var candidates []origin

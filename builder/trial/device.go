@@ -95,9 +95,7 @@ func (t *trial) device() probe.GPU {
 	}
 	device, names := all[0], []string{all[0].Name}
 	for _, other := range all[1:] {
-		if !slices.Contains(names, other.Name) {
-			names = append(names, other.Name)
-		}
+		names = lists.AppendNew(names, other.Name)
 		if other.Target != device.Target {
 			device.Target = ""
 		}

@@ -156,13 +156,8 @@ func (r *run) change(ctx context.Context, test string, b *bed) (findings finding
 	return findings, tried, err
 }
 
-func withoutRepeats(findings finding.List) (kept finding.List) {
-	for _, f := range findings {
-		if !slices.Contains(kept, f) {
-			kept = append(kept, f)
-		}
-	}
-	return kept
+func withoutRepeats(findings finding.List) finding.List {
+	return lists.AppendNew[finding.List](nil, findings...)
 }
 
 func (s *session) installAndPurge() (finding.List, error) {

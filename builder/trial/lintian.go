@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/builder/layers"
@@ -14,6 +13,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // filesInside is where a tool sees the files that it examines.
@@ -68,9 +68,7 @@ func readLintian(output string) (findings finding.List) {
 		}
 		tag, detail, _ := strings.Cut(parts[2], " ")
 		key := parts[0] + parts[1] + ": " + tag
-		if !slices.Contains(order, key) {
-			order = append(order, key)
-		}
+		order = lists.AppendNew(order, key)
 		details[key] = append(details[key], detail)
 	}
 	for _, key := range order {

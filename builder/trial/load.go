@@ -10,6 +10,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu/devicecode"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
 
@@ -92,20 +93,15 @@ func (s *session) load(d *deb, objects []devicecode.Object) (findings finding.Li
 type links struct{ libraries, versions, symbols []string }
 
 func readLinks(answer string) (l links) {
-	add := func(list *[]string, item string) {
-		if !slices.Contains(*list, item) {
-			*list = append(*list, item)
-		}
-	}
 	for line := range strings.Lines(answer) {
 		line = strings.TrimSpace(line)
 		if library, found := strings.CutSuffix(line, " => not found"); found {
-			add(&l.libraries, library)
+			l.libraries = lists.AppendNew(l.libraries, library)
 		} else if _, rest, found := strings.Cut(line, ": version `"); found {
 			version, _, _ := strings.Cut(rest, "'")
-			add(&l.versions, version)
+			l.versions = lists.AppendNew(l.versions, version)
 		} else if _, rest, found := strings.Cut(line, "undefined symbol: "); found {
-			add(&l.symbols, rest[:strings.IndexAny(rest+"\t", "\t,")])
+			l.symbols = lists.AppendNew(l.symbols, rest[:strings.IndexAny(rest+"\t", "\t,")])
 		}
 	}
 	return l

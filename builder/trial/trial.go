@@ -163,11 +163,7 @@ func Test(ctx context.Context, dir string, r *result.Result, options Options) (O
 func (o *Outcome) add(tests ...result.Test) {
 	o.Tests = append(o.Tests, tests...)
 	for _, test := range tests {
-		for _, f := range test.Findings {
-			if !slices.Contains(o.Findings, f) {
-				o.Findings = append(o.Findings, f)
-			}
-		}
+		o.Findings = lists.AppendNew(o.Findings, test.Findings...)
 	}
 }
 

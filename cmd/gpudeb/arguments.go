@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gpudeb/gpudeb/cmd/gpudeb/internal/manual"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/urfave/cli/v2"
 )
 
@@ -57,12 +58,9 @@ func longForm(command *cli.Command, word string) string {
 // flagNamed returns the flag that a word such as --suite, -o or --suite=sid names, or nil.
 func flagNamed(command *cli.Command, word string) cli.Flag {
 	dashed, _, _ := strings.Cut(word, "=")
-	for _, flag := range command.Flags {
-		if strings.HasPrefix(word, "-") && slices.Contains(flag.Names(), strings.TrimLeft(dashed, "-")) {
-			return flag
-		}
-	}
-	return nil
+	return lists.Find(command.Flags, func(flag cli.Flag) bool {
+		return strings.HasPrefix(word, "-") && slices.Contains(flag.Names(), strings.TrimLeft(dashed, "-"))
+	})
 }
 
 // takesValue reports whether a word is an option whose value is the next word.

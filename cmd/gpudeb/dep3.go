@@ -69,7 +69,7 @@ func assignments(c *cli.Context, flag string) (fields []dep3.Field, err error) {
 
 func showHeader(c *cli.Context, name string, header *dep3.Header) error {
 	if field := c.String("get"); field != "" {
-		values := append([]string{}, header.All(field)...)
+		values := header.All(field)
 		return showVerdict(c, values, len(values) > 0, func(w io.Writer) {
 			for _, value := range values {
 				fmt.Fprintln(w, value)

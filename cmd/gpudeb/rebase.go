@@ -17,6 +17,7 @@ import (
 	"github.com/gpudeb/gpudeb/control/changelog"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/lists"
+	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/source"
 	"github.com/gpudeb/gpudeb/source/rebase"
 	"github.com/urfave/cli/v2"
@@ -200,15 +201,7 @@ func printOutcome(w io.Writer, p rebase.Outcome, all bool) {
 }
 
 func tallyOutcomes(outcomes []rebase.Outcome) string {
-	counts := map[string]int{}
-	for _, p := range outcomes {
-		counts[cmp.Or(string(p.Choice), string(p.Verdict))]++
-	}
-	var parts []string
-	for word := range strings.FieldsSeq("unchanged refreshed merged upstream likely-upstream conflict kept dropped") {
-		if counts[word] > 0 {
-			parts = append(parts, fmt.Sprint(counts[word], " ", word))
-		}
-	}
-	return cmp.Or(strings.Join(parts, ", "), "no patches")
+	fates := lists.Map(outcomes, func(p rebase.Outcome) string { return cmp.Or(string(p.Choice), string(p.Verdict)) })
+	order := strings.Fields("unchanged refreshed merged upstream likely-upstream conflict kept dropped")
+	return cmp.Or(plaintext.Tally(fates, order...), "no patches")
 }

@@ -7,12 +7,12 @@ package adapt
 import (
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/gpudeb/gpudeb/control"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 const (
@@ -88,10 +88,7 @@ func (p *Packaging) Certain() error {
 }
 
 func (p *Packaging) record(kind Kind, format string, args ...any) {
-	adaptation := Adaptation{kind, fmt.Sprintf(format, args...)}
-	if !slices.Contains(p.Adaptations, adaptation) {
-		p.Adaptations = append(p.Adaptations, adaptation)
-	}
+	p.Adaptations = lists.AppendNew(p.Adaptations, Adaptation{kind, fmt.Sprintf(format, args...)})
 }
 
 // targetIsBelow reports whether a build for the target gets a package in a version below the given one.

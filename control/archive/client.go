@@ -22,6 +22,7 @@ import (
 	"github.com/gpudeb/gpudeb/internal/cache"
 	"github.com/gpudeb/gpudeb/internal/files"
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 	"github.com/gpudeb/gpudeb/internal/redact"
@@ -122,9 +123,7 @@ func (c *Client) Warnings() finding.List {
 func (c *Client) warn(warning finding.Finding) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !slices.Contains(c.warnings, warning) {
-		c.warnings = append(c.warnings, warning)
-	}
+	c.warnings = lists.AppendNew(c.warnings, warning)
 }
 
 // storeKey copies a key into the cache, with the ending by which apt tells its form.

@@ -1,8 +1,9 @@
 package deb822
 
 import (
-	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // Item is one member of a field whose value is a list.
@@ -87,13 +88,8 @@ func (p *Paragraph) EditItems(name string, edit func(Item) string) {
 func (p *Paragraph) AddItems(name string, texts ...string) {
 	field := p.Field(name)
 	items := field.Items()
-	var added []string
-	for _, text := range texts {
-		present := slices.ContainsFunc(items, func(item Item) bool { return item.Text == text })
-		if !present && !slices.Contains(added, text) {
-			added = append(added, text)
-		}
-	}
+	present := lists.Map(items, func(item Item) string { return item.Text })
+	added := lists.AppendNew(present, texts...)[len(present):]
 	if len(added) == 0 {
 		return
 	}

@@ -116,10 +116,10 @@ func (f File) choosesModules() bool {
 		served = gpu.SortTargets(slices.Concat(served, m.code, m.ptx))
 	}
 	suitedByAll := func(name string) bool {
-		return !slices.ContainsFunc(f.modules, func(m module) bool { return !suits(m, name) })
+		return lists.All(f.modules, func(m module) bool { return suits(m, name) })
 	}
 	isGeneral := func(m module) bool {
-		return !slices.ContainsFunc(served, func(name string) bool { return !suits(m, name) })
+		return lists.All(served, func(name string) bool { return suits(m, name) })
 	}
 	return !slices.ContainsFunc(served, suitedByAll) && slices.ContainsFunc(f.modules, isGeneral)
 }
@@ -155,7 +155,7 @@ func (f File) GPUs() []string {
 
 // summarise fills in what follows from the modules.
 func (f *File) summarise() {
-	if !slices.ContainsFunc(f.modules, func(m module) bool { return !m.hollow }) { // without kernels it runs anywhere
+	if lists.All(f.modules, func(m module) bool { return m.hollow }) { // without kernels it runs anywhere
 		f.modules, f.BuiltWith = nil, ""
 	}
 	for _, m := range f.modules {

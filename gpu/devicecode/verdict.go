@@ -164,11 +164,8 @@ func (u unit) likeness(other unit) (likeness int) {
 }
 
 func (u unit) lostIn(successors []unit) finding.List {
-	var gpus, lost, slower []string
-	for _, file := range u.files {
-		gpus = append(gpus, file.GPUs()...)
-	}
-	for _, chip := range gpu.SortTargets(gpus) {
+	var lost, slower []string
+	for _, chip := range gpu.SortTargets(lists.Gather(u.files, File.GPUs)) {
 		for _, name := range append([]string{chip}, gpu.Modes(chip)...) {
 			was, _ := u.fit(name)
 			switch now := worstFit(successors, name); {

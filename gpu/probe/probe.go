@@ -96,9 +96,7 @@ func (s system) prefixes() []string {
 // check warns of parts that do not fit each other.
 func (r *Result) check() {
 	warn := func(place string, problems ...finding.List) {
-		for _, problem := range slices.Concat(problems...) {
-			r.Findings = append(r.Findings, problem.At(place, 0))
-		}
+		r.Findings = append(r.Findings, slices.Concat(problems...).At(place, 0)...)
 	}
 	for _, cuda := range r.CUDA {
 		warn(cuda.Root, cuda.check(), r.Driver.check(cuda.Release), r.checkGPUs(gpu.CUDA, cuda.Release))

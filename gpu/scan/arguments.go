@@ -139,9 +139,9 @@ func (m *matcher) isNarrow(mask []token, depth int) bool {
 	})
 	if len(definitions) > 0 {
 		return len(definitions) <= maxDefinitions &&
-			!slices.ContainsFunc(definitions, func(d *macro) bool { return !m.isNarrow(d.body, depth-1) })
+			lists.All(definitions, func(d *macro) bool { return m.isNarrow(d.body, depth-1) })
 	}
 	types := m.typesOf(mask)
 	return len(types) > 0 &&
-		!slices.ContainsFunc(types, func(spelled string) bool { return !isAnyOf(spelled, "int unsigned uint32_t uint") })
+		lists.All(types, func(spelled string) bool { return isAnyOf(spelled, "int unsigned uint32_t uint") })
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
 	"github.com/gpudeb/gpudeb/gpu/internal/api"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // This file finds the names whose header a source leaves to another, which in this release does not bring it.
@@ -344,7 +345,7 @@ func (c *includeChecker) standsForNVCC(name string, depth int) bool {
 		c.forNVCC[name] = false // for macros that guard each other
 		definitions := c.project.definitions(name, nil)
 		c.forNVCC[name] = len(definitions) > 0 &&
-			!slices.ContainsFunc(definitions, func(m *macro) bool { return !c.asksForNVCC(m.guard, depth) })
+			lists.All(definitions, func(m *macro) bool { return c.asksForNVCC(m.guard, depth) })
 	}
 	return c.forNVCC[name]
 }

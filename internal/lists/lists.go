@@ -42,3 +42,18 @@ func Find[E any](items []E, matches func(E) bool) (found E) {
 func Distinct[E cmp.Ordered](items []E) []E {
 	return slices.Compact(slices.Sorted(slices.Values(items)))
 }
+
+// AppendNew is append for the items that the list does not hold yet.
+func AppendNew[S ~[]E, E comparable](list S, items ...E) S {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// All reports whether every item passes the test.
+func All[E any](items []E, test func(E) bool) bool {
+	return !slices.ContainsFunc(items, func(item E) bool { return !test(item) })
+}

@@ -18,11 +18,15 @@ func TestEachOperationLeavesItsArgumentAlone(t *testing.T) {
 		"a,b,a":     lists.Filter(words, isShort),
 		"c d":       lists.Without(words, isShort),
 		"a,b,c d":   lists.Distinct(words),
+		"b,c d,a":   lists.AppendNew([]string{"b"}, words...),
 		"a,":        {lists.Find(words, isShort), lists.Find(words[:1], isShort)},
 	} {
 		if strings.Join(got, ",") != want {
 			t.Errorf("got %q, want %s", got, want)
 		}
+	}
+	if lists.All(words, isShort) || !lists.All(words[1:], isShort) || !lists.All(nil, isShort) {
+		t.Error("All is wrong")
 	}
 	if !slices.Equal(words, before) {
 		t.Errorf("the argument became %q", words)

@@ -4,8 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // OneLine returns text with one space in place of each run of white space and control characters, and none at its ends.
@@ -49,6 +52,17 @@ func Few(items []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 	}
 	return strings.Join(items, ", ")
+}
+
+// Tally says how often each word is among the items, as in "3 built, 1 failed". The given words come first.
+func Tally[T ~string](items []T, first ...T) string {
+	var parts []string
+	for _, kind := range lists.AppendNew(slices.Clip(first), items...) {
+		if count := len(lists.Filter(items, func(item T) bool { return item == kind })); count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, kind))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 // Wrap fills lines of up to width bytes with text after a prefix, and indents the later lines as far.

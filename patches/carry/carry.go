@@ -9,9 +9,9 @@ package carry
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -122,23 +122,14 @@ type carrier struct {
 	notes     []string // what was done beyond a plain merge
 }
 
-func (c *carrier) allPresent() bool {
-	return !slices.ContainsFunc(c.files, func(f *file) bool { return !f.present() })
-}
+func (c *carrier) allPresent() bool { return lists.All(c.files, (*file).present) }
 
 func (c *carrier) obstaclef(format string, args ...any) {
-	c.obstacles = appendNew(c.obstacles, fmt.Sprintf(format, args...))
+	c.obstacles = lists.AppendNew(c.obstacles, fmt.Sprintf(format, args...))
 }
 
 func (c *carrier) notef(format string, args ...any) {
-	c.notes = appendNew(c.notes, fmt.Sprintf(format, args...))
-}
-
-func appendNew(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
+	c.notes = lists.AppendNew(c.notes, fmt.Sprintf(format, args...))
 }
 
 func summary(items []string) string {

@@ -2,8 +2,8 @@ package carry
 
 import (
 	"bytes"
-	"slices"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -66,7 +66,7 @@ type file struct {
 }
 
 func (f *file) present() bool {
-	return !f.pending && !slices.ContainsFunc(f.edits, func(e *edit) bool { return e.state != present })
+	return !f.pending && lists.All(f.edits, func(e *edit) bool { return e.state == present })
 }
 
 // target is a file of the tree, and what is to become of it.
@@ -104,9 +104,7 @@ func (c *carrier) addFile(ch change) (err error) {
 		return err
 	}
 	now := f.target.blob
-	for _, e := range patches.Edits(f.base.lines, f.theirs.lines) {
-		f.edits = append(f.edits, &edit{Edit: e})
-	}
+	f.edits = lists.Map(patches.Edits(f.base.lines, f.theirs.lines), func(e patches.Edit) *edit { return &edit{Edit: e} })
 	switch {
 	case now != nil && f.Old != nil && now.Mode.Type() != f.Old.Mode.Type(), now != nil && now.Mode.IsDir():
 		f.pending = true

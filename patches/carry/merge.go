@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -16,23 +17,12 @@ type splice struct {
 
 // spliced returns t's content with the splices, which are in order and do not overlap.
 func spliced(t *text, splices []splice) []byte {
-	out := make([]byte, 0, len(t.data))
-	add := func(lines [][]byte) {
-		for _, line := range lines {
-			if len(out) > 0 && out[len(out)-1] != '\n' {
-				out = append(out, '\n')
-			}
-			out = append(out, line...)
-		}
-	}
-	done := 0
+	out, done := make([]byte, 0, len(t.data)), 0
 	for _, s := range splices {
-		add(t.lines[done:s.first])
-		add(s.lines)
-		done = s.end
+		out = patches.AppendLines(out, t.lines[done:s.first]...)
+		out, done = patches.AppendLines(out, s.lines...), s.end
 	}
-	add(t.lines[done:])
-	return out
+	return patches.AppendLines(out, t.lines[done:]...)
 }
 
 // merge makes the placed edits, marks the stuck ones, and notes why any needs a person.
@@ -171,11 +161,6 @@ func (c *carrier) checkRepeats(f *file) {
 	}
 }
 
-func count(keys [][]byte, key []byte) (n int) {
-	for _, k := range keys {
-		if bytes.Equal(k, key) {
-			n++
-		}
-	}
-	return n
+func count(keys [][]byte, key []byte) int {
+	return len(lists.Filter(keys, func(k []byte) bool { return bytes.Equal(k, key) }))
 }

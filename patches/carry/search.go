@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/parallel"
 	"github.com/gpudeb/gpudeb/patches"
 )
@@ -77,7 +78,7 @@ func (s *Survey) linesToFind(edits [][]editedLines) (map[string][]string, error)
 	want := func(file string, keys [][]byte) {
 		for _, key := range keys {
 			if len(key) >= shortestLine && hasWord(key) {
-				homes[string(key)] = appendNew(homes[string(key)], file)
+				homes[string(key)] = lists.AppendNew(homes[string(key)], file)
 			}
 		}
 	}

@@ -8,6 +8,9 @@ import (
 	"mime"
 	"slices"
 	"strings"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
+	"golang.org/x/net/html/charset"
 )
 
 // The fields of DEP-3. Names are matched without regard to case, and Subject, From and Acked-by
@@ -80,12 +83,12 @@ func (h *Header) Fields() []Field { return slices.Clone(h.fields) }
 
 // Lookup returns the first filled-in field of that name, even a misplaced one.
 func (h *Header) Lookup(name string) (Field, bool) {
-	for _, f := range h.fields {
-		if f.Is(name) && !f.Placeholder {
-			return f, true
-		}
-	}
-	return Field{}, false
+	f := lists.Find(h.fields, filledIn(name))
+	return f, f.Name != ""
+}
+
+func filledIn(name string) func(Field) bool {
+	return func(f Field) bool { return f.Is(name) && !f.Placeholder }
 }
 
 // Get returns the value of the field that Lookup finds, or "".
@@ -96,13 +99,7 @@ func (h *Header) Get(name string) string {
 
 // All returns each value of a field that may repeat.
 func (h *Header) All(name string) []string {
-	var values []string
-	for _, f := range h.fields {
-		if f.Is(name) && !f.Placeholder {
-			values = append(values, f.Value)
-		}
-	}
-	return values
+	return lists.Map(lists.Filter(h.fields, filledIn(name)), func(f Field) string { return f.Value })
 }
 
 // Prose returns the free text outside the fields, which continues the description.
@@ -172,10 +169,8 @@ func isBug(name string) bool {
 	return strings.EqualFold(first, Bug)
 }
 
-// decodeWords undoes mail's "=?utf-8?q?...?=", and leaves text that it cannot decode as it is.
-func decodeWords(value string) string {
-	if decoded, err := new(mime.WordDecoder).DecodeHeader(value); err == nil {
-		return decoded
-	}
-	return value
+// DecodeWords undoes mail's "=?utf-8?q?...?=" in any character set, and leaves text that it cannot decode as it is.
+func DecodeWords(value string) string {
+	decoded, _ := (&mime.WordDecoder{CharsetReader: charset.NewReaderLabel}).DecodeHeader(value)
+	return cmp.Or(decoded, value)
 }

@@ -107,3 +107,14 @@ func FuzzHeader(f *testing.F) {
 		}
 	})
 }
+
+func TestEncodedNamesAreReadInAnyCharacterSet(t *testing.T) {
+	for written, want := range map[string]string{
+		"=?ISO-8859-2?Q?Test_=A3=F3d=BC?=": "Test Łódź",
+		"=?no-such-set?Q?Test?=":           "=?no-such-set?Q?Test?=",
+	} {
+		if got := dep3.Parse([]byte("From: " + written + "\n")).Get(dep3.Author); got != want {
+			t.Errorf("%s is read as %q, want %q", written, got, want)
+		}
+	}
+}

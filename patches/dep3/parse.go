@@ -172,7 +172,7 @@ func unfold(name string, lines []string) string {
 		for i := range lines {
 			lines[i] = strings.TrimSpace(lines[i])
 		}
-		return decodeWords(strings.TrimSpace(strings.Join(lines, " ")))
+		return DecodeWords(strings.TrimSpace(strings.Join(lines, " ")))
 	}
 	for i := 1; i < len(lines); i++ {
 		lines[i] = lines[i][1:]

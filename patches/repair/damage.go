@@ -27,11 +27,7 @@ const (
 
 // Describe lists kinds of damage in one line.
 func Describe(kinds []Damage) string {
-	var text string
-	for _, kind := range kinds {
-		text += "; " + string(kind)
-	}
-	return strings.TrimPrefix(text, "; ")
+	return strings.Join(lists.Map(kinds, func(kind Damage) string { return string(kind) }), "; ")
 }
 
 const blanks = " \t\r\n\f\v"
@@ -83,13 +79,7 @@ type evidence struct {
 	squeezed bool      // nor two spaces in a row
 }
 
-func (e *evidence) note(kinds ...Damage) {
-	for _, kind := range kinds {
-		if !e.has(kind) {
-			e.seen = append(e.seen, kind)
-		}
-	}
-}
+func (e *evidence) note(kinds ...Damage) { e.seen = lists.AppendNew(e.seen, kinds...) }
 
 func (e *evidence) has(kind Damage) bool { return slices.Contains(e.seen, kind) }
 

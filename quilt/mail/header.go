@@ -21,10 +21,7 @@ type Header []Field
 // Split parts a mail into its fields and its body. It passes over the "From " line of a mailbox.
 func Split(text string) (h Header, body string) {
 	fields, body := dep3.CutFields(text)
-	for _, f := range fields {
-		h = append(h, Field{f.Name, f.Raw})
-	}
-	return h, body
+	return lists.Map(fields, func(f dep3.Field) Field { return Field{f.Name, f.Raw} }), body
 }
 
 func (h Header) index(name string) int {
@@ -33,10 +30,7 @@ func (h Header) index(name string) int {
 
 // Get returns the first value of a field, or "".
 func (h Header) Get(name string) string {
-	if at := h.index(name); at >= 0 {
-		return h[at].Value
-	}
-	return ""
+	return lists.Find(h, func(f Field) bool { return strings.EqualFold(f.Name, name) }).Value
 }
 
 func (h *Header) set(name, value string) {

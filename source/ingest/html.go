@@ -2,12 +2,12 @@ package ingest
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/memo"
 	"github.com/gpudeb/gpudeb/internal/plaintext"
 )
@@ -53,10 +53,7 @@ type renderer struct {
 // gitweb has the subject above the facts, and the commit's id only in a link.
 func (r *renderer) siteMarkup(token html.Token) {
 	attribute := func(key string) string {
-		if at := slices.IndexFunc(token.Attr, func(a html.Attribute) bool { return a.Key == key }); at >= 0 {
-			return token.Attr[at].Val
-		}
-		return ""
+		return lists.Find(token.Attr, func(a html.Attribute) bool { return a.Key == key }).Val
 	}
 	switch element := token.Data + "." + attribute("class"); {
 	case token.Type == html.EndTagToken:

@@ -235,18 +235,11 @@ func readMultipart(r *multipart.Reader, alternatives bool, depth int) ([]part, e
 	return nil, errors.New("it has too many parts")
 }
 
-var wordDecoder = &mime.WordDecoder{CharsetReader: charset.NewReaderLabel}
-
-func decodeField(value string) string {
-	if decoded, err := wordDecoder.DecodeHeader(value); err == nil {
-		value = decoded
-	}
-	return plaintext.OneLine(value)
-}
+func decodeField(value string) string { return plaintext.OneLine(dep3.DecodeWords(value)) }
 
 // decodeAddress gives "Name <address>", without the quotes that mail needs.
 func decodeAddress(value string) string {
-	parser := mail.AddressParser{WordDecoder: wordDecoder}
+	parser := mail.AddressParser{WordDecoder: &mime.WordDecoder{CharsetReader: charset.NewReaderLabel}}
 	if address, err := parser.Parse(value); err == nil && address.Name != "" {
 		return fmt.Sprintf("%s <%s>", address.Name, address.Address)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/gpudeb/gpudeb/builder/layers/jail"
 	"github.com/gpudeb/gpudeb/control/archive"
 	"github.com/gpudeb/gpudeb/internal/files"
+	"github.com/gpudeb/gpudeb/internal/lists"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -128,11 +129,7 @@ func closure(installed []*archive.Package, pattern string) string {
 	}
 	for i := 0; i < len(found); i++ {
 		for _, needed := range slices.Concat(found[i].PreDepends, found[i].Depends).Relations() {
-			for _, p := range byName[needed.Name] {
-				if !slices.Contains(found, p) {
-					found = append(found, p)
-				}
-			}
+			found = lists.AppendNew(found, byName[needed.Name]...)
 		}
 	}
 	return archive.Solution{Install: found}.Key()

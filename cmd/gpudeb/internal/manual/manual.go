@@ -16,11 +16,7 @@ const exampleHeading = "Example:\n"
 
 // All returns a command and the visible ones below it, each before its subcommands.
 func All(command *cli.Command) []*cli.Command {
-	all := []*cli.Command{command}
-	for _, sub := range command.VisibleCommands() {
-		all = append(all, All(sub)...)
-	}
-	return all
+	return append([]*cli.Command{command}, lists.Gather(command.VisibleCommands(), All)...)
 }
 
 // Example returns the command lines at the end of a command's description.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/internal/limits"
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // fromStart returns a name from the root as the user would type it.
@@ -26,12 +27,7 @@ func (c *call) fromRoot(given string) string {
 	return path.Join(c.subdir, given)
 }
 
-func (c *call) filesFromRoot(names []string) (files []string) {
-	for _, given := range names {
-		files = append(files, c.fromRoot(given))
-	}
-	return files
-}
+func (c *call) filesFromRoot(names []string) []string { return lists.Map(names, c.fromRoot) }
 
 // newPatchName takes the patches' directory off a name that was typed with it.
 func (c *call) newPatchName(given string) string {

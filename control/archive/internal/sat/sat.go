@@ -9,6 +9,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 // maxConflicts bounds the search. No request against Debian's archive has been seen to need a hundred.
@@ -52,9 +54,7 @@ type Solver[R any] struct {
 func (s *Solver[R]) Need(pkg int, alternatives []int, rule R) {
 	c := &clause[R]{literals: []literal{literal(2*pkg + 1)}, rule: rule}
 	for _, alternative := range alternatives {
-		if l := literal(2 * alternative); !slices.Contains(c.literals, l) {
-			c.literals = append(c.literals, l)
-		}
+		c.literals = lists.AppendNew(c.literals, literal(2*alternative))
 	}
 	s.add(c)
 	s.packages[pkg].needs = append(s.packages[pkg].needs, c)
