@@ -97,9 +97,9 @@ func (l List) HasErrors() bool {
 	return slices.ContainsFunc(l, func(f Finding) bool { return f.Severity == Error })
 }
 
-// At returns the findings placed in file.
+// At returns the findings placed in file, or nil if there are none.
 func (l List) At(file string, line int) List {
-	return lists.Map(l, func(f Finding) Finding { return f.At(file, line) })
+	return lists.Gather(l, func(f Finding) List { return List{f.At(file, line)} })
 }
 
 // Of returns the findings of one severity.

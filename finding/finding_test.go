@@ -36,3 +36,12 @@ func TestEmptyListIsAJSONArray(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestPlacingNoFindingsGivesNil(t *testing.T) {
+	if got := List(nil).At("a.patch", 3); got != nil {
+		t.Errorf("got %#v", got)
+	}
+	if got := (List{Warnf("w", "minor")}).At("a.patch", 3).Error(); got != "a.patch:3: minor" {
+		t.Errorf("got %q", got)
+	}
+}

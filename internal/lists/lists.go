@@ -15,7 +15,7 @@ func Map[E, T any](items []E, convert func(E) T) []T {
 	return converted
 }
 
-// Gather joins the lists that expand makes of the items.
+// Gather joins the lists that expand makes of the items. An empty result is nil.
 func Gather[E any, S ~[]T, T any](items []E, expand func(E) S) S {
 	return slices.Concat(Map(items, expand)...)
 }

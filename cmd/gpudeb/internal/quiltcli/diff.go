@@ -36,8 +36,9 @@ func diff(c *call) (err error) {
 		return c.fail(failed, "Options `--combine', `--snapshot', and `-z' cannot be combined.")
 	}
 	s := c.stack
-	scope := quilt.Scope{
-		Patch: c.patch, Pending: c.Has("z"), Snapshot: c.Has("snapshot"), Reverse: c.Has("R"), Only: c.filesFromRoot(c.args),
+	scope := quilt.Scope{Patch: c.patch, Pending: c.Has("z"), Snapshot: c.Has("snapshot"), Reverse: c.Has("R")}
+	if len(c.args) > 0 {
+		scope.Only = c.filesFromRoot(c.args)
 	}
 	if from := c.Value("combine"); from == "-" {
 		scope.From = s.Applied()[0]
