@@ -108,6 +108,7 @@ func (j *Job) scheme() changelog.Scheme {
 		Ubuntu: suite.Vendor == archive.Ubuntu, Unstable: suite.Codename == "sid" || suite.Codename == "experimental",
 		SameSuite: j.isOwnSuite() && j.work.options.BuildNumber == 0 && len(j.Adaptations) == 0,
 	}
+	scheme.Base = scheme.Stem()
 	above := scheme
 	above.Held = true
 	scheme.Held = slices.ContainsFunc(known, func(r record) bool {

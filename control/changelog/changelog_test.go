@@ -126,6 +126,26 @@ func TestTheFirstRowThatFitsDecides(t *testing.T) {
 	}
 }
 
+func TestABackportOfABackportUpgradesInTheRightOrder(t *testing.T) {
+	for _, c := range []struct {
+		scheme Scheme
+		want   string
+	}{
+		{Scheme{Base: "1.2-3~bpo12+1", SuiteNumber: "13"}, "1.2-3"},
+		{Scheme{Base: "1.2-3~bpo9+1", SuiteNumber: "13", Official: true}, "1.2-3"},
+		{Scheme{Base: "1:1.2+bpo12+10+cuda11.8", SuiteNumber: "13"}, "1:1.2"},
+		{Scheme{Base: "1.2-3~bpo22.04.1+rocm5.2", SuiteNumber: "24.04", Ubuntu: true}, "1.2-3"},
+		{Scheme{Base: "1.2-3~bpo13+1", SuiteNumber: "12"}, "1.2-3~bpo13+1"},
+		{Scheme{Base: "1.2-3~bpo12+1", SuiteNumber: "12"}, "1.2-3~bpo12+1"},
+		{Scheme{Base: "1.2-3~bpo12+1", SuiteNumber: "13", SameSuite: true}, "1.2-3~bpo12+1"},
+		{Scheme{Base: "1.2~bpo12+1-3", SuiteNumber: "13"}, "1.2~bpo12+1-3"},
+	} {
+		if got := c.scheme.Stem(); got != c.want {
+			t.Errorf("%+v: got %s, want %s", c.scheme, got, c.want)
+		}
+	}
+}
+
 func TestVersionsUpgradeInTheRightOrder(t *testing.T) {
 	version := func(suite, label string, held bool, counter int) string {
 		number, _ := Scheme{Base: "1.2-3", SuiteNumber: suite, Label: label, Held: held}.Version(counter)

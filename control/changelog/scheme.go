@@ -1,9 +1,11 @@
 package changelog
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
 )
 
@@ -31,6 +33,16 @@ func (s Scheme) Counted() bool {
 func (s Scheme) isOfficialBackport() bool {
 	stem := strings.TrimRight(s.Base, "0123456789")
 	return stem != s.Base && strings.HasSuffix(stem, "~"+s.suitePart())
+}
+
+// Stem returns Base without the suffix of a backport to an earlier suite. A second suffix on top of that one
+// would sort below it, so an upgrade to the target would leave the old package installed.
+func (s Scheme) Stem() string {
+	parts := regexp.MustCompile(`^(.+)[~+]bpo([\d.]+)[+.]\d+(\+[a-z]+[\d.]+)?$`).FindStringSubmatch(s.Base)
+	if parts == nil || !s.Counted() || relation.CompareVersions(parts[2], s.SuiteNumber) >= 0 {
+		return s.Base
+	}
+	return parts[1]
 }
 
 // Version returns the version with the given counter, which begins at 1.
