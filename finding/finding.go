@@ -98,8 +98,11 @@ func (l List) HasErrors() bool {
 }
 
 // At returns the findings placed in file, or nil if there are none.
-func (l List) At(file string, line int) List {
-	return lists.Gather(l, func(f Finding) List { return List{f.At(file, line)} })
+func (l List) At(file string, line int) (placed List) {
+	for _, f := range l {
+		placed = append(placed, f.At(file, line))
+	}
+	return placed
 }
 
 // Of returns the findings of one severity.

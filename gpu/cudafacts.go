@@ -15,8 +15,11 @@ func knownCUDAReleases() []Release {
 
 // LookUpCUDA returns what is known of a CUDA release.
 func LookUpCUDA(release Release) (facts CUDAFacts, known bool) {
-	facts = lists.Find(cudaReleases, func(facts CUDAFacts) bool { return facts.Release == release })
-	return facts, !facts.Release.IsZero()
+	at := slices.IndexFunc(cudaReleases, func(facts CUDAFacts) bool { return facts.Release == release })
+	if at < 0 {
+		return CUDAFacts{}, false
+	}
+	return cudaReleases[at], true
 }
 
 // Compiler is a host compiler for nvcc. The zero Compiler means that nvcc chooses.

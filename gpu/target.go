@@ -68,8 +68,12 @@ func (row targetRow) in(release Release) bool {
 }
 
 func rowOf(t target) (targetRow, bool) {
-	row := lists.Find(targetRows(t.toolkit), func(row targetRow) bool { return hasWord(row.names, t.chip) })
-	return row, row.names != ""
+	for _, row := range targetRows(t.toolkit) {
+		if hasWord(row.names, t.chip) {
+			return row, true
+		}
+	}
+	return targetRow{}, false
 }
 
 // Targets lists what a toolkit's release compiles for. The zero Release gives the targets of all releases,
@@ -101,8 +105,10 @@ func CheckTargetName(name string) finding.List {
 }
 
 func targetHint(name string) string {
-	valid := lists.Gather(Vendors(), func(d *Descriptor) []string { return Targets(d.Toolkit, Release{}) })
-	valid = append([]string{AllMajor}, valid...)
+	valid := []string{AllMajor}
+	for _, d := range Vendors() {
+		valid = append(valid, Targets(d.Toolkit, Release{})...)
+	}
 	nearest := "sm_" + strings.ReplaceAll(strings.TrimPrefix(name, "compute_"), ".", "")
 	if !slices.Contains(valid, nearest) {
 		nearest = suggest.Nearest(name, valid)

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-
-	"github.com/gpudeb/gpudeb/internal/lists"
 )
 
 func (s *sides) appendUnified(out []byte) []byte {
@@ -57,7 +55,10 @@ func (s *sides) appendContext(out []byte, bothSides bool) []byte {
 		out = appendContextSide(out, "- ", s.old, s.edits)
 	}
 	out = fmt.Appendf(out, "--- %s ----\n", contextRange(s.newAt, len(s.new)))
-	back := sides{edits: lists.Map(s.edits, func(e Edit) Edit { return Edit{e.New, e.NewEnd, e.Old, e.OldEnd} })}
+	var back sides
+	for _, e := range s.edits {
+		back.edits = append(back.edits, Edit{e.New, e.NewEnd, e.Old, e.OldEnd})
+	}
 	if bothSides || back.removes() {
 		out = appendContextSide(out, "+ ", s.new, back.edits)
 	}

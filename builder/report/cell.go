@@ -12,7 +12,6 @@ import (
 	"github.com/gpudeb/gpudeb/builder/result"
 	"github.com/gpudeb/gpudeb/finding"
 	"github.com/gpudeb/gpudeb/gpu"
-	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/internal/terminal"
 )
 
@@ -106,8 +105,13 @@ func (c Cell) buildDetails() []string {
 }
 
 func labelled(findings finding.List) []string {
-	lines := lists.Gather(findings, func(f finding.Finding) []string { return strings.Split(f.Labelled(), "\n") })
-	return lists.Map(lines, terminal.Line)
+	var lines []string
+	for _, f := range findings {
+		for line := range strings.SplitSeq(f.Labelled(), "\n") {
+			lines = append(lines, terminal.Line(line))
+		}
+	}
+	return lines
 }
 
 // table is a heading and a row for each cell, without the columns that no cell fills.

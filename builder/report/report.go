@@ -4,7 +4,6 @@ package report
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/gpudeb/gpudeb/builder/result"
@@ -56,7 +55,9 @@ func (r Report) Summary() string {
 	if n := len(lists.Without(r.Cells, Cell.OK)) - len(others); n > 0 {
 		text += fmt.Sprintf(" (%d with failed tests)", n)
 	}
-	text = strings.TrimSuffix(text+", "+plaintext.Tally(others), ", ")
+	if len(others) > 0 {
+		text += ", " + plaintext.Tally(others)
+	}
 	noun := "cell"
 	if r.isRoute() {
 		noun = "step"

@@ -1,12 +1,12 @@
 package changelog
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/gpudeb/gpudeb/control/relation"
 	"github.com/gpudeb/gpudeb/finding"
+	"github.com/gpudeb/gpudeb/internal/memo"
 )
 
 // Scheme is what decides a cell's version, apart from the counter. docs/versions.md gives the reasons.
@@ -35,10 +35,13 @@ func (s Scheme) isOfficialBackport() bool {
 	return stem != s.Base && strings.HasSuffix(stem, "~"+s.suitePart())
 }
 
+// backportVersion captures the version that was backported, and the suite's number.
+var backportVersion = memo.Regexp(`^(.+)[~+]bpo([\d.]+)[+.]\d+(\+[a-z]+[\d.]+)?$`)
+
 // Stem returns Base without the suffix of a backport to an earlier suite. A second suffix on top of that one
 // would sort below it, so an upgrade to the target would leave the old package installed.
 func (s Scheme) Stem() string {
-	parts := regexp.MustCompile(`^(.+)[~+]bpo([\d.]+)[+.]\d+(\+[a-z]+[\d.]+)?$`).FindStringSubmatch(s.Base)
+	parts := backportVersion().FindStringSubmatch(s.Base)
 	if parts == nil || !s.Counted() || relation.CompareVersions(parts[2], s.SuiteNumber) >= 0 {
 		return s.Base
 	}

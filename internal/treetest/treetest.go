@@ -6,11 +6,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/gpudeb/gpudeb/internal/files"
 )
 
 // Files describes a tree by name. A value is a file's contents, or starts with one of the prefixes below.
@@ -53,31 +50,40 @@ func Write(t testing.TB, dir string, files Files) {
 // Read describes dir, leaving out the names in skip and all below them.
 func Read(t testing.TB, dir string, skip ...string) Files {
 	t.Helper()
-	found := Files{}
-	_, err := files.List(dir, func(entry files.Entry) bool {
-		delete(found, filepath.Dir(entry.Path))
-		if slices.Contains(skip, entry.Path) {
-			return true
+	files := Files{}
+	Must(t, filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err != nil || path == dir {
+			return err
 		}
-		blob, err := files.ReadBlob(files.Disk, filepath.Join(dir, entry.Path))
-		Must(t, err)
-		found[entry.Path] = describe(blob)
-		return false
-	})
-	Must(t, err)
-	return found
+		name, _ := filepath.Rel(dir, path)
+		delete(files, filepath.Dir(name))
+		for _, skipped := range skip {
+			if name == skipped && d.IsDir() {
+				return fs.SkipDir
+			} else if name == skipped {
+				return nil
+			}
+		}
+		files[name], err = describe(path)
+		return err
+	}))
+	return files
 }
 
-func describe(blob *files.Blob) string {
+func describe(path string) (string, error) {
+	info, err := os.Lstat(path)
 	switch {
-	case blob.Mode.IsDir():
-		return EmptyDir
-	case blob.Mode&fs.ModeSymlink != 0:
-		return Link + string(blob.Data)
-	case blob.Mode&0o100 != 0:
-		return Executable + string(blob.Data)
+	case err != nil || info.IsDir():
+		return EmptyDir, err
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := os.Readlink(path)
+		return Link + target, err
 	}
-	return string(blob.Data)
+	data, err := os.ReadFile(path)
+	if info.Mode()&0o100 != 0 {
+		return Executable + string(data), err
+	}
+	return string(data), err
 }
 
 // Equal fails the test, naming each difference, unless got is want.

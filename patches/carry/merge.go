@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/gpudeb/gpudeb/internal/lists"
 	"github.com/gpudeb/gpudeb/patches"
 )
 
@@ -161,6 +160,11 @@ func (c *carrier) checkRepeats(f *file) {
 	}
 }
 
-func count(keys [][]byte, key []byte) int {
-	return len(lists.Filter(keys, func(k []byte) bool { return bytes.Equal(k, key) }))
+func count(keys [][]byte, key []byte) (n int) {
+	for _, k := range keys {
+		if bytes.Equal(k, key) {
+			n++
+		}
+	}
+	return n
 }

@@ -83,8 +83,10 @@ func (h *Header) Fields() []Field { return slices.Clone(h.fields) }
 
 // Lookup returns the first filled-in field of that name, even a misplaced one.
 func (h *Header) Lookup(name string) (Field, bool) {
-	f := lists.Find(h.fields, filledIn(name))
-	return f, f.Name != ""
+	if at := slices.IndexFunc(h.fields, filledIn(name)); at >= 0 {
+		return h.fields[at], true
+	}
+	return Field{}, false
 }
 
 func filledIn(name string) func(Field) bool {

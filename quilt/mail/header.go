@@ -30,7 +30,10 @@ func (h Header) index(name string) int {
 
 // Get returns the first value of a field, or "".
 func (h Header) Get(name string) string {
-	return lists.Find(h, func(f Field) bool { return strings.EqualFold(f.Name, name) }).Value
+	if at := h.index(name); at >= 0 {
+		return h[at].Value
+	}
+	return ""
 }
 
 func (h *Header) set(name, value string) {

@@ -16,7 +16,11 @@ const exampleHeading = "Example:\n"
 
 // All returns a command and the visible ones below it, each before its subcommands.
 func All(command *cli.Command) []*cli.Command {
-	return append([]*cli.Command{command}, lists.Gather(command.VisibleCommands(), All)...)
+	all := []*cli.Command{command}
+	for _, sub := range command.VisibleCommands() {
+		all = append(all, All(sub)...)
+	}
+	return all
 }
 
 // Example returns the command lines at the end of a command's description.
